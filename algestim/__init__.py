@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from algestim.models import Covariance, Fit, Optimality, Outcome
     from algestim.reports.comparison import compare
     from algestim.roots.bounds import root_bounds
-    from algestim.roots.engines import backends
+    from algestim.roots.external.engines import backends
     from algestim.roots.family import Family
     from algestim.roots.result import Completeness, Roots
     from algestim.roots.solve import solve
@@ -68,7 +68,7 @@ _HOMES = {
     "Outcome": "models",
     "Roots": "roots.result",
     "System": "algebra.system",
-    "backends": "roots.engines",
+    "backends": "roots.external.engines",
     "compare": "reports.comparison",
     "root_bounds": "roots.bounds",
     "solve": "roots.solve",

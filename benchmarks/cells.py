@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from algestim.algebra.polynomial import expand
 from algestim.algebra.reading import read_equation
-from algestim.homotopy.cells import mixed_cells
+from algestim.homotopy.start.cells import mixed_cells
 from benchmarks.harness import SHARED, Row, best_time, yardstick
 
 

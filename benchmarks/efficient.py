@@ -21,8 +21,8 @@ from algestim.algebra.polynomial import expand
 from algestim.efficient import LogMarginal
 from algestim.moments import GaussianMixture
 from algestim.moments.mixture_system import normal_moments
-from algestim.roots.engines import NAMES, NATIVE, try_engine
-from algestim.roots.external import propose
+from algestim.roots.external.engines import NAMES, NATIVE, try_engine
+from algestim.roots.external.run import propose
 from algestim.runtime.work import Work
 from algestim_bridges.engine import Engine
 from algestim_bridges.hom4ps2 import HOM4PS2

@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 
 import algestim as ae
-from algestim.roots.engines import NATIVE, try_engines
+from algestim.roots.external.engines import NATIVE, try_engines
 from algestim_bridges import conversation
 from algestim_bridges.engine import Job
 from algestim_bridges.process import child_script, scratch_folder

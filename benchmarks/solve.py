@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import algestim as ae
-from algestim.roots.external import propose
+from algestim.roots.external.run import propose
 from algestim.roots.preparation import prepare
 from algestim.runtime.work import Work
 from benchmarks import systems

@@ -8,14 +8,14 @@ from typing import Annotated
 import typer
 
 from algestim import __version__
-from algestim.cli.backends import backends
-from algestim.cli.compare import compare
-from algestim.cli.constraints import test
-from algestim.cli.export import count, export
+from algestim.cli.commands.backends import backends
+from algestim.cli.commands.compare import compare
+from algestim.cli.commands.constraints import test
+from algestim.cli.commands.export import count, export
+from algestim.cli.commands.fit.catalogue import ESTIMATORS, LIKELIHOODS
+from algestim.cli.commands.polytope import polytope
+from algestim.cli.commands.solve import solve
 from algestim.cli.flags import add_command
-from algestim.cli.models import ESTIMATORS, LIKELIHOODS
-from algestim.cli.polytope import polytope
-from algestim.cli.solve import solve
 
 # Without markup, help keeps its square brackets, and a user's text in a usage error is never styled.
 app = typer.Typer(

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from algestim.cli.output import Status, in_command_terms, notice
+from algestim.cli.output.results import Status, in_command_terms, notice
 from algestim_bridges.errors import AlgestimError, InputError
 
 

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from algestim.cli.flags import Flags
-from algestim.cli.output import Output, notice
-from algestim.cli.sources import FileFormat
-from algestim.cli.workbooks import WORKBOOK_SUFFIXES
+from algestim.cli.output.results import Output, notice
+from algestim.cli.readers.sources import FileFormat
+from algestim.cli.readers.workbooks import WORKBOOK_SUFFIXES
 from algestim_bridges.errors import BackendError, InputError
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ def solver_flags(
     if timeout is not None and not 0 < timeout < math.inf:
         raise InputError(f"--timeout must be a positive number of seconds, not {timeout:g}.")
     if backend not in (None, "native"):  # a model that needs no engine would let a misspelling pass
-        from algestim.roots.engines import resolve
+        from algestim.roots.external.engines import resolve
 
         resolve(backend)
     with ExitStack() as stack:

@@ -10,7 +10,7 @@ from algestim.constraints.data import Table
 from algestim.constraints.hypothesis import Hypothesis
 from algestim.constraints.result import Method
 from algestim.constraints.sample import Mean, check_mean
-from algestim.models.core.summary import Summary
+from algestim.inference.summary import Summary
 from algestim_bridges.errors import InputError
 
 _SINGULAR = 1e-12  # for the smallest eigenvalue of the correlation matrix

@@ -17,7 +17,7 @@ from algestim.efficient.iteration import Iteration, approximation_order
 from algestim.efficient.rational import numeric
 from algestim.efficient.selection import Status
 from algestim.efficient.submodel import Submodel
-from algestim.models.core.model import within, work_of
+from algestim.inference.model import within, work_of
 from algestim.models.estimating.formulas import RANK_TOLERANCE, Array
 from algestim.models.estimating.solving import Solver
 from algestim_bridges.errors import InputError

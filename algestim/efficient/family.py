@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from algestim.algebra.system import System
+from algestim.data.arrays import numbers
 from algestim.efficient import estimation
 from algestim.efficient.equations import FORMS, read_recipe
 from algestim.efficient.estimators import Estimator, ExplicitEstimator, Library, RootEstimator
@@ -21,7 +22,6 @@ from algestim.efficient.rational import symbolic
 from algestim.efficient.selection import Status
 from algestim.efficient.submodel import Submodel
 from algestim.efficient.tensors import Tensors, read_rows
-from algestim.models.core.data import numbers
 from algestim.models.estimating.formulas import Array
 from algestim_bridges.errors import InputError
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from algestim.algebra.expression import Expression, log, symbols, total
 from algestim.algebra.reading import read_names
+from algestim.data.arrays import numbers
 from algestim.efficient.family import ImplicitFamily, ParametricFamily, read_sizes
-from algestim.models.core.data import numbers
 from algestim.models.estimating.formulas import Array
 from algestim.models.estimating.labels import by_label
 from algestim.runtime.extras import pandas

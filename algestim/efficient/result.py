@@ -13,7 +13,7 @@ import numpy as np
 from algestim.efficient.estimators import Draft
 from algestim.efficient.selection import Status
 from algestim.efficient.submodel import Submodel
-from algestim.models.core.summary import Summary, Table, figure, json_number
+from algestim.inference.summary import Summary, Table, figure, json_number
 from algestim.models.estimating.formulas import Array
 from algestim.models.estimating.solving import missing_roots
 from algestim.models.estimating.wald import WaldResult, spread

@@ -7,11 +7,11 @@ import numpy as np
 
 from algestim.algebra.expression import symbol, total
 from algestim.algebra.reading import read_expression
+from algestim.data.arrays import numbers
 from algestim.efficient.geometry import Geometry
 from algestim.efficient.implicit import Implicit
 from algestim.efficient.rational import symbolic
 from algestim.efficient.submodel import Submodel
-from algestim.models.core.data import numbers
 from algestim.models.estimating.formulas import RANK_TOLERANCE, Array
 from algestim.models.estimating.labels import by_label
 from algestim_bridges.errors import InputError

@@ -14,7 +14,7 @@ from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
-    from algestim.homotopy.cells import Subdivision
+    from algestim.homotopy.start.cells import Subdivision
 
 _LEAST_SECONDS = 0.002
 
@@ -44,7 +44,7 @@ class Bound:
 
     def subdivide(self, seconds: float, rng: np.random.Generator, work: Work) -> "Subdivision | None":
         """The mixed cells, unless they take more than about `seconds`. Their volume becomes the bound."""
-        from algestim.homotopy.cells import mixed_cells
+        from algestim.homotopy.start.cells import mixed_cells
 
         self._seconds_tried = max(seconds, _LEAST_SECONDS)
         cells = mixed_cells(self.supports, rng, effort=1e6 * self._seconds_tried, check=work.remaining)

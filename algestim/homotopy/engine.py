@@ -12,17 +12,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.algebra.expression import symbol
+from algestim.certify.certifier import Certifier
+from algestim.certify.enclosures import Enclosures, first_overlap, shared
 from algestim.homotopy.bound import Bound
-from algestim.homotopy.certifier import Certifier
-from algestim.homotopy.depths import Depths
-from algestim.homotopy.enclosures import Enclosures, first_overlap, shared
-from algestim.homotopy.endgame import FIRST_DEPTH, Endgame, Wanted
-from algestim.homotopy.endings import Endings, Limit, Paths
-from algestim.homotopy.kernels.tracker import Steering
-from algestim.homotopy.precision import DOUBLE, DOUBLE_DOUBLE, Precision, Table, leading
-from algestim.homotopy.program import TIME, compile_program
-from algestim.homotopy.starts import Start
-from algestim.homotopy.tracking import Tracked, care, path_seconds, track_paths
+from algestim.homotopy.endgame.depths import Depths
+from algestim.homotopy.endgame.endings import Endings, Limit, Paths
+from algestim.homotopy.endgame.verdicts import FIRST_DEPTH, Endgame, Wanted
+from algestim.homotopy.start.systems import Start
+from algestim.homotopy.tracker import Steering
+from algestim.homotopy.tracking import Tracked, care, track_paths
+from algestim.kernels.pieces import path_seconds
+from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, Precision, Table, leading
+from algestim.kernels.program import TIME, compile_program
 from algestim.runtime.work import Work
 
 _BATCH = 2**14  # paths held in memory at a time

@@ -7,24 +7,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from algestim.models.behrens_fisher.model import BehrensFisher
-    from algestim.models.cauchy import CauchyLocation
-    from algestim.models.core.bootstrap import Bootstrap
-    from algestim.models.core.covariance import Covariance
-    from algestim.models.core.fit import Fit, Fits
-    from algestim.models.core.model import Model, fit_models
-    from algestim.models.core.statuses import Kind, Optimality, Outcome
-    from algestim.models.correlation import Correlation
-    from algestim.models.custom.model import Likelihood
-    from algestim.models.factor import FactorModel
-    from algestim.models.gaussian_graph import GaussianGraph
-    from algestim.models.linear_covariance import LinearCovariance, Toeplitz
-    from algestim.models.logit.model import Logit
-    from algestim.models.low_rank.model import LowRankTable
-    from algestim.models.multinomial import Multinomial
-    from algestim.models.polychoric.model import Polychoric
-    from algestim.models.sur.model import SUR
-    from algestim.models.variance_components.model import VarianceComponents
+    from algestim.data.covariance import Covariance
+    from algestim.inference.bootstrap import Bootstrap
+    from algestim.inference.fit import Fit, Fits
+    from algestim.inference.model import Model, fit_models
+    from algestim.models.discrete.low_rank.model import LowRankTable
+    from algestim.models.discrete.multinomial import Multinomial
+    from algestim.models.discrete.polychoric.model import Polychoric
+    from algestim.models.gaussian.correlation import Correlation
+    from algestim.models.gaussian.factor import FactorModel
+    from algestim.models.gaussian.graph import GaussianGraph
+    from algestim.models.gaussian.linear_covariance import LinearCovariance, Toeplitz
+    from algestim.models.likelihood.model import Likelihood
+    from algestim.models.location.behrens_fisher import BehrensFisher
+    from algestim.models.location.cauchy import CauchyLocation
+    from algestim.models.regression.logit.model import Logit
+    from algestim.models.regression.sur.model import SUR
+    from algestim.models.regression.variance_components.model import VarianceComponents
+    from algestim.search.statuses import Kind, Optimality, Outcome
 
 __all__ = [
     "SUR",
@@ -53,36 +53,36 @@ __all__ = [
 ]
 
 _HOMES = {
-    "BehrensFisher": "behrens_fisher.model",
-    "Bootstrap": "core.bootstrap",
-    "CauchyLocation": "cauchy",
-    "Correlation": "correlation",
-    "Covariance": "core.covariance",
-    "FactorModel": "factor",
-    "Fit": "core.fit",
-    "Fits": "core.fit",
-    "GaussianGraph": "gaussian_graph",
-    "Kind": "core.statuses",
-    "Likelihood": "custom.model",
-    "LinearCovariance": "linear_covariance",
-    "Logit": "logit.model",
-    "LowRankTable": "low_rank.model",
-    "Model": "core.model",
-    "Multinomial": "multinomial",
-    "Optimality": "core.statuses",
-    "Outcome": "core.statuses",
-    "Polychoric": "polychoric.model",
-    "SUR": "sur.model",
-    "Toeplitz": "linear_covariance",
-    "VarianceComponents": "variance_components.model",
-    "fit_models": "core.model",
+    "BehrensFisher": "models.location.behrens_fisher",
+    "Bootstrap": "inference.bootstrap",
+    "CauchyLocation": "models.location.cauchy",
+    "Correlation": "models.gaussian.correlation",
+    "Covariance": "data.covariance",
+    "FactorModel": "models.gaussian.factor",
+    "Fit": "inference.fit",
+    "Fits": "inference.fit",
+    "GaussianGraph": "models.gaussian.graph",
+    "Kind": "search.statuses",
+    "Likelihood": "models.likelihood.model",
+    "LinearCovariance": "models.gaussian.linear_covariance",
+    "Logit": "models.regression.logit.model",
+    "LowRankTable": "models.discrete.low_rank.model",
+    "Model": "inference.model",
+    "Multinomial": "models.discrete.multinomial",
+    "Optimality": "search.statuses",
+    "Outcome": "search.statuses",
+    "Polychoric": "models.discrete.polychoric.model",
+    "SUR": "models.regression.sur.model",
+    "Toeplitz": "models.gaussian.linear_covariance",
+    "VarianceComponents": "models.regression.variance_components.model",
+    "fit_models": "inference.model",
 }
 
 
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'algestim.models' has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f"algestim.models.{_HOMES[name]}"), name)
+    globals()[name] = getattr(import_module(f"algestim.{_HOMES[name]}"), name)
     return globals()[name]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from algestim.models.core.data import numbers, vector
+from algestim.data.arrays import numbers, vector
 from algestim.models.estimating.formulas import RANK_TOLERANCE, Array, inverses, least_eigenvalue
 from algestim_bridges.errors import InputError
 

@@ -16,7 +16,7 @@ from algestim.algebra.expression import Expression, symbol
 from algestim.algebra.polynomial import degree_bound, to_flint
 from algestim.algebra.rationals import rational
 from algestim.algebra.reading import natural_order, read_expression
-from algestim.models.core.data import centered, distinct, table, vector
+from algestim.data.arrays import centered, distinct, table, vector
 from algestim.models.estimating.formulas import Array, Formulas
 from algestim_bridges.errors import InputError
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from algestim.models.core.data import numbers
-from algestim.models.core.summary import json_number
+from algestim.data.arrays import numbers
+from algestim.inference.summary import json_number
 from algestim.models.estimating.formulas import Array
 from algestim.moments.result import MomentFit
 from algestim.runtime.extras import pyplot

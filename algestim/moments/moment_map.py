@@ -16,7 +16,7 @@ from algestim.algebra.expression import Expression, symbol
 from algestim.algebra.rationals import rational, to_float
 from algestim.algebra.reading import as_list, read_expression, read_names
 from algestim.algebra.system import System
-from algestim.models.core.data import numbers, vector
+from algestim.data.arrays import numbers, vector
 from algestim.models.estimating.domain import Domain, read_inequalities
 from algestim.models.estimating.formulas import (
     RANK_TOLERANCE,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from algestim.models.core.summary import Summary, Table, figure, json_number
+from algestim.inference.summary import Summary, Table, figure, json_number
 from algestim.models.estimating.formulas import Array
 from algestim.models.estimating.solving import missing_roots
 from algestim.models.estimating.wald import WaldResult

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from algestim.models.core.data import numbers, table, vector
+from algestim.data.arrays import numbers, table, vector
 from algestim.models.estimating.formulas import Array
 from algestim_bridges.errors import InputError
 

@@ -10,10 +10,10 @@ from typing import Any, Unpack
 
 from algestim.algebra.reading import read_conditions
 from algestim.algebra.system import System
-from algestim.models.core.fit import Fit
-from algestim.models.core.model import Model
+from algestim.inference.fit import Fit
+from algestim.inference.model import Model
 from algestim.reports.result import Attempt, Comparison, Status
-from algestim.roots.engines import NAMES, NATIVE, native_version, resolve
+from algestim.roots.external.engines import NAMES, NATIVE, native_version, resolve
 from algestim.roots.options import SolverOptions
 from algestim.roots.result import Roots
 from algestim.roots.solve import solve

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from algestim.models.core.summary import json_number
+from algestim.inference.summary import json_number
 from algestim.reports.matching import Points, match
 from algestim.roots.result import Completeness, Roots
 from algestim.runtime.files import write_file
@@ -23,7 +23,7 @@ from algestim_bridges.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from algestim.models.core.fit import Fit
+    from algestim.inference.fit import Fit
 
 Path = str | os.PathLike[str]
 Table = tuple[list[str], list[list[Any]]]  # the header and the rows

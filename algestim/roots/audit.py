@@ -11,12 +11,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from algestim.algebra.elimination.census import Census
-from algestim.homotopy.certifier import Certifier
-from algestim.homotopy.depths import SHORT_DIGITS
-from algestim.homotopy.enclosures import Enclosures
-from algestim.homotopy.endings import Limit
-from algestim.roots.parametrised import Parametrised
+from algestim.certify.certifier import Certifier
+from algestim.certify.enclosures import Enclosures
+from algestim.homotopy.endgame.depths import SHORT_DIGITS
+from algestim.homotopy.endgame.endings import Limit
 from algestim.roots.preparation import Prepared
+from algestim.roots.singular.parametrised import Parametrised
 from algestim.runtime.work import Work
 
 _SHARE = 0.5

@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 
 from algestim.algebra.polynomial import Polynomial
 from algestim.algebra.system import System
-from algestim.homotopy.certifier import MOST_BITS, PRECISE_BITS, Certifier
-from algestim.homotopy.enclosures import Enclosures
-from algestim.homotopy.endings import Limit
-from algestim.homotopy.precision import Exact
+from algestim.certify.certifier import MOST_BITS, PRECISE_BITS, Certifier
+from algestim.certify.enclosures import Enclosures
+from algestim.homotopy.endgame.endings import Limit
+from algestim.kernels.precision import Exact
 from algestim.roots.assembly import Account, assemble, warn_if_incomplete
 from algestim.roots.preparation import Prepared
 from algestim.roots.result import Completeness, Roots
-from algestim.roots.singular import Singular
+from algestim.roots.singular.endpoints import Singular
 from algestim.roots.sources import CheckedSource, settle, zero_bits
 from algestim.runtime.precision import DIGITS_PER_BIT, working_bits
 from algestim.runtime.work import Work

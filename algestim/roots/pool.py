@@ -3,14 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from algestim.certify.certifier import Certifier
+from algestim.certify.enclosures import Enclosures
 from algestim.homotopy.bound import Bound
-from algestim.homotopy.certifier import Certifier
-from algestim.homotopy.enclosures import Enclosures
 from algestim.homotopy.engine import Findings
 from algestim.roots.audit import Counted
 from algestim.roots.checking import with_conjugates
 from algestim.roots.preparation import Prepared
-from algestim.roots.singular import Singular, examine_limits
+from algestim.roots.singular.endpoints import Singular, examine_limits
 from algestim.runtime.work import Work
 
 _MOST_DIGITS = 100  # longer coefficients can hide a root beyond the range of doubles, which steer the paths

@@ -9,21 +9,21 @@ from dataclasses import replace
 
 import numpy as np
 
+from algestim.certify.certifier import Certifier
 from algestim.homotopy.bound import Bound
-from algestim.homotopy.certifier import Certifier
-from algestim.homotopy.depths import Depths
+from algestim.homotopy.endgame.depths import Depths
 from algestim.homotopy.engine import Findings, run_homotopy
-from algestim.homotopy.planning import check_paths, choose_start
-from algestim.homotopy.starts import TotalDegree
+from algestim.homotopy.start.planning import check_paths, choose_start
+from algestim.homotopy.start.systems import TotalDegree
 from algestim.roots.assembly import Account, assemble
 from algestim.roots.audit import Audit
 from algestim.roots.checking import finish
-from algestim.roots.curves import find_curve
 from algestim.roots.options import Settings
 from algestim.roots.pool import Pool
 from algestim.roots.preparation import Prepared
 from algestim.roots.result import Completeness, Roots
-from algestim.roots.singular import SHARP_DIGITS, examining_seconds
+from algestim.roots.singular.curves import find_curve
+from algestim.roots.singular.endpoints import SHARP_DIGITS, examining_seconds
 from algestim.runtime.work import Work
 
 _NATIVE_RUNS = 3

@@ -5,11 +5,16 @@ from typing import Any, Unpack
 
 from algestim.algebra.system import System
 from algestim.roots.assembly import Account, assemble, warn_if_incomplete
-from algestim.roots.norms import solve_by_norm
 from algestim.roots.options import Settings, SolverOptions, whole_number
 from algestim.roots.preparation import check_degrees, prepare
 from algestim.roots.result import Completeness, Roots
-from algestim.roots.univariate import as_one_polynomial, solve_univariate, suits_paths, with_multiplicities
+from algestim.roots.univariate.isolation import (
+    as_one_polynomial,
+    solve_univariate,
+    suits_paths,
+    with_multiplicities,
+)
+from algestim.roots.univariate.norms import solve_by_norm
 from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError
 
@@ -53,15 +58,15 @@ def _by_paths(system: System, solved: System, bound: int | None, settings: Setti
     """`solved` has the same roots as `system`."""
     backend = "native"
     if not settings.native:
-        from algestim.roots.engines import resolve
+        from algestim.roots.external.engines import resolve
 
         backend = resolve(settings.backend).name
     prepared = prepare(solved, settings, work.remaining)
     if prepared is None:
         return assemble(system, Account(Completeness.PROVED, {}, backend, settings.seed))
     # Imported late: one unknown needs no numba, which takes longer to load than flint takes to answer.
+    from algestim.roots.external.cross_check import WitnessedSearch
     from algestim.roots.search import Search
-    from algestim.roots.witness import WitnessedSearch
 
     search = Search if settings.native else WitnessedSearch
     return search(replace(prepared, source=system), bound, settings, work).roots()

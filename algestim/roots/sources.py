@@ -15,12 +15,12 @@ from algestim.algebra.expression import Expression, symbol
 from algestim.algebra.polynomial import Polynomial, expand
 from algestim.algebra.scaling import height_bits
 from algestim.algebra.system import System
-from algestim.homotopy.certifier import Certifier
-from algestim.homotopy.enclosures import Enclosures, Point
-from algestim.homotopy.endings import Limit
-from algestim.homotopy.kernels.lanes import widen
-from algestim.homotopy.precision import Exact
-from algestim.homotopy.sharpening import sharpen
+from algestim.certify.certifier import Certifier
+from algestim.certify.enclosures import Enclosures, Point
+from algestim.certify.sharpening import sharpen
+from algestim.homotopy.endgame.endings import Limit
+from algestim.kernels.lanes import widen
+from algestim.kernels.precision import Exact
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
 

@@ -1,14 +1,15 @@
 """Numba kernels, cached on disk under the content of their source.
 
 Numba's own cache looks only at the date of a kernel's file, so it would run stale code after a change to a
-function that the kernel calls. Here the key covers the kernel's whole folder; a kernel must therefore call
-nothing of ours from outside that folder.
+function that the kernel calls. Here the key covers the kernel's file, and every file of ours that it imports,
+directly or not.
 """
 
 import contextlib
 import hashlib
 import inspect
 import logging
+import re
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -22,6 +23,8 @@ from numba.extending import register_jitable
 from algestim.runtime.files import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_IMPORT = re.compile(r"^from (\S+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 logger = logging.getLogger("algestim.kernels")
 
@@ -52,9 +55,20 @@ def _digest(*parts: bytes) -> str:
 
 
 @cache
-def _source_key(folder: Path) -> str:
-    sources = [path.read_bytes() for path in [Path(__file__), *sorted(folder.glob("*.py"))]]
-    return _digest(numba.__version__.encode(), sys.version.encode(), *sources)
+def _source_key(module: str) -> str:
+    sources = _sources(module, Path(inspect.getfile(sys.modules[module])).parent, {})
+    return _digest(numba.__version__.encode(), sys.version.encode(), *sorted(sources.values()))
+
+
+def _sources(module: str, folder: Path, found: dict[str, bytes]) -> dict[str, bytes]:
+    """The text of a module of algestim or of `folder`, and of those that it imports."""
+    file = getattr(sys.modules.get(module), "__file__", None)
+    if file and module not in found and (module.startswith("algestim.") or Path(file).parent == folder):
+        found[module] = Path(file).read_bytes()
+        for package, names in _IMPORT.findall(found[module].decode()):
+            for name in [package, *(f"{package}.{name}" for name in re.findall(r"\w+", names))]:
+                _sources(name, folder, found)
+    return found
 
 
 class _KernelCache(caching.NullCache):  # type: ignore[misc]
@@ -64,7 +78,7 @@ class _KernelCache(caching.NullCache):  # type: ignore[misc]
         self._function = function
 
     def _entry(self, signature: Any, codegen: Any) -> Any:
-        source_key = _source_key(Path(inspect.getfile(self._function)).parent)
+        source_key = _source_key(self._function.__module__)
         variant = _digest(repr((self._function.__module__, signature, codegen.magic_tuple())).encode())
         folder = cache_folder() / "kernels" / source_key
         return caching.IndexDataCacheFile(str(folder), f"{self._function.__name__}-{variant}", source_key)

@@ -12,7 +12,7 @@ import pytest
 
 from algestim.algebra.polynomial import expand
 from algestim.algebra.system import System
-from algestim.roots.engines import NAMES, try_engine
+from algestim.roots.external.engines import NAMES, try_engine
 from algestim_bridges.engine import Endpoints
 from algestim_bridges.phcpack import PHCpack
 

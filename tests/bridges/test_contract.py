@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import algestim as ae
-from algestim.roots.engines import NAMES
+from algestim.roots.external.engines import NAMES
 from algestim_bridges import conversation
 from algestim_bridges.phcpack import PHCpack
 from benchmarks.systems import cyclic, dense, katsura

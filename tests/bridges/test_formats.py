@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from algestim.roots.exchange import export
+from algestim.roots.external.exchange import export
 from algestim_bridges import formats
 from algestim_bridges.errors import InputError
 from algestim_bridges.formats import read_input

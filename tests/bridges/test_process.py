@@ -9,8 +9,8 @@ import time
 
 import pytest
 
-from algestim.roots.engines import try_engine
-from algestim.roots.external import propose
+from algestim.roots.external.engines import try_engine
+from algestim.roots.external.run import propose
 from algestim.runtime.work import Work
 from algestim_bridges import conversation
 from algestim_bridges.bertini import Bertini

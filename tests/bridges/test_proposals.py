@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import algestim as ae
-from algestim.roots.external import propose
+from algestim.roots.external.run import propose
 from algestim.runtime.work import Work
 from algestim_bridges.bertini import Bertini
 from algestim_bridges.errors import InputError

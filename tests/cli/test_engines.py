@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import algestim as ae
-from algestim.roots.engines import NAMES
+from algestim.roots.external.engines import NAMES
 from algestim.roots.result import Completeness
 from tests.bridges.engines import need, script
 from tests.cli.running import run

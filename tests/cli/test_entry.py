@@ -13,10 +13,11 @@ import numpy as np
 import pytest
 
 from algestim import Outcome, __version__
-from algestim.cli import main, solve
+from algestim.cli import main
 from algestim.cli.app import app, fit
-from algestim.cli.formatting import format_table
-from algestim.cli.output import jsonable
+from algestim.cli.commands import solve
+from algestim.cli.output.formatting import format_table
+from algestim.cli.output.results import jsonable
 from tests.cli.running import run
 
 ALGESTIM = [sys.executable, "-m", "algestim"]
@@ -121,7 +122,8 @@ def test_ctrl_c_stops_a_long_run(tmp_path):
 
 def test_ctrl_c_does_not_wait_for_a_busy_thread():
     script = """import sys, threading
-from algestim.cli import main, solve
+from algestim.cli import main
+from algestim.cli.commands import solve
 def interrupted(*_):
     threading.Thread(target=threading.Event().wait).start()
     raise KeyboardInterrupt

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 from algestim import models
-from algestim.cli import fit_estimators
-from algestim.cli.estimating import Absent
-from algestim.cli.models import LIKELIHOODS
+from algestim.cli.commands.fit import estimators as fit_estimators
+from algestim.cli.commands.fit.catalogue import LIKELIHOODS
+from algestim.cli.commands.fit.estimating import Absent
 from algestim.roots.result import Completeness
 from tests.cli.running import run
 from tests.shared import shared_path

@@ -7,9 +7,9 @@ import openpyxl
 import pytest
 
 from algestim import InputError
-from algestim.cli import sources
-from algestim.cli.sources import FileFormat
-from algestim.cli.tables import read_table
+from algestim.cli.readers import sources
+from algestim.cli.readers.sources import FileFormat
+from algestim.cli.readers.tables import read_table
 
 CLEAN = "lab,result\nNorth,1210.5\nNorth,-9.25\nEast,3\n"
 ROWS = [[1210.5, "North"], [-9.25, "North"], [3.0, "East"]]

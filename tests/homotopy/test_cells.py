@@ -7,8 +7,15 @@ import numpy as np
 import pytest
 from scipy.spatial import ConvexHull
 
-from algestim.homotopy.cells import binomial_roots, enumeration, layout, log_mixed_volume, mixed_cells, powers
-from algestim.homotopy.cells.vertices import midpoints
+from algestim.homotopy.start.cells import (
+    binomial_roots,
+    enumeration,
+    layout,
+    log_mixed_volume,
+    mixed_cells,
+    powers,
+)
+from algestim.homotopy.start.cells.vertices import midpoints
 from algestim_bridges.errors import InputError
 
 

@@ -7,9 +7,9 @@ import pytest
 from flint import acb, arb, fmpq
 
 from algestim.algebra.system import System
-from algestim.homotopy.certifier import Certifier
-from algestim.homotopy.enclosures import first_overlap
-from algestim.homotopy.precision import DOUBLE_DOUBLE, mean
+from algestim.certify.certifier import Certifier
+from algestim.certify.enclosures import first_overlap
+from algestim.kernels.precision import DOUBLE_DOUBLE, mean
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
 

@@ -3,8 +3,8 @@ import pytest
 import sympy
 
 from algestim.algebra.system import System
-from algestim.homotopy.certifier import Certifier
-from algestim.homotopy.precision import DOUBLE, DOUBLE_DOUBLE, Precision
+from algestim.certify.certifier import Certifier
+from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, Precision
 from tests.algebra.texts import random_text
 
 

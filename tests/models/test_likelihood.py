@@ -6,8 +6,8 @@ import pytest
 import sympy
 
 from algestim.models import CauchyLocation, Likelihood, Optimality, Outcome
-from algestim.models.custom.faces import Face
-from algestim.models.custom.zeros import Zeros
+from algestim.models.likelihood.faces import Face
+from algestim.models.likelihood.zeros import Zeros
 from algestim_bridges.errors import InputError, NoEstimate
 
 NORMAL = "-log(2*pi*v)/2 - (x - m)^2/(2*v)"
@@ -277,7 +277,7 @@ def test_an_unexamined_infinity_is_admitted():
 
 def test_lost_roots_do_not_deny_a_maximum_that_must_exist(monkeypatch):
     monkeypatch.setattr(Face, "zeros", lambda *_: Zeros(certainty=Optimality.UNKNOWN))
-    monkeypatch.setattr("algestim.models.custom.verdict.summits", lambda *_: ())
+    monkeypatch.setattr("algestim.models.likelihood.verdict.summits", lambda *_: ())
     fit = Likelihood(NORMAL, "m v", {"x": X}).fit()
     assert fit.params.to_numpy() == pytest.approx([X.mean(), X.var()], rel=1e-2)
     assert fit.optimality is Optimality.UNKNOWN

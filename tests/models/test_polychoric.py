@@ -7,7 +7,7 @@ import pytest
 from scipy.optimize import minimize
 
 from algestim.models import Optimality, Outcome, Polychoric
-from algestim.models.polychoric.cells import derivatives, log_cells
+from algestim.models.discrete.polychoric.cells import derivatives, log_cells
 from algestim_bridges.errors import InputError
 
 TABLE = np.array([[61, 47, 2], [23, 55, 4], [7, 14, 10]])

@@ -5,9 +5,9 @@ import pytest
 
 import algestim as ae
 from algestim.models import SUR, Correlation, FactorModel, Fit, LinearCovariance, Toeplitz
-from algestim.models.core.climbing import climb
-from algestim.models.core.search import Candidate, Search
 from algestim.roots.family import stalling
+from algestim.search.candidates import Candidate, Search
+from algestim.search.climbing import climb
 
 pytestmark = pytest.mark.filterwarnings("ignore::algestim.IncompleteWarning")
 

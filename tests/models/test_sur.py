@@ -9,7 +9,7 @@ from algestim.algebra.derivatives import Derivatives
 from algestim.algebra.expression import constant, symbols
 from algestim.models import SUR
 from algestim.models.core.matrices import determinant
-from algestim.models.sur.equations import Layout
+from algestim.models.regression.sur.equations import Layout
 
 
 def sample(seed=0, n=12):

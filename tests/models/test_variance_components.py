@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import algestim as ae
 from algestim.models import VarianceComponents
-from algestim.models.variance_components.descartes import positive_roots
+from algestim.models.regression.variance_components.descartes import positive_roots
 
 TWO_MODES = [[16], [6], [13, 8, 10, 8, 8, 9, 10, 10, 9, 15], [5, 13, 10, 12, 11, 8, 10, 7, 6, 13, 7, 5]]
 

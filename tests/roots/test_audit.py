@@ -9,9 +9,9 @@ from flint import arb
 import algestim as ae
 from algestim.algebra.elimination.groebner import Basis
 from algestim.algebra.elimination.lifting import Lift
-from algestim.homotopy.endgame import Endgame
-from algestim.homotopy.endings import Endings
-from algestim.homotopy.starts import TotalDegree
+from algestim.homotopy.endgame.endings import Endings
+from algestim.homotopy.endgame.verdicts import Endgame
+from algestim.homotopy.start.systems import TotalDegree
 from algestim.roots import audit
 from algestim.runtime.precision import working_bits
 from benchmarks.check_degenerate import exact_counts, nearly_degenerate, random_system

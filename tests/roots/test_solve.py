@@ -8,9 +8,11 @@ import pytest
 import sympy
 
 import algestim as ae
-from algestim.homotopy import endgame, engine
-from algestim.homotopy.starts import TotalDegree
-from algestim.roots import multiplicity, search
+from algestim.homotopy import engine
+from algestim.homotopy.endgame import verdicts as endgame
+from algestim.homotopy.start.systems import TotalDegree
+from algestim.roots import search
+from algestim.roots.singular import multiplicity
 from benchmarks.check_degenerate import nearly_degenerate, random_system
 from benchmarks.systems import cyclic, dense, katsura, multilinear
 

@@ -13,13 +13,13 @@ import numpy as np
 from algestim.algebra.expression import Expression
 from algestim.algebra.polynomial import spell_count
 from algestim.algebra.system import System
+from algestim.data.arrays import Floats
+from algestim.inference.model import Model, is_native, within, work_of
 from algestim.models.core.balls import ball_column, precise
-from algestim.models.core.information import Floats
-from algestim.models.core.model import Model, is_native, within, work_of
-from algestim.models.core.search import UNDECIDED, Bounds, Candidate, Search, coverage_by, enclose
-from algestim.models.core.statuses import Kind, Optimality
 from algestim.models.core.units import Units
 from algestim.roots.options import Settings
+from algestim.search.candidates import UNDECIDED, Bounds, Candidate, Search, coverage_by, enclose
+from algestim.search.statuses import Kind, Optimality
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from algestim.models.core.information import Floats
+from algestim.data.arrays import Floats
 from algestim_bridges.errors import InputError
 
 LOG_2PI = math.log(2 * math.pi)

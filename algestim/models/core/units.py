@@ -12,7 +12,7 @@ import numpy as np
 from algestim.algebra.expression import Expression, substitute, symbol
 from algestim.algebra.polynomial import Polynomial, expand, from_polynomial
 from algestim.algebra.system import System
-from algestim.models.core.information import Floats
+from algestim.data.arrays import Floats
 from algestim.runtime.precision import working_bits
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from algestim.algebra.system import System
-from algestim.models.core.model import within, work_of
+from algestim.inference.model import within, work_of
 from algestim.models.estimating.formulas import Array
 from algestim.roots.options import Settings, SolverOptions
 
@@ -27,7 +27,7 @@ def check_options(options: SolverOptions) -> None:
     """For methods that may solve nothing, but must not swallow a misspelt option."""
     settings = Settings.read(options)
     if not settings.native:
-        from algestim.roots.engines import resolve
+        from algestim.roots.external.engines import resolve
 
         resolve(settings.backend)
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from algestim.algebra.derivatives import jacobian
 from algestim.algebra.reading import as_list, read_expression
-from algestim.models.core.fit import normal_limits
-from algestim.models.core.summary import Summary, Table, estimate_table, json_number
+from algestim.inference.fit import normal_limits
+from algestim.inference.summary import Summary, Table, estimate_table, json_number
 from algestim.models.estimating.formulas import Array, Formulas
 from algestim.runtime.extras import pandas
 from algestim_bridges.errors import InputError

@@ -11,8 +11,8 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.homotopy.enclosures import Enclosures
-from algestim.homotopy.routes import Complexes, Routes
+from algestim.certify.enclosures import Enclosures
+from algestim.homotopy.parameter.routes import Complexes, Routes
 from algestim.roots.assembly import Account, assemble
 from algestim.roots.family.rows import Rows
 from algestim.roots.family.screening import Screen

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from algestim.algebra.system import System
-from algestim.homotopy.routes import Routes, Station
+from algestim.homotopy.parameter.routes import Routes, Station
 from algestim.roots.family.generic import Generic, claim_for
 from algestim.roots.options import Settings
 from algestim.roots.result import Completeness

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.homotopy.enclosures import Enclosures, fixed_turns, shared
-from algestim.homotopy.precision import Table
-from algestim.homotopy.routes import ROUNDS, Complexes, Routes, Station, random_values
+from algestim.certify.enclosures import Enclosures, fixed_turns, shared
+from algestim.homotopy.parameter.routes import ROUNDS, Complexes, Routes, Station, random_values
+from algestim.kernels.precision import Table
 from algestim.roots.checking import with_conjugates
 from algestim.roots.family.orbits import Orbits
 from algestim.runtime.work import Work

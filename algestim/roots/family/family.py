@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Self, Unpack
 
 from algestim.algebra.system import System
-from algestim.homotopy.routes import Routes, Symmetries
+from algestim.homotopy.parameter.routes import Routes, Symmetries
 from algestim.roots.assembly import warn_if_incomplete
 from algestim.roots.family import cache
 from algestim.roots.family.batch import Collector, ManyRoots

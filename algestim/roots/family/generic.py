@@ -13,10 +13,10 @@ from algestim.algebra.atoms import Call, atoms
 from algestim.algebra.elimination.census import Census
 from algestim.algebra.polynomial import degree_bound, expand, to_flint
 from algestim.algebra.system import System
-from algestim.homotopy import trace
 from algestim.homotopy.bound import Bound
-from algestim.homotopy.monodromy import Monodromy
-from algestim.homotopy.routes import Complexes, Routes, Station, Symmetries, random_values
+from algestim.homotopy.parameter import trace
+from algestim.homotopy.parameter.monodromy import Monodromy
+from algestim.homotopy.parameter.routes import Complexes, Routes, Station, Symmetries, random_values
 from algestim.roots.options import Settings
 from algestim.roots.preparation import check_degrees
 from algestim.roots.result import Completeness, Roots

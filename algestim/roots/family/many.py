@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.homotopy.enclosures import Enclosures
-from algestim.homotopy.tracking import pieces
+from algestim.certify.enclosures import Enclosures
+from algestim.kernels.pieces import pieces
 from algestim.roots.assembly import in_order
 from algestim.roots.family.carrying import Carrier, legs
 from algestim.roots.family.rows import Rows

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.homotopy.enclosures import first_overlap
-from algestim.homotopy.routes import Complexes, Symmetries
+from algestim.certify.enclosures import first_overlap
+from algestim.homotopy.parameter.routes import Complexes, Symmetries
 from algestim_bridges.errors import InputError
 
 _MATCH = 1e-7  # between a root and an image, relative to each coordinate

@@ -17,8 +17,8 @@ from algestim.algebra.expression import constant, symbol
 from algestim.algebra.rationals import rational
 from algestim.algebra.reading import read_equation
 from algestim.algebra.system import System
-from algestim.homotopy.precision import DOUBLE, DOUBLE_DOUBLE, Exact, Table
-from algestim.homotopy.routes import Routes
+from algestim.homotopy.parameter.routes import Routes
+from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, Exact, Table
 from algestim_bridges.errors import InputError
 
 _ZERO = fmpq(0)

@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 
 from algestim.algebra.elimination.census import Census
 from algestim.algebra.system import System
-from algestim.homotopy.certifier import Certifier
-from algestim.homotopy.routes import Routes
-from algestim.roots.curves import find_curve
+from algestim.certify.certifier import Certifier
+from algestim.homotopy.parameter.routes import Routes
 from algestim.roots.family.generic import Generic, bezout, is_graph
 from algestim.roots.family.rows import Rows
 from algestim.roots.options import Settings
 from algestim.roots.preparation import prepare
+from algestim.roots.singular.curves import find_curve
 from algestim.runtime.work import Work
 
 _SHORT_DIGITS = 4

@@ -13,12 +13,12 @@ from algestim.algebra.atoms import UNIT
 from algestim.algebra.expression import Expression, constant, substitute, symbol
 from algestim.algebra.scaling import rescale
 from algestim.algebra.system import System
+from algestim.certify.certifier import PRECISE_BITS
+from algestim.certify.enclosures import Enclosures
 from algestim.homotopy.bound import Bound
-from algestim.homotopy.certifier import PRECISE_BITS
-from algestim.homotopy.enclosures import Enclosures
 from algestim.homotopy.engine import Findings, run_homotopy
-from algestim.homotopy.precision import Exact, Precision
-from algestim.homotopy.routes import Complexes, Routes, Station, between, random_values
+from algestim.homotopy.parameter.routes import Complexes, Routes, Station, between, random_values
+from algestim.kernels.precision import Exact, Precision
 from algestim.roots.assembly import Account, assemble
 from algestim.roots.checking import polished, with_conjugates
 from algestim.roots.family.carrying import Carrier

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from algestim.homotopy import trace
-from algestim.homotopy.monodromy import Monodromy
-from algestim.homotopy.routes import Station, random_values
+from algestim.homotopy.parameter import trace
+from algestim.homotopy.parameter.monodromy import Monodromy
+from algestim.homotopy.parameter.routes import Station, random_values
 from algestim.roots.family import cache
 from algestim.roots.family.family import Family
 from algestim.roots.family.generic import Generic, has_trace_test

@@ -9,7 +9,7 @@ import sympy
 from flint import arb
 
 import algestim as ae
-from algestim.homotopy.routes import Routes
+from algestim.homotopy.parameter.routes import Routes
 from algestim.roots.family import special
 from algestim.runtime.precision import working_bits
 from tests.roots.family.cases import (

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import algestim as ae
-from algestim.homotopy import trace
-from algestim.homotopy.monodromy import Monodromy
-from algestim.homotopy.routes import Routes, random_values
+from algestim.homotopy.parameter import trace
+from algestim.homotopy.parameter.monodromy import Monodromy
+from algestim.homotopy.parameter.routes import Routes, random_values
 from algestim.roots.family import generic
 from algestim.roots.family.generic import is_graph
 from algestim.runtime.work import Work

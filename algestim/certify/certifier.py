@@ -1,0 +1,242 @@
+"""Polish and certify points against an exact square system: on the vector path, or in flint's balls."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Collection, Sequence
+from functools import cache
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from flint import acb, acb_mat, arb
+from numpy.typing import NDArray
+
+from algestim.algebra.atoms import Call, Function
+from algestim.algebra.expression import Expression, reciprocal
+from algestim.algebra.system import System
+from algestim.certify import krawczyk
+from algestim.certify.enclosures import Enclosures, Point
+from algestim.kernels import evaluation
+from algestim.kernels.lanes import widen
+from algestim.kernels.pieces import as_table, flat, owned_rows, path_seconds, pieces, run_pieces
+from algestim.kernels.precision import BALL, DOUBLE, DOUBLE_DOUBLE, Exact, Precision, Table, leading
+from algestim.kernels.program import Program, compile_program
+from algestim.runtime.work import Work
+
+PRECISE_BITS = 256
+MOST_BITS = 900  # radii are doubles, which end near 2**-1000
+_VECTOR_PASSES = 4
+_POLISHED = 2e-15  # a relative radius above this is worth another pass
+
+
+class Certifier:
+    """Works on polynomial or rational equations. Parameters take `values`, in the system's order."""
+
+    def __init__(self, system: System) -> None:
+        self.system = system
+        guards = [reciprocal(part) for part in system.nonzero]
+        self.program = compile_program(system.equations, system.variables, system.parameters, also=guards)
+        self._forced: dict[tuple[bool, ...], bool] = {}
+
+    def enclose(
+        self,
+        points: NDArray[np.complex128],
+        work: Work,
+        data: Table | None = None,
+        owner: NDArray[np.int64] | None = None,
+    ) -> Enclosures:
+        """The vector test. `data` is a double-double table with a row of parameters for each `owner`."""
+        owners = np.zeros(len(points), np.int64) if owner is None else owner
+        return enclose_all(self.program, points, data, owners, work)
+
+    def enclose_precisely(
+        self, point: Sequence[Any], bits: int = PRECISE_BITS, values: Sequence[Exact] = ()
+    ) -> Point | None:
+        """Balls about the simple root that `point` is already close to, or None."""
+        bits = min(bits, MOST_BITS)
+        plain, balls = Precision(bits), Precision(bits, balls=True)
+        with plain.active():
+            points, data = np.array([[acb(x).mid()] for x in point], object), balls.exact(values)
+            radii = _run_test(
+                self.program, (plain, plain, balls), points, (data,) * 3, np.zeros(1, np.int64)
+            )[0]
+            if not np.isfinite(radii).all():
+                return None
+            return tuple(widen(x, r) for x, r in zip(points[:, 0], radii, strict=True))
+
+    def sample(
+        self, points: Table, precision: Precision = DOUBLE
+    ) -> tuple[NDArray[np.complex128], NDArray[np.complex128]]:
+        """Jacobians and values of a system without parameters, rounded to doubles."""
+        program, n = self.program, points.shape[1]
+        inputs = precision.adopt(as_table(points, 2))
+        matrices = np.empty((len(points), n, n + 2, inputs.shape[-1]), inputs.dtype)
+        with precision.active():
+            (evaluation.compiled_sample if precision.compiled else evaluation.sample)(
+                *(program.code, program.terms, program.table(precision), n, precision.lanes),
+                *(flat(inputs), flat(matrices), precision.registers(program.registers)),
+            )
+        return leading(matrices[:, :, :n]), leading(matrices[:, :, -1])
+
+    def linearise(
+        self, point: Sequence[Any], bits: int, values: Sequence[Exact] = ()
+    ) -> tuple[acb_mat, acb_mat]:
+        """Balls that hold the Jacobian and the values, over the balls of `point`."""
+        program, n, precision = self.program, len(point), Precision(bits, balls=True)
+        r = precision.registers(program.registers)
+        with precision.active():
+            inputs = [acb(1), *map(acb, point), acb(0), *(acb(*value) for value in values)]
+            r[n * (n + 2) : n * (n + 2) + len(inputs)] = inputs
+            evaluation.run(program.code, program.terms, program.table(precision), r, 0, len(program.code))
+        rows = [r[i * (n + 2) : (i + 1) * (n + 2)] for i in range(n)]
+        return acb_mat([row[:n] for row in rows]), acb_mat([row[-1:] for row in rows])
+
+    def newton_step(self, point: Point, bits: int, values: Sequence[Exact] = ()) -> Point | None:
+        """What Newton's method subtracts from `point`; None where the Jacobian is singular."""
+        jacobian, residual = self.linearise(point, bits, values)
+        with Precision(bits).active():
+            try:
+                step = jacobian.mid().solve(residual.mid(), algorithm="approx").entries()
+            except ZeroDivisionError:
+                return None
+        return tuple(step) if all(d.is_finite() for d in step) else None
+
+    def newton(
+        self, point: Sequence[Any], bits: int, goal: int, most_steps: int, values: Sequence[Exact] = ()
+    ) -> tuple[Point, list[float]]:
+        """Newton's method until steps fall below 2**-goal, with log2 of each step's length."""
+        lengths: list[float] = []
+        with Precision(bits).active():
+            current = tuple(acb(x).mid() for x in point)
+            while len(lengths) < most_steps and (not lengths or lengths[-1] > -goal):
+                if (step := self.newton_step(current, bits, values)) is None:
+                    break
+                lengths.append(step_length(step, current))
+                current = tuple((x - d).mid() for x, d in zip(current, step, strict=True))
+        return current, lengths
+
+    def forces_zeros(self, maybe_zero: tuple[bool, ...]) -> bool:
+        """Whether these coordinates, whose certified discs hold zero, are proved to be zero.
+
+        They are if as many equations vanish wherever they do. Where those coordinates are zero, these
+        equations have no slope in the others. Every matrix within the discs' Jacobian is invertible, so their
+        mean slopes in those coordinates are too, and these send only zero to zero.
+        """
+        if maybe_zero not in self._forced:
+            names = set(compress(self.system.variables, maybe_zero))
+            vanishing = sum(_vanishes_with(names, equation) for equation in self.system)
+            self._forced[maybe_zero] = vanishing == len(names)
+        return self._forced[maybe_zero]
+
+    def _with_exact_zeros(self, ball: Point) -> Point:
+        zeros = tuple(x.contains(0) for x in ball)
+        if not (any(zeros) and self.forces_zeros(zeros)):
+            return ball
+        return tuple(acb(0) if zero else x for x, zero in zip(ball, zeros, strict=True))
+
+    def narrow(self, ball: Point, bits: int, values: Sequence[Exact] = ()) -> Point:
+        """Shrink balls that hold a simple root to 2**-bits of each coordinate, or of 1 where it may be zero.
+
+        The root lies in m - f(m)/J, for the midpoint m and the Jacobian J over the balls.
+        """
+        guard, ball = 64, self._with_exact_zeros(ball)
+        while (missing := bits - min(map(_accuracy, ball))) > 0 and guard < 2**16:
+            working = int(min(bits, 2 * max(bits - missing, 100))) + guard
+            with Precision(working).active():
+                middle = [x.mid() for x in ball]
+                jacobian = self.linearise(ball, working, values)[0]
+                step = jacobian.solve(
+                    self.linearise(middle, working, values)[1], nonstop=True, algorithm="precond"
+                )
+                better = [m - d for m, d in zip(middle, step.entries(), strict=True)]
+                ball = self._with_exact_zeros(
+                    tuple(
+                        new if new.rad() < old.rad() else old for new, old in zip(better, ball, strict=True)
+                    )
+                )
+            if bits - min(map(_accuracy, ball)) > missing - 8:
+                guard *= 2
+        return ball
+
+
+def _vanishes_with(names: Collection[str], expression: Expression) -> bool:
+    """Whether it is plain from its form that the expression is zero wherever all these unknowns are."""
+
+    @cache
+    def is_zero(atom: str) -> bool:
+        if isinstance(atom, Call):
+            return atom.function is Function.GROUP and all_zero(atom.argument)
+        return atom in names
+
+    def all_zero(part: Expression) -> bool:
+        return all(any(is_zero(atom) for atom, _ in monomial) for monomial in part.terms)
+
+    return all_zero(expression)
+
+
+def log_size(number: acb | arb) -> float:
+    mantissa, exponent = number.abs_upper().mid().man_exp()
+    return math.log2(int(mantissa)) + int(exponent) if mantissa else -math.inf
+
+
+def step_length(step: Point, point: Point) -> float:
+    """log2 of the longest change, relative to the coordinates that exceed one."""
+    return max(log_size(d) - max(log_size(x), 0) for x, d in zip(point, step, strict=True))
+
+
+def _accuracy(ball: acb) -> float:
+    return (0 if ball.contains(0) else log_size(ball)) - log_size(ball.rad())
+
+
+def enclose_all(
+    program: Program, points: NDArray[np.complex128], data: Table | None, owner: NDArray[np.int64], work: Work
+) -> Enclosures:
+    """The vector test on all workers, with TIME at zero."""
+    parts = pieces(len(points), path_seconds(program) / 10, work)
+    jobs = ((program, points[part], *owned_rows(data, owner[part])) for part in parts)
+    return Enclosures.join(list(run_pieces(enclose_piece, jobs, len(parts), DOUBLE, work, "Certifying")))
+
+
+def enclose_piece(
+    program: Program, points: NDArray[np.complex128], data: Table, owner: NDArray[np.int64]
+) -> Enclosures:
+    """The vector test, repeated while it only needs another Newton step."""
+    kinds = (DOUBLE, DOUBLE_DOUBLE, BALL)
+    tables = tuple(kind.adopt(data) for kind in kinds)
+    points, radii = points.copy(), np.full(points.shape, np.inf)
+    pending = np.flatnonzero(np.isfinite(points).all(axis=1))
+    found = None
+    for _ in range(_VECTOR_PASSES):
+        if not len(pending):
+            break
+        moved = points[pending][..., None]
+        tried = _run_test(program, kinds, flat(moved), tables, owner[pending])
+        better = np.isfinite(tried[:, 0]) | (
+            ~np.isfinite(radii[pending, 0]) & np.isfinite(moved).all(axis=(1, 2))
+        )
+        pending = pending[better]
+        points[pending], radii[pending] = leading(moved)[better], tried[better]
+        found = Enclosures.from_discs(points, radii)
+        pending = pending[~found.within(_POLISHED)[pending]]
+    return found or Enclosures.from_discs(points, radii)
+
+
+def _run_test(
+    program: Program,
+    kinds: tuple[Precision, ...],
+    points: Table,
+    data: tuple[Table, ...],
+    owner: NDArray[np.int64],
+) -> NDArray[np.float64]:
+    n, plain = program.unknowns, kinds[0]
+    radii = np.empty((len(owner), n))
+    enclose: Callable[..., None] = krawczyk.compiled_enclose if plain.compiled else krawczyk.enclose
+    with np.errstate(all="ignore"):
+        enclose(
+            *(program.code, program.terms, tuple(map(program.table, kinds)), program.values_end),
+            *(tuple(map(flat, data)), program.columns, owner, points, radii),
+            tuple(kind.registers(program.registers) for kind in kinds),
+            *(plain.registers(2 * n * n), plain.reals(3 * n), plain.reals(n), plain.reals(n)),
+        )
+    return radii

@@ -1,0 +1,161 @@
+"""Discs that hold roots, and which of them hold the same one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from flint import acb
+from numpy.typing import NDArray
+
+from algestim.kernels.lanes import widen
+
+Point = tuple[acb, ...]
+
+TIGHT = 1e-13  # radius, relative to its coordinate, up to which a root counts as fully polished
+_TIGHT_ZERO = 1e-20  # the same for a coordinate that may be zero, in absolute terms
+_ROUNDING = 2.0**-51
+
+
+@dataclass(frozen=True)
+class Enclosures:
+    """Where `radii` is finite, the discs about `points` hold a simple root, and thrice as wide no other.
+
+    A root that doubles cannot isolate has flint balls in `precise`, which then stand for it; its row of
+    `radii` only bounds the distance from `points`. Elsewhere `precise` is None.
+    """
+
+    points: NDArray[np.complex128]
+    radii: NDArray[np.float64]
+    precise: NDArray[np.object_]
+
+    @classmethod
+    def of(cls, points: NDArray[np.complex128], radii: NDArray[np.float64]) -> Enclosures:
+        """Roots that doubles isolate."""
+        return cls(points, radii, np.full(len(points), None, object))
+
+    @classmethod
+    def from_discs(cls, points: NDArray[np.complex128], radii: NDArray[np.float64]) -> Enclosures:
+        """Parts that may be zero are set to zero, so that real roots and zero coordinates print as such."""
+        proved = np.isfinite(radii).all(axis=1, keepdims=True)
+        zero = proved & (np.abs(points) <= radii)
+        real = proved & (np.abs(points.imag) <= radii)
+        imaginary = proved & (np.abs(points.real) <= radii)
+        points = np.where(zero, 0, np.where(real, points.real, np.where(imaginary, 1j * points.imag, points)))
+        return cls.of(points, np.where(proved, 2 * radii, np.inf))
+
+    @classmethod
+    def from_balls(cls, balls: Sequence[Point], unknowns: int) -> Enclosures:
+        points = np.array([[nearest_double(x) for x in ball] for ball in balls], complex).reshape(
+            -1, unknowns
+        )
+        radii = np.array([[float(x.rad()) for x in ball] for ball in balls]).reshape(-1, unknowns)
+        precise = np.full(len(balls), None, object)
+        for row, ball in enumerate(balls):
+            precise[row] = ball
+        return cls(points, 4 * radii + np.abs(points) * _ROUNDING + 1e-300, precise)
+
+    @classmethod
+    def join(cls, parts: Sequence[Enclosures]) -> Enclosures:
+        if len(parts) == 1:
+            return parts[0]
+        return cls(
+            *(np.concatenate([getattr(p, name) for p in parts]) for name in ("points", "radii", "precise"))
+        )
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __getitem__(self, rows: Any) -> Enclosures:
+        return Enclosures(self.points[rows], self.radii[rows], self.precise[rows])
+
+    @property
+    def proved(self) -> NDArray[np.bool_]:
+        return np.isfinite(self.radii[:, 0])
+
+    @property
+    def tight(self) -> NDArray[np.bool_]:
+        return self.within(TIGHT)
+
+    def within(self, share: float) -> NDArray[np.bool_]:
+        allowed = np.where(self.points == 0, _TIGHT_ZERO, share * np.abs(self.points))
+        return np.asarray((self.radii <= allowed).all(axis=1))
+
+    @property
+    def self_conjugate(self) -> NDArray[np.bool_]:
+        """For a real system, which roots are real: the conjugate root lies in the wider discs."""
+        real = np.asarray((np.abs(self.points.imag) <= self.radii).all(axis=1))
+        for row in np.flatnonzero(real & self.precise.astype(bool)):
+            real[row] = all(x.imag.contains(0) for x in self.precise[row])
+        return real
+
+    def ball(self, row: int) -> Point:
+        if self.precise[row] is not None:
+            return tuple(self.precise[row])
+        return tuple(
+            widen(acb(x), r) for x, r in zip(self.points[row].tolist(), self.radii[row], strict=True)
+        )
+
+    def first_of_same(self) -> NDArray[np.int64]:
+        """For each row, the first row that may hold the same root. Rows that name themselves are distinct."""
+
+        def confirm(a: int, b: int) -> bool:
+            if self.precise[a] is None and self.precise[b] is None:
+                return True
+            return all(x.overlaps(y) for x, y in zip(self.ball(a), self.ball(b), strict=True))
+
+        return first_overlap(self.points, self.radii, confirm)
+
+    def distinct(self) -> Enclosures:
+        return self[self.first_of_same() == np.arange(len(self))]
+
+
+def nearest_double(ball: acb) -> complex:
+    return complex(*(0.0 if part.contains(0) else float(part) for part in (ball.real, ball.imag)))
+
+
+def fixed_turns(n: int, rate: int = 5) -> NDArray[np.complex128]:
+    """A direction that is special to no system and needs no seed: n complex numbers of size one."""
+    return np.asarray(np.exp(1j * rate * np.sqrt(np.arange(2.0, n + 2))))
+
+
+def first_overlap(
+    points: NDArray[np.complex128], radii: NDArray[np.float64], confirm: Any = None
+) -> NDArray[np.int64]:
+    """For each row, the first row kept whose discs all meet its own, or itself.
+
+    Rows are sorted by a projection, so that only near ones are compared.
+    """
+    count, n = points.shape
+    first = np.arange(count)
+    if count < 2:
+        return first
+    # Shrinking large coordinates, which moves no two points further apart, lets small ones count too.
+    sizes = np.abs(points)
+    turns = fixed_turns(n, 7)
+    centres = (points * (np.log1p(sizes) / (sizes + 1e-300)) * turns).real.sum(axis=1)
+    nearest = np.maximum(sizes - 2 * radii, 0)
+    slopes = np.where(nearest > 1, np.log1p(nearest) / np.maximum(nearest, 1), 1.0)
+    reach = (2 * radii * slopes + 1e-14 * np.log1p(sizes)).sum(axis=1)
+    order = np.argsort(centres - reach)
+    joined = (centres - reach)[order][1:] <= np.maximum.accumulate((centres + reach)[order])[:-1]
+    edges = np.flatnonzero(np.diff(np.concatenate([[0], joined, [0]])))
+    for start, stop in zip(edges[::2], edges[1::2] + 1, strict=True):
+        rows = np.sort(order[start:stop])
+        while len(rows) > 1:
+            head, rows = rows[0], rows[1:]
+            meets = (np.abs(points[rows] - points[head]) <= (radii[rows] + radii[head]) * (1 + 1e-12)).all(
+                axis=1
+            )
+            if confirm is not None:
+                meets[meets] = [confirm(head, row) for row in rows[meets]]
+            first[rows[meets]] = head
+            rows = rows[~meets]
+    return first
+
+
+def shared(first: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Which rows have company, given each row's first of the same."""
+    return np.greater(np.bincount(first, minlength=len(first))[first], 1)

@@ -1,0 +1,61 @@
+"""More digits for a singular root, where Newton's method gains less than a bit a step."""
+
+import math
+from collections.abc import Sequence
+
+from flint import acb
+
+from algestim.certify.certifier import Certifier, log_size, step_length
+from algestim.certify.enclosures import Point
+from algestim.kernels.precision import Exact
+from algestim.runtime.precision import working_bits
+from algestim.runtime.work import Work
+
+_STEADY_BITS = 8  # to which a step must be a multiple of the one before
+_PATIENCE = 12  # steps in which their length must halve
+
+
+def sharpen(
+    certifier: Certifier, start: Point, multiplicity: int, goal: int, work: Work, values: Sequence[Exact] = ()
+) -> Point | None:
+    """The point to about `goal` bits, or None if Newton's method does not converge.
+
+    Steps that shrink steadily by 1 - 1/k have k times as far to go (Schröder). If the root is really a tight
+    cluster, that leap misses, and plain steps lead to one of its members.
+    """
+    bits = (multiplicity + 1) * (goal + 32)
+
+    def moved(point: Point, step: Point, times: int) -> tuple[Point, Point | None]:
+        point = tuple((x - d * times).mid() for x, d in zip(point, step, strict=True))
+        return point, certifier.newton_step(point, bits, values)
+
+    with working_bits(bits):
+        point, step = start, certifier.newton_step(start, bits, values)
+        before, shortest, idle, leaping = None, math.inf, 0, True
+        while step is not None and idle < _PATIENCE * multiplicity:
+            work.remaining()
+            if (length := step_length(step, point)) < -goal:
+                return point
+            shortest, idle = (length, 0) if length < shortest - 1 else (shortest, idle + 1)
+            if leaping and before is not None and 2 <= (k := _steps_left(before, step)) <= multiplicity:
+                there, onward = moved(point, step, k)
+                if onward is None and _solves(certifier, there, bits, values):
+                    return there
+                if leaping := onward is not None and step_length(onward, there) < length - 3:
+                    before, point, step = None, there, onward
+                    continue
+            before, (point, step) = step, moved(point, step, 1)
+    return None
+
+
+def _steps_left(before: Point, step: Point) -> int:
+    """k, if `step` is 1 - 1/k times `before`; else zero."""
+    longest = max(range(len(step)), key=lambda i: log_size(before[i]))
+    gap = abs(1 - complex(step[longest] / before[longest]))
+    k = round(1 / gap) if gap > 1e-6 else 0
+    off = max(log_size(d * k - b * (k - 1)) for b, d in zip(before, step, strict=True))
+    return k if off < log_size(before[longest]) - _STEADY_BITS else 0
+
+
+def _solves(certifier: Certifier, point: Sequence[acb], bits: int, values: Sequence[Exact]) -> bool:
+    return all(value.contains(0) for value in certifier.linearise(point, bits, values)[1].entries())

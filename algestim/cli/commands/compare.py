@@ -1,0 +1,143 @@
+"""`algestim compare`, for a file of equations or for any model that `algestim fit` knows."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+from typer.core import TyperGroup
+
+from algestim.cli.commands.fit.catalogue import LIKELIHOODS
+from algestim.cli.commands.fit.fitting import Fitting, fit_flags
+from algestim.cli.flags import Flags, add_command
+from algestim.cli.options import (
+    Encoding,
+    InputFile,
+    OutputFlags,
+    TableFlags,
+    Variables,
+    Where,
+    solver_flags,
+    split_names,
+    writable,
+)
+from algestim.cli.output.formatting import format_table
+from algestim.cli.output.results import Output
+from algestim.cli.readers.systems import read_system
+
+if TYPE_CHECKING:
+    from algestim.reports.result import Comparison
+    from algestim.roots.options import SolverOptions
+
+_SHOWN_ROOTS = 30
+
+
+@dataclass(frozen=True)
+class Comparing:
+    """The options that every comparison shares."""
+
+    backends: list[str] | None
+    html: Path | None
+    csv: Path | None
+    by: Literal["engine", "root"]
+    solver: "SolverOptions"
+    output: Output
+
+    def run(self, problem: Any, where: list[str] | None = None) -> None:
+        from algestim.reports.comparison import compare
+
+        report = compare(problem, backends=self.backends, where=where or (), **self.solver)
+        if self.html:
+            report.to_html(self.html)
+        if self.csv:
+            report.to_csv(self.csv, by=self.by)
+        complete = report.agree and not report.may_miss_roots
+        self.output.emit(report.to_dict, lambda: self._text(report), complete=complete)
+
+    def _text(self, report: "Comparison") -> str:
+        engines, *facts = report.side_by_side()
+        parts = [format_table(engines, facts)]
+        parts += [f"{attempt.engine}: {attempt.message}" for attempt in report.attempts if attempt.message]
+        odd = [each for each in report.sightings if each.kind != "agreed"]
+        if shown := (report.sightings if self.by == "root" else odd[:_SHOWN_ROOTS]):
+            parts.append(format_table(*report.root_table(shown)))
+        if len(shown) < len(odd):
+            parts.append(f"There are {len(odd) - len(shown):,} more; --roots lists them all.")
+        return "\n\n".join([*parts, report.verdict])
+
+
+def comparing_flags(
+    backends: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--backends", "--backend", metavar="A,B,...", help="The engines (default: all installed)."
+        ),
+    ] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", callback=writable, help="Also write a page with pictures.")
+    ] = None,
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", callback=writable, help="Also write the table as CSV.")
+    ] = None,
+    roots: Annotated[
+        bool, typer.Option("--roots", help="List every root with who found it; --csv then writes that list.")
+    ] = False,
+    *,
+    solver: Annotated["SolverOptions", Flags(solver_flags, omit=("backend",))],
+    output: OutputFlags,
+) -> Comparing:
+    engines = None if backends is None else split_names(backends)
+    return Comparing(engines, html, csv, "root" if roots else "engine", solver, output)
+
+
+ComparingFlags = Annotated[Comparing, Flags(comparing_flags)]
+
+
+def system(
+    file: InputFile,
+    variables: Variables = None,
+    where: Where = None,
+    encoding: Encoding = "utf-8",
+    *,
+    comparing: ComparingFlags,
+) -> None:
+    """A file of equations; the word `system` may be left out.
+
+    The relevant roots are the real ones that meet every --where. --timeout applies to each engine.
+    """
+    comparing.run(read_system(file, variables, encoding), where)
+
+
+def _model_flags(*, table: TableFlags, comparing: ComparingFlags) -> Fitting:
+    """Stands in for the flags of fitting, so that the model which a `fit` command builds is compared."""
+    return Fitting([], table, lambda models, _: comparing.run(models[0]))
+
+
+@cache
+def _commands() -> dict[str, Any]:
+    commands = typer.Typer(name="compare", rich_markup_mode=None, add_completion=False)
+    add_command(commands, system)
+    for model in LIKELIHOODS:
+        add_command(commands, model, swap=(fit_flags, _model_flags))
+    return dict(typer.main.get_group(commands).commands)
+
+
+class _Group(TyperGroup):
+    """Builds its commands only when it is used, so that they do not slow the start of the others."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        self.commands = _commands()
+        if args and args[0] not in (*self.commands, *ctx.help_option_names):
+            args = ["system", *args]
+        return super().parse_args(ctx, args)
+
+
+compare = typer.Typer(
+    cls=_Group,
+    help="Solve a system, or fit a model, with several engines and compare the answers.",
+    epilog="Status 1 unless they agree on a complete answer. Options: algestim compare system --help",
+    subcommand_metavar="[MODEL] FILE [OPTIONS]",
+    options_metavar="",
+    no_args_is_help=True,
+)

@@ -1,0 +1,214 @@
+"""`algestim fit` for the models of counts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from algestim.cli.commands.fit.fitting import FitFlags, Fitting, Parameters
+from algestim.cli.flags import Flags
+from algestim.cli.options import Columns, DataFile, Where, read_each, split_names
+from algestim.cli.output.formatting import listed
+from algestim.cli.output.results import notice
+from algestim.cli.readers.spelling import is_number, is_total, name_key
+from algestim.cli.readers.tables import Table
+from algestim_bridges.errors import InputError
+
+if TYPE_CHECKING:
+    from algestim.models import Model
+
+MAX_CATEGORIES = 1000
+
+
+@dataclass(frozen=True)
+class TwoWay:
+    """Where a two-way table of counts is: laid out in the file, or to be tabulated from two columns."""
+
+    columns: list[str] | None
+    cross: list[str] | None
+    counts: str | None
+    fitting: Fitting
+
+    def run(self, build: Callable[[Any], "Model"], file: Path, *, ordered: bool) -> None:
+        table = self.fitting.read(file, self.columns, self.cross, self.counts)
+        if not self.cross:
+            self._run_laid_out(build, table)
+            return
+        factors, counts = table.find_all(self.cross), table.find_all(self.counts)
+        if len(factors) != 2 or len(counts) > 1:
+            raise InputError(
+                "--cross takes two columns, for the rows and the columns, and --counts takes one."
+            )
+        codes = [column for column in factors if ordered and table.has_numbers(column)]
+        labels = [column for column in factors if column not in codes]
+        # One order for the whole file, so that a correlation means the same in every part of --by.
+        orders = {column: list(table.labels(column).dropna().unique()) for column in labels}
+        for column, order in orders.items() if ordered else []:
+            if not counts and len(order) > 2:
+                raise InputError(f"The order of the labels in {column!r} is not known. Code them as numbers.")
+            notice(f"The order of {column!r} is taken from the file: {listed(order)}.")
+        self.fitting.run(
+            lambda frame: build(_tabulate(table, frame, factors, counts, orders)),
+            table,
+            [*codes, *counts],
+            labels,
+        )
+
+    def _run_laid_out(self, build: Callable[[Any], "Model"], table: Table) -> None:
+        others = [column for column in table.columns if column not in table.find_all(self.fitting.by)]
+        # Under "rating,1,2,3" the first column names the rows, even if it does so with numbers.
+        names = others[:1] if all(is_number(column) or is_total(column) for column in others[1:]) else []
+        names = [column for column in names if not is_number(column)]
+        totals = [column for column in others[-1:] if is_total(column)]
+        columns = self.fitting.columns(table, self.columns, *names, *totals)
+        if totals and not self.columns:
+            notice(f"Leaving out the column {totals[0]!r}, which holds totals.")
+        row_names = None
+        if others and others[0] not in columns and (names or not table.has_numbers(others[0])):
+            row_names = table.labels(others[0])
+
+        def labelled(frame: Any) -> Any:
+            labels = None if row_names is None else row_names[frame.index]
+            if labels is None or labels.hasnans or not labels.is_unique:
+                return frame.reset_index(drop=True)
+            return frame.set_axis(list(labels))
+
+        def from_counts(frame: Any) -> "Model":
+            last_names = [columns[-1], *([] if row_names is None else [str(row_names[frame.index[-1]])])]
+            hinted = bool(totals) or table.cells.had_totals or "all" in map(name_key, last_names)
+            if not self.columns and _count_margins(frame.to_numpy()) >= (1 if hinted else 2):
+                raise InputError(
+                    f"The last row or column of {table.name} holds the sums of the others. Label each "
+                    "margin Total; or, if these are counts, name all the columns with --columns."
+                )
+            return build(labelled(_checked(table, frame)))
+
+        self.fitting.run(from_counts, table, columns)
+
+
+def _count_margins(counts: Any) -> int:
+    """Of the last row and the last column, how many are the sum of several others."""
+    tall = (table for table in (counts, counts.T) if len(table) > 2)
+    return sum(bool((table[:-1].sum(axis=0) == table[-1]).all()) for table in tall)
+
+
+def _checked(table: Table, counts: Any) -> Any:
+    for column in counts:
+        for fault, wrong in (("negative", counts[column] < 0), ("a fraction", counts[column] % 1 != 0)):
+            if wrong.any():
+                raise InputError(f"{table.place(column, wrong.idxmax())}: a count cannot be {fault}.")
+    return counts
+
+
+def _tabulate(
+    table: Table, frame: Any, factors: list[str], counts: list[str], orders: dict[str, list[str]]
+) -> Any:
+    """Codes run upward, and labels as in `orders`."""
+    import numpy as np
+    import pandas as pd
+
+    (rows, row_names), (columns, column_names) = (
+        pd.factorize(pd.Categorical(frame[column], orders.get(column)), sort=True) for column in factors
+    )
+    if max(len(row_names), len(column_names)) > MAX_CATEGORIES:
+        raise InputError(f"--cross takes columns of categories, at most {MAX_CATEGORIES:,} in each.")
+    cells = np.zeros((len(row_names), len(column_names)))
+    np.add.at(cells, (rows, columns), _checked(table, frame[counts])[counts[0]].to_numpy() if counts else 1)
+    names = ([f"{n:.15g}" if isinstance(n, float) else n for n in each] for each in (row_names, column_names))
+    return pd.DataFrame(cells, *names)
+
+
+def two_way_flags(
+    columns: Columns = None,
+    cross: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B", help="Tabulate these two columns, if FILE is not the table itself."),
+    ] = None,
+    counts: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="With --cross: how many each row stands for.")
+    ] = None,
+    *,
+    fitting: FitFlags,
+) -> TwoWay:
+    if (columns and cross) or (counts and not cross):
+        raise InputError("Use --columns for a table of counts, or --cross (and --counts) to make one.")
+    return TwoWay(columns, cross, counts, fitting)
+
+
+TwoWayFlags = Annotated[TwoWay, Flags(two_way_flags)]
+
+
+def low_rank_table(
+    file: DataFile,
+    rank: Annotated[int, typer.Option(min=1, metavar="R", help="The rank; 1 is independence.")],
+    *,
+    two_way: TwoWayFlags,
+) -> None:
+    """Two-way table of probabilities of a given rank.
+
+    \b
+    Example:
+      algestim fit low-rank-table examples/ratings.csv --rank 2
+    """
+    from algestim.models import LowRankTable
+
+    two_way.run(lambda cells: LowRankTable(cells, rank), file, ordered=False)
+
+
+def polychoric(file: DataFile, *, two_way: TwoWayFlags) -> None:
+    """Polychoric or tetrachoric correlation of an ordinal table.
+
+    \b
+    Example:
+      algestim fit polychoric examples/ratings.csv
+    """
+    from algestim.models import Polychoric
+
+    two_way.run(Polychoric, file, ordered=True)
+
+
+def multinomial(
+    file: DataFile,
+    parameters: Parameters,
+    probabilities: Annotated[
+        list[str],
+        typer.Option(
+            metavar="P,Q,...", help="A formula for each row, in order, or the column that has them."
+        ),
+    ],
+    counts: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The counts (default: the only numeric column).")
+    ] = None,
+    where: Where = None,
+    *,
+    fitting: FitFlags,
+) -> None:
+    """Counts whose probabilities are rational in the parameters.
+
+    \b
+    Example:
+      algestim fit multinomial examples/genotypes.csv --parameters t --probabilities 't^2, 2*t*(1-t), (1-t)^2'
+    """
+    from algestim.algebra.reading import read_conditions, read_names
+    from algestim.models import Multinomial
+    from algestim.models.likelihood.reading import read_formula
+
+    table = fitting.read(file, counts)
+    names = read_names(",".join(parameters), "parameters")
+    formulas = split_names(probabilities)
+    source = [table.find(formulas[0])] if len(formulas) == 1 else []
+    count = fitting.only_column(table, counts, "--counts", *source)
+    read_each("--where", where, lambda text: read_conditions(text, names))
+
+    def build(frame: Any) -> Multinomial:
+        texts = list(frame[source[0]]) if source else formulas
+        if len(texts) != len(frame):
+            raise InputError(
+                f"There are {len(frame):,} counts, but {len(texts):,} formulas in --probabilities."
+            )
+        read_each("--probabilities", texts, lambda text: read_formula(text, names))
+        return Multinomial(_checked(table, frame[[count]])[count].to_numpy(), texts, names, where=where or ())
+
+    fitting.run(build, table, [count], source)

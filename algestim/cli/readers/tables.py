@@ -1,0 +1,197 @@
+"""Tables as people save them: CSV, TSV and Excel. Rows are numbered as a spreadsheet shows them."""
+
+import difflib
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from algestim.cli.options import split_names
+from algestim.cli.output.formatting import counted, listed
+from algestim.cli.output.results import notice
+from algestim.cli.readers import spelling
+from algestim.cli.readers.cells import Cells
+from algestim.cli.readers.sources import MAX_TABLE_BYTES, FileFormat, read_text, source_name
+from algestim.cli.readers.spelling import name_key
+from algestim.cli.readers.workbooks import WORKBOOK_SUFFIXES, sheet_as_csv
+from algestim_bridges.errors import InputError
+
+_FEWEST_COUNTED = 10  # rows; fewer values may rise in steps of 1 by chance
+
+
+@dataclass(frozen=True)
+class Table:
+    """A data file. `select` gives the checked values of some of its columns."""
+
+    name: str
+    cells: Cells
+    format: FileFormat
+    _labels: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return list(self.cells.frame.columns)
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for column in self.columns:
+            found.setdefault(name_key(column), []).append(column)
+        return found
+
+    def find(self, name: str) -> str:
+        """The column meant by `name`: itself, another spelling of it, or its number from 1."""
+        matches = [name] if name in self.cells.frame else self.spelled_like(name)
+        if len(matches) > 1 or (matches and f"{matches[0]} (2)" in self.cells.frame):
+            raise InputError(f"{self.name} has several columns named {name!r}. Rename one of them.")
+        if matches:
+            return matches[0]
+        if name.isdecimal() and len(name) < 9 and 1 <= int(name) <= len(self.columns):
+            return self.columns[int(name) - 1]
+        close = difflib.get_close_matches(name, self.columns, 1)
+        hint = f" Did you mean {close[0]!r}?" if close else ""
+        raise InputError(f"{self.name} has no column {name!r}. Its columns are {listed(self.columns)}.{hint}")
+
+    def spelled_like(self, name: str) -> list[str]:
+        return self._by_key.get(name_key(name), [])
+
+    def find_all(self, names: Sequence[str] | str | None) -> list[str]:
+        """The columns in an option that may be repeated and may hold commas."""
+        found: list[str] = []
+        for piece in [names] if isinstance(names, str) else names or []:
+            found += map(self.find, [piece] if self.spelled_like(piece) else split_names(piece))
+        return found
+
+    def has_numbers(self, column: str) -> bool:
+        """One number is enough: a column with many bad cells must be refused, not passed over."""
+        values = self.cells.frame[column]
+        if values.dtype.kind in "fiu":
+            return bool(values.notna().any())
+        return any(spelling.is_number(str(cell)) for cell in values.unique())
+
+    def numeric_columns(self, besides: Sequence[str] = ()) -> list[str]:
+        """The columns that a command takes when none is named. It says which ones it leaves out."""
+        others = [column for column in self.columns if column not in besides]
+        row_names = self.cells.unnamed if len(self.cells.unnamed) < len(self.columns) else set()
+        numeric = [column for column in others if column not in row_names and self.has_numbers(column)]
+        if not numeric:
+            raise InputError(f"{self.name} has no column of numbers to use. It has {listed(self.columns)}.")
+        if len(numeric) < len(others):
+            left = sorted(set(others).difference(numeric), key=others.index)
+            notice(f"Using {listed(numeric)}, and not {listed(left)}.")
+        return numeric
+
+    def variables(self, besides: Sequence[str] = (), needed: Collection[str] = ()) -> list[str]:
+        """The numeric columns, as random variables: without any unneeded one that only counts the rows."""
+        frame, known = self.cells.frame, {*besides, *needed, *self.cells.unnamed}
+        serial = [
+            name
+            for name, values in (frame.items() if len(frame) >= _FEWEST_COUNTED else ())
+            if name not in known and values.dtype.kind in "fiu" and _counts_up(values.to_numpy())
+        ]
+        if not any(self.has_numbers(name) for name in self.columns if name not in {*besides, *serial}):
+            serial = []
+        if serial:
+            notice(f"Leaving out {listed(serial)}, which only counts the rows. Name the columns to use it.")
+        return self.numeric_columns([*besides, *serial])
+
+    def select(self, numbers: Sequence[str] = (), labels: Sequence[str] = ()) -> Any:
+        """A DataFrame of the columns `numbers`, as finite floats, then `labels`, as text.
+
+        A missing value is an error, unless the user asked to leave its row out.
+        """
+        import pandas as pd
+
+        numbers, labels = list(map(self.find, numbers)), list(map(self.find, labels))
+        every = numbers + labels
+        if len(set(every)) < len(every):
+            raise InputError(f"The column {max(every, key=every.count)!r} is used twice. Use each one once.")
+        data = {column: self.numbers(column) for column in numbers}
+        data |= {column: self.labels(column) for column in labels}
+        frame = pd.DataFrame(data, self.cells.frame.index, copy=False)
+        gaps = frame.isna().any(axis=1)
+        if not gaps.any():
+            return frame
+        row = gaps.idxmax()
+        rows = counted(int(gaps.sum()), "row")
+        if not self.format.drop_missing:
+            raise InputError(
+                f"{self.place(frame.loc[row].isna().idxmax(), row)}: the value is missing ({rows} with "
+                "missing values in all). Fill it in, or pass --drop-missing to leave such rows out."
+            )
+        if gaps.all():
+            raise InputError(f"Every row of {self.name} has a missing value in {listed(every)}.")
+        notice(f"Leaving out {rows} of {len(frame):,} with missing values: {listed(frame.index[gaps])}.")
+        return frame[~gaps]
+
+    def place(self, column: str, row: int) -> str:
+        return f"{self.name}, row {row}, column {column!r}"
+
+    def labels(self, column: str) -> Any:
+        """A column as text, NaN where it is missing."""
+        if column not in self._labels:
+            self._labels[column] = self._read_labels(column)
+        return self._labels[column]
+
+    def _read_labels(self, column: str) -> Any:
+        text = self.cells.text(column)
+        labels = {cell: spelling.tidy(cell) for cell in text.unique()}
+        spellings: dict[str, str] = {}
+        for label in labels.values():
+            if (other := spellings.setdefault(name_key(label).rstrip("."), label)) != label:
+                notice(f"In column {column!r}, {other!r} and {label!r} count as different labels.")
+                break
+        return text.map({cell: label for cell, label in labels.items() if label not in spelling.NO_LABEL})
+
+    @property
+    def _usual_mark(self) -> str:
+        """The decimal mark that the delimiter suggests, where no cell settles the matter."""
+        return "," if self.cells.delimiter == ";" else "."
+
+    def numbers(self, column: str) -> Any:
+        """A column as finite floats, NaN where it is missing."""
+        values = self.cells.frame[column]
+        trusted = "iuf" if self.cells.parsed_mark == (self.cells.mark or self._usual_mark) else "iu"
+        values = (values if values.dtype.kind in trusted else self._spelled_numbers(column)).astype(float)
+        if (infinite := values.abs() == math.inf).any():
+            raise InputError(f"{self.place(column, infinite.idxmax())}: the number is infinite or too large.")
+        return values
+
+    def _spelled_numbers(self, column: str) -> Any:
+        text = self.cells.text(column)
+        distinct = text.unique().tolist()
+        settled = self.format.decimal or spelling.evident_mark(distinct)
+        mark = settled or self.cells.mark or self._usual_mark
+        # Another column alone cannot turn 1.234 into 1234: it may hold dates, or lists like 1,3.
+        sure = settled or self.cells.mark == self._usual_mark
+        values = {}
+        for cell in distinct:
+            values[cell] = spelling.read_number(cell, mark)
+            if values[cell] is None and not spelling.is_missing(cell):
+                problem = "is not a number. Correct it, or choose another column"
+                if spelling.is_number(cell):
+                    problem = "has another decimal mark than the rest. Correct it, or check --decimal"
+            elif not sure and mark not in cell and spelling.is_ambiguous(cell):
+                problem = "may have a decimal mark or a thousands separator. Say which mark, with --decimal"
+            else:
+                continue
+            raise InputError(f"{self.place(column, (text == cell).idxmax())}: {cell[:60]!r} {problem}.")
+        return text.map(values)
+
+
+def _counts_up(values: Any) -> bool:
+    return bool((values[1:] - values[:-1] == 1).all())
+
+
+def read_table(path: Path, format: FileFormat, expect: Sequence[str | None] = ()) -> Table:
+    """Read a data file. `expect` holds column names that the user gave, which help to find the header."""
+    name = source_name(path)
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        text, format = sheet_as_csv(path, format), replace(format, delimiter=",")
+    elif format.sheet is not None:
+        raise InputError(f"--sheet is for Excel workbooks, and {name} is not one.")
+    else:
+        text = read_text(path, format.encoding, MAX_TABLE_BYTES)
+    return Table(name, Cells(name, text, format, split_names(filter(None, expect))), format)

@@ -1,0 +1,1 @@
+"""The one door through which users' arrays and pandas objects enter."""

@@ -1,0 +1,141 @@
+"""Users' arrays, lists and pandas objects as checked numbers with their labels."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from algestim_bridges.errors import InputError
+
+Labels = tuple[str, ...] | None
+
+# Information matrices hold fourth powers of the data.
+Floats = NDArray[np.float64]
+
+LARGEST = 1e70
+
+
+def numbers(values: Any, what: str) -> Floats:
+    """`values` as floats, not always a copy; `what` names them in errors."""
+    if np.ma.isMaskedArray(values):
+        values = np.ma.filled(values.astype(float), np.nan)
+    try:
+        given = np.asarray(values)
+        if given.dtype.kind in "cmM":
+            raise TypeError(f"their type is {given.dtype}")
+        if given.dtype == object and hasattr(values, "isna"):
+            given = np.where(values.isna(), np.nan, given)
+        array = given.astype(float, copy=False)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{what} must hold real numbers, in rows of equal length: {error}") from error
+    if not array.size:
+        raise InputError(f"{what} is empty.")
+    if not np.abs(array).max() <= LARGEST:
+        place = np.argwhere(~(np.abs(np.atleast_1d(array)) <= LARGEST))[0]
+        value = np.atleast_1d(array)[tuple(place)]
+        where = f"position {place[0]}" if len(place) == 1 else f"row {place[0]}"
+        if len(place) > 1:
+            where += f", column {values.columns[place[1]] if hasattr(values, 'columns') else place[1]!r}"
+        if np.isnan(value):
+            raise InputError(f"{what} has a missing value at {where} (from 0). Drop or fill it first.")
+        raise InputError(
+            f"{what} holds {value} at {where} (from 0). Rescale it to below {LARGEST:g} in size."
+        )
+    return array
+
+
+def vector(values: Any, what: str) -> Floats:
+    array = numbers(values, what)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise InputError(f"{what} must be one list of numbers, but its shape is {array.shape}.")
+    return array
+
+
+def table(values: Any, what: str) -> tuple[Floats, Labels]:
+    """Rows of observations, a vector being one column, with the labels of the columns if there are any."""
+    array = numbers(values, what)
+    if array.ndim not in (1, 2):
+        raise InputError(f"{what} must be a vector or a table of rows, but its shape is {array.shape}.")
+    return array.reshape(len(array), -1), labels_of(values, what)
+
+
+def labels_of(values: Any, what: str) -> Labels:
+    """Column labels; pandas' default numbering counts as none."""
+    if not hasattr(values, "columns"):
+        name = getattr(values, "name", None)
+        return (name,) if isinstance(name, str) else None
+    if list(values.columns) == list(range(len(values.columns))):
+        return None
+    return distinct(map(str, values.columns), f"The columns of {what}")
+
+
+def check_row_order(members: Iterable[Any], what: str) -> None:
+    """Rows are paired by position: a mistake if pandas objects hold the same rows in other orders."""
+    indexes = [member.index for member in members if hasattr(member, "iloc")]
+    for first, other in combinations(indexes, 2):
+        if len(first) == len(other) and not first.equals(other) and set(first) == set(other):
+            raise InputError(f"{what} have the same index in different orders. Sort them alike.")
+
+
+def distinct(labels: Iterable[str], what: str) -> tuple[str, ...]:
+    labels = tuple(labels)
+    if len(set(labels)) < len(labels):
+        raise InputError(f"{what} include {Counter(labels).most_common(1)[0][0]!r} twice. Rename one.")
+    return labels
+
+
+def parts(collection: Any, what: str) -> tuple[list[Any], Labels]:
+    """The members of a list, dict, pandas GroupBy or DataFrame (its columns), with their labels."""
+    if hasattr(collection, "ngroups"):
+        pairs = [
+            (key[0] if isinstance(key, tuple) and len(key) == 1 else key, part) for key, part in collection
+        ]
+        if sum(len(part) for _, part in pairs) < len(collection.obj):
+            raise InputError(f"Some rows of {what} have a missing group. Drop or fill them first.")
+    elif hasattr(collection, "items"):
+        pairs = list(collection.items())
+    elif isinstance(collection, Iterable) and not isinstance(collection, str):
+        return list(collection), None
+    else:
+        raise InputError(
+            f"{what} must be a list, a dict or a pandas GroupBy, not {type(collection).__name__}."
+        )
+    return [part for _, part in pairs], distinct((str(key) for key, _ in pairs), f"The labels of {what}")
+
+
+def indexed(stem: str, labels: Labels, size: int, *positions: int) -> str:
+    """A parameter's name: r12 without labels (r1_12 from ten variables on), r_height_weight with them."""
+    if labels:
+        return "_".join([stem, *(labels[position] for position in positions)])
+    return stem + ("_" if size > 9 else "").join(str(position + 1) for position in positions)
+
+
+def parameters(values: Any, names: Sequence[str]) -> Floats:
+    array = np.atleast_1d(np.asarray(values, float))
+    if array.shape != (len(names),):
+        raise InputError(f"The model has {len(names)} parameters, but the values have shape {array.shape}.")
+    return array
+
+
+def is_count(value: Any, most: int) -> bool:
+    """Whether it is a whole number from 1 to `most`."""
+    return isinstance(value, int | np.integer) and not isinstance(value, bool) and bool(1 <= value <= most)
+
+
+def flag(value: Any, name: str) -> bool:
+    if not (isinstance(value, int | np.bool_) and value in (0, 1)):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def centered(rows: Floats) -> tuple[Floats, Floats]:
+    """The mean, and the deviations from it. Constant columns give exact zeros, whatever their size."""
+    deviations = rows - rows[0]
+    offset = deviations.sum(axis=0) / len(rows)
+    deviations -= offset
+    return rows[0] + offset, deviations

@@ -1,0 +1,1 @@
+"""Paths that do not end at a simple root."""

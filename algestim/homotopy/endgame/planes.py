@@ -1,0 +1,48 @@
+"""Tell a point of a curve from one that nearly is, by damped least squares in flint's numbers."""
+
+import numpy as np
+from flint import acb, acb_mat
+from numpy.typing import NDArray
+
+from algestim.certify.certifier import Certifier, log_size
+from algestim.certify.enclosures import fixed_turns
+from algestim.runtime.precision import working_bits
+from algestim.runtime.work import Work
+
+_PATIENCE = 6  # steps in which the residual must halve
+
+
+def lies_on_curve(certifier: Certifier, end: NDArray[np.complex128], digits: float, work: Work) -> bool:
+    """Whether the system has a solution, to this many digits, beside `end` on a plane that is not special."""
+    return solves_on_plane(certifier, end, fixed_turns(len(end)), int(digits / 0.6), work)
+
+
+def solves_on_plane(
+    certifier: Certifier, start: NDArray[np.complex128], normal: NDArray[np.complex128], goal: int, work: Work
+) -> bool:
+    """Whether the residual falls below 4**-goal near `start`, within the plane through it.
+
+    Near infinity, or near a system with a curve, it stalls instead.
+    """
+    bits, n = 4 * goal + 200, len(start)
+    with working_bits(bits):
+        point, plane = acb_mat([[acb(x)] for x in start.tolist()]), acb_mat([list(map(acb, normal.tolist()))])
+        pinned = plane.conjugate().transpose() * plane
+        best, idle = np.inf, 0
+        while idle < _PATIENCE:
+            work.remaining()
+            jacobian, values = (part.mid() for part in certifier.linearise(point.entries(), bits))
+            residual = max(map(log_size, values.entries()))
+            if residual < -2 * goal:
+                return all(
+                    log_size(x) < np.log2(1 + abs(s)) + 4 for x, s in zip(point.entries(), start, strict=True)
+                )
+            best, idle = (residual, 0) if residual < best - 1 else (best, idle + 1)
+            adjoint = jacobian.conjugate().transpose()
+            gram = adjoint * jacobian + pinned * acb(2) ** 64
+            for i in range(n):
+                gram[i, i] += acb(2) ** int(2 * min(residual, 0))
+            point = (
+                point - gram.mid().solve((adjoint * values).mid(), nonstop=True, algorithm="approx")
+            ).mid()
+    return False

@@ -1,0 +1,1 @@
+"""Parameter homotopies: routes between data, monodromy and the trace test."""

@@ -1,0 +1,144 @@
+"""Carry the roots of a parametrised system from some values of its parameters to others."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from algestim.algebra.atoms import Call, atoms
+from algestim.algebra.expression import Expression, reciprocal, symbol, symbols
+from algestim.algebra.system import System
+from algestim.certify.certifier import Certifier, enclose_all
+from algestim.certify.enclosures import Enclosures
+from algestim.homotopy.tracking import care, track_paths
+from algestim.kernels.pieces import as_table, path_seconds
+from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, Precision, Table, leading
+from algestim.kernels.program import TIME, Program, compile_program
+from algestim.runtime.work import Work
+
+Complexes = NDArray[np.complex128]
+Symmetries = Callable[[Complexes], Sequence[Complexes]]
+
+ROUNDS = ((0, DOUBLE), (1, DOUBLE), (1, DOUBLE_DOUBLE))  # levels of care, for paths that are lost or collide
+
+# Rounding error that is put up with. Roots far out are ill-conditioned, and every end is certified anyway.
+_NOISE = {DOUBLE: 1e-6, DOUBLE_DOUBLE: 1e-16}
+_GRID = 2**12  # random values are multiples of its inverse, so that their exact form is short
+_GIVE_UP = 1e-13  # a path that creeps this close to its end is the endgame's business
+_FLOOR = 0.01  # of a typical coordinate: below it, errors are measured absolutely
+
+
+@dataclass(frozen=True)
+class Station:
+    """Complex values of the parameters, with all the roots there."""
+
+    values: Complexes
+    points: Complexes
+
+    @cached_property
+    def floor(self) -> float:
+        typical = np.median(np.abs(self.points), axis=0)
+        return _FLOOR * float(typical[typical > 0].min(initial=1.0))
+
+
+def random_values(rng: np.random.Generator, *shape: int) -> Complexes:
+    """Complex numbers of size about one, and none near zero."""
+    values = rng.uniform(0.5, 1.5, shape) * np.exp(2j * np.pi * rng.random(shape))
+    return np.asarray(np.round(values * _GRID) / _GRID)
+
+
+def between(start: Expression, end: Expression, t: Expression) -> Expression:
+    """In this form neither end is lost in the rounding of the other."""
+    return t * start + (1 - t) * end
+
+
+class Routes:
+    """Straight lines between values of the parameters, for a square system."""
+
+    def __init__(self, system: System) -> None:
+        self.system = system
+
+    @cached_property
+    def _split(self) -> tuple[list[Expression], System]:
+        """The terms without parameters, and a system of the others, which are mostly few."""
+        system, touched = self.system, set(self.system.parameters)
+        for atom in atoms(system):
+            if isinstance(atom, Call) and any(name in touched for m in atom.argument.terms for name, _ in m):
+                touched.add(atom)
+        moving = tuple(
+            Expression({m: c for m, c in f.terms.items() if any(name in touched for name, _ in m)})
+            for f in system
+        )
+        return [f - part for f, part in zip(system, moving, strict=True)], replace(system, equations=moving)
+
+    def at(self, values: Mapping[str, Any]) -> System:
+        """The system with these numbers or expressions for its parameters."""
+        fixed, moving = self._split
+        filled = moving.substitute(values)
+        return replace(filled, equations=tuple(map(Expression.__add__, fixed, filled)))
+
+    @cached_property
+    def certifier(self) -> Certifier:
+        """For work in flint's numbers; `enclose` does without it."""
+        return Certifier(self.system)
+
+    @cached_property
+    def program(self) -> Program:
+        """Its data are the values at both ends, then the right sides at the start, which fade to zero."""
+        system, s = self.system, symbol(TIME)
+        starts = [f"\0from {name}" for name in system.parameters]
+        sides = [f"\0side {i}" for i in range(len(system))]
+        pairs = zip(system.parameters, starts, strict=True)
+        moving = {name: between(symbol(start), symbol(name), s) for name, start in pairs}
+        filled = self.at(moving)
+        equations = [f - s * side for f, side in zip(filled, symbols(sides), strict=True)]
+        data, guards = [*starts, *system.parameters, *sides], list(map(reciprocal, filled.nonzero))
+        return compile_program(equations, system.variables, data, also=guards)
+
+    @property
+    def seconds(self) -> float:
+        """A rough cost of one path."""
+        return path_seconds(self.program)
+
+    def track(
+        self,
+        points: Complexes,
+        starts: Complexes,
+        ends: Table,
+        owner: NDArray[np.int64],
+        work: Work,
+        level: int = 0,
+        precision: Precision = DOUBLE,
+        floor: float = _FLOOR,
+        sides: Complexes | float = 0.0,
+    ) -> Complexes:
+        """Path k leads from row `owner[k]` of `starts` to that of `ends`. Lost ones are not a number."""
+        data = self._data(starts, precision.adopt(as_table(ends, 2)), sides)
+        steering = care(level, precision, give_up=_GIVE_UP, noise=_NOISE[precision])
+        steering = steering._replace(floor=steering.floor * floor / _FLOOR)
+        tracked = track_paths(
+            self.program, points, 1.0, 0.0, steering, work, precision=precision, data=data, owner=owner
+        )
+        return np.where(tracked.arrived[:, None], leading(tracked.points), np.nan)
+
+    def enclose(self, points: Complexes, values: Table, owner: NDArray[np.int64], work: Work) -> Enclosures:
+        """Certify each point for its row of `values`: plain numbers, or a double-double table."""
+        return enclose_all(self.program, points, self._data(0.0, as_table(values, 2), 0.0), owner, work)
+
+    def refine(self, points: Table, values: Complexes, owner: NDArray[np.int64], work: Work) -> Table:
+        """Two Newton steps in double-double, which is what a path of no length takes."""
+        fine, data = DOUBLE_DOUBLE, self._data(0.0, as_table(values, 2), 0.0)
+        return track_paths(
+            self.program, points, 0.0, 0.0, care(0, fine), work, precision=fine, data=data, owner=owner
+        ).points
+
+    def _data(self, starts: Complexes | float, ends: Table, sides: Complexes | float) -> Table:
+        count, m, limbs = ends.shape
+        data = np.zeros((count, self.program.columns, limbs), complex)
+        data[:, :m, 0], data[:, m : 2 * m], data[:, 2 * m :, 0] = starts, ends, sides
+        return data

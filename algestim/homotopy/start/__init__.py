@@ -1,0 +1,1 @@
+"""Start systems, and the choice between them."""

@@ -1,0 +1,1 @@
+"""A fit and what follows from it: intervals, tests, the bootstrap, summaries and plots."""

@@ -1,0 +1,210 @@
+"""The base of every model."""
+
+from __future__ import annotations
+
+import inspect
+import math
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+import numpy as np
+
+from algestim.data.arrays import Floats, parts
+from algestim.inference.fit import Fit, Fits
+from algestim.roots.options import Settings, SolverOptions
+from algestim.runtime.work import Work
+from algestim.search.candidates import Search
+from algestim.search.information import Information
+from algestim_bridges.errors import InputError, SolverTimeout
+
+if TYPE_CHECKING:
+    from algestim.algebra.system import System
+    from algestim.roots.result import Roots
+
+_FEWEST_CHUNKS = 32
+_LARGEST_CHUNK = 250  # data sets
+
+
+class Model(ABC):
+    """A likelihood with its data. Building one checks the data and solves nothing.
+
+    A subclass sets `title`, `names` and `nobs`, and writes `loglik`, `information`, `search` and `redraw`.
+    """
+
+    title: str
+    names: tuple[str, ...]  # the parameters, in order
+    nobs: int
+    bootstrap_scheme = "simulated from the fitted model"
+    mean_count = 0  # the first parameters, if the others have a closed form given them
+    spreads_own_work = False  # whether `search_many` uses an executor better than chunks of data sets would
+
+    @abstractmethod
+    def loglik(self, params: Any) -> float:
+        """The log-likelihood with every constant; minus infinity outside the parameter space."""
+
+    @abstractmethod
+    def information(self, params: Floats) -> Information:
+        """The observed information at a critical point."""
+
+    @abstractmethod
+    def search(self, **options: Unpack[SolverOptions]) -> Search:
+        """Find every point that could be the maximum."""
+
+    @abstractmethod
+    def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
+        """The same model on one bootstrap data set."""
+
+    @property
+    def class_name(self) -> str:
+        """The class that the user called."""
+        return type(self).__name__
+
+    @property
+    def shape(self) -> Hashable:
+        """Models of one class with equal shapes can be searched together."""
+        return None
+
+    @classmethod
+    def search_many(cls, models: Sequence[Self], **options: Unpack[SolverOptions]) -> list[Search]:
+        """Search models of one shape. Override it where they can share work."""
+        searches: list[Search] = []
+        with work_of(options) as work:
+            for model in models:
+                work.report("Fitting", len(searches), len(models))
+                searches.append(model.search(**within(work, options)))
+        return searches
+
+    def concave_above(self) -> float:
+        """A level such that any critical point above it is the only global maximum."""
+        return math.inf
+
+    def loglik_of_mean(self, mean: Floats) -> float:
+        """The highest log-likelihood given the first `mean_count` parameters."""
+        return self.loglik(mean)
+
+    def profile(self, index: int, values: Floats, starts: Sequence[Floats]) -> Floats:
+        """The highest log-likelihood with one parameter held at each of `values`, for pictures."""
+        from algestim.inference.profile import numerical_profile
+
+        return numerical_profile(self, index, values, starts)
+
+    def equations(self) -> System:
+        """The likelihood equations."""
+        raise InputError(f"{self.class_name} is not algebraic: it has no polynomial equations. Use fit().")
+
+    def solve(self, **options: Unpack[SolverOptions]) -> Roots:
+        """All complex critical points."""
+        from algestim.roots.solve import solve
+
+        return solve(self.equations(), **options)
+
+    def ml_degree(self, **options: Unpack[SolverOptions]) -> int:
+        """The number of complex critical points for generic data of this shape."""
+        return int(self.solve(**options).multiplicities.sum())
+
+    def fit(self, **options: Unpack[SolverOptions]) -> Fit:
+        """The global maximum likelihood estimate, with its evidence."""
+        with whole_job(options):
+            return Fit(self, self.search(**options), lasting(options))
+
+    @classmethod
+    def fit_many(cls, datasets: Iterable[Any], **options: Any) -> Fits:
+        """Fit each data set: a first argument of the constructor, whose others go among the `options`.
+
+        `datasets` may also be a dict or a pandas GroupBy, whose keys then label the rows of `to_frame()`.
+        """
+        accepted = list(inspect.signature(cls).parameters)[1:]
+        settings = {name: options.pop(name) for name in accepted if name in options}
+        return fit_each(datasets, lambda members: cls.build_many(members, settings), options)
+
+    @classmethod
+    def build_many(cls, datasets: Iterable[Any], settings: Mapping[str, Any]) -> Iterator[Self]:
+        """A model for each data set. Override it where they can share work."""
+        build: Any = cls
+        return (build(data, **settings) for data in datasets)
+
+    def __repr__(self) -> str:
+        return f"<{self.class_name}: {self.nobs:,} observations, {len(self.names):,} parameters>"
+
+
+def fit_each(datasets: Any, build: Callable[[Iterable[Any]], Iterator[Model]], options: Any) -> Fits:
+    """Fit the models that `build` makes of some data sets, keeping their labels."""
+    labels = None
+    if not isinstance(datasets, Iterator):  # a generator's data sets are not all held at once
+        datasets, labels = parts(datasets, "datasets")
+    models: list[Model] = []
+    try:
+        for model in build(datasets):
+            models.append(model)
+    except InputError as error:
+        name = repr(labels[len(models)]) if labels else len(models)
+        raise InputError(f"Data set {name}: {error}") from error
+    fits = fit_models(models, **options)
+    fits.labels = labels
+    return fits
+
+
+def fit_models(models: Iterable[Model], **options: Unpack[SolverOptions]) -> Fits:
+    """Fit several models, in order; those of one class and shape are solved together."""
+    models = list(models)
+    batches = defaultdict(list)
+    for position, model in enumerate(models):
+        batches[type(model), model.shape].append(position)
+    searches: dict[int, Search] = {}
+    with whole_job(options) as work:
+        for (kind, _), positions in batches.items():
+            batch = [models[position] for position in positions]
+            if work.executor is None or kind.spreads_own_work:
+                found = kind.search_many(batch, **within(work, options))
+            else:
+                found = _search_elsewhere(batch, work, options)
+            searches.update(zip(positions, found, strict=True))
+    kept = lasting(options)
+    return Fits(Fit(model, searches[position], kept) for position, model in enumerate(models))
+
+
+def _search_elsewhere(models: list[Model], work: Work, options: SolverOptions) -> list[Search]:
+    """Send chunks of data sets to the executor."""
+    size = min(-(-len(models) // _FEWEST_CHUNKS), _LARGEST_CHUNK)
+    alone: SolverOptions = {**lasting(options), "workers": 1, "progress": False}
+    chunks = [(models[first : first + size], alone) for first in range(0, len(models), size)]
+    return list(chain.from_iterable(work.map(_search_chunk, chunks, total=len(chunks), label="Fitting")))
+
+
+def _search_chunk(models: list[Model], options: SolverOptions) -> list[Search]:
+    return type(models[0]).search_many(models, **options)
+
+
+def lasting(options: SolverOptions) -> SolverOptions:
+    """The options for work put off until first use, by when an executor may be shut down."""
+    return {**options, "executor": None}
+
+
+def work_of(options: SolverOptions) -> Work:
+    """The clock and bar of a search that calls no solver, or several."""
+    return Settings.read(options).work()
+
+
+@contextmanager
+def whole_job(options: SolverOptions) -> Iterator[Work]:
+    """The work of a user's call: a step that runs out of time names the user's limit, not what was left."""
+    with work_of(options) as work:
+        try:
+            yield work
+        except SolverTimeout:
+            work.remaining()
+            raise
+
+
+def within(work: Work, options: SolverOptions) -> SolverOptions:
+    """The options for one step of `work`, with the time that is left."""
+    left = work.remaining()
+    return options if left is None else {**options, "timeout": left}
+
+
+def is_native(options: SolverOptions) -> bool:
+    return bool(options.get("backend", "native") == "native")

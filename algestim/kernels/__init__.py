@@ -1,0 +1,1 @@
+"""Vector lanes, their arithmetics and straight-line programs, for every layer above."""

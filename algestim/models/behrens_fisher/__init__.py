@@ -1,1 +1,0 @@
-"""The `BehrensFisher` model."""

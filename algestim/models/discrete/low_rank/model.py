@@ -1,0 +1,244 @@
+"""A two-way table whose probabilities have low rank."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+import numpy as np
+from flint import fmpz_mat
+
+from algestim.algebra.polynomial import spell_count
+from algestim.algebra.system import System
+from algestim.data.arrays import Floats, distinct, is_count, parameters
+from algestim.data.counts import draw_counts, log_coefficient, multinomial_loglik, read_count_table
+from algestim.inference.profile import interpolate
+from algestim.models.core.algebraic import Description, FamilyModel, search_roots
+from algestim.models.discrete.low_rank import geometry
+from algestim.roots.result import Completeness, Roots
+from algestim.search.candidates import Candidate, Search
+from algestim.search.gauss_newton import Equations
+from algestim.search.information import Information
+from algestim.search.statuses import Kind, Optimality, weakest
+from algestim_bridges.errors import InputError
+
+if TYPE_CHECKING:
+    from algestim.roots.options import SolverOptions
+
+_NUDGE = 1e-4  # of a count, and of one observation
+_EMPTY = 1e-7  # of what independence gives an empty cell: if it is fitted less, its probability is zero
+
+
+class LowRankTable(FamilyModel):
+    """The parameters are the cell probabilities, by rows; as a matrix they have at most the given rank.
+
+    Rank 1 is independence, and rank 2 is a mixture of two independent tables.
+
+    >>> round(LowRankTable([[20, 3, 5], [4, 17, 2], [6, 7, 23]], 2).fit().llf, 4)
+    -24.3088
+    """
+
+    path_limit = 7000
+
+    writing_limit = 2000
+
+    def __init__(self, counts: Any, rank: int) -> None:
+        table, rows, columns = read_count_table(counts)
+        height, width = table.shape
+        if not is_count(rank, min(table.shape)):
+            raise InputError(
+                f"rank must be a whole number from 1 to {min(table.shape)} for this table, not {rank!r}."
+            )
+        self.rank, self.title = int(rank), f"Table of rank {rank}"
+        self.names = _cell_names(table.shape)
+        if rows or columns:
+            labels = (
+                f"p_{i}_{j}" for i in rows or range(1, height + 1) for j in columns or range(1, width + 1)
+            )
+            self.names = distinct(labels, "The cells of counts")
+        self._take(table)
+
+    def _take(self, counts: Floats) -> None:
+        self.counts, self.nobs = counts, round(counts.sum())
+        # A power of ten keeps the statistics exact decimals.
+        unit = 10.0 ** math.floor(math.log10(counts.sum()))
+        self.statistics = np.r_[counts.ravel(), counts.sum()] / unit
+        self.constants = np.array([unit, log_coefficient(counts)])
+
+    def _with_counts(self, counts: Floats) -> Self:
+        other = copy.copy(self)
+        other._take(counts)
+        return other
+
+    @property
+    def _size(self) -> tuple[int, int]:
+        return self.counts.shape[0], self.counts.shape[1]
+
+    @property
+    def shape(self) -> Hashable:
+        return self._size, self.rank
+
+    def family_system(self) -> System:
+        return geometry.likelihood_equations(_cell_names(self._size), self._size, self.rank)
+
+    def root_bound(self) -> int | None:
+        return geometry.known_degree(self._size, self.rank)
+
+    def _in_user_units(self, roots: Roots) -> Roots:
+        if roots.completeness is Completeness.PROVED and not geometry.proven_degree(self._size, self.rank):
+            return replace(roots, completeness=Completeness.NUMERICAL)
+        return roots
+
+    def ml_degree(self, **options: Unpack[SolverOptions]) -> int:
+        """One where the estimate has a closed form; otherwise the roots of a generic table are counted."""
+        return 1 if self.root_bound() == 1 else super().ml_degree(**options)
+
+    def path_count(self) -> int:
+        return geometry.least_paths(self._size, self.rank)
+
+    def check_size(self, options: SolverOptions) -> None:
+        limit = options.get("max_paths") or self.path_limit
+        if (paths := self.path_count()) > limit:
+            raise InputError(
+                f"This table is too large to solve at rank {self.rank}: it needs {spell_count(paths)} "
+                f"paths or more, and the limit is {limit:,}. Merge rows or columns, or raise max_paths."
+            )
+        super().check_size(options)
+
+    def unknown_count(self) -> int:
+        short, long = sorted(self._size)
+        return short * long + (short - self.rank) * (long + self.rank)
+
+    def describe(self, points: Any, statistics: Any, constants: Any) -> Description:
+        cells = points[: self.counts.size]
+        return Description(
+            cells, (statistics[:-1] * np.log(cells)).sum(axis=0) * constants[0] + constants[1], cells
+        )
+
+    def loglik(self, params: Any) -> float:
+        cells = parameters(params, self.names).reshape(self._size)
+        if not ((cells >= 0).all() and abs(cells.sum() - 1) < 1e-8 and geometry.has_rank(cells, self.rank)):
+            return -math.inf
+        return float(self.constants[1]) + multinomial_loglik(self.counts, cells)
+
+    def information(self, params: Floats) -> Information:
+        return geometry.curvature(self.counts, np.reshape(params, self._size), self.rank)
+
+    def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
+        return self._with_counts(draw_counts(self.nobs, params.reshape(self._size), rng))
+
+    def _candidate(self, cells: Floats, kind: Kind | None) -> Candidate:
+        face = ", ".join(
+            f"{name} = 0" for name, cell in zip(self.names, cells.flat, strict=True) if cell == 0
+        )
+        admissible = bool((cells >= 0).all())
+        loglik = (
+            self.constants[1] + multinomial_loglik(self.counts.ravel(), cells.ravel())
+            if admissible
+            else math.nan
+        )
+        return Candidate(cells.ravel(), loglik, admissible and loglik > -math.inf, face, kind)
+
+    def search_special(self, options: SolverOptions) -> Search | None:
+        shares = self.counts / self.nobs
+        if self.rank == 1:
+            cells, reason = np.outer(shares.sum(axis=1), shares.sum(axis=0)), "The margins give the estimate."
+        elif fmpz_mat(self.counts.astype(int).tolist()).rank() <= self.rank:
+            cells, reason = shares, "The table itself has this rank, so its own shares are the estimate."
+        elif not (self.counts.any(axis=0).all() and self.counts.any(axis=1).all()):
+            return self._search_filled(options)
+        else:
+            return None if self.counts.all() else self._search_nudged(options)
+        best = self._candidate(cells, Kind.MAXIMUM)
+        if self.root_bound() == 1 and not best.face:
+            return Search([best], Optimality.PROVED, reason, unrivalled=True, degree=1)
+        return Search([best], Optimality.PROVED, reason, unrivalled=True, scope="that have this closed form")
+
+    def complete(self, search: Search, options: SolverOptions) -> Search:
+        """A symmetric table can lose roots, or have curves of them."""
+        assert search.roots is not None
+        if search.coverage is Optimality.PROVED:
+            if geometry.proven_degree(self._size, self.rank):
+                return search
+            reason = "As many critical points are certified as published computations found for this shape."
+            return replace(search, coverage=Optimality.NUMERICAL, reason=reason)
+        certified = search.roots().certified.sum()
+        if search.coverage is Optimality.NUMERICAL and certified == self.ml_degree(**options):
+            return search
+        return self._search_nudged(options)
+
+    def _search_filled(self, options: SolverOptions) -> Search:
+        """An empty row or column gets no probability, whatever the rank."""
+        filled = np.ix_(self.counts.any(axis=1), self.counts.any(axis=0))
+        found = type(self)(self.counts[filled], self.rank).fit(**options)
+        candidates = []
+        for point, kind in found.listing:
+            if point.admissible:
+                cells = np.zeros(self._size)
+                cells[filled] = point.params.reshape(cells[filled].shape)
+                candidates.append(replace(self._candidate(cells, kind), bounds=point.bounds))
+        unrivalled = found.optimality is Optimality.PROVED
+        return Search(
+            candidates, found.optimality, found.reason, unrivalled, scope="with no probability on empty lines"
+        )
+
+    def _search_nudged(self, options: SolverOptions) -> Search:
+        """Solve a generic table close by, and follow its real roots back.
+
+        The model is compact, so the nearby maxima tend to a maximum, on the boundary or not.
+        """
+        rng = np.random.default_rng(options.get("seed", 0))
+        nudge = _NUDGE * (self.counts + 1) * rng.uniform(0.2, 1, self._size)
+        nearby = self._with_counts(self.counts + nudge)
+        found = search_roots([nearby], options)[0]
+        assert found.roots is not None
+        system, roots = self.family_system(), found.roots()
+        equations = Equations(system.equations, system.variables)
+        points = roots.points[roots.is_real].real
+        points = points[(points[:, : self.counts.size] > 0).all(axis=1)]
+        kinds = [nearby.information(point[: self.counts.size]).kind() for point in points]
+        independent = np.outer(self.counts.sum(axis=1), self.counts.sum(axis=0)).ravel() / self.nobs**2
+        for share in [*0.3 ** np.arange(1, 16), 0]:
+            counts = self.counts + share * nudge
+            statistics = np.r_[counts.ravel(), counts.sum()] / nearby.constants[0]
+            data = dict(zip(system.parameters, statistics, strict=True))
+            moved, settled = equations.settle(points, 8 if share else 60, data)
+            points[settled] = moved[settled]
+        candidates: list[Candidate] = []
+        for row in np.argsort([kind is not Kind.MAXIMUM for kind in kinds], kind="stable"):
+            point, kind = points[row], kinds[row]
+            cells = point[: self.counts.size]
+            if kind is Kind.MAXIMUM:  # floats leave a rare cell with few digits, or none
+                polished = equations.polish(point, data)[: self.counts.size]
+                cells = polished if np.allclose(polished, cells, 0, 10 * _NUDGE) else cells
+            cells = np.where((np.abs(cells) < _EMPTY * independent) & (self.counts.ravel() == 0), 0, cells)
+            if not any(np.allclose(cells, other.params, 1e-4, 0) for other in candidates):
+                candidates.append(self._candidate(cells / cells.sum(), kind))
+        coverage = weakest(found.coverage, Optimality.NUMERICAL)
+        reason = "The table has zeros or symmetries, so it was reached from a generic table close by."
+        if coverage is Optimality.UNKNOWN:
+            reason += f" {found.reason}"
+        return Search(candidates, coverage, reason, scope="with no negative probability")
+
+    def profile(self, index: int, values: Floats, starts: Sequence[Floats]) -> Floats:
+        grid = np.union1d(values[:: len(values) // 30 + 1], [start[index] for start in starts])
+        heights = np.full(len(grid), -np.inf)
+        for start in starts[:4]:
+            for side in (np.flatnonzero(grid >= start[index]), np.flatnonzero(grid < start[index])[::-1]):
+                cells = start.reshape(self._size)
+                for place in side[(grid[side] >= 0) & (grid[side] < 1)]:
+                    cells = geometry.held_maximum(self.counts, cells, self.rank, index, grid[place])
+                    if np.isnan(cells).any():
+                        break
+                    heights[place] = max(
+                        heights[place], self.constants[1] + multinomial_loglik(self.counts, cells)
+                    )
+        return interpolate(grid, heights, values)
+
+
+def _cell_names(size: tuple[int, int]) -> tuple[str, ...]:
+    gap = "_" * (max(size) > 9)
+    return tuple(f"p{i + 1}{gap}{j + 1}" for i in range(size[0]) for j in range(size[1]))

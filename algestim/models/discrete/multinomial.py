@@ -1,0 +1,103 @@
+"""Multinomial counts whose probabilities are rational in the parameters."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+import numpy as np
+
+from algestim.algebra.expression import log, total
+from algestim.algebra.polynomial import to_flint
+from algestim.algebra.reading import Condition, read_names
+from algestim.data.arrays import Floats
+from algestim.data.counts import draw_counts, log_coefficient, read_counts
+from algestim.models.likelihood.exact import ExactModel
+from algestim.models.likelihood.points import Setting
+from algestim.models.likelihood.problem import Problem
+from algestim.models.likelihood.reading import read_formula, read_region
+from algestim.models.likelihood.terms import gather
+from algestim.search.candidates import Search
+from algestim.search.statuses import Optimality
+from algestim_bridges.errors import InputError
+
+if TYPE_CHECKING:
+    from algestim.roots.options import SolverOptions
+
+
+class Multinomial(ExactModel):
+    """`counts` with one expression for each cell's probability; `where` holds further conditions.
+
+    An observed cell's probability must be positive, and an empty cell's may be zero.
+
+    >>> model = Multinomial([30, 50, 20], ["t^2", "2*t*(1 - t)", "(1 - t)^2"], ["t"])
+    >>> float(model.fit().params["t"])
+    0.55
+    """
+
+    title = "Multinomial model"
+
+    def __init__(self, counts: Any, probabilities: Any, parameters: Any, where: Any = ()) -> None:
+        self.counts = read_counts(counts).ravel()
+        self.nobs, self.names = int(self.counts.sum()), read_names(parameters, "parameters")
+        if not self.names:
+            raise InputError("parameters is empty. Name at least one.")
+        cells = np.array(probabilities, object).ravel()
+        if len(cells) != len(self.counts):
+            raise InputError(
+                f"There are {len(self.counts)} counts but {len(cells)} probabilities. Give one for each."
+            )
+        formulas = [read_formula(cell, self.names) for cell in cells]
+        self.probabilities = [probability for probability, _ in formulas]
+        self.conditions = [c for _, more in formulas for c in more] + read_region(where, (), self.names)
+        for cell, (count, probability) in enumerate(zip(self.counts, self.probabilities, strict=True)):
+            if count and to_flint(probability, self.names)[0].is_zero():
+                raise InputError(f"Cell {cell} (from 0) has probability zero, but a count of {count:g}.")
+        self._check_sum()
+
+    def _check_sum(self) -> None:
+        excess = to_flint(total(self.probabilities) - 1, self.names)[0]
+        if excess.is_zero():
+            return
+        region = Setting.of(self.names, gather(total([]), self.names, {}, 1, self.conditions))
+        excess = region.chart.pull(excess)
+        if region.reduced is not None:
+            for rule in region.reduced.equalities:
+                excess = divmod(excess, region.reduced.product(rule.powers))[1]
+        if not excess.is_zero():
+            raise InputError(
+                f"The probabilities add up to {total(self.probabilities)}, not to 1. Correct them (write "
+                "1/3, not 0.333), or put the equation that they add up to 1 in `where`."
+            )
+
+    def _gather(self) -> Problem:
+        cells = list(zip(self.counts.astype(int).tolist(), self.probabilities, strict=True))
+        loglik = total(count * log(p) for count, p in cells if count) + log_coefficient(self.counts)
+        empty = [Condition(p, ">=") for count, p in cells if not count]
+        return gather(loglik, self.names, {}, 1, self.conditions + empty)
+
+    def search(self, **options: Unpack[SolverOptions]) -> Search:
+        """No probabilities beat the shares themselves, so a fit that gives them need not examine infinity."""
+        found = super().search(**options)
+        if found.coverage is Optimality.UNKNOWN:
+            fits = (self._probabilities_at(point.params) for point in found.candidates if point.admissible)
+            if any(np.allclose(fitted * self.nobs, self.counts, 1e-10, 1e-10) for fitted in fits):
+                reason = "The estimate reproduces the counts, to rounding, so nothing can be higher."
+                return replace(found, coverage=Optimality.NUMERICAL, reason=reason)
+        return found
+
+    def _probabilities_at(self, params: Floats) -> Floats:
+        values = dict(zip(self.names, params, strict=True))
+        return np.array([probability.evaluate(values) for probability in self.probabilities])
+
+    def _generic(self, rng: np.random.Generator) -> Self:
+        generic = copy.copy(self)
+        possible = np.array(list(map(bool, self.probabilities)), float)
+        generic.counts = possible * rng.integers(1000, 10_000, len(possible))
+        return generic
+
+    def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
+        drawn = copy.copy(self)
+        drawn.counts = draw_counts(self.nobs, self._probabilities_at(params), rng)
+        return drawn

@@ -1,0 +1,1 @@
+"""Normal models of a covariance matrix."""

@@ -1,0 +1,118 @@
+"""The correlation matrix of normal variables whose variances are known to be one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache, partial
+from itertools import combinations, product
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from algestim.algebra.expression import symbols
+from algestim.algebra.system import System
+from algestim.data.arrays import Floats, Labels, indexed
+from algestim.data.covariance import NEARLY_SINGULAR, SINGULAR, Covariance
+from algestim.models.core.matrices import symmetric, triangle
+from algestim.models.gaussian.affine import AffineModel
+from algestim.models.gaussian.span import Span
+from algestim.search.candidates import Search, no_maximum
+from algestim_bridges.errors import InputError
+
+if TYPE_CHECKING:
+    from algestim.roots.options import SolverOptions
+
+_MOST_FINISHED = 4  # variables, for which special data such as the identity are solved in seconds
+_SMALLEST = 1e-14  # variance: the estimate can lie that near to ±1, where doubles run out
+
+
+class Correlation(AffineModel):
+    """`data` is rows of observations or a `Covariance`. The parameters are the upper triangle, by rows.
+
+    >>> round(Correlation(Covariance([[0.2, 0.02], [0.02, 0.3]], 10)).fit().params["r12"].item(), 4)
+    0.7361
+    """
+
+    title = "Correlation matrix with unit variances"
+
+    def __init__(self, data: Any) -> None:
+        moments = Covariance.of(data)
+        size = len(moments.S)
+        if size < 2:
+            raise InputError("A correlation needs at least two columns of data.")
+        self.span, self.names = _span(size), _names(moments.labels, size)
+        self.inside = np.zeros(len(self.names))
+        self.take(moments)
+
+    @property
+    def has_one_unknown(self) -> bool:
+        return self.size == 2
+
+    def family_system(self) -> System:
+        if self.size > 2:
+            return self.span.system
+        r, mean_square, cross = symbols("r12 s11 s12")
+        return System((r**3 - cross * r**2 + (2 * mean_square - 1) * r - cross,), ("r12",), ("s11", "s12"))
+
+    def root_bound(self) -> int | None:
+        return 3 if self.size == 2 else None
+
+    def path_count(self) -> int:
+        return 3 if self.size == 2 else super().path_count()
+
+    def take(self, moments: Covariance) -> None:
+        super().take(moments)
+        self._least_variance = min(moments.S.diagonal().tolist())
+
+    @property
+    def _is_nearly_singular(self) -> bool:
+        """With the variances known to be one, small data are as near to singular as dependent ones."""
+        return self.moments.least * self._least_variance < NEARLY_SINGULAR and not self.moments.singular
+
+    @property
+    def skips_endgame(self) -> bool:
+        return self.size > _MOST_FINISHED or self._is_nearly_singular
+
+    def starts(self) -> Iterator[Floats]:
+        """Small data have a mode near each matrix of ±1 that has rank one."""
+        yield self.inside
+        for signs in product((1, -1), repeat=self.size - 1):
+            yield 0.9 * np.outer((1, *signs), (1, *signs))[triangle(self.size, 1)]
+
+    def _check_scale(self) -> None:
+        least = self._least_variance
+        if self._is_nearly_singular:
+            least = min(least, np.linalg.eigvalsh(self.span.member(self.statistics))[0])
+        if least < _SMALLEST:
+            raise InputError(
+                "Correlation takes every variance to be 1, but in some direction that of the data is below "
+                f"{_SMALLEST:g}, where the estimate can round to a singular matrix. Standardise the columns."
+            )
+
+    def search_special(self, options: SolverOptions) -> Search | None:
+        self._check_scale()
+        if self.size > 2:
+            return super().search_special(options)
+        mean_square, cross = self.statistics
+        if abs(cross) < mean_square * (1 - 2 * SINGULAR):
+            return None
+        sign = float(np.sign(cross))
+        return no_maximum(
+            f"The columns are equal up to sign: the likelihood grows without bound as r nears {sign:g}.",
+            direction={self.names[0]: sign},
+        )
+
+
+@lru_cache(64)
+def _names(labels: Labels, size: int) -> tuple[str, ...]:
+    return tuple(indexed("r", labels, size, *pair) for pair in combinations(range(size), 2))
+
+
+def _basis(size: int) -> Floats:
+    rows, columns = triangle(size)
+    return np.asarray(symmetric(np.eye(len(rows))[:, rows != columns], size).transpose(2, 0, 1))
+
+
+@lru_cache(16)
+def _span(size: int) -> Span:
+    return Span(np.eye(size), partial(_basis, size), _names(None, size))

@@ -1,0 +1,138 @@
+"""Covariance matrices in a linear space, Toeplitz matrices among them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from algestim.data.arrays import Floats, numbers, parts
+from algestim.data.covariance import Covariance
+from algestim.inference.model import is_native
+from algestim.models.core.matrices import power_of_two
+from algestim.models.gaussian.affine import AffineModel
+from algestim.models.gaussian.span import Span
+from algestim.search.candidates import Search, not_identified
+from algestim.search.information import flat_direction
+from algestim.search.statuses import Kind, Optimality
+from algestim_bridges.errors import InputError
+
+if TYPE_CHECKING:
+    from algestim.roots.options import SolverOptions
+
+# Paths, from scratch. Long or widely spread entries in a basis make each diverging path slow to finish.
+_MOST_AFRESH = 1000
+_MOST_SLOW = 200
+
+
+class LinearCovariance(AffineModel):
+    """Σ = Σᵢ θᵢ·basis[i]. `basis` is a list of symmetric matrices, or a dict whose keys name the θᵢ.
+
+    `data` is rows of observations or a `Covariance`.
+    """
+
+    title = "Linear covariance model"
+    _flat: Floats | None = None  # a combination of the basis that is zero
+
+    def __init__(self, data: Any, basis: Any) -> None:
+        moments = Covariance.of(data)
+        size = len(moments.S)
+        members, labels = parts(basis, "basis")
+        matrices = numbers(members, "basis")
+        if matrices.shape[1:] != (size, size):
+            raise InputError(
+                f"basis must be a list of {size}×{size} matrices, but its shape is {matrices.shape}."
+            )
+        for place, matrix in enumerate(matrices):
+            if np.abs(matrix - matrix.T).max() > 1e-12 * np.abs(matrix).max():
+                raise InputError(f"Matrix {place} (from 0) of basis is not symmetric.")
+        matrices = (matrices + matrices.transpose(0, 2, 1)) / 2
+        self.span, self.inside, self._flat = _prepare(matrices.tobytes(), size)
+        self.names = labels or self.span.unknowns
+        self.take(moments)
+
+    def unit(self, moments: Covariance) -> float:
+        return float(power_of_two(moments.S.trace() / len(moments.S)))
+
+    def root_bound(self) -> int | None:
+        # Coons, Marigliano and Ruddy: a generic plane of p×p matrices has ML degree 2p - 3.
+        return super().root_bound() or {1: 1, 2: 2 * self.size - 3}.get(len(self.names))
+
+    def can_start_afresh(self) -> bool:
+        return self.root_bound() is not None or _can_start_afresh(self.span, self.path_count())
+
+    def search_special(self, options: SolverOptions) -> Search | None:
+        if self._flat is not None:
+            return not_identified(
+                "The matrices of the basis are linearly dependent. Leave one out.",
+                direction=dict(zip(self.names, self._flat.tolist(), strict=True)),
+            )
+        if self.path_count() > 1 or self.is_singular or not is_native(options):
+            return super().search_special(options)
+        basis = np.column_stack([self.span.coordinates(matrix) for matrix in self.span.basis])
+        point = np.asarray(np.linalg.solve(basis, self.statistics), float)
+        best = replace(self.candidate_at(point), kind=Kind.MAXIMUM)
+        reason = "The span is closed under squaring, so the estimate is the projection of S onto it."
+        return Search([best], Optimality.PROVED, reason, unrivalled=True, degree=1)
+
+
+class Toeplitz(LinearCovariance):
+    """A stationary covariance, Σᵢⱼ = g|i - j|. `data` is rows of observations or a `Covariance`."""
+
+    title = "Toeplitz covariance"
+
+    def __init__(self, data: Any) -> None:
+        moments = Covariance.of(data)
+        self.span = _toeplitz(len(moments.S))
+        self.names = self.span.unknowns
+        self.inside = np.eye(len(self.names))[0]
+        self.take(moments)
+
+
+@lru_cache(16)
+def _can_start_afresh(span: Span, paths: int) -> bool:
+    from algestim.roots.family.generic import has_trace_test
+
+    return paths <= _MOST_SLOW or (paths <= _MOST_AFRESH and has_trace_test(span.system))
+
+
+def _bands(size: int) -> Floats:
+    lags = np.arange(size)
+    return np.asarray(np.abs(lags - lags[:, None]) == lags[:, None, None], float)
+
+
+@lru_cache(16)
+def _toeplitz(size: int) -> Span:
+    return Span(np.zeros((size, size)), partial(_bands, size), tuple(f"g{lag}" for lag in range(size)))
+
+
+@lru_cache(16)
+def _prepare(content: bytes, size: int) -> tuple[Span, Floats, Floats | None]:
+    basis = np.frombuffer(content).reshape(-1, size, size)
+    unknowns = tuple(f"theta{k + 1}" for k in range(len(basis)))
+    span = Span(np.zeros((size, size)), partial(np.asarray, basis), unknowns)
+    # Tests of rank must not depend on the units of the variables.
+    reach = np.sqrt(np.abs(basis.diagonal(0, 1, 2)).max(axis=0))
+    reach[reach == 0] = 1
+    balanced = basis / reach / reach[:, None]
+    inside = _positive_member(balanced)
+    inside *= size / np.tensordot(inside, basis, 1).trace()
+    return span, inside, flat_direction(balanced.reshape(len(basis), -1).T)
+
+
+def _positive_member(basis: Floats) -> Floats:
+    """Coefficients of a positive definite matrix. Σ ≽ I is a convex problem, and solvable if Σ ≻ 0 is."""
+    solver = np.linalg.pinv(basis.reshape(len(basis), -1).T)
+    # Douglas-Rachford steps between the span and the matrices above the identity.
+    target = np.eye(basis.shape[1])
+    for _ in range(2000):
+        coefficients = solver @ target.ravel()
+        member = np.tensordot(coefficients, basis, 1)
+        spectrum = np.linalg.eigvalsh(member)
+        if spectrum[0] > 1e-9 * max(spectrum[-1], 1):
+            return np.asarray(coefficients)
+        values, vectors = np.linalg.eigh(2 * member - target)
+        target += vectors * np.maximum(values, 1) @ vectors.T - member
+    raise InputError("No positive definite matrix was found in the span of basis. Add the identity to it.")

@@ -1,0 +1,195 @@
+"""The maximum of a concave ℓ on a polyhedron, without listing its complex critical points or its faces.
+
+Floats propose the walls that bind. Balls then check the conditions of Karush, Kuhn and Tucker, and correct
+the choice: on the flat of those walls ℓ has one maximum, each of them pushes back, and no other is crossed.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import arb, arb_mat, fmpq, fmpq_mat
+
+from algestim.algebra.polynomial import ring
+from algestim.algebra.rationals import independent_columns, rational, to_float
+from algestim.data.arrays import Floats
+from algestim.models.likelihood.barrier import Objective, binding_walls
+from algestim.models.likelihood.polynomials import BITS, Chart, complete_squares, linear_coefficients, sign_of
+from algestim.models.likelihood.problem import Problem
+from algestim.runtime.precision import working_bits
+from algestim.runtime.work import Work
+
+_POLISHING_STEPS = 8
+_NARROW = 1e-45  # a Newton decrement
+_SIMPLE = 10**22  # the largest denominator of a maximum that is recognised as rational
+
+
+class Maximum(NamedTuple):
+    chart: Chart  # of the flat on which it lies
+    coordinates: list[Any]  # there, as balls or rationals
+    proved: bool  # otherwise a multiplier or a slack is too close to zero for its sign to be known
+
+
+@dataclass(frozen=True)
+class _Concave:
+    """ℓ = Σ weight·log(logs·p) + pᵀ·quadratic·p where walls·p ≥ 0, for columns p that end in 1."""
+
+    logs: fmpq_mat
+    weights: list[fmpq]
+    quadratic: fmpq_mat
+    walls: fmpq_mat
+
+    def on(self, chart: Chart) -> _Concave:
+        lift = _lift(chart)
+        return _Concave(
+            self.logs * lift, self.weights, lift.transpose() * self.quadratic * lift, self.walls * lift
+        )
+
+    def in_floats(self) -> Objective:
+        weights = np.array(list(map(to_float, self.weights)))
+        return Objective(_floats(self.logs), weights, _floats(self.quadratic))
+
+    def slopes(self, point: Any) -> Any:
+        """The gradient as a column, of balls or of rationals as the point is."""
+        ratios = [w / value for w, value in zip(self.weights, (self.logs * point).entries(), strict=True)]
+        whole = self.logs.transpose() * type(point)(len(ratios), 1, ratios) + 2 * self.quadratic * point
+        return type(point)(point.nrows() - 1, 1, whole.entries()[:-1])
+
+    def enclose(self, start: Floats) -> list[arb] | None:
+        """Balls about the one maximum without walls, from a point near it; None if none is shown to exist.
+
+        ℓ over its least weight is self-concordant. So where Newton's decrement is below 1/2, the maximum is
+        within twice that, in the norm of the Hessian (Nesterov and Nemirovskii).
+        """
+        size, point = len(start), [arb(value) for value in start.tolist()]
+        forms, least = np.array(self.logs.tolist(), object), min(self.weights, default=1)
+        for _ in range(_POLISHING_STEPS):
+            column = _column(point)
+            values = (self.logs * column).entries()
+            if not all(value > 0 for value in values):
+                return None
+            bends = np.array([w / (value * value) for w, value in zip(self.weights, values, strict=True)])
+            weighted = arb_mat(len(values), size + 1, (forms.T * bends).T.ravel().tolist())
+            whole = (self.logs.transpose() * weighted - 2 * self.quadratic).tolist()
+            inverse = arb_mat([row[:-1] for row in whole[:-1]]).inv(nonstop=True)
+            slopes = self.slopes(column)
+            step = inverse * slopes
+            decrement = (abs((slopes.transpose() * step)[0, 0]) / least).upper().sqrt()
+            if decrement < _NARROW:
+                radii = (2 * decrement * (least * inverse[j, j]).sqrt() for j in range(size))
+                return [arb(value, radius.upper()) for value, radius in zip(point, radii, strict=True)]
+            point = [(value + change).mid() for value, change in zip(point, step.entries(), strict=True)]
+        return None
+
+
+def concave_maximum(problem: Problem, work: Work) -> Maximum | None:
+    """The only maximum; None if this method does not apply, or does not find it."""
+    if (concave := _as_concave(problem)) is None:
+        return None
+    if (proposal := binding_walls(concave.in_floats(), _floats(concave.walls), work)) is None:
+        return None
+    (point, binding), tried = proposal, set()
+    while frozenset(binding) not in tried:
+        work.remaining()
+        tried.add(frozenset(binding))
+        binding = _independent(concave.walls, binding)
+        chart = Chart.solving([problem.factors[problem.walls[k]] for k in binding], problem.size)
+        assert chart is not None  # the normals are independent
+        with working_bits(BITS):
+            if (found := _on_flat(concave, chart, binding, point)) is None:
+                return None
+        coordinates, pushes, slacks = found
+        point = np.array([float(arb(value)) for value in chart.carry(coordinates)])
+        if idle := [wall for wall, push in zip(binding, pushes, strict=True) if push <= 0]:
+            binding = [wall for wall in binding if wall != idle[0]]
+        elif crossed := [wall for wall, slack in enumerate(slacks) if slack < 0]:
+            binding = [crossed[0], *binding]
+        else:
+            return Maximum(chart, coordinates, all(p > 0 for p in pushes) and all(s >= 0 for s in slacks))
+    return None
+
+
+def _on_flat(
+    concave: _Concave, chart: Chart, binding: list[int], start: Floats
+) -> tuple[list[Any], list[Any], list[Any]] | None:
+    """The maximum on the flat of the binding walls, their multipliers, and every wall's slack."""
+    flat, walls = concave.on(chart), concave.walls.tolist()
+    near = flat.in_floats().maximise(np.r_[chart.locate(start), 1])
+    if near is None or (coordinates := flat.enclose(near[:-1]) if chart.size else []) is None:
+        return None
+    normals = fmpq_mat(len(binding), len(start), [entry for wall in binding for entry in walls[wall][:-1]])
+    balance = -(normals * normals.transpose()).inv() * normals if binding else normals
+
+    def conditions(point: list[Any]) -> tuple[list[Any], list[Any], list[Any]]:
+        pushes = balance * concave.slopes(_lift(chart) * _column(point))
+        return point, pushes.entries(), (flat.walls * _column(point)).entries()
+
+    found = conditions(coordinates)
+    if all(sign_of(value) or value == 0 for value in found[1] + found[2]):
+        return found
+    # Tied data put a maximum exactly on a wall that does not push. Only exact arithmetic can show that.
+    simple = [_simplest(value) for value in coordinates]
+    inside = all(value in ball for value, ball in zip(simple, coordinates, strict=True))
+    return conditions(simple) if inside and not any(flat.slopes(_column(simple)).entries()) else found
+
+
+def _as_concave(problem: Problem) -> _Concave | None:
+    """None unless ℓ and the region have the form."""
+    signs, size = problem.known_signs, problem.size
+    polynomial = problem.merged_fractions.get((), ring(size).constant(0))
+    squares, rest = complete_squares(polynomial) if polynomial.total_degree() <= 2 else ([], polynomial)
+    used = [*problem.weights, *problem.walls]
+    if (
+        any(problem.merged_fractions)
+        or problem.equalities
+        or any(f not in signs or problem.factors[f].total_degree() != 1 for f in used)
+        or not problem.admits([signs.get(f, 1) for f in range(len(problem.factors))])
+        or any(weight < 0 for weight in problem.weights.values())
+        or any(multiple > 0 for multiple, _ in squares)
+        or rest.total_degree() > 1
+    ):
+        return None
+    quadratic = fmpq_mat(size + 1, size + 1)
+    for powers, coefficient in polynomial.terms():
+        i, j, *_ = [k for k, power in enumerate(powers) for _ in range(power)] + [size, size]
+        quadratic[i, j] += coefficient / 2
+        quadratic[j, i] += coefficient / 2
+    logs, walls = (
+        _matrix([signs[f] * problem.factors[f] for f in part], size)
+        for part in (problem.weights, problem.walls)
+    )
+    return _Concave(logs, list(problem.weights.values()), quadratic, walls)
+
+
+def _independent(walls: fmpq_mat, chosen: list[int]) -> list[int]:
+    """Those whose normals do not depend on the ones before."""
+    rows = walls.tolist()
+    normals = fmpq_mat([rows[wall][:-1] for wall in chosen])
+    return [chosen[k] for k in independent_columns(normals.transpose())]
+
+
+def _simplest(ball: arb) -> fmpq:
+    mantissa, exponent = ball.mid().man_exp()
+    return rational((int(mantissa) * Fraction(2) ** int(exponent)).limit_denominator(_SIMPLE))
+
+
+def _matrix(forms: list[Any], size: int) -> fmpq_mat:
+    return fmpq_mat(
+        len(forms), size + 1, [entry for form in forms for entry in linear_coefficients(form, size)]
+    )
+
+
+def _lift(chart: Chart) -> fmpq_mat:
+    return _matrix([*chart.images, ring(chart.size).constant(1)], chart.size)
+
+
+def _column(point: list[Any]) -> Any:
+    kind = arb_mat if any(isinstance(value, arb) for value in point) else fmpq_mat
+    return kind(len(point) + 1, 1, [*point, 1])
+
+
+def _floats(matrix: fmpq_mat) -> Floats:
+    return np.reshape(list(map(to_float, matrix.entries())), (matrix.nrows(), matrix.ncols()))

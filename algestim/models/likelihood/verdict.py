@@ -1,0 +1,289 @@
+"""Weigh the critical points of every face against the open edges and infinity."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from flint import arb
+
+from algestim.algebra.polynomial import ring
+from algestim.data.arrays import Floats
+from algestim.inference.model import is_native
+from algestim.models.likelihood.concave import concave_maximum
+from algestim.models.likelihood.escape import falls_everywhere
+from algestim.models.likelihood.faces import Face, faces
+from algestim.models.likelihood.landscape import Landscape
+from algestim.models.likelihood.line import Limit, open_ends
+from algestim.models.likelihood.points import Locator, Point, Setting
+from algestim.models.likelihood.polynomials import Chart, exact
+from algestim.models.likelihood.probes import idle_direction, summits, unbounded_line
+from algestim.models.likelihood.problem import Problem
+from algestim.runtime.work import Work
+from algestim.search.candidates import Search, no_maximum, not_identified
+from algestim.search.statuses import Optimality, weakest
+from algestim_bridges.errors import InputError
+
+if TYPE_CHECKING:
+    from algestim.roots.options import SolverOptions
+
+_FEW_PATHS = 30  # up to about this many, even a concave problem gets all its critical points listed
+_SLACK = 1e-9  # of 1 + |height|: what a height found by local search may be off by
+_NEARLY = 1e-3  # of 1 + |height|: how close local search comes to a limit on an open edge
+_TIE = 1e-13  # of 1 + |height|, between points that intervals do not tell apart
+_EMPTY = "No parameters satisfy the conditions and give every logarithm a positive argument."
+_FOUND = {
+    Optimality.PROVED: "Every critical point of every face is certified, and none is missing",
+    Optimality.NUMERICAL: "The critical points of every face were found numerically, with no path lost",
+    Optimality.UNKNOWN: "Critical points may be missing",
+}
+
+
+def search_region(setting: Setting, options: SolverOptions, work: Work) -> Search:
+    problem = setting.reduced
+    if problem is None or any(not rule.powers for rule in problem.rules):
+        raise InputError(_EMPTY)
+    if direction := idle_direction(problem):
+        return _search_across(setting, direction, options, work)
+    size, planes = problem.size, len(problem.weights) + len(problem.walls)
+    large = math.comb(planes, min(size, planes // 2)) > _FEW_PATHS
+    if large and is_native(options) and (found := concave_maximum(problem, work)):
+        point = Locator(setting, found.chart)(found.coordinates)
+        certainty = Optimality.PROVED if found.proved and point.sure else Optimality.NUMERICAL
+        if point.admissible:
+            reason = "The likelihood is concave on a convex region, so its local maximum is the global one."
+            return Search([point.candidate()], certainty, reason, unrivalled=True, scope="in the region")
+        if point.is_limit:
+            return _open_edge(point, certainty)
+    survey = _Survey(setting, problem, options, work)
+    survey.visit_faces()
+    return survey.verdict()
+
+
+@dataclass
+class _Survey:
+    setting: Setting
+    problem: Problem  # the reduced one
+    options: SolverOptions
+    work: Work
+    points: list[Point] = field(default_factory=list)
+    anchors: list[Floats] = field(default_factory=list)  # all real zeros, in the reduced coordinates
+    unsettled: list[Face] = field(default_factory=list)  # with curves of critical points, or lost paths
+    curve_heights: list[arb] = field(default_factory=list)
+    certainty: Optimality = Optimality.PROVED
+    degree: int = 0
+
+    def visit_faces(self) -> None:
+        listed = list(faces(self.problem, self.work))
+        # Small faces go first, since on them a point's zeros are known rather than guessed.
+        for done, face in enumerate(reversed(listed)):
+            self.work.report("Solving faces", done, len(listed))
+            zeros = face.zeros(self.options, self.work)
+            certainty = Optimality.UNKNOWN if zeros.singular_curves else zeros.certainty
+            self.certainty = weakest(self.certainty, certainty)
+            self.degree += 0 if face.walls else zeros.count
+            self.curve_heights += [face.problem.loglik(point) for point in zeros.curves]
+            if zeros.curves or certainty is Optimality.UNKNOWN:
+                self.unsettled.append(face)
+            locate, earlier = Locator(self.setting, face.chart, face.curved), list(self.points)
+            for coordinates in zeros.real:
+                self.anchors.append(np.array([float(arb(value)) for value in face.chart.carry(coordinates)]))
+                point = locate(coordinates)
+                relevant = (
+                    not face.walls or not point.sure or (point.edges and (point.admissible or point.is_limit))
+                )
+                if relevant and not any(map(point.coincides, earlier)):
+                    self.points.append(point)
+
+    @cached_property
+    def _searches(self) -> tuple[Floats, Floats]:
+        """Where local searches start, and where they end, highest first."""
+        rng, landscape = np.random.default_rng(self.options.get("seed", 0)), Landscape(self.problem)
+        anchors = np.reshape(self.anchors, (len(self.anchors), self.problem.size))
+        if len(anchors) > 1:
+            anchors = np.vstack([anchors, rng.dirichlet(np.ones(len(anchors)), len(anchors)) @ anchors])
+        starts = landscape.scatter(rng, anchors)
+        return starts, landscape.climb(starts, rng)
+
+    def verdict(self) -> Search:
+        size = self.problem.size
+        ends = open_ends(self.problem) if size == 1 else []
+        for end in ends:
+            if end.value is None:
+                return self._towards(self._identity, end)
+        closed = size < 2 or falls_everywhere(self.problem)
+        if not closed:
+            climbers = self._searches[1]
+            if line := unbounded_line(self.problem, np.r_[climbers[:1], climbers[-1:]], self.work):
+                return self._towards(*line)
+        ridges = self._follow_curves()
+        attained = [point for point in self.points if point.admissible] + [point for point, _ in ridges]
+        top = max((point.height for point in attained), key=arb.mid, default=arb(-math.inf))
+        slack = _SLACK * (1 + abs(float(top))) if attained else 0
+        certainty = self.certainty
+        if any(not height < top - slack for height in self.curve_heights):
+            reached = all(height < top + slack for height in self.curve_heights)
+            certainty = weakest(certainty, Optimality.NUMERICAL if reached else Optimality.UNKNOWN)
+
+        limits: list[tuple[arb, Point | Limit]] = [(end.value, end) for end in ends]
+        for point in self.points:
+            if point.is_limit and (point.height < top or self._is_approached(point)):
+                limits.append((point.height, point))
+            elif point.is_limit:
+                certainty = Optimality.UNKNOWN
+        if limits:
+            height, limit = max(limits, key=lambda pair: pair[0].mid())
+            if height > top and (closed or not self._higher_than(height)):
+                if isinstance(limit, Limit):
+                    return replace(self._towards(self._identity, limit), coverage=certainty)
+                found = _open_edge(limit, certainty)
+                return found if closed else replace(found, supremum=math.nan)
+            if not height < top:
+                certainty = weakest(certainty, Optimality.NUMERICAL)
+        if (not closed or certainty is Optimality.UNKNOWN) and (higher := self._higher_than(top)):
+            if closed and not limits:  # a maximum exists, so it is among the missing roots
+                reason = f"{_FOUND[certainty]}. The estimate comes from a local search."
+                return Search([higher.candidate()], Optimality.UNKNOWN, reason, scope="near a local search")
+            return self._outdone(higher, weakest(certainty, Optimality.NUMERICAL))
+        if not attained:
+            if closed and certainty is not Optimality.UNKNOWN:
+                raise InputError(_EMPTY)
+            return no_maximum(
+                "No admissible point was found at all. Check the conditions.",
+                supremum=math.nan,
+                certainty=Optimality.UNKNOWN,
+            )
+        if highest := [ridge for ridge in ridges if ridge[0].height > top - slack]:
+            point, tangent = min(highest, key=lambda ridge: np.abs(ridge[0].params).max())
+            certainty = weakest(certainty, Optimality.NUMERICAL if closed else Optimality.UNKNOWN)
+            return _ridge(self.setting.names, point.params, float(point.loglik), tangent, certainty)
+        if closed:
+            reason = f"{_FOUND[certainty]}; the likelihood is lower towards infinity and every open edge."
+        else:
+            reason = (
+                f"{_FOUND[certainty]}, but the likelihood may be higher at infinity or along an open edge. "
+                "Local searches found no higher point; bounds on the parameters would settle it."
+            )
+        listed = {point: point.candidate() for point in self.points if not (point.is_limit and point.edges)}
+        coverage = certainty if closed else Optimality.UNKNOWN
+        leaders = [listed[point] for point in _leaders(self.points)]
+        return Search(list(listed.values()), coverage, reason, degree=self.degree, leaders=leaders)
+
+    def _follow_curves(self) -> list[tuple[Point, Floats]]:
+        """Real points on curves of critical points, with their tangents. Missed isolated ones are kept."""
+        ridges = []
+        for face in self.unsettled:
+            locate = Locator(self.setting, face.chart, face.curved)
+            for summit in summits(face, np.vstack(self._searches)):
+                point = locate(exact(summit.coordinates))
+                if point.admissible and summit.ridge is not None:
+                    ridges.append((point, self.setting.chart.then(face.chart).affine[0] @ summit.ridge))
+                elif point.admissible and not any(map(point.is_near, self.points)):
+                    self.points.append(replace(point, sure=False))
+        return ridges
+
+    def _is_approached(self, point: Point) -> bool:
+        """A singular point of an open edge may lie apart from the region, so it needs a witness."""
+        nearly = point.height - _NEARLY * (1 + abs(point.height))
+        return point.is_smooth or self._higher_than(nearly) is not None
+
+    def _higher_than(self, height: arb) -> Point | None:
+        """An admissible point above `height`, confirmed in exact arithmetic."""
+        held = [self.problem.factors[f] for rule in self.problem.equalities for f, _ in rule.powers]
+        locate = Locator(self.setting, self._identity, held)
+        # On a curved equality the points are only close, so they must win by a margin.
+        margin = (1e-6 if held else _SLACK) * (1 + abs(float(height))) if height.is_finite() else 0
+        points = (locate(exact(climber)) for climber in self._searches[1])
+        return next((point for point in points if point.admissible and point.height > height + margin), None)
+
+    @property
+    def _identity(self) -> Chart:
+        return Chart.identity(self.problem.size)
+
+    def _towards(self, line: Chart, limit: Limit) -> Search:
+        chart, names = self.setting.chart.then(line), self.setting.names
+        steps = chart.affine[0][:, 0] * limit.side
+        if isinstance(limit.place, float):
+            place = np.where(steps == 0, chart.affine[1], np.copysign(math.inf, steps))
+        else:
+            place = np.array(
+                [0.0 if 0 in arb(value) else float(arb(value)) for value in chart.carry([limit.place])]
+            )
+        does = "grows without bound" if limit.value is None else "approaches its supremum only"
+        return no_maximum(
+            f"The likelihood {does} as the parameters tend to {_spell(names, place)}.",
+            supremum=math.inf if limit.value is None else self.setting.gauge.loglik(limit.value),
+            direction=_direction(names, steps),
+            certainty=Optimality.PROVED,
+        )
+
+    def _outdone(self, point: Point, certainty: Optimality) -> Search:
+        """A maximum would be a critical point of a face, so a point above them all shows there is none."""
+        starts = [other.params for other in self.points if other.admissible] or [0 * point.params]
+        return no_maximum(
+            f"The likelihood rises towards infinity or an open edge: it reaches {float(point.loglik):.8g}, "
+            f"above every critical point, at {_spell(self.setting.names, point.params)}.",
+            supremum=math.nan,
+            direction=_direction(self.setting.names, point.params - starts[0]),
+            certainty=certainty,
+        )
+
+
+def _leaders(points: list[Point]) -> list[Point]:
+    """The highest admissible point and its ties, which floats cannot tell if ℓ is tiny or huge."""
+    admissible = [point for point in points if point.admissible]
+    best = max(admissible, key=lambda point: point.height.mid())
+    floor = float(best.height) - _TIE * (1 + abs(float(best.height)))
+    close = [point for point in admissible if float(point.height) >= floor]
+    return [point for point in close if not (point.sure and best.sure and point.height < best.height)]
+
+
+def _search_across(setting: Setting, direction: list[int], options: SolverOptions, work: Work) -> Search:
+    """Nothing changes along `direction`, so one section across it tells all."""
+    assert setting.reduced is not None
+    size = setting.reduced.size
+    section = Chart.solving([ring(size).gen(int(np.flatnonzero(direction)[-1]))], size)
+    assert section is not None
+    across = replace(setting, chart=setting.chart.then(section), reduced=setting.reduced.restrict(section))
+    found = search_region(across, options, work)
+    if found.failure:
+        return found
+    best = (found.leaders or found.candidates)[0]
+    largest = max(map(abs, direction))
+    tangent = setting.chart.affine[0] @ [step / largest for step in direction]
+    return _ridge(setting.names, best.params, best.loglik, tangent, found.coverage)
+
+
+def _ridge(
+    names: tuple[str, ...], params: Floats, loglik: float, tangent: Floats, certainty: Optimality
+) -> Search:
+    direction = _direction(names, tangent * np.sign(tangent[np.abs(tangent).argmax()]))
+    return not_identified(
+        f"The likelihood is highest along a whole curve, which leaves {_spell(names, params)} "
+        f"in the direction {_spell(names, np.array(list(direction.values())))}. Add a constraint that "
+        "picks one point.",
+        supremum=loglik,
+        direction=direction,
+        certainty=certainty,
+    )
+
+
+def _open_edge(point: Point, certainty: Optimality) -> Search:
+    return no_maximum(
+        f"The likelihood is highest at {_spell(point.setting.names, point.params)}, on the edge "
+        f"{point.label}, which a condition with <, > or != leaves out. Allow equality to take it in.",
+        supremum=float(point.loglik),
+        certainty=certainty if point.sure and point.is_smooth else weakest(certainty, Optimality.NUMERICAL),
+    )
+
+
+def _direction(names: tuple[str, ...], steps: Floats) -> dict[str, float]:
+    unit = steps / (np.abs(steps).max() or 1)
+    return dict(zip(names, (np.where(np.abs(unit) > 1e-12, unit, 0) + 0.0).tolist(), strict=True))
+
+
+def _spell(names: tuple[str, ...], values: Floats) -> str:
+    return "(" + ", ".join(f"{name} = {value:.10g}" for name, value in zip(names, values, strict=True)) + ")"

@@ -1,0 +1,150 @@
+"""The common mean of normal groups whose variances differ."""
+
+from __future__ import annotations
+
+import copy
+import math
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from algestim.data.arrays import LARGEST, Floats, Labels, centered, indexed, parameters
+from algestim.data.covariance import Covariance, wishart
+from algestim.data.groups import group_name, read_groups
+from algestim.inference.model import Model
+from algestim.models.core.matrices import LOG_2PI, symmetric, triangle
+from algestim.models.gaussian.likelihood import mean_information, normal_loglik
+from algestim.models.location.model import LocationModel
+from algestim.search.candidates import Search
+from algestim.search.information import Information
+from algestim.search.statuses import Kind
+from algestim_bridges.errors import InputError
+
+
+class BehrensFisher(Model):
+    """`groups` is a list, dict or pandas GroupBy of vectors, or of matrices with a row for each observation.
+
+    The parameters are the common mean, then each group's variance, or its covariance's upper triangle.
+
+    >>> round(BehrensFisher([[3, 3, 4], [10, 6, 8, 11], [24, 22, 20, 20, 23]]).fit().params["mu"].item(), 3)
+    3.404
+    """
+
+    title = "Behrens–Fisher common mean"
+    class_name = "BehrensFisher"
+    counts: Floats  # (groups,)
+    means: Floats  # (groups, variables)
+    scatters: Floats  # (groups, variables, variables), with divisor `counts`
+
+    def __new__(cls, groups: Any = None) -> Self:
+        """One variable and several are solved in different ways, by a subclass each."""
+        if groups is None:  # a copy, or unpickling
+            return super().__new__(cls)
+        tables, labels, columns = read_groups(groups)
+        kind: Any = UnivariateBehrensFisher
+        if tables[0].shape[1] > 1:
+            from algestim.models.location.multivariate import MultivariateBehrensFisher
+
+            kind = MultivariateBehrensFisher
+        model: Self = super().__new__(kind)
+        model._read(tables, labels, columns)
+        return model
+
+    def __init__(self, groups: Any) -> None:
+        if groups is None:
+            raise InputError("groups must be a list, a dict or a pandas GroupBy, not None.")
+
+    if TYPE_CHECKING:  # each subclass inherits it, so callers may build this class
+
+        def search(self, **options: Any) -> Search: ...
+
+    def _read(self, tables: list[Floats], labels: Labels, columns: Labels) -> None:
+        means, scatters, size = [], [], tables[0].shape[1]
+        for place, rows in enumerate(tables):
+            mean, deviations = centered(rows)
+            name = group_name(labels, place)
+            if size == 1:
+                scatter = deviations.T @ deviations / len(rows)
+                if scatter[0, 0] < LARGEST**-2:
+                    raise InputError(
+                        f"{name} has no variance: it needs two different values, or leave it out."
+                    )
+            elif (moments := Covariance.of_deviations(deviations, columns, name)).singular:
+                raise InputError(
+                    f"{name} has no variance in some direction: it needs at least {size + 1} rows, "
+                    "and columns that are not linearly dependent."
+                )
+            else:
+                scatter = moments.S
+            means.append(mean)
+            scatters.append(scatter)
+        self.counts = np.array([len(rows) for rows in tables], float)
+        self.nobs, self.mean_count = int(self.counts.sum()), size
+        self.names = _names(len(tables), size, labels, columns)
+        self.take(np.array(means), np.array(scatters))
+
+    def take(self, means: Floats, scatters: Floats) -> None:
+        """Set all that depends on the values of the data."""
+        self.means, self.scatters = means, scatters
+
+    def _split(self, params: Floats) -> tuple[Floats, Floats]:
+        groups, size = self.means.shape
+        return params[:size], symmetric(params[size:].reshape(groups, -1).T, size).transpose(2, 0, 1)
+
+    def loglik(self, params: Any) -> float:
+        mean, sigmas = self._split(parameters(params, self.names))
+        groups = zip(sigmas, self.scatters, self.means - mean, self.counts, strict=True)
+        return sum(normal_loglik(sigma, scatter + np.outer(gap, gap), n) for sigma, scatter, gap, n in groups)
+
+    def loglik_of_mean(self, mean: Floats) -> float:
+        gaps = self.means - mean
+        sigmas = self.scatters + gaps[:, None] * gaps[..., None]
+        return sum(map(normal_loglik, sigmas, sigmas, self.counts))
+
+    def information(self, params: Floats) -> Information:
+        mean, sigmas = self._split(params)
+        identity = np.eye(len(mean))
+        groups = zip(self.counts, sigmas, self.means - mean, strict=True)
+        samples = [(n, sigma, n**0.5 * gap[None], n**0.5 * identity[:, None]) for n, sigma, gap in groups]
+        return mean_information(samples, identity)
+
+    def root_bound(self) -> int:
+        """The ML degree, by the theorem of Buot, Hoşten and Richards."""
+        groups, size = self.means.shape
+        return sum(
+            (-1) ** (size - k) * math.comb(size, k) * math.comb(groups + k - 1, k) * 2**k
+            for k in range(size + 1)
+        )
+
+    def ml_degree(self, **options: Any) -> int:
+        return self.root_bound()
+
+    def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
+        mean, sigmas = self._split(params)
+        factors = np.linalg.cholesky(sigmas / self.counts[:, None, None])
+        means = mean + (factors @ rng.standard_normal((*self.means.shape, 1)))[..., 0]
+        scatters = factors @ wishart(self.counts - 1, len(mean), rng) @ factors.transpose(0, 2, 1)
+        other = copy.copy(self)
+        other.take(means, scatters)
+        return other
+
+
+class UnivariateBehrensFisher(BehrensFisher, LocationModel):
+    valley = Kind.SADDLE
+
+    def take(self, means: Floats, scatters: Floats) -> None:
+        super().take(means, scatters)
+        self.centers, self.squares, self.weights = means[:, 0], scatters[:, 0, 0], self.counts / 2
+        self.level = float(-self.weights @ (LOG_2PI + 1 + np.log(self.squares)))
+
+    def params_at(self, places: Floats) -> Floats:
+        return np.column_stack([places, self.squares + (self.centers - places[:, None]) ** 2])
+
+
+def _names(groups: int, size: int, labels: Labels, columns: Labels) -> tuple[str, ...]:
+    if size == 1:
+        return ("mu", *(indexed("var", labels, 1, group) for group in range(groups)))
+    means = [indexed("mu", columns, 1, column) for column in range(size)]
+    stems = [indexed("cov", labels, 1, group) + ("" if columns else "_") for group in range(groups)]
+    pairs = list(zip(*triangle(size), strict=True))
+    return (*means, *(indexed(stem, columns, size, *pair) for stem in stems for pair in pairs))

@@ -1,0 +1,56 @@
+"""The location of a Cauchy sample."""
+
+import math
+from decimal import Decimal
+from typing import Any, Self
+
+import numpy as np
+
+from algestim.data.arrays import LARGEST, Floats, parameters, vector
+from algestim.models.location.model import LocationModel
+from algestim.search.information import Information
+from algestim.search.statuses import Kind
+from algestim_bridges.errors import InputError
+
+
+class CauchyLocation(LocationModel):
+    """The location `mu` of a Cauchy distribution of known `scale`, from the observations `x`.
+
+    >>> round(CauchyLocation([-21, -20, 0, 12, 26]).fit().params["mu"].item(), 3)
+    -20.395
+    """
+
+    title = "Cauchy location"
+    names = ("mu",)
+    valley = Kind.MINIMUM
+
+    def __init__(self, x: Any, scale: float = 1) -> None:
+        values = vector(x, "x")
+        if not (
+            isinstance(scale, int | float | np.integer | np.floating) and 1 / LARGEST <= scale <= LARGEST
+        ):
+            raise InputError(f"scale must be a positive number, from 1e-70 to 1e70, not {scale!r}.")
+        self.scale = float(scale)
+        self.nobs = len(values)
+        self.centers, counts = np.unique(values, return_counts=True)
+        self.weights = counts.astype(float)
+        # Squared as a decimal, so that a scale of 0.1 puts exactly 1/100 into the equation.
+        self.squares = np.full(len(counts), float(Decimal(str(self.scale)) ** 2))
+        self.level = -self.nobs * math.log(math.pi * self.scale)
+
+    def params_at(self, places: Floats) -> Floats:
+        return places[:, None]
+
+    def loglik(self, params: Any) -> float:
+        gaps = (self.centers - parameters(params, self.names)) / self.scale
+        return float(self.level - self.weights @ np.log1p(gaps**2))
+
+    def information(self, params: Floats) -> Information:
+        damping = 1 / (1 + (self.centers - params) ** 2 / self.squares)
+        return Information(np.array([[2 * self.weights @ (damping * (2 * damping - 1)) / self.scale**2]]))
+
+    def ml_degree(self, **options: Any) -> int:
+        return 2 * self.nobs - 1
+
+    def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
+        return type(self)(params + self.scale * rng.standard_cauchy(self.nobs), self.scale)

@@ -1,0 +1,198 @@
+"""Models whose profile likelihood is a sum of peaks in one location parameter."""
+
+from __future__ import annotations
+
+import copy
+from abc import abstractmethod
+from collections.abc import Hashable, Sequence
+from fractions import Fraction
+from functools import partial
+from typing import TYPE_CHECKING, Self, Unpack
+
+import numpy as np
+
+from algestim.data.arrays import Floats
+from algestim.inference.model import Model, is_native, lasting, within, work_of
+from algestim.models.core.matrices import power_of_two
+from algestim.models.location.peaks import Peaks
+from algestim.roots.options import Settings, SolverOptions
+from algestim.search.candidates import Bounds, Candidate, Search, coverage_by, enclose
+from algestim.search.statuses import Kind, Optimality
+from algestim_bridges.errors import InputError
+
+if TYPE_CHECKING:
+    from algestim.algebra.expression import Expression
+    from algestim.algebra.system import System
+    from algestim.roots.result import Roots
+
+_ISOLATED = "Interval arithmetic isolated every real critical point that could be the maximum."
+_BLURRED = "Some critical points are too close to separate in floating point."
+_MOST_LISTED = 200  # peaks; with more, points that cannot win are sought only when asked for
+_MOST_EXACT = 60  # peaks for which exact arithmetic settles what floating point cannot
+_LONG_SURVEY = 10**6  # peaks times modes; about a second
+_PEAKS_AT_ONCE = 1 << 15
+
+
+class LocationModel(Model):
+    """The profile is `level` - Σ weights·log(1 + (centers - μ)²/squares), which falls at infinity."""
+
+    centers: Floats
+    squares: Floats
+    weights: Floats
+    level: float
+    valley: Kind  # what a minimum of the profile is in the whole likelihood
+
+    @abstractmethod
+    def params_at(self, places: Floats) -> Floats:
+        """A row of parameters for each location."""
+
+    @property
+    def shape(self) -> Hashable:
+        return len(self.centers)
+
+    def _height(self, places: Floats) -> Floats:
+        return self.level + _peaks([self]).height(np.zeros(len(places), np.intp), places)
+
+    def profile(self, index: int, values: Floats, starts: Sequence[Floats]) -> Floats:
+        return super().profile(index, values, starts) if index else self._height(values)
+
+    def equations(self) -> System:
+        from algestim.algebra.expression import symbol
+
+        return self._score(symbol("mu"))
+
+    def _score(self, place: Expression) -> System:
+        from algestim.algebra.expression import total
+        from algestim.algebra.system import System
+
+        gaps = [center - place for center in self.centers.tolist()]
+        terms = zip(gaps, self.squares, self.weights, strict=True)
+        return System((total(gap * weight / (gap**2 + square) for gap, square, weight in terms),), ("mu",))
+
+    def solve(self, **options: Unpack[SolverOptions]) -> Roots:
+        from algestim.models.location.peak_roots import peak_roots
+
+        settings = Settings.read(options)
+        if self._degree > settings.max_degree:
+            raise InputError(
+                f"This model is too large to solve: it needs {self._degree:,} paths, one for each root, and "
+                f"max_degree is {settings.max_degree:,}. fit() does not need the complex roots."
+            )
+        if settings.native:
+            roots = peak_roots(self.equations(), self.centers, self.squares, self.weights, settings)
+            if roots is not None:
+                return roots
+        return self._solve_centered(options)
+
+    def _solve_centered(self, options: SolverOptions) -> Roots:
+        """Far from zero the roots look like one cluster, which is slow to isolate and easy to lose."""
+        from algestim.algebra.expression import symbol
+        from algestim.models.core.units import Units
+        from algestim.roots.solve import solve
+
+        scale = power_of_two(np.hypot(self.centers.std(), np.sqrt(self.squares.min())))
+        shift = np.rint(np.median(self.centers) / scale) * scale
+        roots = solve(
+            self._score(symbol("mu") * Fraction(scale) + Fraction(shift)), bound=self._degree, **options
+        )
+        return Units(np.array([shift]), np.array([scale])).roots(roots)
+
+    @property
+    def _degree(self) -> int:
+        return 2 * len(set(zip(self.centers.tolist(), self.squares.tolist(), strict=True))) - 1
+
+    def search(self, **options: Unpack[SolverOptions]) -> Search:
+        return self.search_many([self], **options)[0]
+
+    @classmethod
+    def search_many(cls, models: Sequence[Self], **options: Unpack[SolverOptions]) -> list[Search]:
+        searches: list[Search] = []
+        size = len(models[0].centers)
+        step = max(_PEAKS_AT_ONCE // size, 1) if is_native(options) else 1
+        with work_of(options) as work:
+            for first in range(0, len(models), step):
+                work.report("Fitting", first, len(models))
+                if is_native(options):
+                    searches += _isolate(
+                        models[first : first + step], size > _MOST_LISTED, within(work, options)
+                    )
+                else:
+                    searches.append(models[first]._search_roots(within(work, options)))
+        return searches
+
+    def _search_roots(self, options: SolverOptions) -> Search:
+        roots = self.solve(**options)
+        rows = np.flatnonzero(roots.is_real).tolist()
+        places = roots.points[rows, 0].real
+        candidates = [
+            Candidate(
+                params,
+                loglik,
+                kind=Kind.DEGENERATE if roots.multiplicities[row] > 1 else None,
+                bounds=partial(self._enclose, roots, row),
+            )
+            for row, params, loglik in zip(rows, self.params_at(places), self._height(places), strict=True)
+        ]
+        return Search(candidates, *coverage_by(roots.completeness), roots=partial(copy.copy, roots))
+
+    def _enclose(self, roots: Roots, row: int) -> Bounds:
+        from algestim.algebra.rationals import rational
+        from algestim.models.core.balls import precise
+
+        with precise():
+            place = roots.enclosure(row)[0].real
+            loglik = self.level
+            for center, square, weight in zip(self.centers, self.squares, self.weights, strict=True):
+                gap = rational(center) - place
+                loglik -= (1 + gap * gap / rational(square)).log() * float(weight)
+            return enclose(loglik)
+
+
+def _peaks(models: Sequence[LocationModel]) -> Peaks:
+    centers, squares, weights = np.array([(m.centers, m.squares, m.weights) for m in models]).swapaxes(0, 1)
+    return Peaks(centers, np.sqrt(squares), weights)
+
+
+def _isolate(models: Sequence[LocationModel], best_only: bool, options: SolverOptions) -> list[Search]:
+    peaks = _peaks(models)
+    with work_of(options) as work, np.errstate(all="ignore"):
+        owner, places, radii, is_maximum = peaks.locate(best_only=best_only, check_time=work.remaining)
+        heights = peaks.height(owner, places)
+        logliks = heights + np.array([model.level for model in models])[owner]
+        errors = peaks.height_error(owner, heights, radii) + 2 * np.spacing(abs(logliks))
+    ends = np.searchsorted(owner, np.arange(len(models) + 1))
+    searches, size = [], peaks.centers.shape[1]
+    for place, (model, first, last) in enumerate(zip(models, ends, ends[1:], strict=False)):
+        resolved = np.isfinite(radii[first:last])
+        if not resolved.all() and size <= _MOST_EXACT:
+            searches.append(model._search_roots(options))
+            continue
+        candidates = [
+            Candidate(
+                params,
+                logliks[row],
+                kind=(Kind.MAXIMUM if is_maximum[row] else model.valley) if sharp else Kind.DEGENERATE,
+                bounds=partial(_around, logliks[row], errors[row]),
+            )
+            for row, params, sharp in zip(
+                range(first, last), model.params_at(places[first:last]), resolved, strict=True
+            )
+        ]
+        searches.append(
+            Search(
+                candidates,
+                *((Optimality.PROVED, _ISOLATED) if resolved.all() else (Optimality.NUMERICAL, _BLURRED)),
+                degree=model._degree,
+                survey=partial(_survey, model, lasting(options)) if best_only else None,
+                survey_is_long=size**2 > _LONG_SURVEY and size * peaks.estimate_modes(place) > _LONG_SURVEY,
+            )
+        )
+    return searches
+
+
+def _survey(model: LocationModel, options: SolverOptions) -> Search:
+    return _isolate([model], False, options)[0]
+
+
+def _around(value: float, error: float) -> Bounds:
+    return value - error, value + error

@@ -1,0 +1,96 @@
+"""What the logistic likelihood does: it has one maximum, a ridge of them, or none."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from algestim.data.arrays import Floats
+from algestim.models.regression.logit.design import Design
+from algestim.models.regression.logit.newton import MOST_STEPS, Iterate, highest, iterates, proves_maximum
+from algestim.models.regression.logit.separation import separate
+from algestim.runtime.work import Work
+from algestim.search.candidates import Candidate, Search, no_maximum, not_identified
+from algestim.search.information import Information
+from algestim.search.statuses import Kind, Optimality
+
+_PATIENCE = 16  # Newton steps after which separation is suspected
+
+
+def estimate(design: Design, signs: Floats, names: Sequence[str], work: Work) -> Search:
+    """`signs` is 1 for a success and −1 for a failure."""
+    seen, unseen = design.split()
+    rows = _signed_rows(design, signs, seen)
+    tested = False
+    for count, at in enumerate(iterates(rows)):
+        work.report("Fitting", count, None)
+        if at.margins.min() > 0 and (at.margins > design.rounding(seen @ at.coefficients)).all():
+            return _separated(design, signs, names, seen @ at.coefficients, at.margins > 0)
+        if count == _PATIENCE and not proves_maximum(rows, at):
+            tested = True
+            if found := separate(design, signs):
+                return _separated(design, signs, names, *found)
+        if count == MOST_STEPS:
+            break
+    proved = at.settled and proves_maximum(rows, at)
+    if not (proved or tested) and (found := separate(design, signs)):
+        return _separated(design, signs, names, *found)
+    if unseen.size:
+        return _collinear(design, names, unseen, at)
+    to_user = design.to_user @ seen
+    best = Candidate(
+        to_user @ at.coefficients,
+        at.loglik,
+        kind=Kind.MAXIMUM,
+        information=partial(Information, at.information, to_user),
+    )
+    claim, reason = Optimality.UNKNOWN, "Newton's method did not settle: the data are all but separated."
+    if proved:
+        claim = Optimality.PROVED
+        reason = "The likelihood is strictly concave, and no direction separates the data."
+    elif at.settled:
+        claim = Optimality.NUMERICAL
+        reason = "The likelihood is concave, but the data are close to separation."
+    return Search([best], claim, reason, unrivalled=True, scope="with real coefficients")
+
+
+def _signed_rows(design: Design, signs: Floats, seen: Floats) -> Floats:
+    turned = seen.shape[1] < len(seen) or (seen != np.eye(len(seen))).any()
+    return np.multiply(design.rows @ seen if turned else design.rows, signs[:, None], order="F")
+
+
+def _separated(
+    design: Design, signs: Floats, names: Sequence[str], direction: Floats, predicted: NDArray[np.bool_]
+) -> Search:
+    steps = design.spell(direction)
+    if predicted.all():
+        cause, supremum = "Complete separation: every outcome is", 0.0
+    else:
+        cause = f"Quasi-complete separation: {predicted.sum():,} of the {len(signs):,} outcomes are"
+        rest = design.select(~predicted)
+        supremum = highest(_signed_rows(rest, signs[~predicted], rest.split()[0]))
+    return no_maximum(
+        f"{cause} predicted perfectly as the coefficients grow in the direction {_spell(names, steps)}.",
+        supremum=supremum,
+        direction=dict(zip(names, steps.tolist(), strict=True)),
+        certainty=Optimality.PROVED if predicted.all() else Optimality.NUMERICAL,
+    )
+
+
+def _collinear(design: Design, names: Sequence[str], unseen: Floats, at: Iterate) -> Search:
+    steps = design.spell(unseen[:, 0])
+    steps = steps * np.sign(steps[np.flatnonzero(steps)[0]]) + 0.0
+    more = f", and along {unseen.shape[1] - 1} more" if unseen.shape[1] > 1 else ""
+    return not_identified(
+        f"The design has rank {len(names) - unseen.shape[1]} for {len(names)} coefficients: the likelihood "
+        f"is constant along the direction {_spell(names, steps)}{more}. Drop a collinear column.",
+        supremum=at.loglik,
+        direction=dict(zip(names, steps.tolist(), strict=True)),
+    )
+
+
+def _spell(names: Sequence[str], steps: Floats) -> str:
+    return (
+        "(" + ", ".join(f"{name} {step:.6g}" for name, step in zip(names, steps, strict=True) if step) + ")"
+    )

@@ -1,0 +1,230 @@
+"""Seemingly unrelated regressions."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Hashable
+from dataclasses import replace
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from algestim.algebra.system import System
+from algestim.data.arrays import Floats, Labels, check_row_order, indexed, parameters, parts, table, vector
+from algestim.data.covariance import NEARLY_SINGULAR
+from algestim.models.core.algebraic import Description, FamilyModel
+from algestim.models.core.matrices import LOG_2PI, block_diagonal, invert, symmetric, triangle
+from algestim.models.core.units import Units
+from algestim.models.gaussian.likelihood import mean_information, normal_loglik
+from algestim.models.regression.sur.equations import Layout
+from algestim.models.regression.sur.regression import (
+    IN_SPAN,
+    Collinear,
+    compress,
+    dependent_responses,
+    iterated_least_squares,
+    pool_regressors,
+)
+from algestim.search.candidates import Candidate, Search, no_maximum, not_identified
+from algestim.search.climbing import with_highest
+from algestim.search.information import Information
+from algestim.search.statuses import Optimality
+from algestim_bridges.errors import InputError
+
+if TYPE_CHECKING:
+    from algestim.roots.options import SolverOptions
+
+_layout = lru_cache(64)(Layout)  # so that data sets of one pattern share its tables
+
+
+class SUR(FamilyModel):
+    """Regressions on the same rows whose errors are correlated. No intercept is added.
+
+    `responses` is a list or dict of vectors, or a table with a column for each; `regressors` has a design
+    matrix for each response. The parameters are the coefficients, then the errors' covariance.
+
+    With one regressor each, the unknowns of the equations are the coefficients. Otherwise they are `t1`,
+    `t2`, …: steps from least squares along standardised regressors, without those that all equations share.
+    Most systems of three or more equations add `g11`, `g12`, …: the scaled residuals' inner products.
+    """
+
+    title = "Seemingly unrelated regressions"
+    path_limit = 200_000
+    unknown_limit = 80
+
+    def __init__(self, responses: Any, regressors: Any) -> None:
+        designs, keys = parts(regressors, "regressors")
+        if isinstance(responses, np.ndarray) and responses.ndim == 2 and len(responses) != len(designs):
+            responses = responses.T
+        columns, labels = parts(responses, "responses")
+        if not columns or len(columns) != len(designs):
+            raise InputError(
+                f"There are {len(columns)} responses and {len(designs)} design matrices; give one each."
+            )
+        if labels and keys and set(labels) & set(keys):
+            if set(labels) != set(keys):
+                raise InputError(
+                    f"The responses are {list(labels)}, but the regressors are for {list(keys)}."
+                )
+            designs = [designs[keys.index(label)] for label in labels]
+        check_row_order([*columns, *designs], "The responses and designs")
+        ys = [vector(column, f"Response {place} (from 0)") for place, column in enumerate(columns)]
+        tables = [table(design, f"Design matrix {place} (from 0)") for place, design in enumerate(designs)]
+        self._designs = [rows.copy() for rows, _ in tables]
+        if len(lengths := {len(part) for part in (*ys, *self._designs)}) > 1:
+            raise InputError(
+                f"All responses and designs need the same rows, but they have {sorted(lengths)}."
+            )
+        self.nobs, self.size = len(ys[0]), len(ys)
+        self.names = _names(labels, tables)
+        self._ends = np.cumsum([design.shape[1] for design in self._designs])
+        self.mean_count = int(self._ends[-1])
+        self._take(ys)
+
+    def _take(self, responses: list[Floats]) -> None:
+        self._failure, self._layout, self._open_infinity = None, _layout(self.size, ()), False
+        try:
+            self._regressions = compress(responses, self._designs)
+        except Collinear as fault:
+            place, flat = fault.args
+            names = self.names[self._ends[place] - len(flat) : self._ends[place]]
+            self._failure = not_identified(
+                f"The columns of design matrix {place} (from 0) are linearly dependent. Leave one out.",
+                direction=dict.fromkeys(self.names, 0.0) | dict(zip(names, flat.tolist(), strict=True)),
+            )
+            self._regressions = []
+            return
+        dependent, self._open_infinity = dependent_responses(self._regressions)
+        if dependent:
+            self._failure = no_maximum(
+                f"Some coefficients make the residuals of responses {dependent} (from 0) linearly "
+                "dependent, so the likelihood grows without bound. Add observations, or drop regressors."
+            )
+            return
+        lengths = np.array([np.linalg.norm(own.residual) for own in self._regressions])
+        pool, owners = pool_regressors(self._regressions)
+        self._layout = _layout(self.size, owners)
+        frame = np.column_stack([-pool, *(own.residual for own in self._regressions)])
+        frame[:, len(owners) :] /= lengths
+        self._frame = frame
+        self.statistics = (frame.T @ frame)[self._layout.free]
+        self._start = np.concatenate([own.least_squares for own in self._regressions])
+        triples = zip(self._regressions, self._layout.columns, lengths, strict=True)
+        self._steps = block_diagonal([own.directions @ own.basis.T @ pool[:, k] * n for own, k, n in triples])
+        self.constants = np.concatenate([[self.nobs], lengths, self._start, self._steps.ravel()])
+
+    @property
+    def shape(self) -> Hashable:
+        return tuple(design.shape[1] for design in self._designs), self._layout
+
+    @property
+    def has_one_unknown(self) -> bool:
+        return self.unknown_count() < 2
+
+    @property
+    def _unknowns_are_coefficients(self) -> bool:
+        widths = self._layout.widths
+        return set(widths) == {1} and self.mean_count == self.size and not self._layout.solves_for_errors
+
+    def units(self) -> Units | None:
+        return Units(self._start, self._steps.diagonal()) if self._unknowns_are_coefficients else None
+
+    def root_bound(self) -> int | None:
+        return None if self._layout.solves_for_errors else self.path_count()
+
+    def path_count(self) -> int:
+        return self._layout.path_count
+
+    def unknown_count(self) -> int:
+        return sum(self._layout.widths)
+
+    def family_system(self) -> System:
+        if self._failure:
+            raise InputError(f"There are no equations to solve. {self._failure.reason}")
+        return self._layout.system("beta" if self._unknowns_are_coefficients else "t")
+
+    def ml_degree(self, **options: Any) -> int:
+        return super().ml_degree(**options) if self._failure or self._layout.owners else 1
+
+    def describe(self, points: Any, statistics: Any, constants: Any) -> Description:
+        count, unknowns = self.mean_count, self.unknown_count()
+        (n,), lengths, start, steps = np.split(constants, np.cumsum([1, self.size, count]))
+        sigma = self._layout.products(points, statistics) * lengths * lengths[:, None] / n
+        coefficients = start + (steps.reshape(count, unknowns, len(n)) * points[:unknowns]).sum(axis=1)
+        pivots = invert(sigma)[1]
+        loglik = -n / 2 * (np.log(pivots).sum(axis=0) + self.size * (LOG_2PI + 1))
+        return Description(np.concatenate([coefficients, sigma[triangle(self.size)]]), loglik, pivots)
+
+    @property
+    def skips_endgame(self) -> bool:
+        """Whether the columns are nearly dependent, as when one design holds a rounded copy of another."""
+        values = np.linalg.svd(self._frame, compute_uv=False)
+        return bool(((values > IN_SPAN) & (values**2 < NEARLY_SINGULAR)).any())
+
+    def search_special(self, options: SolverOptions) -> Search | None:
+        return self._failure
+
+    def complete(self, search: Search, options: SolverOptions) -> Search:
+        if self._open_infinity:
+            reason = "A response lies in the span of all the regressors: infinity may be as likely."
+            return replace(search, coverage=Optimality.UNKNOWN, reason=reason)
+        if search.coverage is not Optimality.UNKNOWN:
+            return search
+        coefficients = iterated_least_squares(self._regressions)
+        residuals = self._residuals(coefficients)
+        params = np.concatenate([*coefficients, (residuals.T @ residuals / self.nobs)[triangle(self.size)]])
+        return with_highest(search, [Candidate(params, self.loglik(params))], self.nobs)
+
+    def _split(self, params: Floats) -> tuple[list[Floats], Floats]:
+        *coefficients, entries = np.split(params, self._ends)
+        return coefficients, symmetric(entries, self.size)
+
+    def _residuals(self, coefficients: list[Floats]) -> Floats:
+        if self._failure and not self._regressions:
+            raise InputError(self._failure.reason)
+        return np.column_stack(
+            [
+                own.residual - own.basis @ np.linalg.solve(own.directions, beta - own.least_squares)
+                for own, beta in zip(self._regressions, coefficients, strict=True)
+            ]
+        )
+
+    def loglik(self, params: Any) -> float:
+        coefficients, sigma = self._split(parameters(params, self.names))
+        residuals = self._residuals(coefficients)
+        return normal_loglik(sigma, residuals.T @ residuals / self.nobs, self.nobs)
+
+    def loglik_of_mean(self, mean: Floats) -> float:
+        residuals = self._residuals(np.split(mean, self._ends[:-1]))
+        scatter = residuals.T @ residuals / self.nobs
+        return normal_loglik(scatter, scatter, self.nobs)
+
+    def information(self, params: Floats) -> Information:
+        coefficients, sigma = self._split(params)
+        pairs = zip(self._regressions, np.eye(self.size), strict=True)
+        slopes = np.concatenate([own.basis.T[:, :, None] * unit for own, unit in pairs])
+        directions = block_diagonal([own.directions for own in self._regressions])
+        return mean_information([(self.nobs, sigma, self._residuals(coefficients), slopes)], directions)
+
+    def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
+        coefficients, sigma = self._split(params)
+        errors = np.linalg.cholesky(sigma) @ rng.standard_normal((self.size, self.nobs))
+        other = copy.copy(self)
+        other._take(
+            [X @ beta + error for X, beta, error in zip(self._designs, coefficients, errors, strict=True)]
+        )
+        return other
+
+
+def _names(labels: Labels, tables: list[tuple[Floats, Labels]]) -> tuple[str, ...]:
+    labels = None if labels == tuple(map(str, range(len(tables)))) else labels
+    names = []
+    for place, (rows, columns) in enumerate(tables):
+        stem = indexed("beta", labels, 1, place)
+        suffixes = columns or (range(1, rows.shape[1] + 1) if rows.shape[1] > 1 else ())
+        names += [f"{stem}_{suffix}" for suffix in suffixes] or [stem]
+    return (
+        *names,
+        *(indexed("s", labels, len(tables), *pair) for pair in zip(*triangle(len(tables)), strict=True)),
+    )

@@ -1,0 +1,1 @@
+"""Run an external engine, and check what it proposes."""

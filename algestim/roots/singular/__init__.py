@@ -1,0 +1,1 @@
+"""Multiple roots and curves."""

@@ -1,0 +1,1 @@
+"""Ways to maximise a likelihood, and the evidence that each gives."""

@@ -1,0 +1,114 @@
+"""What a model hands to `Fit`: the points that could be its maximum, and how sure that list is."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from algestim.data.arrays import Floats
+from algestim.search.information import Information
+from algestim.search.statuses import Kind, Optimality, Outcome
+
+if TYPE_CHECKING:
+    from algestim.roots.result import Completeness, Roots
+
+Bounds = tuple[float, float]
+
+UNDECIDED: Bounds = (-math.inf, math.inf)
+EXCLUDED: Bounds = (-math.inf, -math.inf)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Candidate:
+    """A real critical point, or the best point of a piece of the boundary."""
+
+    params: Floats
+    loglik: float  # NaN where it is not defined
+    admissible: bool = True
+    # Empty in the interior; otherwise the piece of the boundary, such as "var_between = 0".
+    face: str = ""
+    # None leaves it to the information. On a face, MAXIMUM must mean a mode of the whole region.
+    kind: Kind | None = None
+    # None leaves it to `Model.information`.
+    information: Callable[[], Information] | None = None
+    # Rigorous bounds on the exact point's log-likelihood (see `enclose`). None rules out a proof.
+    bounds: Callable[[], Bounds] | None = None
+    # An image of another candidate under a symmetry of the model: listed, but neither a rival nor a tie.
+    mirror: bool = False
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Search:
+    """`coverage` says how sure it is that the global maximum is a candidate; `reason`, a sentence, says why.
+
+    With a `failure`, `coverage` is how sure the failure is, and `reason` is its cause.
+    """
+
+    candidates: Sequence[Candidate]
+    coverage: Optimality
+    reason: str
+    # A theorem, such as concavity, shows the best candidate to be global: no intervals are compared.
+    unrivalled: bool = False
+    # The best candidate and its ties, if the search compares more finely than floats can.
+    leaders: Sequence[Candidate] = ()
+    # The complex critical points, if the search has found them.
+    roots: Callable[[], Roots] | None = None
+    # Otherwise their number with multiplicity, if that is known without finding them.
+    degree: int | None = None
+    # A fuller search for the table of critical points, if this one left out points that cannot win.
+    survey: Callable[[], Search] | None = None
+    survey_is_long: bool = False
+    # Which critical points the candidates include, if not all the real ones: "with var_between ≥ 0".
+    scope: str = ""
+    failure: Outcome | None = None
+    supremum: float = math.nan
+    # With a failure: along which the likelihood keeps rising, or is constant.
+    direction: Mapping[str, float] | None = None
+
+
+def no_maximum(
+    cause: str,
+    *,
+    supremum: float = math.inf,
+    direction: Mapping[str, float] | None = None,
+    certainty: Optimality = Optimality.NUMERICAL,
+) -> Search:
+    return Search((), certainty, cause, failure=Outcome.NO_MAXIMUM, supremum=supremum, direction=direction)
+
+
+def not_identified(
+    cause: str,
+    *,
+    supremum: float = math.nan,
+    direction: Mapping[str, float] | None = None,
+    certainty: Optimality = Optimality.NUMERICAL,
+) -> Search:
+    return Search(
+        (), certainty, cause, failure=Outcome.NOT_IDENTIFIED, supremum=supremum, direction=direction
+    )
+
+
+def coverage_by(completeness: Completeness) -> tuple[Optimality, str]:
+    """What a list of roots shows, for a model whose boundary and infinity are dealt with."""
+    return {
+        "PROVED": (Optimality.PROVED, "Every critical point is certified, and none is missing."),
+        "NUMERICAL": (
+            Optimality.NUMERICAL,
+            "No path was lost, but the count of roots meets no proven bound.",
+        ),
+        "INCOMPLETE": (Optimality.UNKNOWN, "Critical points may be missing."),
+    }[completeness.name]
+
+
+def enclose(loglik: Any, margins: Sequence[Any] = ()) -> Bounds:
+    """Bounds from flint balls: the log-likelihood, and numbers that are positive at admissible points."""
+    if any(margin <= 0 for margin in margins):
+        return EXCLUDED
+    if not loglik.is_finite():
+        return UNDECIDED
+    upper = math.nextafter(float(loglik.upper()), math.inf)
+    if not all(margin > 0 for margin in margins):
+        return -math.inf, upper
+    return math.nextafter(float(loglik.lower()), -math.inf), upper

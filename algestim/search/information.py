@@ -1,0 +1,71 @@
+"""Observed information: the kind of a critical point, and the covariance of an estimate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from algestim.data.arrays import Floats
+from algestim.search.statuses import Kind
+
+# An eigenvalue counts as zero below this share of the largest, once the matrix is balanced.
+_FLAT = 1e-11
+
+
+@dataclass(frozen=True)
+class Information:
+    """Minus the Hessian of the log-likelihood, in any local coordinates.
+
+    `directions`, of shape (parameters, coordinates), is the derivative of the parameters in those
+    coordinates; None if they are the parameters. Under equality constraints, `matrix` comes from the
+    Lagrangian and `directions` spans the tangent space.
+    """
+
+    matrix: Floats
+    directions: Floats | None = None
+
+    def _balanced(self) -> tuple[Floats, Floats]:
+        """The matrix with rows of like size, which makes tests free of units, and the scales used."""
+        size = np.sqrt(np.abs(np.diag(self.matrix)))
+        size[size == 0] = 1
+        return self.matrix / size / size[:, None], size
+
+    def _spectrum(self) -> Floats:
+        return np.asarray(np.linalg.eigvalsh(self._balanced()[0]), float)
+
+    def kind(self) -> Kind:
+        if not len(self.matrix):
+            return Kind.MAXIMUM
+        if not np.isfinite(self.matrix).all():
+            return Kind.DEGENERATE
+        values = self._spectrum()
+        flat = _FLAT * np.abs(values).max()
+        if values.min() > flat:
+            return Kind.MAXIMUM
+        if values.max() < -flat:
+            return Kind.MINIMUM
+        return Kind.SADDLE if values.min() < -flat and values.max() > flat else Kind.DEGENERATE
+
+    def _inverse(self) -> Floats:
+        balanced, size = self._balanced()
+        return np.asarray(np.linalg.inv(balanced) / size / size[:, None])
+
+    def covariance(self) -> Floats:
+        inverse = self._inverse()
+        return inverse if self.directions is None else self.directions @ inverse @ self.directions.T
+
+    def variances(self) -> Floats:
+        """The diagonal of `covariance`, which may be too large to form."""
+        if self.directions is None:
+            return self._inverse().diagonal()
+        return np.asarray((self.directions @ self._inverse() * self.directions).sum(axis=1))
+
+
+def flat_direction(columns: Floats, tolerance: float = 1e-10) -> Floats | None:
+    """A vector, with largest entry 1, that `columns` takes to zero; None if they are independent."""
+    lengths = np.linalg.norm(columns, axis=0)
+    lengths[lengths == 0] = 1
+    _, values, axes = np.linalg.svd(np.linalg.qr(columns / lengths, "r"))
+    if len(values) == len(lengths) and values[-1] > tolerance:
+        return None
+    direction = np.where(np.abs(axes[-1]) > 100 * tolerance, axes[-1], 0) / lengths
+    return np.asarray(direction / direction[np.abs(direction).argmax()] + 0.0)
