@@ -9,7 +9,8 @@ from collections import Counter
 
 import numpy as np
 
-from tests.models.catalogue import PROBLEMS, local_maxima
+from tests.models.catalogue import local_maxima
+from tests.models.problems import PROBLEMS
 
 _SLACK = 1e-7  # of a log-likelihood: rounding in the local search's own formulas
 

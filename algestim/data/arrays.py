@@ -12,9 +12,9 @@ from algestim_bridges.errors import InputError
 
 Labels = tuple[str, ...] | None
 
-# Information matrices hold fourth powers of the data.
 Floats = NDArray[np.float64]
 
+# Information matrices hold fourth powers of the data.
 LARGEST = 1e70
 
 

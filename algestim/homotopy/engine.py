@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.algebra.expression import symbol
-from algestim.certify.certifier import Certifier
-from algestim.certify.enclosures import Enclosures, first_overlap, shared
+from algestim.certification.certifier import Certifier
+from algestim.certification.enclosures import Enclosures, first_overlap, shared
 from algestim.homotopy.bound import Bound
 from algestim.homotopy.endgame.depths import Depths
 from algestim.homotopy.endgame.endings import Endings, Limit, Paths

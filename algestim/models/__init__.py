@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from algestim.inference.bootstrap import Bootstrap
     from algestim.inference.fit import Fit, Fits
     from algestim.inference.model import Model, fit_models
+    from algestim.models.discrete.latent_class.model import LatentClass
+    from algestim.models.discrete.log_linear.model import LogLinear
     from algestim.models.discrete.low_rank.model import LowRankTable
     from algestim.models.discrete.multinomial import Multinomial
     from algestim.models.discrete.polychoric.model import Polychoric
@@ -18,15 +20,23 @@ if TYPE_CHECKING:
     from algestim.models.gaussian.factor import FactorModel
     from algestim.models.gaussian.graph import GaussianGraph
     from algestim.models.gaussian.linear_covariance import LinearCovariance, Toeplitz
+    from algestim.models.gaussian.sem.model import SEM
     from algestim.models.likelihood.model import Likelihood
     from algestim.models.location.behrens_fisher import BehrensFisher
     from algestim.models.location.cauchy import CauchyLocation
     from algestim.models.regression.logit.model import Logit
+    from algestim.models.regression.meta_analysis import MetaAnalysis
+    from algestim.models.regression.mixed.model import MixedLM
+    from algestim.models.regression.nonlinear import NonlinearRegression
+    from algestim.models.regression.student import StudentRegression
     from algestim.models.regression.sur.model import SUR
     from algestim.models.regression.variance_components.model import VarianceComponents
+    from algestim.models.series.arma import ARMA
     from algestim.search.statuses import Kind, Optimality, Outcome
 
 __all__ = [
+    "ARMA",
+    "SEM",
     "SUR",
     "BehrensFisher",
     "Bootstrap",
@@ -38,21 +48,28 @@ __all__ = [
     "Fits",
     "GaussianGraph",
     "Kind",
+    "LatentClass",
     "Likelihood",
     "LinearCovariance",
+    "LogLinear",
     "Logit",
     "LowRankTable",
+    "MetaAnalysis",
+    "MixedLM",
     "Model",
     "Multinomial",
+    "NonlinearRegression",
     "Optimality",
     "Outcome",
     "Polychoric",
+    "StudentRegression",
     "Toeplitz",
     "VarianceComponents",
     "fit_models",
 ]
 
 _HOMES = {
+    "ARMA": "models.series.arma",
     "BehrensFisher": "models.location.behrens_fisher",
     "Bootstrap": "inference.bootstrap",
     "CauchyLocation": "models.location.cauchy",
@@ -63,16 +80,23 @@ _HOMES = {
     "Fits": "inference.fit",
     "GaussianGraph": "models.gaussian.graph",
     "Kind": "search.statuses",
+    "LatentClass": "models.discrete.latent_class.model",
     "Likelihood": "models.likelihood.model",
     "LinearCovariance": "models.gaussian.linear_covariance",
+    "LogLinear": "models.discrete.log_linear.model",
     "Logit": "models.regression.logit.model",
     "LowRankTable": "models.discrete.low_rank.model",
+    "MetaAnalysis": "models.regression.meta_analysis",
+    "MixedLM": "models.regression.mixed.model",
     "Model": "inference.model",
     "Multinomial": "models.discrete.multinomial",
+    "NonlinearRegression": "models.regression.nonlinear",
     "Optimality": "search.statuses",
     "Outcome": "search.statuses",
     "Polychoric": "models.discrete.polychoric.model",
+    "SEM": "models.gaussian.sem.model",
     "SUR": "models.regression.sur.model",
+    "StudentRegression": "models.regression.student",
     "Toeplitz": "models.gaussian.linear_covariance",
     "VarianceComponents": "models.regression.variance_components.model",
     "fit_models": "inference.model",

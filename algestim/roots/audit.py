@@ -11,8 +11,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from algestim.algebra.elimination.census import Census
-from algestim.certify.certifier import Certifier
-from algestim.certify.enclosures import Enclosures
+from algestim.certification.certifier import Certifier
+from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.endgame.depths import SHORT_DIGITS
 from algestim.homotopy.endgame.endings import Limit
 from algestim.roots.preparation import Prepared

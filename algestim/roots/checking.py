@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from algestim.algebra.polynomial import Polynomial
 from algestim.algebra.system import System
-from algestim.certify.certifier import MOST_BITS, PRECISE_BITS, Certifier
-from algestim.certify.enclosures import Enclosures
+from algestim.certification.certifier import MOST_BITS, PRECISE_BITS, Certifier
+from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.endgame.endings import Limit
 from algestim.kernels.precision import Exact
 from algestim.roots.assembly import Account, assemble, warn_if_incomplete

@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from algestim.certify.certifier import Certifier
-from algestim.certify.enclosures import Enclosures
+from algestim.certification.certifier import Certifier
+from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.bound import Bound
 from algestim.homotopy.engine import Findings
 from algestim.roots.audit import Counted

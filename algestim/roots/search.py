@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from algestim.certify.certifier import Certifier
+from algestim.certification.certifier import Certifier
 from algestim.homotopy.bound import Bound
 from algestim.homotopy.endgame.depths import Depths
 from algestim.homotopy.engine import Findings, run_homotopy

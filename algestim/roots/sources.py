@@ -15,9 +15,9 @@ from algestim.algebra.expression import Expression, symbol
 from algestim.algebra.polynomial import Polynomial, expand
 from algestim.algebra.scaling import height_bits
 from algestim.algebra.system import System
-from algestim.certify.certifier import Certifier
-from algestim.certify.enclosures import Enclosures, Point
-from algestim.certify.sharpening import sharpen
+from algestim.certification.certifier import Certifier
+from algestim.certification.enclosures import Enclosures, Point
+from algestim.certification.sharpening import sharpen
 from algestim.homotopy.endgame.endings import Limit
 from algestim.kernels.lanes import widen
 from algestim.kernels.precision import Exact

@@ -7,8 +7,8 @@ import pytest
 from flint import acb, arb, fmpq
 
 from algestim.algebra.system import System
-from algestim.certify.certifier import Certifier
-from algestim.certify.enclosures import first_overlap
+from algestim.certification.certifier import Certifier
+from algestim.certification.enclosures import first_overlap
 from algestim.kernels.precision import DOUBLE_DOUBLE, mean
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work

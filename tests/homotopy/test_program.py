@@ -3,7 +3,7 @@ import pytest
 import sympy
 
 from algestim.algebra.system import System
-from algestim.certify.certifier import Certifier
+from algestim.certification.certifier import Certifier
 from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, Precision
 from tests.algebra.texts import random_text
 

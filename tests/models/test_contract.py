@@ -11,7 +11,7 @@ import pytest
 import algestim as ae
 from algestim import models
 from benchmarks.check_global_maximum import tally
-from tests.models.catalogue import PROBLEMS
+from tests.models.problems import PROBLEMS
 
 each_model = pytest.mark.parametrize("name", PROBLEMS)
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.certify.enclosures import Enclosures, Point, first_overlap
+from algestim.certification.enclosures import Enclosures, Point, first_overlap
 from algestim.kernels.precision import Precision, Table, leading
 
 OPEN, DIVERGING, SINGULAR = range(3)

@@ -4,8 +4,8 @@ import numpy as np
 from flint import acb, acb_mat
 from numpy.typing import NDArray
 
-from algestim.certify.certifier import Certifier, log_size
-from algestim.certify.enclosures import fixed_turns
+from algestim.certification.certifier import Certifier, log_size
+from algestim.certification.enclosures import fixed_turns
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
 

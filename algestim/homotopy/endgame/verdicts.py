@@ -13,8 +13,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.certify.certifier import PRECISE_BITS, Certifier
-from algestim.certify.enclosures import Enclosures, first_overlap, shared
+from algestim.certification.certifier import PRECISE_BITS, Certifier
+from algestim.certification.enclosures import Enclosures, first_overlap, shared
 from algestim.homotopy.endgame.depths import MOST_WINDING, Depths
 from algestim.homotopy.endgame.endings import (
     DIVERGING,

@@ -13,7 +13,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.certify.enclosures import Enclosures, first_overlap
+from algestim.certification.enclosures import Enclosures, first_overlap
 from algestim.homotopy.parameter.guesses import by_fading_sides, by_other_data
 from algestim.homotopy.parameter.routes import Complexes, Routes, Symmetries, random_values
 from algestim.runtime.work import Work

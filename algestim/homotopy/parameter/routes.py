@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from algestim.algebra.atoms import Call, atoms
 from algestim.algebra.expression import Expression, reciprocal, symbol, symbols
 from algestim.algebra.system import System
-from algestim.certify.certifier import Certifier, enclose_all
-from algestim.certify.enclosures import Enclosures
+from algestim.certification.certifier import Certifier, enclose_all
+from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.tracking import care, track_paths
 from algestim.kernels.pieces import as_table, path_seconds
 from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, Precision, Table, leading

@@ -20,8 +20,8 @@ from algestim.algebra.atoms import Call, atoms
 from algestim.algebra.expression import symbol, symbols, total
 from algestim.algebra.polynomial import degree_bound
 from algestim.algebra.system import System
-from algestim.certify.certifier import PRECISE_BITS
-from algestim.certify.enclosures import Enclosures, shared
+from algestim.certification.certifier import PRECISE_BITS
+from algestim.certification.enclosures import Enclosures, shared
 from algestim.homotopy.parameter.monodromy import Monodromy
 from algestim.homotopy.parameter.routes import ROUNDS, Complexes, Routes, random_values
 from algestim.kernels.precision import Table

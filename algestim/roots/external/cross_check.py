@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.certify.enclosures import Enclosures
+from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.endgame.endings import Limit
 from algestim.homotopy.start.planning import check_paths
 from algestim.roots.pool import Pool

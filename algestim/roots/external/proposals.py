@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.algebra.polynomial import Polynomial
-from algestim.certify.certifier import Certifier
-from algestim.certify.enclosures import Enclosures, Point, first_overlap, fixed_turns
+from algestim.certification.certifier import Certifier
+from algestim.certification.enclosures import Enclosures, Point, first_overlap, fixed_turns
 from algestim.homotopy.bound import Bound
 from algestim.homotopy.endgame.endings import Limit
 from algestim.homotopy.engine import Findings

@@ -9,7 +9,7 @@ import numpy as np
 
 from algestim.algebra.polynomial import from_polynomial
 from algestim.algebra.system import System
-from algestim.certify.certifier import Certifier, log_size
+from algestim.certification.certifier import Certifier, log_size
 from algestim.roots.external.engines import resolve
 from algestim.runtime.work import Work
 from algestim_bridges import forms

@@ -11,7 +11,7 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.certify.enclosures import Enclosures
+from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.parameter.routes import Complexes, Routes
 from algestim.roots.assembly import Account, assemble
 from algestim.roots.family.rows import Rows

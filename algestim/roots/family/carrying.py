@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.certify.enclosures import Enclosures, fixed_turns, shared
+from algestim.certification.enclosures import Enclosures, fixed_turns, shared
 from algestim.homotopy.parameter.routes import ROUNDS, Complexes, Routes, Station, random_values
 from algestim.kernels.precision import Table
 from algestim.roots.checking import with_conjugates

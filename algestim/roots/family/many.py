@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.certify.enclosures import Enclosures
+from algestim.certification.enclosures import Enclosures
 from algestim.kernels.pieces import pieces
 from algestim.roots.assembly import in_order
 from algestim.roots.family.carrying import Carrier, legs

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.certify.enclosures import first_overlap
+from algestim.certification.enclosures import first_overlap
 from algestim.homotopy.parameter.routes import Complexes, Symmetries
 from algestim_bridges.errors import InputError
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from algestim.algebra.elimination.census import Census
 from algestim.algebra.system import System
-from algestim.certify.certifier import Certifier
+from algestim.certification.certifier import Certifier
 from algestim.homotopy.parameter.routes import Routes
 from algestim.roots.family.generic import Generic, bezout, is_graph
 from algestim.roots.family.rows import Rows

@@ -13,8 +13,8 @@ from algestim.algebra.atoms import UNIT
 from algestim.algebra.expression import Expression, constant, substitute, symbol
 from algestim.algebra.scaling import rescale
 from algestim.algebra.system import System
-from algestim.certify.certifier import PRECISE_BITS
-from algestim.certify.enclosures import Enclosures
+from algestim.certification.certifier import PRECISE_BITS
+from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.bound import Bound
 from algestim.homotopy.engine import Findings, run_homotopy
 from algestim.homotopy.parameter.routes import Complexes, Routes, Station, between, random_values

@@ -8,7 +8,7 @@ every plane, and a finite set of roots does not, so least squares on random plan
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.certify.certifier import Certifier
+from algestim.certification.certifier import Certifier
 from algestim.homotopy.endgame.planes import solves_on_plane
 from algestim.runtime.precision import DIGITS_PER_BIT
 from algestim.runtime.work import Work

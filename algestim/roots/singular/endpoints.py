@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from flint import acb
 
-from algestim.certify.certifier import Certifier
-from algestim.certify.enclosures import fixed_turns
-from algestim.certify.sharpening import sharpen
+from algestim.certification.certifier import Certifier
+from algestim.certification.enclosures import fixed_turns
+from algestim.certification.sharpening import sharpen
 from algestim.homotopy.endgame.depths import SHORT_DIGITS
 from algestim.homotopy.endgame.endings import Limit, first_of_same_end
 from algestim.homotopy.endgame.planes import lies_on_curve

@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 from flint import acb, acb_poly, arb, fmpq_poly
 
-from algestim.certify.certifier import MOST_BITS, PRECISE_BITS, Certifier
-from algestim.certify.enclosures import Enclosures, Point, nearest_double
+from algestim.certification.certifier import MOST_BITS, PRECISE_BITS, Certifier
+from algestim.certification.enclosures import Enclosures, Point, nearest_double
 from algestim.homotopy.endgame.endings import ExactRoot, Limit
 from algestim.roots.univariate.isolation import FIRST_BITS, FlintSource
 from algestim.runtime.precision import DIGITS_PER_BIT, working_bits

@@ -11,8 +11,8 @@ from flint import acb, acb_poly, arb, fmpq
 from numpy.typing import NDArray
 
 from algestim.algebra.polynomial import Polynomial
-from algestim.certify.certifier import Certifier
-from algestim.certify.enclosures import Enclosures
+from algestim.certification.certifier import Certifier
+from algestim.certification.enclosures import Enclosures
 from algestim.runtime.precision import working_bits
 
 _BITS = 800

@@ -1,6 +1,18 @@
 """The models that `algestim fit` offers, each under its function's name."""
 
-from algestim.cli.commands.fit import counts, covariances, estimators, likelihood, regressions, samples
+from algestim.cli.commands.fit import (
+    categorical,
+    counts,
+    covariances,
+    curves,
+    estimators,
+    likelihood,
+    mixed,
+    regressions,
+    samples,
+    series,
+    structural,
+)
 from algestim.cli.flags import Builder
 
 # `algestim compare` offers these too.
@@ -18,6 +30,11 @@ LIKELIHOODS: list[Builder] = [
     counts.multinomial,
     counts.low_rank_table,
     counts.polychoric,
+    *mixed.COMMANDS,
+    *curves.COMMANDS,
+    *series.COMMANDS,
+    *structural.COMMANDS,
+    *categorical.COMMANDS,
     likelihood.likelihood,
 ]
 ESTIMATORS: list[Builder] = [

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from flint import acb
 
-from algestim.certify.certifier import Certifier, log_size, step_length
-from algestim.certify.enclosures import Point
+from algestim.certification.certifier import Certifier, log_size, step_length
+from algestim.certification.enclosures import Point
 from algestim.kernels.precision import Exact
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from algestim.algebra.atoms import Call, Function
 from algestim.algebra.expression import Expression, reciprocal
 from algestim.algebra.system import System
-from algestim.certify import krawczyk
-from algestim.certify.enclosures import Enclosures, Point
+from algestim.certification import krawczyk
+from algestim.certification.enclosures import Enclosures, Point
 from algestim.kernels import evaluation
 from algestim.kernels.lanes import widen
 from algestim.kernels.pieces import as_table, flat, owned_rows, path_seconds, pieces, run_pieces

@@ -1,0 +1,5 @@
+"""`algestim fit` for robust and nonlinear regression."""
+
+from algestim.cli.flags import Builder
+
+COMMANDS: list[Builder] = []
