@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, TypedDict
 
 from algestim.algebra.polynomial import MAX_DEGREE, MAX_TERMS
@@ -22,6 +23,7 @@ class SolverOptions(TypedDict, total=False):
     workers: int | None
     executor: Any
     progress: bool | None
+    effort: float
     start: str
     max_paths: int
     max_degree: int
@@ -48,6 +50,7 @@ class Settings:
     workers: int | None = None
     executor: Any = None
     progress: bool | None = None
+    effort: float = 1.0  # multiplies the work that is spent before a weaker guarantee is accepted
     start: str = "auto"
     max_paths: int = 10_000_000
     max_degree: int = MAX_DEGREE
@@ -62,6 +65,10 @@ class Settings:
         settings = cls(**options)
         for name, least in (("seed", 0), ("max_paths", 1), ("max_degree", 1), ("max_terms", 1)):
             object.__setattr__(settings, name, whole_number(name, getattr(settings, name), least))
+        effort = settings.effort
+        if isinstance(effort, bool) or not isinstance(effort, Real) or not 0 < float(effort) < math.inf:
+            raise InputError(f"effort must be a positive number, such as 1 or 10, not {effort!r}.")
+        object.__setattr__(settings, "effort", float(effort))
         if settings.start not in STARTS:
             raise InputError(f"start must be one of {', '.join(STARTS)}, not {settings.start!r}.")
         return settings
