@@ -1,6 +1,6 @@
 """What expressions are made of, and how they are written.
 
-An atom is a name, the imaginary unit, or a call: a bracketed sum, a reciprocal, a log or an exp.
+An atom is a name, the imaginary unit, or a call: a bracketed sum, a reciprocal, or another `Function`.
 """
 
 from __future__ import annotations
@@ -25,6 +25,15 @@ class Function(Enum):
     INVERSE = "inverse"
     LOG = "log"
     EXP = "exp"
+    POWER = "power"  # to an exponent that is not a whole number; a square root is one
+    LGAMMA = "lgamma"  # of positive numbers, like its three derivatives
+    DIGAMMA = "digamma"
+    TRIGAMMA = "trigamma"
+    TETRAGAMMA = "tetragamma"
+    SIN = "sin"
+    COS = "cos"
+    ATAN = "atan"
+    PI = "pi"  # π times the argument, which is one: so π is a call that holds no name, like sqrt(2)
 
 
 class Call(str):
@@ -32,15 +41,18 @@ class Call(str):
 
     function: Function
     argument: Expression
+    exponent: Expression | None  # of a power, whose base is `argument`
 
-    def __new__(cls, function: Function, argument: Expression) -> Call:
-        content = repr((function.value, sorted((m, _digits(c)) for m, c in argument.terms.items())))
+    def __new__(cls, function: Function, argument: Expression, exponent: Expression | None = None) -> Call:
+        operands = [argument] if exponent is None else [argument, exponent]
+        spelled = (sorted((m, _digits(c)) for m, c in operand.terms.items()) for operand in operands)
+        content = repr((function.value, *spelled))
         call = super().__new__(cls, "\0" + blake2b(content.encode(), digest_size=16).hexdigest())
-        call.function, call.argument = function, argument
+        call.function, call.argument, call.exponent = function, argument, exponent
         return call
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Call, (self.function, self.argument)
+        return Call, (self.function, self.argument, self.exponent)
 
 
 def _digits(number: fmpq) -> str:
@@ -58,6 +70,8 @@ def atoms(expressions: Iterable[Expression]) -> list[str]:
                 if atom not in found:
                     if isinstance(atom, Call):
                         visit(atom.argument)
+                        if atom.exponent is not None:
+                            visit(atom.exponent)
                     found[atom] = None
 
     for expression in expressions:
@@ -71,20 +85,35 @@ def spell(expression: Expression) -> str:
         above, below = list[str](), list[str]()
         for atom, power in monomial:
             inverse = isinstance(atom, Call) and atom.function is Function.INVERSE
-            (below if inverse else above).append(_spell_atom(atom) + (f"**{power}" if power > 1 else ""))
+            (below if inverse else above).append(_spell_power(atom, power))
         if abs(coefficient) != 1 or not above:
             above.insert(0, str(abs(coefficient)))
         text += (" - " if coefficient < 0 else " + ") + "/".join(["*".join(above), *below])
     return (text[3:] if text[1] == "+" else "-" + text[3:]) if text else "0"
 
 
+def _spell_power(atom: str, power: int) -> str:
+    text = _spell_atom(atom)
+    if power == 1:
+        return text
+    is_power = isinstance(atom, Call) and atom.function is Function.POWER
+    return f"({text})**{power}" if is_power else f"{text}**{power}"
+
+
 def _spell_atom(atom: str) -> str:
     if not isinstance(atom, Call):
         return "1j" if atom == UNIT else atom
     inside = spell(atom.argument)
-    if atom.function in (Function.LOG, Function.EXP):
-        return f"{atom.function.value}({inside})"
-    return inside if inside.isidentifier() else f"({inside})"
+    if atom.exponent is not None:
+        exponent = spell(atom.exponent)
+        return f"sqrt({inside})" if exponent == "1/2" else f"{_bracketed(inside)}**{_bracketed(exponent)}"
+    if atom.function in (Function.GROUP, Function.INVERSE):
+        return _bracketed(inside)
+    return "pi" if atom.function is Function.PI else f"{atom.function.value}({inside})"
+
+
+def _bracketed(text: str) -> str:
+    return text if text.isidentifier() or text.isdigit() else f"({text})"
 
 
 def with_power(monomial: Monomial, place: int, power: int) -> Monomial:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import numbers
 import operator
 from collections.abc import Callable, Iterable, Mapping
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, TypeVar
 
 from flint import acb, arb, fmpq, fmpz
@@ -110,26 +110,30 @@ class Expression:
         return substitute([self], values)[0]
 
     def evaluate(self, values: Mapping[str, Any]) -> Any:
-        """The value in the arithmetic of `values`: floats, arrays, rationals or flint's balls."""
+        """The value in the arithmetic of `values`: floats, arrays, rationals or flint's balls.
+
+        In floats, 0**0 is 1, and a term 0*log(0) is 0.
+        """
         import numpy as np
+
+        from algestim.algebra.values import in_balls, in_floats, times_logarithm
 
         kinds = {type(value) for value in values.values()}
         balls = bool(kinds & {arb, acb})
         exact = balls or bool(kinds & {fmpq, fmpz})
 
-        def apply(function: Function, value: Any) -> Any:
-            if function is Function.INVERSE:
-                return 1 / value
-            return getattr(value, function.value)() if balls else getattr(np, function.value)(value)
-
         def leaf(name: str) -> Any:
             return (acb(0, 1) if exact else 1j) if name == UNIT else values[name]
 
-        def power(value: Any, exponent: int) -> Any:
+        def raised(value: Any, exponent: int) -> Any:
             """A real ball that holds zero has no powers in flint."""
             return (acb(value) ** exponent).real if isinstance(value, arb) else value**exponent
 
-        return fold([self], leaf, arb if balls else fmpq if exact else to_float, apply, raised=power)[0]
+        if exact:
+            return fold([self], leaf, arb if balls else fmpq, in_balls, raised=raised, real_power=pow)[0]
+        return fold([self], leaf, to_float, in_floats, real_power=np.float_power, times_log=times_logarithm)[
+            0
+        ]
 
 
 _OPERANDS = (Expression, int, fmpq, fmpz, numbers.Number)
@@ -239,12 +243,27 @@ def reciprocal(expression: Expression) -> Expression:
     return result
 
 
-def log(argument: Any) -> Expression:
-    return symbol(Call(Function.LOG, constant(argument)))
+def call(function: Function, argument: Any) -> Expression:
+    """Any function of one argument."""
+    argument = constant(argument)
+    return reciprocal(argument) if function is Function.INVERSE else symbol(Call(function, argument))
 
 
-def exp(argument: Any) -> Expression:
-    return symbol(Call(Function.EXP, constant(argument)))
+log = partial(call, Function.LOG)
+exp = partial(call, Function.EXP)
+PI = call(Function.PI, 1)
+
+
+def power(base: Any, exponent: Any) -> Expression:
+    """`base` to any exponent. As a real number it needs a base of at least zero, or a whole exponent."""
+    base, exponent = constant(base), constant(exponent)
+    number = exponent.as_number()
+    if number and not number[1]:
+        if number[0].q == 1:
+            return base ** int(number[0].p)
+        if not base:
+            return base if number[0] > 0 else reciprocal(base)
+    return base if base == 1 else symbol(Call(Function.POWER, base, exponent))
 
 
 def fold(
@@ -254,17 +273,31 @@ def fold(
     apply: Callable[[Function, Value], Value],
     add: Callable[[list[Value]], Value] | None = None,
     raised: Callable[[Any, int], Value] = pow,
+    *,
+    real_power: Callable[[Any, Any], Value] | None = None,
+    times_log: Callable[[Any, Any], Value] | None = None,
 ) -> list[Value]:
-    """Rebuild expressions in another arithmetic, computing each atom once."""
+    """Rebuild expressions in another arithmetic, computing each atom once.
+
+    `raised` takes whole powers. Other powers go to `real_power(base, exponent)`; without it, they are
+    exp(exponent*log(base)). `times_log(rest, logarithm)` multiplies the rest of a term by a logarithm.
+    """
     expressions = list(expressions)
     known: dict[str, Any] = {}
+    logarithms: set[str] = set()
 
     def rebuild(expression: Expression) -> Any:
         products: list[Any] = []
         for monomial, coefficient in expression.terms.items():
             # The coefficient comes last, so that it is not multiplied into a sum that other terms share.
             factors = [known[atom] if power == 1 else raised(known[atom], power) for atom, power in monomial]
-            products.append(reduce(operator.mul, [*factors, number(coefficient)]))
+            factors.append(number(coefficient))
+            if times_log and logarithms:
+                places = [place for place, (atom, _) in enumerate(monomial) if atom in logarithms]
+                last = [factors.pop(place) for place in reversed(places)]
+                products.append(reduce(times_log, last, reduce(operator.mul, factors)))
+            else:
+                products.append(reduce(operator.mul, factors))
         if not products:
             return number(fmpq(0))
         return add(products) if add else sum(products[1:], products[0])
@@ -272,9 +305,16 @@ def fold(
     for atom in atoms(expressions):
         if not isinstance(atom, Call):
             known[atom] = leaf(atom)
-        else:
-            inside = rebuild(atom.argument)
+            continue
+        inside = rebuild(atom.argument)
+        if atom.exponent is None:
             known[atom] = inside if atom.function is Function.GROUP else apply(atom.function, inside)
+        elif real_power:
+            known[atom] = real_power(inside, rebuild(atom.exponent))
+        else:
+            known[atom] = apply(Function.EXP, rebuild(atom.exponent) * apply(Function.LOG, inside))
+        if atom.function is Function.LOG:
+            logarithms.add(atom)
     return [rebuild(expression) for expression in expressions]
 
 
@@ -284,11 +324,11 @@ def substitute(
     invert: Callable[[Expression], Expression] = reciprocal,
 ) -> list[Expression]:
     """Replace names in several expressions; `invert` says what becomes of each denominator."""
-    functions = {Function.INVERSE: invert, Function.LOG: log, Function.EXP: exp}
     return fold(
         expressions,
         lambda name: constant(values[name]) if name in values else symbol(name),
         constant,
-        lambda function, inside: functions[function](inside),
+        lambda function, inside: invert(inside) if function is Function.INVERSE else call(function, inside),
         total,
+        real_power=power,
     )

@@ -17,16 +17,17 @@ from flint import fmpq
 from algestim.algebra.atoms import UNIT
 from algestim.algebra.expression import (
     ONE,
+    PI,
     Expression,
     constant,
-    exp,
-    log,
+    power,
     product,
     reciprocal,
     symbol,
     term,
     total,
 )
+from algestim.algebra.functions import FUNCTIONS, SYNONYMS
 from algestim.algebra.rationals import check_size, rational
 from algestim_bridges.errors import InputError
 
@@ -39,7 +40,6 @@ _PASTED = str.maketrans("−–—×·⋅∗÷", "---****/")  # one character fo
 _RELATIONS = {"=": "=", "==": "=", "!=": "!=", "≠": "!=", "≥": ">=", "≤": "<="} | {
     sign: sign for sign in (">", "<", ">=", "<=")
 }
-_FUNCTIONS = {"log": log, "exp": exp}
 _NAME = rf"[^\W\d{_RAISED}][^\W{_RAISED}]*(?:\[[0-9]+(?:,[0-9]+)*\])?"
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?(?:j\b)?"
 _TOKEN = rf"{_NAME}|{_NUMBER}|\*\*|[=!<>]=|[{_RAISED}]+|\S"
@@ -85,6 +85,7 @@ class Parser:
         self._known: dict[str, str | fmpq | Expression] = {}
         self.denominators: list[Expression] = []
         self.logarithms: list[Expression] = []  # their arguments, likewise
+        self.calls: list[Expression] = []  # the value of each function and real power, likewise
         self.found: set[str] = set()
 
     def relation(self, allowed: Collection[str], most: int) -> tuple[list[Expression], list[str]]:
@@ -125,29 +126,29 @@ class Parser:
         coefficient, powers, others = ONE, dict[str, int](), []
         dividing = False
         while True:
-            negative, base, power = self._signed()
-            if dividing and power < 0:  # 1/x^-1 divides by x too
-                self._raise(base, power)
-            power = -power if dividing else power
+            negative, base, times = self._signed()
+            if dividing and times < 0:  # 1/x^-1 divides by x too
+                self._raise(base, times)
+            times = -times if dividing else times
             coefficient = -coefficient if negative else coefficient
-            if isinstance(base, str) and power > 0:
-                powers[base] = powers.get(base, 0) + power
-            elif isinstance(base, fmpq) and power == 1:
+            if isinstance(base, str) and times > 0:
+                powers[base] = powers.get(base, 0) + times
+            elif isinstance(base, fmpq) and times == 1:
                 coefficient *= base
                 check_size(coefficient.height_bits())
             else:
-                others.append(self._raise(base, power))
+                others.append(self._raise(base, times))
             if self._tokens[self._at] not in ("*", "/"):
                 break
             dividing = self._tokens[self._at] == "/"
             self._at += 1
         return product([term(coefficient, powers), *others]) if others else term(coefficient, powers)
 
-    def _raise(self, base: str | fmpq | Expression, power: int) -> Expression:
+    def _raise(self, base: str | fmpq | Expression, times: int) -> Expression:
         expression = symbol(base) if isinstance(base, str) else constant(base)
-        if power < 0 and not expression.as_number():
+        if times < 0 and not expression.as_number():
             self.denominators.append(expression)
-        return (reciprocal(expression) if power < 0 else expression) ** abs(power)
+        return (reciprocal(expression) if times < 0 else expression) ** abs(times)
 
     def _signed(self) -> tuple[bool, str | fmpq | Expression, int]:
         negative = False
@@ -162,7 +163,7 @@ class Parser:
         token = self._tokens[self._at]
         if token in ("^", "**"):
             self._at += 1
-            return negative, base, self._exponent()
+            return negative, *self._power(base)
         if token[0] in _RAISED:
             if not re.fullmatch(r"-?[0-9]{1,18}", token.translate(_LOWER)):
                 raise self._unexpected()
@@ -170,17 +171,22 @@ class Parser:
             return negative, base, int(token.translate(_LOWER))
         return negative, base, 1
 
-    def _exponent(self) -> int:
+    def _power(self, base: str | fmpq | Expression) -> tuple[str | fmpq | Expression, int]:
+        """Read the exponent of `base`. Gives a factor, and the whole power to raise it to."""
         start = self._at
         self._nest(1)
-        negative, base, power = self._signed()
+        negative, size, times = self._signed()
         self._nest(-1)
-        number = (base, 0) if isinstance(base, fmpq) and power == 1 else self._raise(base, power).as_number()
+        exponent = size if isinstance(size, fmpq) and times == 1 else self._raise(size, times)
+        number = (exponent, 0) if isinstance(exponent, fmpq) else exponent.as_number()
         if number is None or number[1] or number[0].q != 1:
-            raise self._error("an exponent must be a whole number", start)
+            if "sqrt" not in self._functions:
+                raise self._error("an exponent must be a whole number", start)
+            self.calls.append(power(self._raise(base, 1), -exponent if negative else exponent))
+            return self.calls[-1], 1
         if number[0].height_bits() > 64:
             raise self._error("this exponent is past the limit of 2**64", start)
-        return -int(number[0].p) if negative else int(number[0].p)
+        return base, -int(number[0].p) if negative else int(number[0].p)
 
     def _nest(self, change: int) -> None:
         self._depth += change
@@ -216,7 +222,9 @@ class Parser:
         except InvalidOperation:
             raise self._error("this number is out of range", self._at - 1) from None
 
-    def _undeclared(self, name: str) -> str:
+    def _undeclared(self, name: str) -> str | Expression:
+        if name in ("pi", "π") and "pi" in self._functions:
+            return PI
         self.found.add(name)
         if name == "I":
             return UNIT
@@ -227,8 +235,10 @@ class Parser:
         return name
 
     def _call(self, name: str) -> Expression:
-        if name not in self._functions:
-            allowed = " and ".join(["polynomial", "rational", *self._functions])
+        name = SYNONYMS.get(name, name)
+        if name not in self._functions or name not in FUNCTIONS:
+            allowed = ", ".join(["polynomial", "rational", *filter(FUNCTIONS.get, self._functions)])
+            allowed = " and ".join(allowed.rsplit(", ", 1))
             reason = (
                 f"the function {name}() is not supported: only {allowed} terms are (write * for a product)"
             )
@@ -237,7 +247,8 @@ class Parser:
         argument = self._bracketed()
         if name == "log":
             self.logarithms.append(argument)
-        return _FUNCTIONS[name](argument)
+        self.calls.append(FUNCTIONS[name](argument))
+        return self.calls[-1]
 
     def _bracketed(self) -> Expression:
         opening = self._at

@@ -35,6 +35,7 @@ class Relation:
     denominators: list[Expression]
     undeclared: Collection[str] = ()
     logarithms: Collection[Expression] = ()  # the arguments of those in their text, even where they cancelled
+    calls: Collection[Expression] = ()  # the value of each function and real power in their text, likewise
 
     @property
     def difference(self) -> Expression:
@@ -50,7 +51,8 @@ def read_relation(
 ) -> Relation:
     if isinstance(source, str):
         parser = Parser(source, names, functions)
-        return Relation(*parser.relation(allowed, most), parser.denominators, parser.found, parser.logarithms)
+        sides, signs = parser.relation(allowed, most)
+        return Relation(sides, signs, parser.denominators, parser.found, parser.logarithms, parser.calls)
     if isinstance(source, bool) or type(source).__name__ in ("BooleanTrue", "BooleanFalse"):
         raise InputError(
             f"An equation was already reduced to {source}. Give its two sides' difference instead."
@@ -82,7 +84,7 @@ def _read_sympy(source: Any, functions: Collection[str], allowed: Collection[str
 def read_expression(
     source: Any, names: Collection[str] | None = None, functions: Collection[str] = ()
 ) -> Expression:
-    """Read one expression. With `names`, any other name is an error; `functions` may hold log and exp."""
+    """Read one expression. With `names`, any other name is an error; `functions` are from `ANALYTIC`."""
     return read_relation(source, names, functions, allowed=()).difference
 
 
@@ -93,13 +95,15 @@ def read_equation(
     return read_relation(source, names, functions).difference
 
 
-def read_conditions(source: Any, names: Collection[str] | None = None) -> list[Condition]:
+def read_conditions(
+    source: Any, names: Collection[str] | None = None, functions: Collection[str] = ()
+) -> list[Condition]:
     """Read a comparison, or a chain of them such as `0 < x < 1`."""
     if isinstance(source, Condition):
         return [source]
     if type(source).__name__ == "And":
-        return [condition for part in source.args for condition in read_conditions(part, names)]
-    relation = read_relation(source, names, allowed=_COMPARISONS, most=100)
+        return [condition for part in source.args for condition in read_conditions(part, names, functions)]
+    relation = read_relation(source, names, functions, allowed=_COMPARISONS, most=100)
     if not relation.signs:
         raise InputError(f"The condition {str(source)!r} compares nothing. Write it like 'x > 0'.")
     return [

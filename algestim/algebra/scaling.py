@@ -63,7 +63,8 @@ def rescale(
 
     def inner(atom: str) -> str:
         if isinstance(atom, Call) and atom not in calls:
-            calls[atom] = Call(atom.function, rewrite(atom.argument, 0))
+            exponent = atom.exponent and rewrite(atom.exponent, 0)
+            calls[atom] = Call(atom.function, rewrite(atom.argument, 0), exponent)
         return calls.get(atom, atom)
 
     if not any(unknowns.values()):

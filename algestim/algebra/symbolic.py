@@ -1,14 +1,16 @@
 """Expressions from and to sympy. Importing this module imports sympy, which is slow."""
 
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 import sympy
 from flint import fmpq
+from sympy.core.function import AppliedUndef
 
 from algestim.algebra.atoms import UNIT, Function
-from algestim.algebra.expression import Expression, constant, exp, fold, log, product, symbol, total
+from algestim.algebra.expression import PI, Expression, constant, exp, fold, power, product, symbol, total
+from algestim.algebra.functions import FUNCTIONS, SYNONYMS
 from algestim.algebra.parser import MAX_NESTING
 from algestim_bridges.errors import InputError
 
@@ -46,8 +48,14 @@ def from_sympy(source: Any, functions: Collection[str], denominators: list[Expre
             if node.exp < 0 and not base.as_number():
                 denominators.append(base)
             return base ** int(node.exp)
-        if isinstance(node, sympy.log | sympy.exp) and type(node).__name__ in functions:
-            return (log if isinstance(node, sympy.log) else exp)(convert(node.args[0], depth))
+        if isinstance(node, sympy.Pow) and "sqrt" in functions:
+            return power(convert(node.base, depth), convert(node.exp, depth))
+        if node is sympy.pi and "pi" in functions:
+            return PI
+        if node is sympy.E and "exp" in functions:
+            return exp(1)
+        if isinstance(node, sympy.Function) and (name := _function_name(node)) in functions:
+            return FUNCTIONS[name](convert(node.args[-1], depth))
         remedy = "Round it, or add an unknown and its equation." if getattr(node, "is_number", False) else ""
         raise InputError(f"{node} is not polynomial or rational with exact coefficients. {remedy}".strip())
 
@@ -56,12 +64,28 @@ def from_sympy(source: Any, functions: Collection[str], denominators: list[Expre
     return convert(source.as_expr() if isinstance(source, sympy.Poly) else source, 0)
 
 
+def _function_name(node: Any) -> str:
+    """The key in `FUNCTIONS` of a sympy function of one argument; otherwise empty."""
+    if isinstance(node, sympy.polygamma):
+        return {0: "digamma", 1: "trigamma"}.get(node.args[0], "")
+    name = SYNONYMS.get(type(node).__name__, type(node).__name__)
+    return name if name in FUNCTIONS and len(node.args) == 1 and not isinstance(node, AppliedUndef) else ""
+
+
+_IN_SYMPY: dict[Function, Callable[[Any], Any]] = {
+    Function.INVERSE: lambda value: 1 / value,
+    Function.PI: lambda value: sympy.pi * value,
+    Function.LGAMMA: sympy.loggamma,
+    Function.TETRAGAMMA: lambda value: sympy.polygamma(2, value),
+}
+
+
 def to_sympy(expression: Expression) -> Any:
-    functions = {Function.INVERSE: lambda value: 1 / value, Function.LOG: sympy.log, Function.EXP: sympy.exp}
     return fold(
         [expression],
         lambda name: sympy.I if name == UNIT else sympy.Symbol(name),
         lambda number: sympy.Rational(int(number.p), int(number.q)),
-        lambda function, inside: functions[function](inside),
+        lambda function, inside: (_IN_SYMPY.get(function) or getattr(sympy, function.value))(inside),
         lambda parts: sympy.Add(*parts),
+        real_power=pow,
     )[0]

@@ -57,7 +57,11 @@ class System:
             raise InputError("There are no equations.")
         equations = tuple(relation.difference for relation in relations)
         nonzero = tuple(dict.fromkeys(part for relation in relations for part in relation.denominators))
-        found = {atom for atom in atoms(equations + nonzero) if atom[0] != "\0"}.difference(parameters)
+        parts = atoms(equations + nonzero)
+        for atom in parts:
+            if isinstance(atom, Call) and atom.function not in (Function.GROUP, Function.INVERSE):
+                raise InputError(f"{symbol(atom)} is not polynomial or rational.")
+        found = {atom for atom in parts if atom[0] != "\0"}.difference(parameters)
         if variables is None:
             written = {name for relation in relations for name in relation.undeclared}
             variables = sorted(found | written.difference(["I", *parameters]), key=natural_order)
