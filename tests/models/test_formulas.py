@@ -1,0 +1,128 @@
+"""Formulas give R's model matrices and lme4's random terms, or an error that names the cause."""
+
+import json
+import pickle
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from algestim.data.formulas import read_formula
+from algestim_bridges.errors import InputError
+
+RNG = np.random.default_rng(0)
+DATA = pd.DataFrame(
+    {
+        "y": RNG.normal(size=60),
+        "x": RNG.uniform(1, 2, 60),
+        "z": RNG.normal(size=60),
+        "a": np.tile(list("pqr"), 20),
+        "b": np.repeat(list("uv"), 30),
+        "k": np.tile([10, 9, 11, 12, 13], 12),
+    }
+)
+FORMULAS = [
+    "y ~ 1",
+    "y ~ .",
+    "y ~ a * x + b",
+    "y ~ 0 + x + a + b",
+    "y ~ -1 + a:b",
+    "y ~ a:x + b/a",
+    "y ~ a * z:x - a",
+    "y ~ (x + z + a)^2 - x:z",
+    "y ~ a * b * x",
+    "y ~ factor(k) + log(x) + I(-z^2) + I(x/2 + 1e-1 * z)",
+    "y ~ poly(x, 3) * b + scale(z) + I(z > 0) + I(a == 'q')",
+]
+
+
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
+def test_matrices_and_names_are_those_of_r(tmp_path):
+    DATA.to_csv(tmp_path / "data.csv", index=False)
+    (tmp_path / "formulas.txt").write_text("\n".join(FORMULAS) + "\n")
+    script = """d <- read.csv("data.csv"); for (f in readLines("formulas.txt")) {
+        m <- model.matrix(as.formula(f), d)
+        cat("[[", paste(encodeString(colnames(m), quote='"'), collapse=","), "],[", paste(m, collapse=","),
+            "]]", fill=1e9) }"""
+    (tmp_path / "script.R").write_text(script)
+    lines = subprocess.check_output(["Rscript", "script.R"], cwd=tmp_path, text=True).splitlines()
+    for formula, line in zip(FORMULAS, lines, strict=True):
+        names, values = json.loads(line)
+        design = read_formula(formula, DATA)
+        assert list(design.names) == names, formula
+        np.testing.assert_allclose(design.matrix.T.ravel(), values, atol=1e-12, err_msg=formula)
+
+
+@pytest.mark.parametrize("formula", FORMULAS)
+def test_new_rows_are_coded_like_the_first(formula):
+    design = pickle.loads(pickle.dumps(read_formula(formula, DATA)))
+    np.testing.assert_allclose(design.apply(DATA.drop(columns="y").iloc[[41]]), design.matrix[[41]])
+
+
+def test_random_terms():
+    design = read_formula("y ~ x + (x || k) + (z | b/a)", DATA, random=True)
+    assert [(term.group, term.names, len(term.levels)) for term in design.random] == [
+        ("k", ("(Intercept)",), 5),
+        ("k", ("x",), 5),
+        ("a:b", ("(Intercept)", "z"), 6),
+        ("b", ("(Intercept)", "z"), 2),
+    ]
+    nested = design.random[2]
+    assert [nested.levels[code] for code in nested.codes] == list(DATA.a + ":" + DATA.b)
+    assert design.apply_random(DATA.iloc[[31]])[2].levels == ("q:v",)
+
+
+def test_missing_rows_are_dropped_only_on_request():
+    data = DATA.assign(x=DATA.x.mask(DATA.index == 3), a=DATA.a.mask(DATA.a == "p"), z=np.nan)
+    with pytest.raises(InputError, match=r"'x' has 1 missing.*row 3"):
+        read_formula("y ~ x", data)
+    design = read_formula("y ~ x + a", data, missing="drop")
+    assert (design.frame.dropped, design.names) == (20, ("(Intercept)", "x", "ar"))
+    np.testing.assert_array_equal(design.response, DATA.y[DATA.a != "p"])
+
+
+def test_kinds_of_column_give_one_design():
+    expected = read_formula("y ~ x + a + factor(k)", DATA)
+    for data in (
+        DATA.convert_dtypes(),
+        DATA.astype(object),
+        DATA.set_index(["a", "k"]),
+        DATA.to_dict("list"),
+        DATA.assign(a=pd.Categorical(DATA.a, list("opqr")), k=DATA.k.astype(float)),
+    ):
+        design = read_formula("y ~ x + a + factor(k)", data)
+        assert design.names == expected.names
+        np.testing.assert_array_equal(design.matrix, expected.matrix)
+
+
+def test_binary_responses():
+    np.testing.assert_array_equal(read_formula("b ~ x", DATA, binary=True).response, DATA.b == "v")
+    pairs = read_formula("cbind(k, 20 - k) ~ x", DATA, binary=True).response
+    np.testing.assert_array_equal(pairs, np.c_[DATA.k, 20 - DATA.k])
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("y ~ X", "no column 'X'. Did you mean 'x'"),
+        ("y ~ x + z + I(2 * x + 1)", r"collinear with \(Intercept\), x,"),
+        ("y ~ x z", "'z' is out of place"),
+        ("y ~ x +", "ends too early"),
+        ("y ~ `x", "backtick"),
+        ("y + x", "no '~'"),
+        ("", "Cannot read"),
+        ("y ~ x^2", r"write I\(x\^2\)"),
+        ("y ~ log(z)", r"log\(z\) is nan at row"),
+        ("y ~ print(x)", "cannot use print"),
+        ("y ~ x + (1 | a)", "no random terms"),
+        ("a ~ x", "must hold numbers"),
+        ("y ~ typed", "also the text 'n/a'"),
+        ("y ~ " + "(" * 3000 + "x" + ")" * 3000, "too many brackets"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_errors_name_the_cause(formula, message):
+    with pytest.raises(InputError, match=message):
+        read_formula(formula, DATA.assign(typed=["n/a", *map(str, DATA.x[1:])]))
