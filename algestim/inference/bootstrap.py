@@ -136,9 +136,9 @@ def run_bootstrap(fit: Fit, draws: int, alpha: float, options: SolverOptions) ->
             chosen = quiet if draws > _DRAWS_AT_ONCE else within(work, options)
             for draw, refit in zip(models, fit_models(models.values(), **chosen), strict=True):
                 if refit.has_estimate:
-                    estimates[draw], modes[draw] = refit.best.params, refit.modes
+                    estimates[draw], modes[draw] = fit.model.aligned(refit.best.params, params), refit.modes
                     on_boundary[draw] = bool(refit.best.face)
-                    unsure[draw] = refit.search.coverage is Optimality.UNKNOWN
+                    unsure[draw] = refit.search.coverage is Optimality.UNKNOWN is refit.optimality
     if np.count_nonzero(modes) < 2:
         raise NoEstimate(f"Fewer than two of the {draws:,} bootstrap draws had an estimate.")
     return Bootstrap(fit, estimates, modes, on_boundary, unsure, alpha, seed)

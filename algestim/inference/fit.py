@@ -15,6 +15,7 @@ import numpy as np
 from algestim.data.arrays import Floats
 from algestim.runtime.extras import pandas
 from algestim.search.candidates import UNDECIDED, Candidate, Search
+from algestim.search.evidence import Ceiling, proof_gap
 from algestim.search.information import Information
 from algestim.search.statuses import Kind, Optimality, Outcome
 from algestim_bridges.errors import InputError, NoEstimate
@@ -101,11 +102,50 @@ class Fit:
             return search.coverage, search.reason
         if not self._tied:
             return Optimality.UNKNOWN, f"No admissible critical point was found. {search.reason}"
+        ceiling = self._ceiling if search.coverage is not Optimality.PROVED else None
+        if ceiling and ceiling.bound - _bounds(self.best)[0] <= proof_gap(self.llf):
+            return Optimality.PROVED, str(ceiling)
         claim, reason = self._compare()
+        reason = " ".join(map(str, filter(None, [reason, *search.notes, ceiling])))
         may_rise = claim is Optimality.NUMERICAL and not self.best.face
         if may_rise and self.kind_of(self.best) in (Kind.SADDLE, Kind.MINIMUM):
             return Optimality.UNKNOWN, "The best critical point that was found is not a local maximum."
         return claim, reason
+
+    @cached_property
+    def _ceiling(self) -> Ceiling | None:
+        return self.search.ceiling() if self.search.ceiling else None
+
+    @property
+    def llf_bound(self) -> float:
+        """A proven upper bound on the log-likelihood; infinity if there is none."""
+        if self._ceiling:
+            return self._ceiling.bound
+        return self.llf + proof_gap(self.llf) if self.optimality is Optimality.PROVED else math.inf
+
+    def _answer(self, name: str, *arguments: Any, **options: Any) -> Any:
+        """Ask the model for something that only some models have."""
+        if not hasattr(self.model, name):
+            raise AttributeError(f"A fit of {self.model.class_name} has no {name}.")
+        return getattr(self.model, name)(self.best.params, *arguments, **options)
+
+    @property
+    def fittedvalues(self) -> Any:
+        return self._answer("fittedvalues")
+
+    @property
+    def resid(self) -> Any:
+        return self._answer("resid")
+
+    @property
+    def random_effects(self) -> Any:
+        return self._answer("random_effects")
+
+    def predict(self, *arguments: Any, **options: Any) -> Any:
+        return self._answer("predict", *arguments, **options)
+
+    def forecast(self, *arguments: Any, **options: Any) -> Any:
+        return self._answer("forecast", *arguments, **options)
 
     def _compare(self) -> tuple[Optimality, str]:
         search, lowest = self.search, _bounds(self.best)[0]
@@ -225,7 +265,11 @@ class Fit:
         """The number of local maxima, boundary included, counting symmetric images once."""
         # A survey adds no mode to a search whose scope is the admissible points, and is slow in a bootstrap.
         search = self.search
-        search = search if search.unrivalled or search.failure or search.scope else self.survey
+        search = (
+            search
+            if search.unrivalled or search.failure or (search.scope and not search.ceiling)
+            else self.survey
+        )
         points = [point for point in search.candidates if point.admissible and not point.mirror]
         if len(points) < 2 and self._tied:
             return 1

@@ -91,6 +91,7 @@ def summarize(fit: Fit, alpha: float) -> Summary:
         if fit.tie_count:
             blocks.append(f"Tie: {fit.tie_count + 1} points share the highest likelihood; see `ties`.")
         blocks.append(f"Optimality: {fit.optimality.name}: {fit.optimality.value}. {printable(fit.reason)}")
+        blocks += fit.model.describe_fit(fit)
     if fit.listing:
         blocks += [_count_sentence(fit), *_points(fit)]
     return Summary.of(f"{fit.model.title}, {fit.nobs:,} observation{'s' * (fit.nobs != 1)}", blocks)
@@ -126,4 +127,5 @@ def as_dict(fit: Fit) -> dict[str, Any]:
             for point, kind in fit.listing
             if point.face and point.admissible
         ],
+        **(fit.model.fit_details(fit) if fit.has_estimate else {}),
     }

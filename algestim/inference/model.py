@@ -18,12 +18,14 @@ from algestim.inference.fit import Fit, Fits
 from algestim.roots.options import Settings, SolverOptions
 from algestim.runtime.work import Work
 from algestim.search.candidates import Search
-from algestim.search.information import Information
+from algestim.search.information import Information, chart_information
 from algestim_bridges.errors import InputError, SolverTimeout
 
 if TYPE_CHECKING:
     from algestim.algebra.system import System
+    from algestim.inference.summary import Table
     from algestim.roots.result import Roots
+    from algestim.search.objective import Bounder, Objective
 
 _FEWEST_CHUNKS = 32
 _LARGEST_CHUNK = 250  # data sets
@@ -32,7 +34,8 @@ _LARGEST_CHUNK = 250  # data sets
 class Model(ABC):
     """A likelihood with its data. Building one checks the data and solves nothing.
 
-    A subclass sets `title`, `names` and `nobs`, and writes `loglik`, `information`, `search` and `redraw`.
+    A subclass sets `title`, `names` and `nobs`, and writes `loglik`, `objective` and `redraw`. Every other
+    method has a default, and is where a model states what more it knows.
     """
 
     title: str
@@ -40,6 +43,7 @@ class Model(ABC):
     nobs: int
     bootstrap_scheme = "simulated from the fitted model"
     mean_count = 0  # the first parameters, if the others have a closed form given them
+    fit_class: type[Fit] = Fit
     spreads_own_work = False  # whether `search_many` uses an executor better than chunks of data sets would
 
     @abstractmethod
@@ -47,16 +51,84 @@ class Model(ABC):
         """The log-likelihood with every constant; minus infinity outside the parameter space."""
 
     @abstractmethod
-    def information(self, params: Floats) -> Information:
-        """The observed information at a critical point."""
-
-    @abstractmethod
-    def search(self, **options: Unpack[SolverOptions]) -> Search:
-        """Find every point that could be the maximum."""
-
-    @abstractmethod
     def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
         """The same model on one bootstrap data set."""
+
+    # What the search uses
+
+    def objective(self) -> Objective | None:
+        """The log-likelihood for a search of the real region. None if `search` needs none."""
+        return None
+
+    def bounder(self) -> Bounder | None:
+        """Proven bounds on `objective`, where they are likely to close."""
+        return None
+
+    def search_special(self, options: SolverOptions) -> Search | None:
+        """The search for data that a theorem or a closed form settles, or that have no estimate."""
+        return None
+
+    def complete(self, search: Search, options: SolverOptions) -> Search:
+        """Add what the search leaves out, such as a boundary or a test of identification."""
+        return search
+
+    def search(self, **options: Unpack[SolverOptions]) -> Search:
+        """Find every point that could be the maximum."""
+        if not is_native(options):
+            raise InputError(
+                f"{self.class_name} is fitted by a search of its real region, with no equations for an "
+                "engine to solve. Leave out `backend`."
+            )
+        return self.search_special(options) or self.complete(self.search_real(options), options)
+
+    def search_real(self, options: SolverOptions) -> Search:
+        """Branch and bound, and many starts."""
+        from algestim.search.real import search_real
+
+        objective = self.objective()
+        assert objective is not None, f"{self.class_name} states no objective"
+        return search_real(objective, self.bounder(), self.names, Settings.read(options))
+
+    # What inference uses
+
+    def chart(self, params: Floats) -> tuple[Objective, Floats] | None:
+        """An objective with nothing profiled out, and the point at which it has these parameters."""
+        return None
+
+    def information(self, params: Floats) -> Information:
+        """The observed information at a critical point."""
+        chart = self.chart(params)
+        assert chart is not None, f"{self.class_name} states neither its information nor a chart"
+        return chart_information(*chart)
+
+    def ranges(self) -> Floats:
+        """The least and the greatest value of each parameter, in two columns."""
+        return np.tile([-np.inf, np.inf], (len(self.names), 1))
+
+    @property
+    def df_model(self) -> int:
+        """The number of free parameters."""
+        return len(self.names)
+
+    def data_key(self) -> tuple[Any, ...] | None:
+        """The arrays that two models must share for their likelihoods to be compared."""
+        return None
+
+    def scores(self, params: Floats) -> Floats:
+        """The gradient of each independent unit's log-likelihood, in rows."""
+        raise InputError(f"{self.class_name} has no independent rows, so it has no sandwich standard errors.")
+
+    def aligned(self, params: Floats, reference: Floats) -> Floats:
+        """The image of `params` under the model's symmetries that is nearest to `reference`."""
+        return params
+
+    def describe_fit(self, fit: Any) -> list[str | Table]:
+        """Further paragraphs and tables for the summary of a fit that has an estimate."""
+        return []
+
+    def fit_details(self, fit: Any) -> dict[str, Any]:
+        """Further fields for the JSON of a fit that has an estimate."""
+        return {}
 
     @property
     def class_name(self) -> str:
@@ -109,7 +181,7 @@ class Model(ABC):
     def fit(self, **options: Unpack[SolverOptions]) -> Fit:
         """The global maximum likelihood estimate, with its evidence."""
         with whole_job(options):
-            return Fit(self, self.search(**options), lasting(options))
+            return self.fit_class(self, self.search(**options), lasting(options))
 
     @classmethod
     def fit_many(cls, datasets: Iterable[Any], **options: Any) -> Fits:
@@ -164,7 +236,7 @@ def fit_models(models: Iterable[Model], **options: Unpack[SolverOptions]) -> Fit
                 found = _search_elsewhere(batch, work, options)
             searches.update(zip(positions, found, strict=True))
     kept = lasting(options)
-    return Fits(Fit(model, searches[position], kept) for position, model in enumerate(models))
+    return Fits(model.fit_class(model, searches[position], kept) for position, model in enumerate(models))
 
 
 def _search_elsewhere(models: list[Model], work: Work, options: SolverOptions) -> list[Search]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from algestim.data.arrays import Floats
+from algestim.search.evidence import Ceiling
 from algestim.search.information import Information
 from algestim.search.statuses import Kind, Optimality, Outcome
 
@@ -37,6 +38,7 @@ class Candidate:
     bounds: Callable[[], Bounds] | None = None
     # An image of another candidate under a symmetry of the model: listed, but neither a rival nor a tie.
     mirror: bool = False
+    reached: int | None = None  # by how many random starts, if they were counted
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -66,6 +68,9 @@ class Search:
     supremum: float = math.nan
     # With a failure: along which the likelihood keeps rising, or is constant.
     direction: Mapping[str, float] | None = None
+    notes: Sequence[object] = ()  # further findings, which print as sentences
+    # A proven bound on the log-likelihood, which may be worked out on first use.
+    ceiling: Callable[[], Ceiling | None] | None = None
 
 
 def no_maximum(

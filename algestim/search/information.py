@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from algestim.data.arrays import Floats
+from algestim.search.objective import Objective
 from algestim.search.statuses import Kind
 
 # An eigenvalue counts as zero below this share of the largest, once the matrix is balanced.
@@ -69,3 +70,17 @@ def flat_direction(columns: Floats, tolerance: float = 1e-10) -> Floats | None:
         return None
     direction = np.where(np.abs(axes[-1]) > 100 * tolerance, axes[-1], 0) / lengths
     return np.asarray(direction / direction[np.abs(direction).argmax()] + 0.0)
+
+
+def chart_information(objective: Objective, point: Floats) -> Information:
+    """The information among the coordinates that are not on a side of the box."""
+    free = np.flatnonzero((point > objective.lower) & (point < objective.upper))
+    matrix = objective.derivatives(point[None]).curvatures[0][np.ix_(free, free)]
+    with np.errstate(divide="ignore"):
+        steps = 1e-4 * np.minimum(np.abs(matrix.diagonal()) ** -0.5, 1 + np.abs(point[free]))
+    moves = np.eye(len(point))[free] * steps[:, None]
+    ahead, behind = (np.clip(point + way * moves, objective.lower, objective.upper) for way in (1, -1))
+    change = (
+        objective.params(ahead) - objective.params(behind) if len(free) else objective.params(point[None])[:0]
+    )
+    return Information(matrix, change.T / (ahead - behind).sum(axis=1))

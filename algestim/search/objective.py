@@ -31,6 +31,8 @@ class Objective(ABC):
     lower: Floats
     upper: Floats
     cost: float  # about how many nanoseconds `derivatives` takes for one point, from the problem's size
+    approach_cost = 0.0  # the same for `approach`
+    start_count = 100  # random starts by default; more where good modes are known to be narrow
 
     @abstractmethod
     def derivatives(self, points: Floats) -> Derivatives:

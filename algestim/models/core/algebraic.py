@@ -14,11 +14,12 @@ from algestim.algebra.expression import Expression
 from algestim.algebra.polynomial import spell_count
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats
-from algestim.inference.model import Model, is_native, within, work_of
+from algestim.inference.model import Model, is_native, lasting, within, work_of
 from algestim.models.core.balls import ball_column, precise
 from algestim.models.core.units import Units
 from algestim.roots.options import Settings
 from algestim.search.candidates import UNDECIDED, Bounds, Candidate, Search, coverage_by, enclose
+from algestim.search.evidence import Ceiling
 from algestim.search.statuses import Kind, Optimality
 from algestim_bridges.errors import InputError
 
@@ -89,11 +90,13 @@ class FamilyModel(Model):
         """What must not vanish at a root, for special data that give the family's equations false roots."""
         return ()
 
-    def search_special(self, options: SolverOptions) -> Search | None:
-        """The search for data that the family does not settle, such as data with no estimate."""
-        return None
+    def roots_pay(self, options: SolverOptions, count: int) -> bool:
+        """Whether `count` data sets of this shape are best fitted by all their roots."""
+        return self.objective() is None or (
+            self.path_count() <= self.path_limit and self.unknown_count() <= self.unknown_limit
+        )
 
-    def complete(self, search: Search, options: SolverOptions) -> Search:
+    def complete_roots(self, search: Search, options: SolverOptions) -> Search:
         """Add what the interior's roots leave out, such as the boundary."""
         return search
 
@@ -188,13 +191,34 @@ class FamilyModel(Model):
             found: dict[int, Search] = {}
             places: dict[bool, list[int]] = {False: [], True: []}
             for place, model in enumerate(models):
-                if special[place] is None:
+                if special[place] is not None:
+                    continue
+                if not is_native(options) or model.roots_pay(options, len(models)):
                     places[model.skips_endgame].append(place)
+                else:
+                    found[place] = model.search_real(within(work, options))
             for alike in places.values():
                 searches = search_roots([models[place] for place in alike], within(work, options))
                 for place, search in zip(alike, searches, strict=True):
-                    found[place] = models[place].complete(search, within(work, options))
-            return [search or found[place] for place, search in enumerate(special)]
+                    search = models[place].complete_roots(search, within(work, options))
+                    found[place] = models[place]._supported(search, within(work, options))
+            return [
+                search or model.complete(found[place], within(work, options))
+                for place, (model, search) in enumerate(zip(models, special, strict=True))
+            ]
+
+    def _supported(self, search: Search, options: SolverOptions) -> Search:
+        """Where roots may be missing, search the real region too; where they prove nothing, bound it."""
+        if search.coverage is Optimality.PROVED or search.failure or not is_native(options):
+            return search
+        if search.coverage is Optimality.UNKNOWN and self.objective() is not None:
+            return self.search_real(options)
+        return replace(search, ceiling=partial(_ceiling, self, lasting(options)))
+
+
+def _ceiling(model: Model, options: SolverOptions) -> Ceiling | None:
+    found = model.search_real(options) if model.bounder() else None
+    return found.ceiling() if found and found.ceiling else None
 
 
 class _Solved(NamedTuple):

@@ -1,0 +1,150 @@
+"""Branch and bound: split the region into cells until none can hold a point above the best one known."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from algestim.data.arrays import Floats
+from algestim.runtime.work import Work
+from algestim.search.evidence import Ceiling, proof_gap
+from algestim.search.modes import Mode, Tally
+from algestim.search.objective import Bounder, CellBounds, Peak
+
+_PIECE_NANOSECONDS = 2e7
+_PIECES_PER_ROUND = 8
+_ROUND_NANOSECONDS = 5e4  # what a round costs in Python, however few its cells
+_MOST_CELLS = 2**21  # open at once, which bounds the memory
+_MOST_TIES = 64
+
+
+class Tree:
+    """The cells that may still hold a higher point. It resumes where it stopped.
+
+    Every point whose log-likelihood is at least `floor` lies in an open cell, in a closed cell whose bound is
+    at most `_closed_bound`, or in the basin of a peak. `ceiling` rests on that alone.
+    """
+
+    def __init__(self, bounder: Bounder, tally: Tally) -> None:
+        self.bounder, self.tally = bounder, tally
+        self.peaks: dict[Mode, Peak] = {}
+        self.floor = -math.inf  # some point is proved to be at least this high
+        self.cells = 0  # bounded so far
+        self.nanoseconds = 0.0
+        self._open: Floats | None = None  # None until the region is covered
+        self._upper = np.zeros(0)
+        self._closed_bound = -math.inf
+        self._near_top: list[Floats] = []
+
+    @property
+    def is_closed(self) -> bool:
+        return self._open is not None and not len(self._open)
+
+    def ceiling(self) -> Ceiling | None:
+        if self._open is None:
+            return None
+        basins = [peak.highest for peak in self.peaks.values() if peak.basin is not None]
+        bound = max(self.floor, self._closed_bound, self._upper.max(initial=-math.inf), *basins)
+        return Ceiling(float(bound), self.floor, self.cells, self.bounder.cell_name, bool(basins))
+
+    def advance(self, nanoseconds: float, work: Work) -> None:
+        """Go on until every cell is closed, or the tree has cost `nanoseconds` in all."""
+        self._prove_peaks()
+        if self._open is None:
+            if self.floor == -math.inf or (cells := self.bounder.cover(self.floor)) is None:
+                return
+            self._open = cells[:0]
+            self._examine(cells, np.full(len(cells), np.inf), work)
+        at_once = max(8, int(_PIECES_PER_ROUND * _PIECE_NANOSECONDS / 2 / self.bounder.cost))
+        self._close_low_cells()
+        while 0 < len(self._open) < _MOST_CELLS and self.nanoseconds < nanoseconds:
+            if (
+                len(self._open) > at_once
+            ):  # the highest bounds first, so that an early stop has the best ceiling
+                order = np.argpartition(-self._upper, at_once)
+                self._open, self._upper = self._open[order], self._upper[order]
+            parents, limit = self._open[:at_once], self._upper[:at_once].max()
+            self._open, self._upper = self._open[at_once:], self._upper[at_once:]
+            work.report("Bounding", int(self.nanoseconds), int(nanoseconds))
+            self._examine(self.bounder.split(parents), limit, work)
+        if self.is_closed:
+            self._look_for_ties(work)
+
+    def _examine(self, cells: Floats, limit: Floats | float, work: Work) -> None:
+        """Bound new cells, whose parents were below `limit`, and keep those that stay open."""
+        assert self._open is not None
+        if not len(cells):
+            return
+        found = self._bound(cells, work)
+        upper = np.fmin(found.upper, limit)  # a bound that is not a number excludes nothing
+        heights = np.where(found.heights < np.inf, found.heights, -np.inf)
+        best = self.tally.modes[0].value
+        if heights.max() > best + proof_gap(best) / 10:
+            self.tally.add(found.centres[[heights.argmax()]], work)
+            self._prove_peaks()
+        if (near := (upper >= self.floor) & (upper <= self._enough)).any():
+            self._near_top.append(np.column_stack([upper[near], heights[near], found.centres[near]]))
+        if len(self._open):
+            self._open, self._upper = np.concatenate([self._open, found.cells]), np.append(self._upper, upper)
+        else:
+            self._open, self._upper = found.cells, upper
+        self._close_low_cells()
+
+    @property
+    def _enough(self) -> float:
+        return self.floor + 0.9 * proof_gap(self.floor)
+
+    def _close_low_cells(self) -> None:
+        assert self._open is not None
+        low = self._upper <= self._enough
+        self._closed_bound = self._upper.max(where=low, initial=self._closed_bound)
+        self._open, self._upper = self._open[~low], self._upper[~low]
+
+    def _bound(self, cells: Floats, work: Work) -> CellBounds:
+        self.cells += len(cells)
+        self.nanoseconds += len(cells) * self.bounder.cost + _ROUND_NANOSECONDS
+        size, peaks = 8 * math.ceil(_PIECE_NANOSECONDS / self.bounder.cost / 8), list(self.peaks.values())
+        pieces = [(cells[first : first + size], self.floor, peaks) for first in range(0, len(cells), size)]
+        brief = self.bounder.cost < _PIECE_NANOSECONDS
+        with work.stage("Bounding", 0, 1, 0), np.errstate(all="ignore"):
+            parts = list(work.map(self.bounder.bound, pieces, brief=brief))
+        return parts[0] if len(parts) == 1 else CellBounds(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _prove_peaks(self) -> None:
+        """Only modes that could be the highest need a proof."""
+        for mode in self.tally.modes:
+            if mode.value < self.floor - proof_gap(mode.value):
+                break
+            if mode not in self.peaks:
+                with np.errstate(all="ignore"):
+                    self.peaks[mode] = peak = self.bounder.peak(mode.point)
+                if peak.lowest > self.floor:
+                    self.floor = peak.lowest
+
+    def _look_for_ties(self, work: Work) -> None:
+        """A mode as high as the best lies in a cell whose bound came close; climb from those far from it."""
+        if not self._near_top:
+            return
+        near, self._near_top = np.concatenate(self._near_top), []
+        near = near[near[:, 0] >= self.floor]
+        centres = near[np.argsort(-near[:, 1], kind="stable"), 2:]
+        for _ in range(_MOST_TIES):
+            for mode in self.tally.modes:
+                centres = centres[~_beside(mode, centres)]
+            if not len(centres):
+                break
+            known, chosen = len(self.tally.modes), np.unique(np.linspace(0, len(centres) - 1, 8).astype(int))
+            self.tally.add(centres[chosen], work)
+            if len(self.tally.modes) == known:
+                break
+            centres = np.delete(centres, chosen, axis=0)
+        self._prove_peaks()
+
+
+def _beside(mode: Mode, points: Floats) -> NDArray[np.bool_]:
+    """Whether each point is within a small share of a standard error of the mode."""
+    change = points - mode.point
+    held = np.abs(np.delete(change, mode.free, axis=1)).max(axis=1, initial=0)
+    return np.asarray((change[:, mode.free] ** 2 @ np.abs(mode.curvature.diagonal()) < 0.1) & (held < 1e-2))

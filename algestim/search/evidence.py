@@ -1,0 +1,52 @@
+"""What a search has shown, as values that print as plain sentences."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+
+def proof_gap(loglik: float) -> float:
+    """A bound this close above a log-likelihood proves it to be the maximum. It allows for rounding."""
+    return 1e-6 + 1e-11 * abs(loglik) if math.isfinite(loglik) else 0.0
+
+
+@dataclass(frozen=True)
+class Ceiling:
+    """Branch and bound has proved that the highest log-likelihood lies between `floor` and `bound`."""
+
+    bound: float
+    floor: float
+    cells: int
+    cell_name: str
+    is_unique: bool  # a local test showed a single maximum round the best point
+
+    def __str__(self) -> str:
+        start = f"Branch and bound over {self.cells:,} {self.cell_name}"
+        if self.bound - self.floor <= proof_gap(self.floor):
+            unique = ", and that the maximum is unique near it" if self.is_unique else ""
+            return (
+                f"{start} proves that no log-likelihood exceeds the estimate's by more than "
+                f"{proof_gap(self.floor):.1g}{unique}."
+            )
+        if self.bound == math.inf:
+            return f"{start} found no upper bound on the log-likelihood."
+        return (
+            f"{start} proves that no log-likelihood exceeds {self.bound:.8g}; more `effort` may lower that."
+        )
+
+
+@dataclass(frozen=True)
+class Starts:
+    """Local searches from independent random points. They can miss a mode."""
+
+    count: int
+    modes: int
+    reaching_best: int
+
+    def __str__(self) -> str:
+        return (
+            f"Local searches from {self.count:,} random starts found {self.modes:,} "
+            f"mode{'s' * (self.modes != 1)}, and {self.reaching_best:,} of them reached the highest; a mode "
+            f"that draws {min(3 / max(self.count, 1), 1):.1%} of all starts would be found 95 times in 100."
+        )

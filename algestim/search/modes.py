@@ -1,0 +1,165 @@
+"""Many starts: climb from random points, and keep a tally of the distinct modes that they reach."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from algestim.data.arrays import Floats
+from algestim.runtime.work import Work
+from algestim.search.ascent import ROUGH, Ends, climb, joined
+from algestim.search.information import Information
+from algestim.search.objective import Objective
+from algestim.search.statuses import Kind
+
+STEPS_PER_CLIMB = 30  # typical; it only sizes pieces of work
+_PIECE_NANOSECONDS = 1e8  # longer delays Ctrl-C
+_PIECE_NUMBERS = 2**22  # in the curvatures of one piece
+
+
+@dataclass(eq=False)
+class Mode:
+    """The end of one or more climbs."""
+
+    point: Floats
+    params: Floats
+    value: float
+    curvature: Floats  # among the coordinates that are not held on a side
+    free: NDArray[np.intp]  # their positions
+    settled: bool
+    escape: Floats | None  # the change in the parameters, if the climb runs off to infinity or an open edge
+    reached: int = 0  # by how many random starts
+    ridge: Floats | None = None  # the change in the parameters to another end that is just as high
+
+    @cached_property
+    def kind(self) -> Kind:
+        return Information(self.curvature).kind() if self.settled else Kind.DEGENERATE
+
+
+class Tally:
+    """The modes that climbs have reached so far, highest first."""
+
+    def __init__(self, objective: Objective, seed: int) -> None:
+        self.objective = objective
+        self.modes: list[Mode] = []
+        self.starts = 0  # random ones that lay inside the region
+        self.nanoseconds = 0.0  # by the objective's own account, so that no result depends on a clock
+        self._rng = np.random.default_rng([seed, *b"starts"])
+        self._spreads: tuple[Floats, Floats] | None = None
+
+    @property
+    def cost_of_start(self) -> float:
+        return STEPS_PER_CLIMB * self.objective.cost + self.objective.approach_cost
+
+    @property
+    def seen_once(self) -> int:
+        """Over `starts`, this estimates the chance that a further start finds a new mode (Good, 1953)."""
+        return sum(mode.reached == 1 and mode.kind is Kind.MAXIMUM for mode in self.modes)
+
+    def draw(self, count: int, work: Work) -> None:
+        """Climb from `count` further random starts, and the first time from the objective's guesses too."""
+        starts = self.objective.starts(count, self._rng)
+        guesses = self.objective.guesses() if self._spreads is None else starts[:0]
+        if self._spreads is None:
+            with np.errstate(all="ignore"):
+                self._spreads = _spread(starts), _spread(self.objective.params(starts))
+        self.add(np.concatenate([starts, guesses]), work, random=count)
+
+    def add(self, starts: Floats, work: Work, random: int = 0) -> None:
+        """Climb from given points, of which the first `random` count as random starts."""
+        assert self._spreads is not None, "`draw` comes first"
+        rough = self._climb(starts, work, polish=False)
+        inside = np.flatnonzero(rough.values > -np.inf)
+        self.starts += int((inside < random).sum())
+        if not len(inside):
+            return
+        # Only one of each cluster of rough ends is polished.
+        inside = inside[np.argsort(-rough.values[inside], kind="stable")]
+        rough = rough.take(inside)
+        with np.errstate(all="ignore"):
+            before = self.objective.params(rough.points)
+            cluster = _clusters(rough.values, before, 100 * ROUGH, 1e-2 * self._spreads[1])
+            leaders = np.flatnonzero(cluster == np.arange(len(cluster)))
+            fine = self._climb(rough.points[leaders], work, polish=True)
+            params = self.objective.params(fine.points)
+        reached = np.bincount(cluster, inside < random)[leaders]
+        escaping = fine.blocked | self._runs_off(rough.take(leaders), fine)
+        for k, leader in enumerate(leaders):
+            point = fine.points[k]
+            free = np.flatnonzero((point > self.objective.lower) & (point < self.objective.upper))
+            escape = params[k] - before[leader] if escaping[k] else None
+            settled = bool(fine.settled[k]) and escape is None
+            curvature = fine.curvatures[k][free][:, free]
+            value = float(fine.values[k])
+            self._merge(Mode(point, params[k], value, curvature, free, settled, escape, int(reached[k])))
+        self.modes.sort(key=lambda mode: -mode.value)
+
+    def _runs_off(self, before: Ends, after: Ends) -> NDArray[np.bool_]:
+        """Polishing moves a true maximum very little, and carries on a climb that has no end."""
+        assert self._spreads is not None
+        travel = after.points - before.points
+        side = np.where(travel > 0, self.objective.upper, self.objective.lower)
+        far = np.abs(travel) > 0.1 * (np.abs(after.points) + self._spreads[0])
+        to_infinity = np.isinf(side) & far & (np.sign(travel) == np.sign(after.points))
+        to_a_pole = np.abs(side - after.points) < 1e-6 * np.abs(side - before.points)
+        return np.asarray(to_infinity.any(axis=1) | (to_a_pole.any(axis=1) & ~after.settled))
+
+    def _merge(self, new: Mode) -> None:
+        assert self._spreads is not None
+        for place, mode in enumerate(self.modes):
+            if abs(mode.value - new.value) > ROUGH + 1e-13 * abs(new.value):
+                continue
+            change = new.params - mode.params
+            apart = np.max(np.abs(change) / (self._spreads[1] + 1e-4 * np.abs(new.params)), initial=0)
+            both_flat = apart > 1e-4 and mode.kind is new.kind is Kind.DEGENERATE
+            if apart <= 1e-4 or both_flat:
+                # Of two equal ends, the one on the boundary has the exact zero.
+                kept = max(mode, new, key=lambda end: (end.settled, -len(end.free), end.value))
+                kept.reached = mode.reached + new.reached
+                kept.ridge = change if apart > 1e-2 and mode.settled and new.settled else mode.ridge
+                self.modes[place] = kept
+                return
+        self.modes.append(new)
+
+    def _climb(self, starts: Floats, work: Work, polish: bool) -> Ends:
+        size = min(_PIECE_NANOSECONDS / self.cost_of_start, _PIECE_NUMBERS / max(starts.shape[1], 1) ** 2)
+        if work.workers > 1 and len(starts) * self.cost_of_start > _PIECE_NANOSECONDS / 10:
+            size = min(size, len(starts) / work.workers)
+        size = 8 * math.ceil(size / 8)  # whole vectors
+        pieces = [
+            (self.objective, starts[first : first + size], polish) for first in range(0, len(starts), size)
+        ]
+        brief = size * self.cost_of_start < 2 * _PIECE_NANOSECONDS
+        ends = joined(list(work.map(_climb_piece, pieces, total=len(pieces), label="Climbing", brief=brief)))
+        self.nanoseconds += int(ends.evaluations.sum()) * self.objective.cost
+        self.nanoseconds += 0 if polish else len(starts) * self.objective.approach_cost
+        return ends
+
+
+def _climb_piece(objective: Objective, starts: Floats, polish: bool) -> Ends:
+    if polish:
+        return climb(objective, starts)
+    return climb(objective, objective.approach(starts), tolerance=ROUGH, most_steps=100)
+
+
+def _spread(rows: Floats) -> Floats:
+    """The width of the middle half of each column: a unit in which to call two points far apart."""
+    ordered = np.sort(rows, axis=0)
+    widths = ordered[3 * len(rows) // 4] - ordered[len(rows) // 4]
+    return np.where((widths > 0) & (widths < np.inf), widths, 1.0)
+
+
+def _clusters(values: Floats, params: Floats, height: float, distances: Floats) -> NDArray[np.int64]:
+    """For each row, the first row that is as high and as near as this. `values` descend."""
+    leader = np.full(len(values), -1)
+    for first in range(len(values)):
+        if leader[first] < 0:
+            last = np.searchsorted(-values, height - values[first], "right")
+            near = (np.abs(params[first:last] - params[first]) <= distances).all(axis=1)
+            leader[first:last][near & (leader[first:last] < 0)] = first
+            leader[first] = first
+    return leader

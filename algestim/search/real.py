@@ -1,0 +1,139 @@
+"""Search a model's real region: by branch and bound where it has bounds, and by many starts."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from algestim.data.arrays import Floats
+from algestim.roots.options import Settings
+from algestim.runtime.work import Work
+from algestim.search.branching import Tree
+from algestim.search.candidates import Bounds, Candidate, Search, no_maximum, not_identified
+from algestim.search.evidence import Starts, proof_gap
+from algestim.search.modes import Mode, Tally
+from algestim.search.objective import Bounder, Objective
+from algestim.search.statuses import Kind, Optimality
+from algestim_bridges.errors import InputError
+
+# What `effort=1` affords, in nanoseconds by the model's own account of its costs.
+_FIRST_STARTS = 3e10  # the objective's `start_count`, or as many as this buys
+_FURTHER_STARTS = 5e8  # while new modes keep turning up
+_BOUNDING = 4e9
+_FEWEST_STARTS = 8  # one vector
+
+
+def search_real(
+    objective: Objective, bounder: Bounder | None, names: Sequence[str], settings: Settings
+) -> Search:
+    """The best point that `settings.effort` finds, with a proof if the bounds close."""
+    tally = Tally(objective, settings.seed)
+    tree = Tree(bounder, tally) if bounder else None
+    with settings.work() as work:
+        if tree:
+            # Bounds usually close from the first mode found, for less than many starts would cost.
+            tally.draw(_FEWEST_STARTS, work)
+            first_share = max(10 * objective.start_count * tally.cost_of_start, _BOUNDING / 20)
+            tree.advance(settings.effort * min(first_share, _BOUNDING), work)
+        if tree and tree.is_closed:
+            survey = partial(_survey, tally.modes, objective, names, replace(settings, executor=None))
+            return _result(tally, tree, names, survey)
+        _many_starts(tally, settings.effort, work)
+        if tree:
+            tree.advance(settings.effort * _BOUNDING, work)
+    return _result(tally, tree, names)
+
+
+def _many_starts(tally: Tally, effort: float, work: Work) -> None:
+    """Double the starts while the best mode is rare or more than one start in fifty finds a new mode."""
+    wanted = effort * min(tally.objective.start_count, _FIRST_STARTS / tally.cost_of_start)
+    count = _FEWEST_STARTS * math.ceil(wanted / _FEWEST_STARTS)
+    tally.draw(count, work)
+    for doubling in range(6):
+        is_thorough = (
+            tally.starts >= wanted and tally.modes[0].reached > 2 and 50 * tally.seen_once <= tally.starts
+        )
+        if is_thorough or (tally.modes and 2 * tally.nanoseconds > effort * _FURTHER_STARTS):
+            return
+        tally.draw(count * 2**doubling, work)
+
+
+def _survey(known: list[Mode], objective: Objective, names: Sequence[str], settings: Settings) -> Search:
+    """The lower modes, which a proof has no need of."""
+    tally = Tally(objective, settings.seed)
+    tally.modes = [replace(mode, reached=0) for mode in known]
+    with settings.work() as work:
+        _many_starts(tally, settings.effort, work)
+    return _result(tally, None, names)
+
+
+def _result(
+    tally: Tally, tree: Tree | None, names: Sequence[str], survey: partial[Search] | None = None
+) -> Search:
+    if not tally.modes:
+        raise InputError(
+            "The log-likelihood is not defined at any point that was tried. Check that the parameter space "
+            "is not empty, and narrow it with bounds on the parameters."
+        )
+    ceiling = tree.ceiling() if tree else None
+    highest = tally.modes[0]
+    settled = [mode for mode in tally.modes if mode.settled]
+    # An unfinished climb towards a mode that another has reached is no higher than that mode.
+    best = settled[0] if settled and settled[0].value >= highest.value - proof_gap(highest.value) else highest
+    maxima = sum(mode.kind in (Kind.MAXIMUM, Kind.DEGENERATE) for mode in settled)
+    starts = () if survey else (Starts(tally.starts, maxima, best.reached),)
+    if best.escape is not None:
+        return no_maximum(
+            "The best local search keeps rising towards infinity or an open edge of the parameter space.",
+            supremum=math.nan,
+            direction=_direction(names, best.escape),
+            certainty=Optimality.UNKNOWN,
+        )
+    if best.ridge is not None:
+        return not_identified(
+            "Local searches end at different points of equal likelihood, along which it is flat.",
+            supremum=best.value,
+            direction=_direction(names, best.ridge),
+            certainty=Optimality.NUMERICAL if tree and tree.is_closed else Optimality.UNKNOWN,
+        )
+    listed = settled if best.settled else [best, *settled]
+    candidates = [_candidate(mode, tally.objective, tree, counted=not survey) for mode in listed]
+    unfinished = "" if best.settled else "The best local search was still rising when it was stopped."
+    return Search(
+        candidates,
+        Optimality.UNKNOWN,
+        unfinished,
+        survey=survey,
+        scope="that local searches reach",
+        notes=starts,
+        ceiling=partial(_same, ceiling) if ceiling and best.settled else None,
+    )
+
+
+def _candidate(mode: Mode, objective: Objective, tree: Tree | None, counted: bool) -> Candidate:
+    peak = tree.peaks.get(mode) if tree else None
+    bounds: Bounds | None = peak and (peak.lowest, math.inf)
+    return Candidate(
+        mode.params,
+        mode.value,
+        face=objective.face(mode.point),
+        kind=mode.kind,
+        bounds=bounds and partial(_same, bounds),
+        reached=mode.reached if counted else None,
+    )
+
+
+def _same(value: Any) -> Any:
+    """With `partial`, a constant function that can be pickled."""
+    return value
+
+
+def _direction(names: Sequence[str], change: Floats) -> dict[str, float] | None:
+    if not 0 < (largest := np.abs(change).max()) < math.inf:
+        return None
+    return dict(zip(names, (np.round(change / largest, 6) + 0.0).tolist(), strict=True))
