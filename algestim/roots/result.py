@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import Enum
 from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any
@@ -18,6 +17,7 @@ from algestim.algebra.polynomial import MAX_DEGREE, degree_bound, from_flint, to
 from algestim.algebra.rationals import MAX_DIGITS
 from algestim.algebra.reading import Condition, read_conditions, read_names
 from algestim.algebra.system import System
+from algestim.roots.evidence import Completeness as Completeness
 from algestim.runtime.precision import DIGITS_PER_BIT
 from algestim_bridges.errors import InputError, UndecidedWarning
 
@@ -26,12 +26,6 @@ if TYPE_CHECKING:
 
 _SIGNS = {">": (1,), ">=": (0, 1), "=": (0,), "!=": (-1, 1)}
 _PER_ROOT = ("points", "radii", "multiplicities", "certified", "is_real", "_numbers", "_unsure")
-
-
-class Completeness(Enum):
-    PROVED = "as many distinct certified roots as a proven upper bound"
-    NUMERICAL = "every path accounted for, by its end or an exact count, or a trace test passed"
-    INCOMPLETE = "roots may be missing"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 from algestim.algebra.system import System
 from algestim.roots.assembly import Account, assemble, warn_if_incomplete
+from algestim.roots.evidence import RootBound
 from algestim.roots.options import Settings, SolverOptions, whole_number
 from algestim.roots.preparation import check_degrees, prepare
 from algestim.roots.result import Completeness, Roots
@@ -20,7 +21,11 @@ from algestim_bridges.errors import InputError
 
 
 def solve(
-    equations: Any, variables: Any = None, *, bound: int | None = None, **options: Unpack[SolverOptions]
+    equations: Any,
+    variables: Any = None,
+    *,
+    bound: int | RootBound | None = None,
+    **options: Unpack[SolverOptions],
 ) -> Roots:
     """Find every isolated complex root, and certify those that are simple.
 
@@ -31,6 +36,7 @@ def solve(
     [[1.0, 2.0], [2.0, 1.0]]
     """
     settings = Settings.read(options)
+    bound = bound.count if isinstance(bound, RootBound) else bound
     bound = None if bound is None else whole_number("bound", bound, 0)
     with settings.work() as work:
         roots = solve_system(System.read(equations, variables), bound, settings, work)

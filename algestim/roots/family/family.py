@@ -12,6 +12,7 @@ from typing import Any, Self, Unpack
 from algestim.algebra.system import System
 from algestim.homotopy.parameter.routes import Routes, Symmetries
 from algestim.roots.assembly import warn_if_incomplete
+from algestim.roots.evidence import RootBound
 from algestim.roots.family import cache
 from algestim.roots.family.batch import Collector, ManyRoots
 from algestim.roots.family.carrying import Carrier
@@ -48,7 +49,7 @@ class Family:
         variables: Any = None,
         parameters: Any = (),
         *,
-        bound: int | None = None,
+        bound: int | RootBound | None = None,
         symmetries: Symmetries | None = None,
         **options: Unpack[SolverOptions],
     ) -> None:
@@ -57,6 +58,7 @@ class Family:
             parameters = (
                 equations.parameters if isinstance(parameters, tuple) and not parameters else parameters
             )
+        bound = bound.count if isinstance(bound, RootBound) else bound
         if bound is not None and not (isinstance(bound, Integral) and bound >= 0):
             raise InputError(f"bound must be a whole number of at least 0, not {bound!r}.")
         if symmetries is not None and not callable(symmetries):
