@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from algestim.data.labels import by_name, is_frame, is_pandas, match_rows
+from algestim.data.levels import is_categorical
+from algestim.data.mistakes import EXACT_INTEGERS, check_no_total_row, first_rounded
 from algestim_bridges.errors import InputError
 
 Labels = tuple[str, ...] | None
@@ -21,7 +23,9 @@ LARGEST = 1e70
 def numbers(values: Any, what: str) -> Floats:
     """`values` as floats, not always a copy; `what` names them in errors."""
     if np.ma.isMaskedArray(values):
-        values = np.ma.filled(values.astype(float), np.nan)
+        values = np.ma.filled(values.astype(float), np.nan) if np.ma.is_masked(values) else values.data
+    if type(values) is not np.ndarray:
+        _check_not_categorical(values, what)
     try:
         given = np.asarray(values)
         if given.dtype.kind in "cmM":
@@ -33,7 +37,7 @@ def numbers(values: Any, what: str) -> Floats:
         raise InputError(f"{what} must hold real numbers, in rows of equal length: {error}") from error
     if not array.size:
         raise InputError(f"{what} is empty.")
-    if not np.abs(array).max() <= LARGEST:
+    if not (largest := np.abs(array).max()) <= LARGEST:
         place = np.argwhere(~(np.abs(np.atleast_1d(array)) <= LARGEST))[0]
         value = np.atleast_1d(array)[tuple(place)]
         where = f"position {place[0]}" if len(place) == 1 else f"row {place[0]}"
@@ -44,11 +48,38 @@ def numbers(values: Any, what: str) -> Floats:
         raise InputError(
             f"{what} holds {value} at {where} (from 0). Rescale it to below {LARGEST:g} in size."
         )
+    if largest >= EXACT_INTEGERS:
+        _check_digits(values, what)
     return array
+
+
+def _check_not_categorical(values: Any, what: str) -> None:
+    if is_frame(values):
+        names = [name for name, kind in values.dtypes.items() if kind.name == "category"]
+        culprits = [f"The column {name!r} of {what}" for name in names]
+    else:
+        culprits = [what] * is_categorical(values)
+    if culprits:
+        raise InputError(
+            f"{culprits[0]} is categorical, and numbers are needed. If its categories are quantities, "
+            "convert it with .astype(float); if not, make indicators with pd.get_dummies, or leave it out."
+        )
+
+
+def _check_digits(values: Any, what: str) -> None:
+    if isinstance(values, np.ndarray) and values.dtype.kind == "f":
+        return
+    cells = np.asarray(values.astype(object) if is_pandas(values) else values, object)
+    if (rounded := first_rounded(cells.flat)) is not None:
+        raise InputError(
+            f"{what} holds {rounded}, which has more digits than a double. Subtract an offset first, or "
+            "convert to float if the last digits do not matter."
+        )
 
 
 def vector(values: Any, what: str) -> Floats:
     array = numbers(values, what)
+    check_no_total_row(values, what)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:
@@ -59,6 +90,7 @@ def vector(values: Any, what: str) -> Floats:
 def table(values: Any, what: str) -> tuple[Floats, Labels]:
     """Rows of observations, a vector being one column, with the labels of the columns if there are any."""
     array = numbers(values, what)
+    check_no_total_row(values, what)
     if array.ndim not in (1, 2):
         raise InputError(f"{what} must be a vector or a table of rows, but its shape is {array.shape}.")
     return array.reshape(len(array), -1), labels_of(values, what)
@@ -75,11 +107,10 @@ def labels_of(values: Any, what: str) -> Labels:
 
 
 def check_row_order(members: Iterable[Any], what: str) -> None:
-    """Rows are paired by position: a mistake if pandas objects hold the same rows in other orders."""
-    indexes = [member.index for member in members if hasattr(member, "iloc")]
-    for first, other in combinations(indexes, 2):
-        if len(first) == len(other) and not first.equals(other) and set(first) == set(other):
-            raise InputError(f"{what} have the same index in different orders. Sort them alike.")
+    """For callers that pair rows by position: refuse what `match_rows` would have to reorder."""
+    members = list(members)
+    if any(old is not new for old, new in zip(members, match_rows(members, what), strict=True)):
+        raise InputError(f"{what} have the same index in different orders. Sort them alike.")
 
 
 def distinct(labels: Iterable[str], what: str) -> tuple[str, ...]:
@@ -116,7 +147,8 @@ def indexed(stem: str, labels: Labels, size: int, *positions: int) -> str:
 
 
 def parameters(values: Any, names: Sequence[str]) -> Floats:
-    array = np.atleast_1d(np.asarray(values, float))
+    """A point of the parameter space: a dict or Series by its labels, anything else by position."""
+    array = np.atleast_1d(np.asarray(by_name(values, names, "The parameters"), float))
     if array.shape != (len(names),):
         raise InputError(f"The model has {len(names)} parameters, but the values have shape {array.shape}.")
     return array

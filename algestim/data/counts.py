@@ -1,37 +1,83 @@
 """Checked counts, and the constant of their multinomial likelihood."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from algestim.data.arrays import Floats, Labels, distinct, labels_of, numbers
+from algestim.data.levels import ordinal_positions
+from algestim.data.mistakes import EXACT_INTEGERS, check_no_named_margin, count_margins
 from algestim_bridges.errors import InputError
 
-_MOST = 2**53  # whole numbers are exact below it
+_MOST_UNNAMED_LEVELS = 20  # two named columns with more rows than this are observations, not counts
+
+
+class CountTable(NamedTuple):
+    """A two-way table that has been checked, with the labels of its rows and of its columns."""
+
+    counts: Floats
+    rows: Labels
+    columns: Labels
 
 
 def read_counts(values: Any) -> Floats:
-    counts = numbers(values, "counts").copy()
+    """Counts of any shape, or a dict of them. A pandas table must not include its margins."""
+    counts = numbers(list(values.values()) if isinstance(values, dict) else values, "counts").copy()
     if (wrong := (counts < 0) | (counts != np.floor(counts))).any():
         raise InputError(f"counts must be whole numbers, none negative, but one is {counts[wrong][0]:g}.")
-    if not 0 < counts.sum() < _MOST:
+    if not 0 < counts.sum() < EXACT_INTEGERS:
         raise InputError(f"counts must add up to at least 1 and less than 2^53, not {counts.sum():g}.")
+    check_no_named_margin(values, counts)
     return counts
 
 
-def read_count_table(values: Any) -> tuple[Floats, Labels, Labels]:
-    """A two-way table with the labels of its rows and of its columns."""
-    counts = read_counts(values)
+def read_count_table(values: Any, *, ordered: bool = False, as_given: bool = False) -> CountTable:
+    """A two-way table. If its levels are `ordered`, they are put in rising order where labels tell it.
+
+    With `as_given`, the caller vouches that all the cells are counts, however much they look like margins.
+    """
+    if isinstance(values, CountTable):
+        return values
+    if isinstance(values, dict):
+        raise InputError("counts must be an array, nested lists or a DataFrame, not a dict.")
+    counts = read_counts(np.asarray(values) if as_given else values)
     if counts.ndim != 2 or min(counts.shape) < 2:
         raise InputError(
             f"counts must be a table of at least 2 rows and 2 columns, not of shape {counts.shape}."
         )
+    if not as_given and count_margins(counts) == 2:
+        raise InputError(
+            "The last row and the last column of counts hold the sums of the others. Leave the margins out; "
+            "or, if these are counts, give the rows and the columns in reverse order."
+        )
     if not hasattr(values, "columns"):
-        return counts, None, None
+        return CountTable(counts, None, None)
+    if not as_given and _lists_observations(values):
+        raise InputError(
+            f"counts has {len(counts):,} unnamed rows and two columns, like a list of observations. Tabulate "
+            "them with pd.crosstab; or, if these are counts, pass counts.to_numpy()."
+        )
+    if ordered:
+        sign_matters = list(values.index) != list(values.columns)
+        down, across = (
+            ordinal_positions(index, f"The {axis} of counts", sign_matters=sign_matters)
+            for index, axis in zip(values.axes, ("rows", "columns"), strict=True)
+        )
+        counts, values = counts[np.ix_(down, across)], values.iloc[down, across]
     numbered = list(values.index) == list(range(len(counts)))
     rows = None if numbered else distinct(map(str, values.index), "The rows of counts")
-    return counts, rows, labels_of(values, "counts")
+    return CountTable(counts, rows, labels_of(values, "counts"))
+
+
+def _lists_observations(frame: Any) -> bool:
+    is_tall = frame.shape[0] > _MOST_UNNAMED_LEVELS and frame.shape[1] == 2
+    return (
+        is_tall
+        and frame.index.name is None
+        and frame.index.dtype.kind in "iu"
+        and frame.columns.dtype.kind == "O"
+    )
 
 
 def log_coefficient(counts: Floats) -> float:

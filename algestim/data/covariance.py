@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby, islice
@@ -11,6 +12,8 @@ from typing import Any
 import numpy as np
 
 from algestim.data.arrays import LARGEST, Floats, Labels, centered, distinct, labels_of, numbers, table
+from algestim.data.labels import square
+from algestim.data.mistakes import check_no_row_numbers, is_covariance_matrix
 from algestim_bridges.errors import InputError
 
 # A correlation matrix is singular if an eigenvalue is below this, for each variable: rounding reaches there.
@@ -19,6 +22,7 @@ SINGULAR = 2e-14
 NEARLY_SINGULAR = 1e-8
 _ASYMMETRY = 1e-8  # relative to the standard deviations
 _MOST_VARIABLES = 1000
+_PLAINLY = 16  # minus the logarithm of a chance that is too small to believe
 _CELLS_AT_ONCE = 1 << 16
 
 
@@ -40,12 +44,14 @@ class Covariance:
     known_mean: bool = field(default=False, repr=False)  # so that no degree of freedom went to it
 
     def __init__(self, S: Any, n: int, labels: Iterable[str] | None = None) -> None:
+        labels = None if labels is None else distinct(map(str, labels), "The labels")
+        S = square(S, "S", labels)
         matrix = numbers(S, "S")
         if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
             raise InputError(f"S must be a square matrix, but its shape is {matrix.shape}.")
         if not (isinstance(n, int | float | np.integer | np.floating) and 1 <= n < 1e18 and n == int(n)):
             raise InputError(f"n must be the number of observations, a whole number from 1, not {n!r}.")
-        labels = labels_of(S, "S") if labels is None else distinct(map(str, labels), "The labels")
+        labels = labels_of(S, "S") if labels is None else labels
         if labels is not None and len(labels) != len(matrix):
             raise InputError(f"There are {len(labels)} labels for the {len(matrix)} variables of S.")
         deviations = np.sqrt(np.abs(matrix.diagonal()))
@@ -78,6 +84,12 @@ class Covariance:
         if isinstance(data, Covariance):
             return data
         rows, labels = table(data, "data")
+        if is_covariance_matrix(data, rows):
+            raise InputError(
+                "data is a covariance or correlation matrix, not rows of observations. "
+                "Pass Covariance(matrix, n), where n is the number of observations."
+            )
+        check_no_row_numbers(data, "data")
         moments = cls.of_deviations(centered(rows)[1] if center else rows, labels, "data")
         moments.__dict__.update(known_mean=not center)
         return moments
@@ -117,6 +129,20 @@ class Covariance:
         moments = object.__new__(cls)
         moments._fill(deviations.T @ deviations / len(deviations), len(deviations), labels, what)
         return moments
+
+    def check_unit_variances(self) -> None:
+        """Refuse moments that a normal sample with variances of 1 would practically never have."""
+        freedom = self.n if self.known_mean else max(self.n - 1, 1)
+        for place, variance in enumerate(self.S.diagonal().tolist()):
+            ratio = variance * self.n / freedom
+            # This is Chernoff's bound on the tail of the χ² law. A few percent change no conclusion.
+            if freedom / 2 * (ratio - 1 - math.log(ratio)) > _PLAINLY and abs(ratio - 1) > 0.02:
+                name = repr(self.labels[place]) if self.labels else f"{place} (from 0)"
+                raise InputError(
+                    f"This model takes every variance to be 1, but that of column {name} is {variance:.3g}. "
+                    "Standardise the columns: (data - data.mean(axis=0)) / data.std(axis=0, ddof=0), or "
+                    "--standardize. To insist, pass Covariance.of(data), or the matrix with --sample-size."
+                )
 
     def redraw(self, sigma: Floats, rng: np.random.Generator) -> Covariance:
         """The moments of `n` normal observations with covariance `sigma`."""

@@ -46,7 +46,7 @@ class Polychoric(Model):
     """
 
     def __init__(self, counts: Any) -> None:
-        self.counts, *labels = read_count_table(counts)
+        self.counts, *labels = read_count_table(counts, ordered=True)
         if max(self.counts.shape) > _MOST_CATEGORIES or self.counts.size > _MOST_CELLS:
             raise InputError(
                 f"counts has shape {self.counts.shape}; the limit is {_MOST_CATEGORIES:,} a side, "

@@ -1,0 +1,95 @@
+"""Signs that numbers are not what they are taken for: margins, summaries, row numbers, rounded integers."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from algestim.data.labels import is_frame, is_pandas
+from algestim_bridges.errors import InputError
+
+EXACT_INTEGERS = 2**53  # every whole number below it is a double
+_ROUND_DIGITS = 7  # a number with no more digits, such as 10**30, states only a size
+_FEWEST_COUNTED = 10  # rows; fewer values may rise in steps of 1 by chance
+
+
+def is_total(label: Any) -> bool:
+    word = "".join(str(label).casefold().replace("_", "").split()).rstrip(":")
+    return word in ("total", "totals", "grandtotal", "sum")
+
+
+def may_be_total(label: Any) -> bool:
+    """pandas calls a margin "All", but so may a questionnaire call an answer."""
+    return is_total(label) or str(label).strip().casefold() == "all"
+
+
+def check_no_total_row(values: Any, what: str) -> None:
+    """Refuse observations that end in a row of totals. A group that is called "Total" has other rows too."""
+    if not is_pandas(values) or len(values) < 3 or values.index.dtype.kind != "O":
+        return
+    last = values.index[-1]
+    if isinstance(last, str) and may_be_total(last) and (values.index == last).sum() == 1:
+        raise InputError(f"The last row of {what} is labelled {last!r}. Drop it, or rename it if it is data.")
+
+
+def check_no_named_margin(values: Any, counts: NDArray[np.float64]) -> None:
+    """Refuse a pandas table in which a label marks a margin. `counts` holds its numbers."""
+    for axis, index in enumerate(values.axes if is_pandas(values) else ()):
+        for level in map(index.get_level_values, range(index.nlevels)):
+            labels = level.unique() if level.dtype.kind == "O" else ()
+            for label in filter(may_be_total, labels if len(labels) > 2 else ()):
+                margin = counts.compress(level == label, axis).sum(axis)
+                if is_total(label) or (2 * margin == counts.sum(axis)).all():
+                    raise InputError(
+                        f"The {('row', 'column')[axis]} {label!r} of counts holds the sums of the others. "
+                        "Leave the margins out, as pd.crosstab does with margins=False."
+                    )
+
+
+def count_margins(counts: NDArray[np.float64]) -> int:
+    """Of the last row and the last column, how many are the sum of several others."""
+    tall = (table for table in (counts, counts.T) if np.count_nonzero(table.any(axis=1)) > 2)
+    return sum(bool((table[:-1].sum(axis=0) == table[-1]).all()) for table in tall)
+
+
+def is_covariance_matrix(values: Any, rows: NDArray[np.float64]) -> bool:
+    """Whether a table is a covariance or correlation matrix, not observations. `rows` is its numbers."""
+    if not 1 < rows.shape[0] == rows.shape[1]:
+        return False
+    is_named = is_frame(values) and values.columns.dtype.kind == "O"
+    if is_named and set(values.index) == set(values.columns):
+        return True
+    if rows.diagonal().min() <= 0 or not np.ptp(rows):
+        return False
+    spreads = np.sqrt(rows.diagonal())
+    ratios = rows / spreads / spreads[:, None]
+    return bool(np.abs(ratios - ratios.T).max() < 1e-6 and np.abs(ratios).max() < 1 + 1e-6)
+
+
+def counts_rows(column: NDArray[Any]) -> bool:
+    """Whether the values rise in steps of 1, as row numbers do."""
+    return len(column) >= _FEWEST_COUNTED and bool((column[1:] - column[:-1] == 1).all())
+
+
+def check_no_row_numbers(values: Any, what: str) -> None:
+    """Refuse a DataFrame of random variables in which a column of integers only numbers the rows."""
+    for name, kind in values.dtypes.items() if is_frame(values) else ():
+        if kind.kind in "iu" and counts_rows(np.sort(np.asarray(values[name]), axis=0)):
+            raise InputError(
+                f"The column {name!r} of {what} only numbers the rows. Leave it out, or convert it with "
+                ".astype(float) if it is a variable."
+            )
+
+
+def looks_like_groups(column: Any) -> bool:
+    """Whether a column says which group each row is in: it holds labels, or mostly repeated values."""
+    if column.dtype.kind not in "iuf":
+        return True
+    return 3 * len(np.unique(column)) <= 2 * len(column)
+
+
+def first_rounded(values: Iterable[Any]) -> int | None:
+    """The first whole number among `values` whose last digits a double would lose."""
+    whole = (int(value) for value in values if isinstance(value, int | np.integer))
+    return next((n for n in whole if float(n) != n and len(str(abs(n)).rstrip("0")) > _ROUND_DIGITS), None)

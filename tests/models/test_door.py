@@ -1,0 +1,121 @@
+"""Labels are matched or refused, and a table of another kind is not taken for data."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import algestim as ae
+from algestim import models
+from algestim.data.arrays import numbers, parameters
+from algestim.data.counts import read_count_table, read_counts
+from algestim.data.covariates import read_covariates
+from algestim.data.groups import read_groups
+from algestim.data.labels import match_cells, match_rows
+
+RNG = np.random.default_rng(0)
+ROWS = pd.DataFrame(RNG.normal(size=(40, 3)), columns=["a", "b", "c"])
+LEVELS = ["low", "medium", "high"]
+TABLE = pd.DataFrame([[30, 9, 2], [11, 28, 10], [3, 12, 31]], LEVELS, LEVELS)
+RATINGS = pd.DataFrame(RNG.choice(LEVELS, (90, 2)), columns=["first", "second"])
+MARGINS = pd.crosstab(RATINGS["first"], RATINGS["second"], margins=True)
+LONG = pd.DataFrame({"batch": np.repeat([1, 2, 3, 4], 5), "value": 800 + 9 * np.sin(np.arange(20))})
+BIG = 17 * 10**17
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: match_rows([ROWS.a.drop(3), ROWS.b.drop(7)], "x and y"), "label '3' is in only some"),
+        (lambda: match_rows([ROWS.a, ROWS.b[::-1], np.ones(40)], "they"), "different orders"),
+        (lambda: match_rows([ROWS.a[[0, 0, 1]], ROWS.b[[0, 1, 0]]], "they"), "labels repeat"),
+        (lambda: parameters(pd.Series({"a": 1, "c": 2}), ["a", "b"]), "labelled 'a', 'b', not 'a', 'c'"),
+        (lambda: parameters(pd.Series([1, 2], [1, 0]), ["a", "b"]), "must be labelled"),
+        (lambda: match_cells(pd.Series(list("baabcb")).value_counts(), ["p", "q", "r"], "p"), "by size"),
+        (lambda: match_cells({"a": 1, "b": 2}, {"a": "p", "c": "q"}, "p"), "must be labelled"),
+        (lambda: read_counts(MARGINS), "row 'All' of counts holds the sums"),
+        (lambda: read_counts(MARGINS.iloc[:-1].sort_index(axis=1)), "column 'All'"),
+        (lambda: read_counts(MARGINS.stack()), "'All'"),
+        (lambda: read_counts(pd.Series({"a": 1, "b": 2, "Total": 3})), "'Total'"),
+        (lambda: read_count_table(MARGINS.to_numpy()), "last row and the last column"),
+        (lambda: models.Polychoric(TABLE.sort_index()), "rows of counts are in alphabetical order"),
+        (lambda: models.Polychoric(TABLE.set_axis(list("HLM"), axis=1)), "columns of counts are in alpha"),
+        (lambda: models.Polychoric(TABLE.set_axis(["10-20", "20-30", "<10"])), "alphabetical"),
+        (lambda: models.Polychoric(pd.crosstab(["high", "low", "low"], ["no", "yes", "no"])), "alphabetical"),
+        (lambda: models.Polychoric(RATINGS.map(LEVELS.index)), "list of observations"),
+        (lambda: ae.Covariance.of(ROWS.corr()), "Pass Covariance"),
+        (lambda: ae.Covariance.of(np.cov(ROWS.T[:2])), "Pass Covariance"),
+        (lambda: list(ae.Covariance.of_each([np.cov(ROWS.T)] * 3)), "Pass Covariance"),
+        (lambda: ae.Covariance.of(ROWS.cov() * np.tri(3)), "Pass Covariance"),
+        (lambda: ae.Covariance.of(ROWS.reset_index()), "'index' of data only numbers the rows"),
+        (lambda: ae.Covariance.of(pd.concat([ROWS, ROWS.sum().to_frame("Total").T])), "labelled 'Total'"),
+        (lambda: ae.Covariance.of(ROWS * [1, 3, 1]).check_unit_variances(), "column 'b'.*Standardise"),
+        (lambda: ae.Covariance.of(ROWS * [1, 1, 0.2]).check_unit_variances(), "column 'c'"),
+        (lambda: read_groups(LONG), r"groupby\('batch'\)"),
+        (lambda: read_groups(LONG.astype({"batch": str})), "groupby"),
+        (lambda: read_groups(LONG.to_numpy()), "which group"),
+        (lambda: numbers(LONG.astype({"batch": "category"}), "X"), "'batch' of X is categorical"),
+        (lambda: numbers(pd.Categorical([1, 2]), "x"), "x is categorical"),
+        (lambda: numbers(np.array([BIG + 310]), "x"), "more digits than a double"),
+        (lambda: numbers([0.5, 10**25 + 1], "x"), "more digits"),
+        (lambda: numbers(pd.DataFrame({"a": [0.5], "t": [BIG + 1]}), "x"), "more digits"),
+        (lambda: numbers(pd.Series([BIG + 1], dtype="Int64"), "x"), "more digits"),
+    ],
+)
+def test_refused(call, message):
+    with pytest.raises(ae.InputError, match=message):
+        call()
+
+
+def test_what_only_resembles_a_mistake_is_read():
+    assert numbers([10**30, 2**70, BIG, 1e40], "x")[1] == 2.0**70
+    assert read_counts(TABLE.set_axis(["none", "some", "all"])).sum() == 136
+    assert len(read_groups(ROWS)[0]) == len(read_groups(dict(ROWS.round()))[0]) == 3
+    assert ae.Covariance.of(ROWS[:3]).n == 3
+    for seed in range(200):
+        ae.Covariance.of(np.random.default_rng(seed).normal(size=(3 + seed, 3))).check_unit_variances()
+    for labels in (list("abc"), ["18-25", "26-40", "41+"], ["r1", "r2", "r3"]):
+        assert read_count_table(TABLE.set_axis(labels), ordered=True).rows == tuple(labels)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [1, 2, 10],
+        ["1", "2", "10"],
+        pd.CategoricalIndex(LEVELS, LEVELS, ordered=True),
+        pd.CategoricalIndex(LEVELS, LEVELS),
+        pd.interval_range(0, 3),
+    ],
+)
+def test_levels_with_an_order_of_their_own_are_put_in_it(labels):
+    shuffled = TABLE.set_axis(labels).set_axis(labels, axis=1).iloc[[2, 0, 1], [1, 0, 2]]
+    assert read_count_table(shuffled, ordered=True).counts.tolist() == TABLE.to_numpy().tolist()
+
+
+def test_a_labelled_matrix_is_matched_on_both_axes():
+    matrix = ROWS.cov()
+    assert np.allclose(ae.Covariance(matrix.iloc[[2, 0, 1]], 40).S, matrix)
+    assert ae.Covariance(matrix, 40, ["c", "a", "b"]).S[0, 0] == matrix.c.c
+    assert ae.Covariance(matrix, 40, ["u", "v", "w"]).S[0, 0] == matrix.a.a
+
+
+def test_cells_follow_the_labels_of_the_counts():
+    counts, cells = pd.Series({"b": 6, "a": 3}), {"a": "p", "b": "q"}
+    for form in (cells, pd.Series(cells), pd.Series(cells).to_frame()):
+        assert list(match_cells(counts, form, "cells")) == ["q", "p"]
+    assert match_cells(TABLE, TABLE.iloc[::-1, [1, 2, 0]], "cells").equals(TABLE)
+
+
+def test_categories_become_indicators_and_a_constant_stays_single():
+    frame = pd.DataFrame({"ward": pd.Categorical([3, 1, 2, 3], [0, 1, 2, 3]), "x": [1.0, 2, 4, 8]})
+    read = read_covariates(frame, 4, True)
+    assert read.names == ("intercept", "ward[2]", "ward[3]", "x")
+    assert read.design[0].tolist() == [1, 0, 1, 1]
+    assert read_covariates(frame, 4, False).names == ("ward[1]", "ward[2]", "ward[3]", "x")
+    for intercept in (True, False):
+        assert read_covariates(frame.assign(const=1), 4, intercept).names == (
+            "ward[2]",
+            "ward[3]",
+            "x",
+            "const",
+        )
