@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from algestim.algebra.evaluation import Array
 from algestim.algebra.expression import Expression, constant, symbol, total
 from algestim.algebra.reading import as_list, read_expression
 from algestim.algebra.system import System
 from algestim.efficient.implicit import Implicit
 from algestim.efficient.rational import Rational, composed, inverse, primitive
 from algestim.efficient.submodel import Submodel
-from algestim.models.estimating.formulas import Array
 from algestim_bridges.errors import InputError
 
 # The forms of each method, and the least degree in the normal coordinates of what it adds to the score.

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from algestim.algebra.evaluation import Array
 from algestim.efficient.estimators import Estimator, RootEstimator, batches
 from algestim.efficient.implicit import Implicit
 from algestim.efficient.result import Estimates
 from algestim.efficient.selection import Status
-from algestim.models.estimating.formulas import Array
 from algestim.models.estimating.solving import check_options
 from algestim.roots.options import SolverOptions
 from algestim_bridges.errors import InputError

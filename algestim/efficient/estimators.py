@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from algestim.algebra.evaluation import RANK_TOLERANCE, Array
 from algestim.algebra.system import System
 from algestim.efficient import selection
 from algestim.efficient.equations import Recipe, derive
@@ -18,7 +19,6 @@ from algestim.efficient.rational import numeric
 from algestim.efficient.selection import Status
 from algestim.efficient.submodel import Submodel
 from algestim.inference.model import within, work_of
-from algestim.models.estimating.formulas import RANK_TOLERANCE, Array
 from algestim.models.estimating.solving import Solver
 from algestim_bridges.errors import InputError
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
+from algestim.algebra.evaluation import Array
 from algestim.algebra.system import System
 from algestim.data.arrays import numbers
 from algestim.efficient import estimation
@@ -22,7 +23,6 @@ from algestim.efficient.rational import symbolic
 from algestim.efficient.selection import Status
 from algestim.efficient.submodel import Submodel
 from algestim.efficient.tensors import Tensors, read_rows
-from algestim.models.estimating.formulas import Array
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:

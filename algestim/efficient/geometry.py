@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from algestim.algebra.evaluation import Array
 from algestim.efficient.rational import inverse
-from algestim.models.estimating.formulas import Array
 
 
 def contract(indices: str, left: Array, right: Array) -> Array:

@@ -11,6 +11,7 @@ import numpy as np
 from flint import fmpz_mpoly_ctx, fmpz_mpoly_vec
 
 from algestim.algebra.derivatives import jacobian
+from algestim.algebra.evaluation import RANK_TOLERANCE, Array, Formulas
 from algestim.algebra.reading import as_list, read_equation, read_names
 from algestim.efficient.geometry import Geometry, Jet, contract
 from algestim.efficient.rational import (
@@ -26,7 +27,6 @@ from algestim.efficient.rational import (
     row_reduce,
 )
 from algestim.efficient.submodel import Submodel
-from algestim.models.estimating.formulas import RANK_TOLERANCE, Array, Formulas
 from algestim_bridges.errors import InputError
 
 # Equations written in some coordinates vanish on a whole surface where the dependent block is singular.

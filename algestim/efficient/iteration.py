@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from algestim.algebra.evaluation import Array, Formulas
 from algestim.algebra.system import System
 from algestim.efficient.geometry import contract
 from algestim.efficient.rational import composed, derivative, inverse, numeric, symbolic
 from algestim.efficient.submodel import Submodel
-from algestim.models.estimating.formulas import Array, Formulas
 from algestim_bridges.errors import InputError
 
 APPROXIMATIONS = ("newton", "scoring", "taylor", "continued-fraction", "laguerre")

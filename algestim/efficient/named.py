@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from algestim.algebra.evaluation import Array
 from algestim.algebra.expression import Expression, log, symbols, total
 from algestim.algebra.reading import read_names
 from algestim.data.arrays import numbers
 from algestim.efficient.family import ImplicitFamily, ParametricFamily, read_sizes
-from algestim.models.estimating.formulas import Array
 from algestim.models.estimating.labels import by_label
 from algestim.runtime.extras import pandas
 from algestim_bridges.errors import InputError

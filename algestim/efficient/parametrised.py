@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from algestim.algebra.evaluation import RANK_TOLERANCE, Array, Formulas, least_eigenvalue
 from algestim.algebra.reading import as_list, read_names
 from algestim.efficient.geometry import Geometry, Jet
 from algestim.efficient.rational import (
@@ -19,7 +20,6 @@ from algestim.efficient.rational import (
     rank,
 )
 from algestim.efficient.submodel import Submodel
-from algestim.models.estimating.formulas import RANK_TOLERANCE, Array, Formulas, least_eigenvalue
 from algestim_bridges.errors import InputError
 
 

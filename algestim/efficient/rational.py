@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from flint import fmpq, fmpq_mpoly
 
+from algestim.algebra.evaluation import Array, Formulas, inverses
 from algestim.algebra.expression import Expression, constant
 from algestim.algebra.polynomial import from_flint, ring, to_flint
 from algestim.algebra.rationals import rational
-from algestim.models.estimating.formulas import Array, Formulas, inverses
 
 
 class Field:

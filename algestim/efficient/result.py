@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from algestim.algebra.evaluation import Array
 from algestim.efficient.estimators import Draft
 from algestim.efficient.selection import Status
 from algestim.efficient.submodel import Submodel
 from algestim.inference.summary import Summary, Table, figure, json_number
-from algestim.models.estimating.formulas import Array
+from algestim.inference.wald import WaldResult, spread
 from algestim.models.estimating.solving import missing_roots
-from algestim.models.estimating.wald import WaldResult, spread
 from algestim.runtime.extras import pandas
 from algestim_bridges.errors import NoEstimate
 

@@ -4,9 +4,9 @@ from enum import Enum
 
 import numpy as np
 
+from algestim.algebra.evaluation import RANK_TOLERANCE, Array, least_eigenvalue
 from algestim.efficient.implicit import Implicit
 from algestim.efficient.submodel import Submodel
-from algestim.models.estimating.formulas import RANK_TOLERANCE, Array, least_eigenvalue
 
 _TIE = 1e-12  # scores are tied within this share of their size
 _PROBES = 512

@@ -14,12 +14,7 @@ import numpy as np
 
 from algestim.algebra.atoms import Call, Function, atoms
 from algestim.algebra.derivatives import jacobian
-from algestim.algebra.expression import ONE, Expression, fold, log, symbol, total
-from algestim.algebra.reading import Condition, as_list, read_expression
-from algestim.efficient.geometry import Geometry
-from algestim.efficient.rational import Field, Rational, composed, derivative, inverse, numeric, rank
-from algestim.models.estimating.domain import Domain, read_inequalities
-from algestim.models.estimating.formulas import (
+from algestim.algebra.evaluation import (
     RANK_TOLERANCE,
     Array,
     Formulas,
@@ -27,6 +22,11 @@ from algestim.models.estimating.formulas import (
     least_eigenvalue,
     numbered_names,
 )
+from algestim.algebra.expression import ONE, Expression, fold, log, symbol, total
+from algestim.algebra.reading import Condition, as_list, read_expression
+from algestim.efficient.geometry import Geometry
+from algestim.efficient.rational import Field, Rational, composed, derivative, inverse, numeric, rank
+from algestim.models.estimating.domain import Domain, read_inequalities
 from algestim_bridges.errors import InputError
 
 MAX_STATISTICS = 40

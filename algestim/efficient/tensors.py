@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from algestim.algebra.evaluation import RANK_TOLERANCE, Array
 from algestim.algebra.expression import symbol, total
 from algestim.algebra.reading import read_expression
 from algestim.data.arrays import numbers
@@ -12,7 +13,6 @@ from algestim.efficient.geometry import Geometry
 from algestim.efficient.implicit import Implicit
 from algestim.efficient.rational import symbolic
 from algestim.efficient.submodel import Submodel
-from algestim.models.estimating.formulas import RANK_TOLERANCE, Array
 from algestim.models.estimating.labels import by_label
 from algestim_bridges.errors import InputError
 

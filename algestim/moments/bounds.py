@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from algestim.algebra.evaluation import RANK_TOLERANCE, Array, inverses, least_eigenvalue
 from algestim.data.arrays import numbers, vector
-from algestim.models.estimating.formulas import RANK_TOLERANCE, Array, inverses, least_eigenvalue
 from algestim_bridges.errors import InputError
 
 _STENCIL = {1: 3 / 4, 2: -3 / 20, 3: 1 / 60}  # central differences of order six

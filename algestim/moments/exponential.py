@@ -11,16 +11,16 @@ from flint import fmpq, fmpq_mat
 
 from algestim.algebra.atoms import Call, Function, atoms
 from algestim.algebra.derivatives import derivative
-from algestim.algebra.expression import Expression
-from algestim.algebra.rationals import to_float
-from algestim.algebra.reading import as_list, read_expression, read_names
-from algestim.models.estimating.formulas import (
+from algestim.algebra.evaluation import (
     RANK_TOLERANCE,
     Array,
     Formulas,
     inverses,
     least_eigenvalue,
 )
+from algestim.algebra.expression import Expression
+from algestim.algebra.rationals import to_float
+from algestim.algebra.reading import as_list, read_expression, read_names
 from algestim.models.estimating.solving import check_options
 from algestim.moments.features import exact_matrix
 from algestim.moments.moment_map import MomentMap

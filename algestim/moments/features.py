@@ -12,12 +12,12 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from algestim.algebra.atoms import Call, Function, atoms
+from algestim.algebra.evaluation import Array, Formulas
 from algestim.algebra.expression import Expression, symbol
 from algestim.algebra.polynomial import degree_bound, to_flint
 from algestim.algebra.rationals import rational
 from algestim.algebra.reading import natural_order, read_expression
 from algestim.data.arrays import centered, distinct, table, vector
-from algestim.models.estimating.formulas import Array, Formulas
 from algestim_bridges.errors import InputError
 
 _NOT_POLYNOMIAL = (Function.INVERSE, Function.LOG, Function.EXP)

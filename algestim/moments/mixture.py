@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 import numpy as np
 from flint import fmpq
 
+from algestim.algebra.evaluation import Array, inverses
 from algestim.algebra.rationals import rational, to_float
 from algestim.algebra.system import System
 from algestim.data.arrays import check_row_order, numbers, parts, vector
 from algestim.inference.model import within, work_of
-from algestim.models.estimating.formulas import Array, inverses
 from algestim.moments.mixture_fit import MixtureFit, log_density
 from algestim.moments.mixture_system import (
     Standardised,

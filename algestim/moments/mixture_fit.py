@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from algestim.algebra.evaluation import Array
 from algestim.data.arrays import numbers
 from algestim.inference.summary import json_number
-from algestim.models.estimating.formulas import Array
 from algestim.moments.result import MomentFit
 from algestim.runtime.extras import pyplot
 

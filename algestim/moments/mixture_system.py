@@ -14,10 +14,10 @@ from typing import Any
 
 from flint import fmpq
 
+from algestim.algebra.evaluation import Array
 from algestim.algebra.expression import symbol, symbols, total
 from algestim.algebra.rationals import to_float
 from algestim.algebra.system import System
-from algestim.models.estimating.formulas import Array
 from algestim.models.estimating.solving import Solver
 
 _PEARSON_ROOTS = 18  # each root of his nonic, with its two labellings

@@ -12,19 +12,19 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from algestim.algebra.derivatives import jacobian
-from algestim.algebra.expression import Expression, symbol
-from algestim.algebra.rationals import rational, to_float
-from algestim.algebra.reading import as_list, read_expression, read_names
-from algestim.algebra.system import System
-from algestim.data.arrays import numbers, vector
-from algestim.models.estimating.domain import Domain, read_inequalities
-from algestim.models.estimating.formulas import (
+from algestim.algebra.evaluation import (
     RANK_TOLERANCE,
     Array,
     Formulas,
     least_eigenvalue,
     numbered_names,
 )
+from algestim.algebra.expression import Expression, symbol
+from algestim.algebra.rationals import rational, to_float
+from algestim.algebra.reading import as_list, read_expression, read_names
+from algestim.algebra.system import System
+from algestim.data.arrays import numbers, vector
+from algestim.models.estimating.domain import Domain, read_inequalities
 from algestim.models.estimating.labels import by_label
 from algestim.models.estimating.solving import Solver
 from algestim.moments.bounds import read_symmetric

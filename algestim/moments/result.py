@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from algestim.algebra.evaluation import Array
 from algestim.inference.summary import Summary, Table, figure, json_number
-from algestim.models.estimating.formulas import Array
+from algestim.inference.wald import WaldResult
 from algestim.models.estimating.solving import missing_roots
-from algestim.models.estimating.wald import WaldResult
 from algestim.runtime.extras import pandas
 from algestim_bridges.errors import InputError, NoEstimate
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from algestim.algebra.evaluation import Array
 from algestim.data.arrays import numbers, table, vector
-from algestim.models.estimating.formulas import Array
 from algestim_bridges.errors import InputError
 
 

@@ -1,1 +1,1 @@
-"""What estimators other than the maximum of a likelihood share: formulas, domains and Wald results."""
+"""What estimators other than the maximum of a likelihood share: domains, and solving for many data sets."""

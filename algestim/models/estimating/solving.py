@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from algestim.algebra.evaluation import Array
 from algestim.algebra.system import System
 from algestim.inference.model import within, work_of
-from algestim.models.estimating.formulas import Array
 from algestim.roots.options import Settings, SolverOptions
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from algestim.algebra.derivatives import jacobian
+from algestim.algebra.evaluation import Array, Formulas
 from algestim.algebra.reading import as_list, read_expression
 from algestim.inference.fit import normal_limits
 from algestim.inference.summary import Summary, Table, estimate_table, json_number
-from algestim.models.estimating.formulas import Array, Formulas
 from algestim.runtime.extras import pandas
 from algestim_bridges.errors import InputError
 
