@@ -1,0 +1,1 @@
+"""An objective and proven bounds for any log-likelihood that is written as a formula."""
