@@ -18,6 +18,7 @@ from algestim.algebra.expression import (
     term,
     total,
 )
+from algestim.runtime.deadline import check
 from algestim_bridges.errors import InputError
 
 _SLOPES = {
@@ -42,6 +43,7 @@ class Derivatives:
         """The derivatives that are not plainly zero, by name."""
         partials: dict[str, dict[Monomial, fmpq]] = {}
         for monomial, coefficient in expression.terms.items():
+            check()
             for place, (atom, times) in enumerate(monomial):
                 if self._atom_gradient(atom):
                     rest = with_power(monomial, place, times - 1)

@@ -15,6 +15,7 @@ from flint import acb, arb, fmpq, fmpz
 
 from algestim.algebra.atoms import UNIT, Call, Function, Monomial, atoms, spell
 from algestim.algebra.rationals import check_size, rational, to_float
+from algestim.runtime.deadline import check
 from algestim_bridges.errors import InputError
 
 Value = TypeVar("Value")
@@ -166,6 +167,7 @@ def total(parts: Iterable[Any], *, limited: bool = False) -> Expression:
     """The sum of many expressions or numbers, in linear time. `limited` holds its numbers to `MAX_DIGITS`."""
     terms: dict[Monomial, fmpq] = {}
     for part in parts:
+        check()
         for monomial, coefficient in constant(part).terms.items():
             if limited and monomial in terms:
                 check_size(terms[monomial].height_bits())
@@ -210,6 +212,7 @@ def distribute(left: Expression, right: Expression) -> Expression:
     """The product, multiplied out term by term."""
     terms: dict[Monomial, fmpq] = {}
     for first, a in left.terms.items():
+        check()
         for second, b in right.terms.items():
             if not first or not second:
                 _accumulate(terms, first or second, a * b)
@@ -289,6 +292,7 @@ def fold(
     def rebuild(expression: Expression) -> Any:
         products: list[Any] = []
         for monomial, coefficient in expression.terms.items():
+            check()
             # The coefficient comes last, so that it is not multiplied into a sum that other terms share.
             factors = [known[atom] if power == 1 else raised(known[atom], power) for atom, power in monomial]
             factors.append(number(coefficient))

@@ -29,6 +29,7 @@ from algestim.algebra.expression import (
 )
 from algestim.algebra.functions import FUNCTIONS, SYNONYMS
 from algestim.algebra.rationals import check_size, rational
+from algestim.runtime.deadline import check
 from algestim_bridges.errors import InputError
 
 MAX_NESTING = 100
@@ -125,6 +126,7 @@ class Parser:
         # Most factors are bare names and numbers, which are gathered without building expressions.
         coefficient, powers, others = ONE, dict[str, int](), []
         dividing = False
+        check()
         while True:
             negative, base, times = self._signed()
             if dividing and times < 0:  # 1/x^-1 divides by x too

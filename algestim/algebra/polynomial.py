@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+import operator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -12,6 +13,8 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from algestim.algebra.atoms import UNIT, Call, Function, atoms
 from algestim.algebra.expression import Expression, fold, term, total
+from algestim.runtime.child import stoppable
+from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError
 
 Polynomial = dict[tuple[int, ...], tuple[fmpq, fmpq]]  # exponents -> real and imaginary part
@@ -19,6 +22,7 @@ Polynomial = dict[tuple[int, ...], tuple[fmpq, fmpq]]  # exponents -> real and i
 MAX_DEGREE = 10_000
 MAX_TERMS = 1_000_000
 _TERM_BITS = 3322  # a longer coefficient counts as one term for every 1,000 digits
+_HEAVY_STEPS = 10**8  # products of words, which take flint up to half a second
 _ZERO = fmpq(0)
 
 
@@ -40,7 +44,7 @@ def expand(expression: Expression, variables: Sequence[str], max_terms: int = MA
     place = {name: column for column, name in enumerate((*variables, UNIT))}
     if all(atom in place for monomial in expression.terms for atom, _ in monomial):
         rows = []
-        for monomial, coefficient in expression.terms.items():
+        for monomial, coefficient in checked(expression.terms.items()):
             exponents = [0] * len(place)
             for atom, power in monomial:
                 exponents[place[atom]] = power
@@ -49,14 +53,20 @@ def expand(expression: Expression, variables: Sequence[str], max_terms: int = MA
         numerator, denominator = to_flint(expression, [*variables, UNIT], max_terms)
         if not denominator.is_constant():
             raise InputError(f"{expression} is not a polynomial: it divides by an unknown.")
-        rows = [(list(map(int, exponents)), coefficient) for exponents, coefficient in numerator.terms()]
+        rows = list(terms_of(numerator))
     polynomial: Polynomial = {}
-    for exponents, coefficient in rows:
+    for exponents, coefficient in checked(rows):
         turns, key = exponents.pop(), tuple(exponents)
         signed = -coefficient if turns & 2 else coefficient
         re, im = polynomial.get(key, (_ZERO, _ZERO))
         polynomial[key] = (re, im + signed) if turns & 1 else (re + signed, im)
     return {key: parts for key, parts in polynomial.items() if parts[0] or parts[1]}
+
+
+def terms_of(polynomial: fmpq_mpoly) -> Iterator[tuple[list[int], fmpq]]:
+    """One at a time, since flint reduces each coefficient on the way, which can take seconds in all."""
+    for place in checked(range(len(polynomial))):
+        yield list(map(int, polynomial.monomial(place))), polynomial.coefficient(place)
 
 
 def from_polynomial(polynomial: Polynomial, variables: Sequence[str]) -> Expression:
@@ -100,17 +110,24 @@ def to_flint(
         return _Ratio(context.constant(value), one, max_terms, value.height_bits() - 1)
 
     (ratio,) = fold([expression], leaf, number, apply, _pairwise_sum)
-    common = ratio.above.gcd(ratio.below) * ratio.below.leading_coefficient()
-    return ratio.above / common, ratio.below / common
+    above, below = _coprime(ratio.above, ratio.below)
+    return above / below.leading_coefficient(), below / below.leading_coefficient()
+
+
+def _coprime(left: fmpq_mpoly, right: fmpq_mpoly) -> tuple[fmpq_mpoly, fmpq_mpoly]:
+    """Both, divided by their greatest common divisor."""
+    return (left, right) if right.is_constant() else stoppable(_cancel, left, right)
+
+
+def _cancel(left: fmpq_mpoly, right: fmpq_mpoly) -> tuple[fmpq_mpoly, fmpq_mpoly]:
+    common = left.gcd(right)
+    return left / common, right / common
 
 
 def from_flint(polynomial: fmpq_mpoly, variables: Sequence[str]) -> Expression:
     return total(
-        term(
-            fmpq(coefficient),
-            {name: int(power) for name, power in zip(variables, key, strict=False) if power},
-        )
-        for key, coefficient in polynomial.terms()
+        term(fmpq(coefficient), {name: power for name, power in zip(variables, key, strict=False) if power})
+        for key, coefficient in terms_of(polynomial)
     )
 
 
@@ -132,9 +149,8 @@ class _Ratio:
     def __add__(self, other: _Ratio) -> _Ratio:
         if self.below == other.below:
             return _Ratio(self.above + other.above, self.below, self.limit, max(self.bits, other.bits) + 1)
-        common = self.below.gcd(other.below)
-        mine, theirs = self.below / common, other.below / common
-        bits = self.bits + other.bits if common.is_constant() else max(self.bits, other.bits)
+        mine, theirs = _coprime(self.below, other.below)
+        bits = self.bits + other.bits if mine == self.below else max(self.bits, other.bits)
         above = self._times(self.above, theirs, bits) + self._times(other.above, mine, bits)
         return _Ratio(above, self._times(self.below, theirs, bits), self.limit, bits + 1)
 
@@ -145,18 +161,23 @@ class _Ratio:
 
     def __pow__(self, power: int) -> _Ratio:
         bits = self.bits * power
-        for part in (self.above, self.below):
-            self._admit(math.comb(max(len(part), 1) + power - 1, power), [part], power, bits)
-        return _Ratio(self.above**power, self.below**power, self.limit, bits)
+        return _Ratio(self._raised(self.above, power), self._raised(self.below, power), self.limit, bits)
+
+    def _raised(self, part: fmpq_mpoly, power: int) -> fmpq_mpoly:
+        bits = self.bits * power
+        count = self._admit(math.comb(max(len(part), 1) + power - 1, power), [part], power, bits)
+        return stoppable(pow, part, power, heavy=count * len(part) * (1 + bits // 64) > _HEAVY_STEPS)
 
     def _times(self, left: fmpq_mpoly, right: fmpq_mpoly, bits: int) -> fmpq_mpoly:
         self._admit(len(left) * len(right), [left, right], 1, bits)
-        return left * right
+        steps = len(left) * len(right) * (1 + bits // 64)
+        return stoppable(operator.mul, left, right, heavy=True) if steps > _HEAVY_STEPS else left * right
 
-    def _admit(self, products: int, factors: list[Any], power: int, bits: int) -> None:
+    def _admit(self, products: int, factors: list[Any], power: int, bits: int) -> int:
+        """At least the number of terms of a product, if that is within the limit."""
         weight = max(1, bits // _TERM_BITS)
         if products * weight <= self.limit:
-            return
+            return products
         degrees = [power * int(sum(column)) for column in zip(*(f.degrees() for f in factors), strict=True)]
         used = sum(degree > 0 for degree in degrees)
         simplex = math.comb(max(0, power * int(sum(f.total_degree() for f in factors))) + used, used)
@@ -167,6 +188,7 @@ class _Ratio:
                 f"Multiplied out, an equation could have {spell_count(count)} terms{counted}; "
                 f"the limit is {self.limit:,}. Raise it with the option max_terms."
             )
+        return count // weight
 
 
 def spell_count(count: int) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from flint import fmpq, fmpz
 
+from algestim.runtime.child import stoppable
 from algestim_bridges.errors import InputError
 
 MAX_DIGITS = 100_000  # of one exact number
@@ -40,5 +41,9 @@ def rational(number: Any) -> fmpq:
 
 def independent_columns(matrix: Any) -> list[int]:
     """Those of an exact flint matrix that do not depend on the ones before."""
+    return stoppable(_pivots, matrix)
+
+
+def _pivots(matrix: Any) -> list[int]:
     echelon, *_, rank = matrix.rref()
     return [next(j for j, entry in enumerate(row) if entry) for row in echelon.tolist()[:rank]]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from algestim.algebra.atoms import Call, Monomial
 from algestim.algebra.expression import Expression
 from algestim.algebra.polynomial import Polynomial
+from algestim.runtime.deadline import checked
 
 _TWO = fmpq(2)
 
@@ -28,7 +29,7 @@ def balance(polynomials: Sequence[Polynomial]) -> tuple[NDArray[np.int64], NDArr
     counts = np.array([len(polynomial) for polynomial in polynomials])
     starts = np.cumsum(counts) - counts
     exponents = np.array([key for polynomial in polynomials for key in polynomial], float)
-    sizes = np.array([log_size(parts) for polynomial in polynomials for parts in polynomial.values()])
+    sizes = np.array([log_size(parts) for p in polynomials for parts in checked(p.values())])
     centred = exponents - np.repeat(np.add.reduceat(exponents, starts) / counts[:, None], counts, axis=0)
     normal = centred.T @ centred + 1e-6 * np.eye(exponents.shape[1])
     unknowns = np.rint(np.linalg.solve(normal, -centred.T @ sizes))
@@ -40,7 +41,7 @@ def balance(polynomials: Sequence[Polynomial]) -> tuple[NDArray[np.int64], NDArr
 
 def rescale_polynomial(polynomial: Polynomial, unknowns: Sequence[int], shift: int) -> Polynomial:
     scaled = {}
-    for key, (re, im) in polynomial.items():
+    for key, (re, im) in checked(polynomial.items()):
         factor = _TWO ** (shift + sum(map(int.__mul__, key, unknowns)))
         scaled[key] = (re * factor, im * factor)
     return scaled
@@ -54,7 +55,7 @@ def rescale(
 
     def rewrite(expression: Expression, shift: int) -> Expression:
         terms: dict[Monomial, fmpq] = {}
-        for monomial, coefficient in expression.terms.items():
+        for monomial, coefficient in checked(expression.terms.items()):
             doublings = shift + sum(unknowns.get(atom, 0) * power for atom, power in monomial)
             terms[tuple(sorted((inner(atom), power) for atom, power in monomial))] = (
                 coefficient * _TWO**doublings
@@ -76,13 +77,13 @@ def longest_ratio_bits(polynomial: Polynomial) -> int:
     """Unlike the height, this does not grow with the number of terms whose denominators differ."""
     parts = [abs(part) for pair in polynomial.values() for part in pair if part]
     largest = max(parts)
-    return int(max((part / largest).height_bits() for part in parts))
+    return int(max((part / largest).height_bits() for part in checked(parts)))
 
 
 def height_bits(polynomial: Polynomial) -> int:
     """The bits of the largest coefficient, once all are whole numbers with no common factor."""
     parts = [part for pair in polynomial.values() for part in pair if part]
     common, multiple = fmpz(0), fmpz(1)
-    for part in parts:
+    for part in checked(parts):
         common, multiple = common.gcd(part.p), multiple.lcm(part.q)
     return int((max(map(abs, parts)) * multiple / common).p.bit_length()) if parts else 0

@@ -12,6 +12,7 @@ from algestim.algebra.atoms import UNIT, Function
 from algestim.algebra.expression import PI, Expression, constant, exp, fold, power, product, symbol, total
 from algestim.algebra.functions import FUNCTIONS, SYNONYMS
 from algestim.algebra.parser import MAX_NESTING
+from algestim.runtime.deadline import check
 from algestim_bridges.errors import InputError
 
 
@@ -23,6 +24,7 @@ def from_sympy(source: Any, functions: Collection[str], denominators: list[Expre
         if depth > 2 * MAX_NESTING:
             raise InputError(f"An expression is nested more than {MAX_NESTING} deep, which is the limit.")
         if node not in known:
+            check()
             known[node] = build(node, depth + 1)
         return known[node]
 

@@ -1,5 +1,6 @@
 """Spread pieces of work over threads or an executor, under a time limit, with a progress bar."""
 
+import math
 import os
 import sys
 import time
@@ -7,17 +8,19 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from algestim_bridges.errors import InputError, SolverTimeout
+import algestim.runtime.forking  # noqa: F401
+from algestim.runtime.deadline import POLL_SECONDS, Limit, current
+from algestim_bridges.errors import InputError
 
 Result = TypeVar("Result")
 
-POLL_SECONDS = 0.05
 _QUIET_SECONDS = 1.0  # shorter runs show no bar
 
 
@@ -28,7 +31,9 @@ def all_cores() -> int:
 class Work:
     """The threads, clock and bar of one call by a user; a context manager.
 
-    `stop` is an array whose one entry turns non-zero when the run is abandoned, for long kernels to poll.
+    Inside its block, and in its threads, `runtime.deadline.check` sees its time limit, and so does any inner
+    `Work`. `stop` is an array whose one entry turns non-zero when the run is abandoned, for long kernels to
+    poll.
     """
 
     def __init__(
@@ -53,19 +58,22 @@ class Work:
             executor = executor.get_executor(pure=False)
         self.executor = executor
         self._threads: ThreadPoolExecutor | None = None
-        self._timeout = timeout
         self._began = time.monotonic()
+        self._limit = Limit(self._began + (timeout or math.inf), timeout or math.inf)
         self._progress = progress
         self._bar: Any = None
         self._stage: tuple[str, int, int] | None = None
 
     def __enter__(self) -> Self:
+        self._in_force = self._limit.within(current.get())
+        current.set(self._in_force)
         return self
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         self.stop[0] = 1
+        self._in_force.lift()
         if self._threads is not None:
             self._threads.shutdown(wait=False, cancel_futures=True)
         if self._bar is not None:
@@ -73,12 +81,10 @@ class Work:
 
     def remaining(self) -> float | None:
         """Seconds left, or None without a limit. Raises `SolverTimeout` when there are none."""
-        if self._timeout is None:
-            return None
-        left = self._began + self._timeout - time.monotonic()
-        if left <= 0:
-            raise SolverTimeout(f"No answer within the time limit of {self._timeout:g} s. Raise `timeout`.")
-        return left
+        outer = current.get()
+        if outer is not None and outer.end <= self._limit.end:
+            return outer.remaining()
+        return self._limit.within(outer).remaining()
 
     def map(
         self,
@@ -104,6 +110,8 @@ class Work:
         if self.executor is None and self._threads is None:
             self._threads = ThreadPoolExecutor(self.workers, thread_name_prefix="algestim")
         pool: Any = self.executor or self._threads
+        if self.executor is None:
+            function = partial(self._limit._replace(stops=(self.stop,)).within(current.get()).run, function)
         running: deque[Future[Result]] = deque()
         done = 0
         try:

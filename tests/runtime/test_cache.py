@@ -41,10 +41,26 @@ def test_kernels_are_kept_until_their_source_changes(tmp_path):
     assert printed() == ["2"]
     (tmp_path / "helper.py").write_text(HELPER.format(5))
     assert printed() == ["Compiling twice", "10"]
-    for file in (tmp_path / "cache").rglob("*.nbc"):
-        file.write_bytes(file.read_bytes()[:100])
+    for file in (tmp_path / "cache").rglob("*.kernel"):
+        content = file.read_bytes()
+        code = content.index(b"\x7fELF" if b"\x7fELF" in content else b"__text") + 64
+        file.write_bytes(content[:code] + bytes(256) + content[code + 256 :])  # it still unpickles
     assert printed() == ["Compiling twice", "10"]
+    assert printed() == ["10"]
     assert printed(tmp_path / "main.py" / "no folder can be made here") == ["Compiling twice", "10"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "del numba.core.caching.NullCache",
+        "del numba.core.compiler.CompileResult._reduce, numba.core.compiler.CompileResult._rebuild",
+    ],
+)
+def test_kernels_compile_without_numbas_private_names(tmp_path, change):
+    (tmp_path / "main.py").write_text(f"import numba\n{change}\n{KERNEL}")
+    (tmp_path / "helper.py").write_text(HELPER.format(1))
+    assert start(tmp_path, tmp_path / "cache").communicate()[0].splitlines()[-1] == "2"
 
 
 def test_a_private_file_stays_private(tmp_path):
