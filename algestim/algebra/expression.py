@@ -259,7 +259,10 @@ PI = call(Function.PI, 1)
 
 def power(base: Any, exponent: Any) -> Expression:
     """`base` to any exponent. As a real number it needs a base of at least zero, or a whole exponent."""
-    base, exponent = constant(base), constant(exponent)
+    return _power(constant(base), constant(exponent))
+
+
+def _power(base: Expression, exponent: Expression) -> Expression:
     number = exponent.as_number()
     if number and not number[1]:
         if number[0].q == 1:

@@ -53,7 +53,7 @@ def test_kernels_are_kept_until_their_source_changes(tmp_path):
 @pytest.mark.parametrize(
     "change",
     [
-        "del numba.core.caching.NullCache",
+        "numba.njit(lambda: 0)(); del numba.core.caching.NullCache",
         "del numba.core.compiler.CompileResult._reduce, numba.core.compiler.CompileResult._rebuild",
     ],
 )
