@@ -1,0 +1,1 @@
+"""Ideals over the rationals: Gröbner bases, components and singular loci. Every result is exact."""
