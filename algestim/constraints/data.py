@@ -11,6 +11,14 @@ from numpy.typing import NDArray
 
 from algestim.constraints.hypothesis import Hypothesis
 from algestim.constraints.parameters import Column, NumberedColumn
+from algestim.data.arrays import check_exact
+from algestim.data.labels import is_pandas, match_rows
+from algestim.data.mistakes import (
+    check_no_named_margin,
+    check_no_row_numbers,
+    check_no_total_row,
+    check_observations,
+)
 from algestim_bridges.errors import InputError
 
 _NAMES_SHOWN = 12
@@ -28,18 +36,20 @@ class Table:
             if isinstance(data, Mapping) or hasattr(data, "to_frame") or has_fields:
                 import pandas as pd
 
+                if isinstance(data, Mapping):
+                    data = dict(zip(data, match_rows(data.values(), "The columns of the data"), strict=True))
                 data = pd.DataFrame(data)
             self._is_frame = hasattr(data, "iloc")
             if not self._is_frame:
                 data = np.asarray(data)
                 data = data[:, None] if data.ndim == 1 else data
+        except InputError:
+            raise
         except ValueError as error:
             raise InputError(f"The data must be a table with rows of equal length: {error}") from error
-        if data.ndim != 2 or _is_symmetric(data):
-            raise InputError(
-                "The data must be a table with one row for each observation. The test resamples rows, so a "
-                "covariance matrix or another summary is not enough."
-            )
+        if data.ndim != 2:
+            raise InputError("The data must be a table with one row for each observation.")
+        _check_not_summary(data)
         self._data = data
         self.rows, width = data.shape
         self.names = tuple(map(str, data.columns if self._is_frame else (f"x{c + 1}" for c in range(width))))
@@ -52,6 +62,8 @@ class Table:
                 f"The hypothesis is about {hypothesis.width} variables, but the data have {len(self.names)} "
                 "columns. Pass just those columns, or build the hypothesis from their names."
             )
+        if hypothesis.width is not None:
+            check_no_row_numbers(self._data, "the data")
         # A ready model's variables must differ; written constraints may name one column in two ways.
         positions = [] if hypothesis.texts else list(map(self.position, hypothesis.columns))
         if len(set(positions)) < len(positions):
@@ -117,6 +129,7 @@ class Table:
             raise InputError(
                 f"Column {name!r} is not finite in row {finite.argmin() + 1}. Correct that value."
             )
+        check_exact(self._data.iloc[:, position] if self._is_frame else values, numbers, f"Column {name!r}")
         self._check_varies(position, numbers)
         return numbers
 
@@ -135,6 +148,14 @@ class Table:
             )
         return np.asarray(matches, np.float64)
 
+    def shuffled(self, rng: np.random.Generator) -> NDArray[np.intp]:
+        """The rows in random order. It goes by their labels, so it is the same however they were sorted."""
+        order = rng.permutation(self.rows)
+        if self._is_frame and self._data.index.is_unique:
+            with suppress(TypeError):  # labels of several types have no order
+                return np.asarray(self._data.index.argsort()[order])
+        return order
+
     def take(self, rows: NDArray[Any]) -> Any:
         """Those rows, as the kind of table that the user gave."""
         return self._data.iloc[rows].reset_index(drop=True) if self._is_frame else self._data[rows]
@@ -147,15 +168,10 @@ class Table:
             )
 
 
-def _is_symmetric(data: Any) -> bool:
-    """Whether a table is a covariance or correlation matrix, up to rounding, rather than observations."""
-    if not 3 < data.shape[0] == data.shape[1]:
-        return False
-    try:
-        values = np.asarray(data).astype(np.float64, casting="same_kind")
-    except TypeError:
-        return False
-    return bool(np.allclose(values, values.T, rtol=1e-6, atol=0) and np.ptp(values) > 0)
+def _check_not_summary(data: Any) -> None:
+    check_no_total_row(data, "the data")
+    if data.shape[0] == data.shape[1] and (values := np.asarray(data)).dtype.kind in "fiu":
+        check_observations(data, values.astype(float), "The table")
 
 
 def cell_rows(counts: Any) -> Any:
@@ -166,6 +182,8 @@ def cell_rows(counts: Any) -> Any:
     """
     import pandas as pd
 
+    if is_pandas(counts):
+        check_no_named_margin(counts, frequencies(counts).astype(float))
     if isinstance(counts, pd.DataFrame):
         counts = counts.stack(list(range(counts.columns.nlevels)), future_stack=True)
     repeats = frequencies(counts)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from algestim.constraints.hypothesis import Hypothesis
 from algestim.constraints.parameters import Column
 from algestim.inference.fit import check_alpha
-from algestim.inference.summary import Summary, json_number
+from algestim.inference.summary import Summary, json_number, printable
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -197,7 +197,7 @@ class ConstraintTest:
             *(worst[name] for name in ("estimate", "std_err", "t", "pvalue", "constraint")), strict=True
         ):
             lines.append("{:10.4g} {:10.4g} {:7.2f} {:8.3g}  {}".format(*row))
-        return Summary.of_lines(lines)
+        return Summary.of_lines(list(map(printable, lines)))
 
     def plot(self, top: int = 10, *, alpha: float = 0.05) -> Any:
         """A matplotlib figure: the statistic against its bootstrap draws, and the `top` worst constraints."""

@@ -46,7 +46,7 @@ def prepare(
     check_mean(mean)
     table.check_fits(hypothesis)
     table.check_rows(group * fewest_units + contrasts)
-    order = np.arange(table.rows) if rng is None else rng.permutation(table.rows)
+    order = np.arange(table.rows) if rng is None else table.shuffled(rng)
     units = order[: table.rows - table.rows % group].reshape(-1, group)
     numbers: dict[Hashable, int] = {}
     keys = [_keys(parameter, table) for parameter in hypothesis.parameters]

@@ -20,8 +20,11 @@ Floats = NDArray[np.float64]
 LARGEST = 1e70
 
 
-def numbers(values: Any, what: str) -> Floats:
-    """`values` as floats, not always a copy; `what` names them in errors."""
+def numbers(values: Any, what: str, *, may_round: bool = False) -> Floats:
+    """`values` as floats, not always a copy; `what` names them in errors.
+
+    `may_round` allows integers that are too long for a double, for callers that also keep them exact.
+    """
     if np.ma.isMaskedArray(values):
         values = np.ma.filled(values.astype(float), np.nan) if np.ma.is_masked(values) else values.data
     if type(values) is not np.ndarray:
@@ -48,9 +51,16 @@ def numbers(values: Any, what: str) -> Floats:
         raise InputError(
             f"{what} holds {value} at {where} (from 0). Rescale it to below {LARGEST:g} in size."
         )
-    if largest >= EXACT_INTEGERS:
+    if largest >= EXACT_INTEGERS and not may_round:
         _check_digits(values, what)
     return array
+
+
+def check_exact(values: Any, floats: Floats, what: str) -> None:
+    """For callers that convert `values` themselves: refuse categories, and integers that were rounded."""
+    _check_not_categorical(values, what)
+    if np.abs(floats).max() >= EXACT_INTEGERS:
+        _check_digits(values, what)
 
 
 def _check_not_categorical(values: Any, what: str) -> None:
@@ -77,8 +87,8 @@ def _check_digits(values: Any, what: str) -> None:
         )
 
 
-def vector(values: Any, what: str) -> Floats:
-    array = numbers(values, what)
+def vector(values: Any, what: str, *, may_round: bool = False) -> Floats:
+    array = numbers(values, what, may_round=may_round)
     check_no_total_row(values, what)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]

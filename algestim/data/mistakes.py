@@ -67,6 +67,15 @@ def is_covariance_matrix(values: Any, rows: NDArray[np.float64]) -> bool:
     return bool(np.abs(ratios - ratios.T).max() < 1e-6 and np.abs(ratios).max() < 1 + 1e-6)
 
 
+def check_observations(values: Any, rows: NDArray[np.float64], what: str) -> None:
+    """For methods that need the rows themselves."""
+    if is_covariance_matrix(values, rows):
+        raise InputError(
+            f"{what} is a covariance matrix or another summary, which is not enough here. Give a table with "
+            "one row for each observation."
+        )
+
+
 def counts_rows(column: NDArray[Any]) -> bool:
     """Whether the values rise in steps of 1, as row numbers do."""
     return len(column) >= _FEWEST_COUNTED and bool((column[1:] - column[:-1] == 1).all())

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from operator import getitem
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from algestim.efficient.selection import Status
 from algestim.efficient.submodel import Submodel
 from algestim.inference.model import within, work_of
 from algestim.models.estimating.solving import Solver
+from algestim.roots.evidence import RootBound
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -69,7 +71,7 @@ class Draft:
 class Equations:
     """One recipe's system, with what has been prepared for solving it."""
 
-    def __init__(self, model: Submodel, recipe: Recipe, bound: int | None) -> None:
+    def __init__(self, model: Submodel, recipe: Recipe, bound: RootBound | None) -> None:
         self._model = model
         self.system: System = derive(model, recipe)
         self.solver = Solver(self.system, bound=bound)
@@ -94,24 +96,35 @@ class Library:
     def __init__(self, model: Submodel, ml_degree: int | None) -> None:
         self.model, self._ml_degree = model, ml_degree
         self._systems: dict[Recipe, Equations] = {}
-        self._probes: dict[int, Array] = {}
+        self._probes: dict[int, Array | None] = {}
 
     def __getitem__(self, recipe: Recipe) -> Equations:
         if recipe not in self._systems:
-            bound = self._ml_degree if (recipe.method, recipe.form) == ("mle", "vector") else None
+            bound = None
+            if self._ml_degree and (recipe.method, recipe.form) == ("mle", "vector"):
+                bound = RootBound.proved(self._ml_degree, "elimination of the model's linear constraints")
             self._systems[recipe] = Equations(self.model, recipe, bound)
         return self._systems[recipe]
 
     def beaten(self, points: Array, data: Array) -> Array:
-        """Whether a probe of the edge has a higher likelihood. Points of like size share their probes."""
+        """Whether a probe of the edge has a higher likelihood.
+
+        Points of like size share their probes, which depend on that size alone and so not on other data.
+        """
         scales = np.frexp(abs(points).max(axis=1))[1] // _SCALE_BITS
-        result = np.empty(len(points), bool)
+        loglik, result = self.model.loglik(points, data), np.empty(len(points), bool)
         for scale in np.unique(scales).tolist():
-            alike = scales == scale
             if scale not in self._probes:
-                self._probes[scale] = selection.edge_probes(self.model, points[alike][0])
-            loglik = self.model.loglik(points[alike], data[alike])
-            result[alike] = selection.beaten(self._probes[scale], data[alike], loglik)
+                anchors = selection.anchors(self.model, 2.0 ** (_SCALE_BITS * (scale + 0.5)))
+                self._probes[scale] = selection.edge_probes(self.model, anchors) if len(anchors) else None
+            alike = np.flatnonzero(scales == scale)
+            if (shared := self._probes[scale]) is not None:
+                result[alike] = selection.beaten(shared, data[alike], loglik[alike])
+                continue
+            # The domain is too thin to be hit at random, so each point is its own anchor.
+            for row in alike[:, None]:
+                own = selection.edge_probes(self.model, points[row])
+                result[row] = selection.beaten(own, data[row], loglik[row])
         return result
 
 
@@ -170,7 +183,7 @@ class RootEstimator:
             draft.candidates = np.vstack([draft.candidates, real.points[inside, :width]])
             draft.owner = np.concatenate([draft.owner, rows[real.owner[inside]]])
             draft.completeness[rows] = real.completeness
-            draft.roots |= {int(row): partial(real.all.__getitem__, place) for place, row in enumerate(rows)}
+            draft.roots |= {int(row): partial(getitem, real.all, place) for place, row in enumerate(rows)}
         self._choose(draft, data)
         return draft
 

@@ -13,6 +13,7 @@ import numpy as np
 from algestim.algebra.evaluation import Array
 from algestim.algebra.system import System
 from algestim.data.arrays import numbers
+from algestim.data.labels import is_frame, match_rows
 from algestim.efficient import estimation
 from algestim.efficient.equations import FORMS, read_recipe
 from algestim.efficient.estimators import Estimator, ExplicitEstimator, Library, RootEstimator
@@ -141,6 +142,9 @@ class CurvedFamily(Tensors):
         leading bias. `on_model` then re-solves an implicit family's constraints.
         """
         model = self._model
+        if is_frame(x):
+            n = match_rows([x, n], "x and n")[1]
+            initial = match_rows([x, initial], "x and initial")[1] if is_frame(initial) else initial
         data, several = read_rows(x, model.data, "The mean statistic x", model.ambient)
         sizes = read_sizes(n, len(data))
         estimator: Estimator

@@ -8,8 +8,9 @@ from algestim.algebra.evaluation import Array
 from algestim.algebra.expression import Expression, log, symbols, total
 from algestim.algebra.reading import read_names
 from algestim.data.arrays import numbers
+from algestim.data.labels import by_name, is_frame, match_rows
+from algestim.data.mistakes import check_no_total_row, check_observations
 from algestim.efficient.family import ImplicitFamily, ParametricFamily, read_sizes
-from algestim.models.estimating.labels import by_label
 from algestim.runtime.extras import pandas
 from algestim_bridges.errors import InputError
 
@@ -48,6 +49,9 @@ class PeriodicGaussian(ParametricFamily):
         y = numbers(observations, "The sample")
         if y.ndim not in (2, 3) or y.shape[-1] != 4:
             raise InputError(f"The observations must be rows of 4 values, but their shape is {y.shape}.")
+        if y.ndim == 2:
+            check_observations(observations, y, "The sample")
+            check_no_total_row(observations, "the sample")
         products = [(y * np.roll(y, lag, axis=-1)).sum(axis=-1).mean(axis=-1) for lag in range(3)]
         return np.asarray(np.stack(products, axis=-1) * [-0.5, -1, -0.5])
 
@@ -81,7 +85,8 @@ class LogMarginal(ImplicitFamily):
 
     def fit(self, counts: Any, *, n: Any = None, **options: Any) -> Any:
         """`estimate` from six counts, a 2×3 table, or a stack of either. `n` defaults to the total count."""
-        cells = numbers(by_label(counts, self.names), "The counts")
+        counts, n = match_rows([counts, n], "counts and n") if is_frame(counts) else (counts, n)
+        cells = numbers(by_name(counts, self.names, "The counts", any_labels=True), "The counts")
         if cells.shape[-2:] == (2, 3):
             cells = cells.reshape(*cells.shape[:-2], 6)
         if cells.ndim not in (1, 2) or cells.shape[-1] != 6:

@@ -121,6 +121,10 @@ class Estimate(WaldResult):
         return np.array(self._batch.covariances[self._row])
 
     @property
+    def ranges(self) -> Array:
+        return self._batch._model.ranges.around(self.values)
+
+    @property
     def method(self) -> str:
         return self._batch.method
 

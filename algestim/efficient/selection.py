@@ -9,7 +9,7 @@ from algestim.efficient.implicit import Implicit
 from algestim.efficient.submodel import Submodel
 
 _TIE = 1e-12  # scores are tied within this share of their size
-_PROBES = 512
+_PROBES, _CLOUD = 512, 2048
 _BISECTIONS = 40
 _WALKERS, _STRIDES, _CORRECTIONS = 32, 16, 4  # on an implicit model
 _SCATTERED, _LANDING_STEPS = 128, 50  # Newton's method only halves the way to a singular point
@@ -68,8 +68,22 @@ def is_local_maximum(model: Submodel, points: Array, data: Array) -> Array:
     return np.asarray(least_eigenvalue(observed + RANK_TOLERANCE**0.5 * geometry.fisher) > 0)
 
 
+def anchors(model: Submodel, size: float) -> Array:
+    """Random points of the model's domain, those nearest to `size` first. There may be none."""
+    generator = np.random.default_rng(0)
+    shape = _SCATTERED if isinstance(model, Implicit) else _CLOUD, len(model.unknowns)
+    points = size * 10 ** generator.uniform(-3, 1, (shape[0], 1)) * generator.standard_normal(shape)
+    # With many parameters, random signs would seldom all be the same.
+    points[::2], points[1::4] = abs(points[::2]), -abs(points[1::4])
+    if isinstance(model, Implicit):
+        with np.errstate(all="ignore"):
+            points = model.project(points, np.full(shape[1], size), _LANDING_STEPS)
+    points = points[model.contains(points)]
+    return np.asarray(points[np.argsort(abs(np.log(abs(points).max(axis=1) / size + 1e-300)), kind="stable")])
+
+
 def edge_probes(model: Submodel, inside: Array) -> Array:
-    """The exponents of admissible parameters close to the domain's edge and far away, seen from one inside.
+    """The exponents of admissible parameters close to the domain's edge and far away, seen from some inside.
 
     A probe with a higher likelihood than every root shows that the maximum is not among the roots.
     """
@@ -91,9 +105,10 @@ def _scatter(model: Implicit, inside: Array, generator: np.random.Generator) -> 
     return np.asarray(points[model.contains(points)])
 
 
-def _walk(model: Implicit, inside: Array, generator: np.random.Generator) -> Array:
+def _walk(model: Implicit, starts: Array, generator: np.random.Generator) -> Array:
     """Stride along the model, with shorter strides where it or the domain is left."""
-    points = np.vstack([np.tile(inside, (_WALKERS, 1)), _scatter(model, inside, generator)])
+    inside = starts[0]
+    points = np.vstack([np.resize(starts, (_WALKERS, len(inside))), _scatter(model, inside, generator)])
     strides = model.spread(inside[None]) * generator.standard_normal(points.shape) / 10
     visited = [points]
     with np.errstate(all="ignore"):
@@ -106,10 +121,11 @@ def _walk(model: Implicit, inside: Array, generator: np.random.Generator) -> Arr
     return np.vstack(visited)
 
 
-def _shoot(model: Submodel, inside: Array, generator: np.random.Generator) -> Array:
+def _shoot(model: Submodel, starts: Array, generator: np.random.Generator) -> Array:
     """Go far in random directions, and bisect back to the edge."""
+    inside = starts[generator.integers(len(starts), size=_PROBES)]
     reach = np.maximum(abs(inside), 1) * 10 ** generator.uniform(-2, 6, (_PROBES, 1))
-    steps = reach * generator.standard_normal((_PROBES, len(inside))) ** 3
+    steps = reach * generator.standard_normal(inside.shape) ** 3
     near, far = np.zeros((_PROBES, 1)), np.ones((_PROBES, 1))
     near[model.contains(inside + steps)] = 1
     for _ in range(_BISECTIONS):

@@ -27,6 +27,7 @@ from algestim.algebra.reading import Condition, as_list, read_expression
 from algestim.efficient.geometry import Geometry
 from algestim.efficient.rational import Field, Rational, composed, derivative, inverse, numeric, rank
 from algestim.models.estimating.domain import Domain, read_inequalities
+from algestim.models.estimating.ranges import Ranges
 from algestim_bridges.errors import InputError
 
 MAX_STATISTICS = 40
@@ -236,6 +237,11 @@ class Submodel(ABC):
                 positive.append(argument)
                 conditions.append(Condition(argument.expression(), ">"))
         return Domain(conditions, self.unknowns)
+
+    @cached_property
+    def ranges(self) -> Ranges:
+        equations = [Condition(constraint.expression(), "=") for constraint in self.constraints]
+        return Ranges([*self.domain.conditions, *equations], self.unknowns)
 
     @cached_property
     def _possible_means(self) -> Domain:

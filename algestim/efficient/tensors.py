@@ -9,11 +9,11 @@ from algestim.algebra.evaluation import RANK_TOLERANCE, Array
 from algestim.algebra.expression import symbol, total
 from algestim.algebra.reading import read_expression
 from algestim.data.arrays import numbers
+from algestim.data.labels import by_name
 from algestim.efficient.geometry import Geometry
 from algestim.efficient.implicit import Implicit
 from algestim.efficient.rational import symbolic
 from algestim.efficient.submodel import Submodel
-from algestim.models.estimating.labels import by_label
 from algestim_bridges.errors import InputError
 
 _OFF_MODEL = 1e-3  # in standard deviations of one observation; it allows for points typed to four decimals
@@ -22,8 +22,15 @@ _OFF_MODEL = 1e-3  # in standard deviations of one observation; it allows for po
 def read_rows(
     values: Any, names: tuple[str, ...], what: str, aliases: tuple[str, ...] = ()
 ) -> tuple[Array, bool]:
-    """One vector or a table of them as a table, and whether it was a table. Labels are used if they fit."""
-    array = np.atleast_1d(numbers(by_label(values, names, aliases), what))
+    """One vector or a table of them as a table, and whether it was a table.
+
+    Labels must be the `names`. With `aliases` they may be those instead, or others that include neither.
+    """
+    labels = set(map(str, values.keys())) if hasattr(values, "keys") else set()
+    known = aliases if labels != set(names) and labels & set(aliases) else names
+    array = np.atleast_1d(
+        numbers(by_name(values, known, what, any_labels=bool(aliases)), what, may_round=True)
+    )
     if array.ndim > 2 or array.shape[-1] != len(names):
         raise InputError(
             f"{what} must have {len(names)} {'entries' if len(names) > 1 else 'entry'} ({', '.join(names)}), "

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from algestim.algebra.evaluation import RANK_TOLERANCE, Array, inverses, least_eigenvalue
-from algestim.data.arrays import numbers, vector
+from algestim.data.arrays import labels_of, numbers, vector
+from algestim.data.labels import by_name, is_frame, square
 from algestim_bridges.errors import InputError
 
 _STENCIL = {1: 3 / 4, 2: -3 / 20, 3: 1 / 60}  # central differences of order six
@@ -25,12 +26,15 @@ def fisher_information(distribution: Callable[..., Any], point: Any) -> Array:
     """The information in one observation, by quadrature of the squared score.
 
     `distribution` takes the parameters and returns a frozen univariate `scipy.stats` distribution.
+    A dict or Series is passed to it by keyword, and its order is that of the result.
 
     >>> from scipy import stats
     >>> fisher_information(stats.norm, [0, 2]).round(8) + 0
     array([[0.25, 0.  ],
            [0.  , 0.5 ]])
     """
+    if callable(distribution) and hasattr(point, "keys"):
+        distribution, point = _by_keywords(distribution, dict(point))
     values = vector(np.atleast_1d(point), "The point")
     if not callable(distribution) or not hasattr(law := distribution(*values), "ppf"):
         raise InputError("distribution must be a function that returns a frozen scipy.stats distribution.")
@@ -78,6 +82,18 @@ def fisher_information(distribution: Callable[..., Any], point: Any) -> Array:
     return np.asarray(information)
 
 
+def _by_keywords(distribution: Callable[..., Any], point: dict[Any, Any]) -> tuple[Callable[..., Any], Any]:
+    """A function that takes the point's values in their order, and those values."""
+    try:
+        distribution(**point)
+    except TypeError as error:
+        raise InputError(
+            f"The labels of the point are not the arguments of distribution ({error}). To go by position, "
+            "pass a plain list or array."
+        ) from error
+    return lambda *values: distribution(**dict(zip(point, values, strict=True))), list(point.values())
+
+
 def _step(log_density: Callable[[Array], Array], axis: Array, size: float) -> float:
     """A step in one parameter that changes the log-density by about `_CHANGE`, whatever its units."""
     step, level = 1e-3 * (size or 1), log_density(0 * axis)
@@ -116,7 +132,7 @@ def _quadrature_rule(law: Any) -> tuple[Array, Array]:
 
 
 def read_symmetric(matrix: Any, what: str) -> Array:
-    array = np.atleast_2d(numbers(matrix, what))
+    array = np.atleast_2d(numbers(square(matrix, what), what))
     root = np.sqrt(abs(np.diagonal(array)))
     scale = np.outer(root, root)
     if array.shape != scale.shape or (abs(array - array.T) > 1e-8 * scale).any():
@@ -136,6 +152,8 @@ def cramer_rao(fisher: Any, *, n: float = 1, gradient: Any = None) -> Array:
         )
     if np.ndim(n) or not numbers(n, "n") > 0:
         raise InputError(f"n must be one positive sample size, not {n!r}.")
+    if is_frame(fisher) and (labels := labels_of(fisher, "fisher")):
+        gradient = by_name(gradient, labels, "gradient")
     slopes = np.eye(len(information)) if gradient is None else np.atleast_2d(numbers(gradient, "gradient"))
     if slopes.shape[1:] != (len(information),):
         raise InputError(f"gradient must have {len(information)} columns, but its shape is {slopes.shape}.")
@@ -144,6 +162,8 @@ def cramer_rao(fisher: Any, *, n: float = 1, gradient: Any = None) -> Array:
 
 def efficiency(covariance: Any, fisher: Any, *, n: float = 1, gradient: Any = None) -> Array:
     """For each parameter, the Cramér–Rao bound over the estimator's variance; 1 is efficient."""
+    rows = fisher if gradient is None else gradient.T if is_frame(gradient) else None
+    covariance = square(covariance, "The covariance", labels_of(rows, "fisher"))
     bound, actual = cramer_rao(fisher, n=n, gradient=gradient), read_symmetric(covariance, "The covariance")
     if actual.shape != bound.shape or not np.diag(actual).min() > 0:
         raise InputError(f"The covariance must be {len(bound)}×{len(bound)}, with positive variances.")

@@ -20,7 +20,8 @@ from algestim.algebra.evaluation import (
 )
 from algestim.algebra.expression import Expression
 from algestim.algebra.rationals import to_float
-from algestim.algebra.reading import as_list, read_expression, read_names
+from algestim.algebra.reading import Condition, as_list, read_expression, read_names
+from algestim.models.estimating.ranges import Ranges
 from algestim.models.estimating.solving import check_options
 from algestim.moments.features import exact_matrix
 from algestim.moments.moment_map import MomentMap
@@ -38,6 +39,10 @@ _STEADY = 1e-4  # the most relative change in Cov T over a last step
 _TRIAL_POINTS = 4096
 
 
+def _calls(expressions: list[Expression], *functions: Function) -> list[Call]:
+    return [atom for atom in atoms(expressions) if isinstance(atom, Call) and atom.function in functions]
+
+
 class ExponentialFamily(MomentMap):
     """The densities exp(θ·T - ψ(θ)), given the `potential` ψ, the names of θ and the `statistics` T.
 
@@ -52,11 +57,10 @@ class ExponentialFamily(MomentMap):
 
     def __init__(self, potential: Any, parameters: Any, *, statistics: Any = None, where: Any = ()) -> None:
         names = read_names(parameters, "parameters")
-        stated = read_expression(potential, names, self._functions)
+        self._potential = stated = read_expression(potential, names, self._functions)
         self._potential_at = Formulas(stated, names)
         means: Any = [derivative(stated, name) for name in names]
-        calls = [atom.function for atom in atoms(means) if isinstance(atom, Call)]
-        self._algebraic = Function.LOG not in calls and Function.EXP not in calls
+        self._algebraic = not _calls(means, Function.LOG, Function.EXP)
         if statistics is not None:
             statistics = as_list(statistics)
             if not len(set(statistics)) == len(statistics) == len(names):
@@ -81,6 +85,13 @@ class ExponentialFamily(MomentMap):
     def _admits(self, points: Array, radii: Array | None = None) -> Array:
         convex = least_eigenvalue(self._slopes_at(points)) > (-1 if self._algebraic else 1) * RANK_TOLERANCE
         return np.asarray(super()._admits(points, radii) & convex & np.isfinite(self._potential_at(points)))
+
+    @cached_property
+    def _ranges(self) -> Ranges:
+        """The potential also needs the arguments of its logarithms to be positive."""
+        logged = [call.argument for call in _calls([self._potential], Function.LOG)]
+        rational = [Condition(part, ">") for part in logged if not _calls([part], Function.LOG, Function.EXP)]
+        return Ranges([*self._domain.conditions, *rational], self.names)
 
     @cached_property
     def _model_spread(self) -> list[list[Expression]]:

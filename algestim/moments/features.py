@@ -18,6 +18,8 @@ from algestim.algebra.polynomial import degree_bound, to_flint
 from algestim.algebra.rationals import rational
 from algestim.algebra.reading import natural_order, read_expression
 from algestim.data.arrays import centered, distinct, table, vector
+from algestim.data.labels import is_frame, match_rows
+from algestim.data.mistakes import check_observations
 from algestim_bridges.errors import InputError
 
 _NOT_POLYNOMIAL = (Function.INVERSE, Function.LOG, Function.EXP)
@@ -50,9 +52,12 @@ class Features:
         if hasattr(data, "columns") or isinstance(data, Mapping):
             if absent := [name for name in columns if name not in data]:
                 raise InputError(f"The features use the column {absent[0]!r}, which the data do not have.")
-            vectors = [vector(data[name], f"Column {name!r}") for name in columns]
+            given = match_rows((data[name] for name in columns), "The columns of data")
+            vectors = [vector(each, f"Column {name!r}") for name, each in zip(columns, given, strict=True)]
             if len(set(map(len, vectors))) > 1:
                 raise InputError(f"The columns {', '.join(columns)} differ in length.")
+            if is_frame(data) and set(data.index) == set(data.columns) and len(data) > 1:
+                check_observations(data, table(data, "data")[0], "data")
             data = np.column_stack(vectors)
         rows = table(data, "data")[0]
         if rows.shape[1] != len(columns):

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property, partial
+from operator import getitem
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
@@ -14,7 +16,8 @@ from flint import fmpq
 from algestim.algebra.evaluation import Array, inverses
 from algestim.algebra.rationals import rational, to_float
 from algestim.algebra.system import System
-from algestim.data.arrays import check_row_order, numbers, parts, vector
+from algestim.data.arrays import numbers, parts, vector
+from algestim.data.labels import is_pandas, match_rows
 from algestim.inference.model import within, work_of
 from algestim.moments.mixture_fit import MixtureFit, log_density
 from algestim.moments.mixture_system import (
@@ -48,11 +51,11 @@ class GaussianMixture:
 
     def __init__(self, x: Any, components: int = 2, counts: Any = None, *, bin_width: Any = None) -> None:
         self._set_components(components)
+        x, counts = match_rows([x, counts], "x and counts")
         values = vector(x, "x")
         weights = np.ones(len(values)) if counts is None else vector(counts, "counts")
         if len(weights) != len(values):
             raise InputError(f"There are {len(values)} values of x but {len(weights)} counts.")
-        check_row_order([x, counts], "x and counts")
         if weights.min() < 0 or not weights.any():
             raise InputError("The counts must not be negative, nor all zero.")
         self._sample: tuple[Array, Array] | None = values[weights > 0], weights[weights > 0]
@@ -78,7 +81,9 @@ class GaussianMixture:
         """From raw moments E x, E x², ...; fractions stay exact. Further ones rank the candidates."""
         mixture = cls.__new__(cls)
         mixture._set_components(components)
-        given = vector(moments, "moments")
+        if is_pandas(moments) and moments.index.dtype.kind in "iu":
+            moments = moments.sort_index()
+        given = vector(moments, "moments", may_round=True)
         if len(given) < mixture._order:
             raise InputError(
                 f"{components} components need {mixture._order} moments; {len(given)} were given."
@@ -140,7 +145,9 @@ class GaussianMixture:
             failure = "Fewer than 3 normals have these moments, so 3 are not identified. Use components=2."
             return replace(self._result(none, none, None), failure=failure)
         roots = self.solve(**within(clock, options))
-        return self._result(roots.points[roots.is_real].real, roots.radii[roots.is_real], lambda: roots)
+        return self._result(
+            roots.points[roots.is_real].real, roots.radii[roots.is_real], partial(copy.copy, roots)
+        )
 
     def _fewer_suffice(self, options: SolverOptions) -> bool:
         """Whether two components match all the moments. The solutions for three then fill surfaces."""
@@ -188,7 +195,7 @@ class GaussianMixture:
         order = np.argsort(real.owner, kind="stable")
         owned = np.split(order, np.searchsorted(real.owner[order], np.arange(1, len(mixtures))))
         return [
-            mixture._result(real.points[own], real.radii[own], partial(real.all.__getitem__, number))
+            mixture._result(real.points[own], real.radii[own], partial(getitem, real.all, number))
             for number, (mixture, own) in enumerate(zip(mixtures, owned, strict=True))
         ]
 

@@ -31,6 +31,10 @@ class MixtureFit(MomentFit):
     sample: tuple[Array, Array] | None = None  # values and counts
 
     @property
+    def ranges(self) -> Array:
+        return np.tile([[0, 1], [-np.inf, np.inf], [0, np.inf]], (len(self.names) // 3, 1))
+
+    @property
     def llf(self) -> float:
         return float(self.evidence["loglik"][self._row])
 

@@ -19,6 +19,7 @@ from algestim.algebra.expression import symbol, symbols, total
 from algestim.algebra.rationals import to_float
 from algestim.algebra.system import System
 from algestim.models.estimating.solving import Solver
+from algestim.roots.evidence import RootBound
 
 _PEARSON_ROOTS = 18  # each root of his nonic, with its two labellings
 
@@ -77,7 +78,9 @@ def solver(components: int) -> Solver:
     moments = [symbol(f"h{r}") for r in range(matched_moments(components) + 1)]
     system = mixture_system(components, ("weight", "offset", "excess"), moments)
     if components == 2:
-        return Solver(system, bound=_PEARSON_ROOTS, symmetries=relabellings)
+        return Solver(
+            system, bound=RootBound.proved(_PEARSON_ROOTS, "Pearson's nonic"), symmetries=relabellings
+        )
     # Monodromy finds the roots sooner, but its trace test cuts a curve of far higher degree.
     return Solver(system, start="polyhedral", symmetries=relabellings)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
@@ -24,8 +25,9 @@ from algestim.algebra.rationals import rational, to_float
 from algestim.algebra.reading import as_list, read_expression, read_names
 from algestim.algebra.system import System
 from algestim.data.arrays import numbers, vector
+from algestim.data.labels import by_name, square
 from algestim.models.estimating.domain import Domain, read_inequalities
-from algestim.models.estimating.labels import by_label
+from algestim.models.estimating.ranges import Ranges
 from algestim.models.estimating.solving import Solver
 from algestim.moments.bounds import read_symmetric
 from algestim.moments.features import Features, exact_matrix
@@ -95,13 +97,19 @@ class MomentMap:
         return System.read(equations, self.names, targets)
 
     @cached_property
+    def _ranges(self) -> Ranges:
+        return Ranges(self._domain.conditions, self.names)
+
+    @cached_property
     def _solver(self) -> Solver:
         return Solver(self._system)
 
     def _read_means(self, means: Any) -> list[fmpq]:
         """Exactly as given, in the order of the features."""
-        given = by_label(means, self._features.labels[: len(means)]) if hasattr(means, "keys") else means
-        values = vector(np.atleast_1d(given), "The moments").tolist()
+        given = means
+        if hasattr(means, "keys"):
+            given = by_name(means, self._features.labels[: len(means)], "The moments", any_labels=True)
+        values = vector(np.atleast_1d(given), "The moments", may_round=True).tolist()
         if not len(self.names) <= len(values) <= len(self._moments):
             raise InputError(
                 f"{len(values)} moments were given; the model states {len(self._moments)} and matches the "
@@ -127,7 +135,7 @@ class MomentMap:
         return self._solver.roots(self._exact(means), options)
 
     def _point(self, point: Any) -> Array:
-        values = vector(np.atleast_1d(by_label(point, self.names)), "The point")
+        values = vector(np.atleast_1d(by_name(point, self.names, "The point")), "The point")
         if len(values) != len(self.names):
             raise InputError(f"The point must have a value for each of {', '.join(self.names)}.")
         if not self._admits(values[None])[0]:
@@ -182,7 +190,7 @@ class MomentMap:
     ) -> tuple[Array, Callable[[], Roots] | None]:
         roots = self._solver.roots(means[: len(self.names)], options)
         points = roots.points[roots.is_real].real
-        return points[self._admits(points, roots.radii[roots.is_real])], lambda: roots
+        return points[self._admits(points, roots.radii[roots.is_real])], partial(copy.copy, roots)
 
     def match(
         self, means: Any, *, n: Any = None, covariance: Any = None, **options: Unpack[SolverOptions]
@@ -223,6 +231,7 @@ class MomentMap:
             ranking.decisive,
             failure,
             roots,
+            _ranges=self._ranges,
         )
 
     def _read_covariance(self, covariance: Any) -> Spread | None:
@@ -235,7 +244,7 @@ class MomentMap:
             return partial(self._matrix_at, self._model_spread)
         if covariance is None:
             return None
-        matrix = read_symmetric(covariance, "covariance")
+        matrix = read_symmetric(square(covariance, "covariance", self._features.labels[:size]), "covariance")
         if matrix.shape != (size, size):
             raise InputError(f"covariance must be {size}×{size}, but its shape is {matrix.shape}.")
         varying = np.flatnonzero(matrix.any(axis=0))

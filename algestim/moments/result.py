@@ -20,6 +20,7 @@ from algestim_bridges.errors import InputError, NoEstimate
 if TYPE_CHECKING:
     import pandas as pd
 
+    from algestim.models.estimating.ranges import Ranges
     from algestim.roots.result import Completeness, Roots
 
 _TIE = 1e-10  # gaps in a moment are tied within this share of their size, or of the moment's terms
@@ -78,6 +79,7 @@ class MomentFit(WaldResult):
     failure: str  # the cause to give if there are no points
     _roots: Callable[[], Roots] | None
     chosen: int | None = None
+    _ranges: Ranges | None = None
 
     def candidate(self, number: int) -> Self:
         """The same fit with `params`, `bse` and the rest taken from another row of `candidates`."""
@@ -117,6 +119,11 @@ class MomentFit(WaldResult):
     @property
     def covariance(self) -> Array:
         return np.array(self.covariances[self._row])
+
+    @property
+    def ranges(self) -> Array:
+        assert self._ranges is not None
+        return self._ranges.around(self.values)
 
     @cached_property
     def roots(self) -> Roots | None:

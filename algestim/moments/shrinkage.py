@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from algestim.algebra.evaluation import Array
-from algestim.data.arrays import numbers, table, vector
+from algestim.data.arrays import labels_of, numbers, table, vector
+from algestim.data.labels import by_name, match_rows
 from algestim_bridges.errors import InputError
 
 
@@ -54,6 +55,7 @@ def _spectrum(design: Any, penalty: float) -> tuple[Array, Array, Array, Array]:
 
 def ridge(design: Any, y: Any, penalty: float) -> Array:
     """The coefficients (Z'Z + penalty·I)⁻¹ Z'y. No intercept is added."""
+    design, y = match_rows([design, y], "design and y")
     left, _, right, gains = _spectrum(design, penalty)
     response = vector(y, "y")
     if len(response) != len(left):
@@ -64,6 +66,8 @@ def ridge(design: Any, y: Any, penalty: float) -> Array:
 def ridge_risk(design: Any, coefficients: Any, penalty: float, *, variance: float = 1) -> float:
     """The exact mean squared error of `ridge`. With penalty 0, it is the bound for unbiased estimators."""
     _, values, right, gains = _spectrum(design, penalty)
+    if labels := labels_of(design, "design"):
+        coefficients = by_name(coefficients, labels, "coefficients")
     truth = vector(coefficients, "coefficients")
     if len(truth) != right.shape[1]:
         raise InputError(f"There are {len(truth)} coefficients, but the design has {right.shape[1]} columns.")

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from algestim.data.arrays import LARGEST, Floats, parameters, vector
+from algestim.inference.summary import Table
 from algestim.models.location.model import LocationModel
 from algestim.search.information import Information
 from algestim.search.statuses import Kind
@@ -37,6 +38,14 @@ class CauchyLocation(LocationModel):
         # Squared as a decimal, so that a scale of 0.1 puts exactly 1/100 into the equation.
         self.squares = np.full(len(counts), float(Decimal(str(self.scale)) ** 2))
         self.level = -self.nobs * math.log(math.pi * self.scale)
+
+    def describe_fit(self, fit: Any) -> list[str | Table]:
+        return [
+            f"The scale was fixed at {self.scale:g}, not estimated. StudentRegression(df=1) estimates it."
+        ]
+
+    def fit_details(self, fit: Any) -> dict[str, Any]:
+        return {"scale": self.scale}
 
     def params_at(self, places: Floats) -> Floats:
         return places[:, None]

@@ -15,6 +15,7 @@ from algestim.data.arrays import Floats
 from algestim.inference.model import Model, is_native, lasting, within, work_of
 from algestim.models.core.matrices import power_of_two
 from algestim.models.location.peaks import Peaks
+from algestim.roots.evidence import RootBound
 from algestim.roots.options import Settings, SolverOptions
 from algestim.search.candidates import Bounds, Candidate, Search, coverage_by, enclose
 from algestim.search.statuses import Kind, Optimality
@@ -93,7 +94,9 @@ class LocationModel(Model):
         scale = power_of_two(np.hypot(self.centers.std(), np.sqrt(self.squares.min())))
         shift = np.rint(np.median(self.centers) / scale) * scale
         roots = solve(
-            self._score(symbol("mu") * Fraction(scale) + Fraction(shift)), bound=self._degree, **options
+            self._score(symbol("mu") * Fraction(scale) + Fraction(shift)),
+            bound=RootBound.proved(self._degree, "the degree of the score's numerator"),
+            **options,
         )
         return Units(np.array([shift]), np.array([scale])).roots(roots)
 

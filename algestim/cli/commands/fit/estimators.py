@@ -83,14 +83,14 @@ def periodic_gaussian(
 
 
 def _six_counts(names: tuple[str, ...], frame: Any) -> Any:
-    from algestim.models.estimating.labels import by_label
+    from algestim.data.labels import by_name
 
     if frame.shape not in ((2, 3), (1, 6), (6, 1)):
         raise InputError(
             f"The model needs a 2×3 table, or 6 counts in a row or column, not {frame.shape[0]}×"
             f"{frame.shape[1]}. Name the columns of counts with --columns, and several tables with --by."
         )
-    return by_label(frame, names).to_numpy().ravel()
+    return by_name(frame, names, "The columns", any_labels=True).to_numpy().ravel()
 
 
 def log_marginal(
