@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
-from algestim.inference.fit import Fit, check_alpha
+from algestim.inference.fit import Fit
 from algestim.inference.model import fit_models, whole_job, within
 from algestim.inference.summary import Summary, estimate_table, json_number
+from algestim.inference.wald import check_alpha
 from algestim.roots.options import Settings, SolverOptions
 from algestim.search.statuses import Optimality
 from algestim_bridges.errors import InputError, NoEstimate

@@ -5,18 +5,20 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from statistics import NormalDist
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from algestim.data.arrays import Floats
+from algestim.inference.intervals import Intervals, default_intervals, profile_intervals
+from algestim.inference.wald import NormalEstimate, WaldResult, check_alpha
 from algestim.runtime.extras import pandas
-from algestim.search.candidates import UNDECIDED, Candidate, Search
-from algestim.search.evidence import Ceiling, proof_gap
-from algestim.search.information import Information
+from algestim.search.candidates import Candidate, Search
+from algestim.search.evidence import Finding
+from algestim.search.information import Information, chart_information
+from algestim.search.optimality import Verdict, judge
 from algestim.search.statuses import Kind, Optimality, Outcome
 from algestim_bridges.errors import InputError, NoEstimate
 
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from algestim.inference.bootstrap import Bootstrap
+    from algestim.inference.likelihood_ratio import LikelihoodRatioTest
     from algestim.inference.model import Model
     from algestim.inference.summary import Summary
     from algestim.roots.options import SolverOptions
@@ -34,26 +37,31 @@ _TIE = 1e-13
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
-    """The global estimate and its evidence. Tables, standard errors and the proof are made on first use."""
+class Fit(WaldResult):
+    """The global estimate and its evidence. Tables, standard errors and the proof are made on first use.
+
+    >>> from algestim.models import CauchyLocation
+    >>> fit = CauchyLocation([-21, -20, 0, 12, 26]).fit()
+    >>> round(fit.llf, 2), fit.optimality.name, fit.modes
+    (-26.85, 'PROVED', 4)
+    """
 
     model: Model
     search: Search
     options: SolverOptions
+    _intervals: dict[float, Intervals] = field(default_factory=dict)  # the default ones, by alpha
 
-    @cached_property
-    def _ranked(self) -> list[Candidate]:
-        rivals = [point for point in self.search.candidates if point.admissible and not point.mirror]
-        return sorted(rivals, key=lambda point: -point.loglik)
+    # The estimate
 
     @cached_property
     def _tied(self) -> list[Candidate]:
         """The best candidates, in an order that rounding does not change: boundary first, then ascending."""
-        if self.search.failure or not self._ranked:
+        rivals = [point for point in self.search.candidates if point.admissible and not point.mirror]
+        if self.search.failure or not rivals:
             return []
-        top = self._ranked[0].loglik
+        top = max(point.loglik for point in rivals)
         floor = top - _TIE * (abs(top) + self.model.nobs)
-        tied = self.search.leaders or [point for point in self._ranked if point.loglik >= floor]
+        tied = self.search.leaders or [point for point in rivals if point.loglik >= floor]
         return sorted(tied, key=lambda point: (not point.face, *point.params))
 
     @property
@@ -64,10 +72,24 @@ class Fit:
 
     @property
     def has_estimate(self) -> bool:
+        """Whether there is a maximum that the data determine; if not, `reason` gives the cause."""
         return bool(self._tied)
 
     @property
+    def names(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.model.names
+
+    @property
+    def values(self) -> Floats:
+        return self.best.params
+
+    @cached_property
+    def ranges(self) -> Floats:
+        return self.model.ranges()
+
+    @property
     def outcome(self) -> Outcome:
+        """Whether the maximum is inside the parameter space, on its boundary, absent or not identified."""
         if not self._tied:
             return self.search.failure or Outcome.NO_MAXIMUM
         return Outcome.BOUNDARY if self.best.face else Outcome.INTERIOR
@@ -82,142 +104,203 @@ class Fit:
         return self.model.nobs
 
     @property
+    def aic(self) -> float:
+        """Akaike's criterion. Every free parameter counts, variances included."""
+        return 2 * self.model.df_model - 2 * self.llf
+
+    @property
+    def bic(self) -> float:
+        """Schwarz's criterion, with the logarithm of `nobs`."""
+        return self.model.df_model * math.log(self.nobs) - 2 * self.llf
+
+    @property
     def direction(self) -> Mapping[str, float] | None:
         """Without an estimate: a direction along which the likelihood keeps rising, or is constant."""
         return self.search.direction
 
+    # How sure it is
+
+    @cached_property
+    def _verdict(self) -> Verdict:
+        return judge(self.search, self._tied, self.kind_of, self.model.concave_above)
+
     @property
     def optimality(self) -> Optimality:
-        return self._verdict[0]
+        """How far it is established that the result is global."""
+        return self._verdict.optimality
+
+    @property
+    def evidence(self) -> tuple[Finding, ...]:
+        """The grounds for `optimality`. Each finding prints as a sentence."""
+        return self._verdict.evidence
 
     @property
     def reason(self) -> str:
-        """The grounds for `optimality`; without an estimate, the cause."""
-        return self._verdict[1]
-
-    @cached_property
-    def _verdict(self) -> tuple[Optimality, str]:
-        search = self.search
-        if search.failure or search.unrivalled:
-            return search.coverage, search.reason
-        if not self._tied:
-            return Optimality.UNKNOWN, f"No admissible critical point was found. {search.reason}"
-        ceiling = self._ceiling if search.coverage is not Optimality.PROVED else None
-        if ceiling and ceiling.bound - _bounds(self.best)[0] <= proof_gap(self.llf):
-            return Optimality.PROVED, str(ceiling)
-        claim, reason = self._compare()
-        reason = " ".join(map(str, filter(None, [reason, *search.notes, ceiling])))
-        may_rise = claim is Optimality.NUMERICAL and not self.best.face
-        if may_rise and self.kind_of(self.best) in (Kind.SADDLE, Kind.MINIMUM):
-            return Optimality.UNKNOWN, "The best critical point that was found is not a local maximum."
-        return claim, reason
-
-    @cached_property
-    def _ceiling(self) -> Ceiling | None:
-        return self.search.ceiling() if self.search.ceiling else None
+        """`evidence` as one text. Without an estimate, it gives the cause."""
+        return " ".join(map(str, self.evidence))
 
     @property
     def llf_bound(self) -> float:
         """A proven upper bound on the log-likelihood; infinity if there is none."""
-        if self._ceiling:
-            return self._ceiling.bound
-        return self.llf + proof_gap(self.llf) if self.optimality is Optimality.PROVED else math.inf
+        return self._verdict.llf_bound
 
-    def _answer(self, name: str, *arguments: Any, **options: Any) -> Any:
-        """Ask the model for something that only some models have."""
-        if not hasattr(self.model, name):
-            raise AttributeError(f"A fit of {self.model.class_name} has no {name}.")
-        return getattr(self.model, name)(self.best.params, *arguments, **options)
+    # Standard errors, intervals and tests
 
-    @property
-    def fittedvalues(self) -> Any:
-        return self._answer("fittedvalues")
-
-    @property
-    def resid(self) -> Any:
-        return self._answer("resid")
-
-    @property
-    def random_effects(self) -> Any:
-        return self._answer("random_effects")
-
-    def predict(self, *arguments: Any, **options: Any) -> Any:
-        return self._answer("predict", *arguments, **options)
-
-    def forecast(self, *arguments: Any, **options: Any) -> Any:
-        return self._answer("forecast", *arguments, **options)
-
-    def _compare(self) -> tuple[Optimality, str]:
-        search, lowest = self.search, _bounds(self.best)[0]
-        if search.coverage is not Optimality.PROVED:
-            if lowest > self.model.concave_above():
-                return Optimality.PROVED, "The likelihood is strictly concave wherever it is this high."
-            return search.coverage, search.reason
-        if len(self._tied) > 1:
-            return Optimality.NUMERICAL, f"{search.reason} The best {len(self._tied)} cannot be told apart."
-        rivals = [point for point in search.candidates if point is not self.best and not point.mirror]
-        if lowest > -math.inf and all(_bounds(point)[1] < lowest for point in rivals):
-            return (
-                Optimality.PROVED,
-                f"{search.reason} Interval arithmetic puts the estimate above all rivals.",
-            )
-        return Optimality.NUMERICAL, f"{search.reason} The candidates were compared in floating point."
-
-    def information_at(self, point: Candidate) -> Information:
+    def _information_at(self, point: Candidate) -> Information | None:
         with np.errstate(all="ignore"):
-            return point.information() if point.information else self.model.information(point.params)
+            if point.information:
+                return point.information()
+            if not point.face:
+                return self.model.information(point.params)
+            chart = self.model.chart(point.params)
+            return chart and chart_information(*chart)
 
     def kind_of(self, point: Candidate) -> Kind:
-        try:
-            return point.kind or self.information_at(point).kind()
-        except np.linalg.LinAlgError:
-            return Kind.DEGENERATE
+        if point.kind:
+            return point.kind() if callable(point.kind) else point.kind
+        with suppress(np.linalg.LinAlgError):
+            if information := self._information_at(point):
+                return information.kind()
+        return Kind.DEGENERATE
 
     @cached_property
-    def _regular_information(self) -> Information | None:
-        """That at the estimate; None on a boundary or at a flat maximum, where it is not valid."""
-        if self.best.face or self.best.kind not in (None, Kind.MAXIMUM):
-            return None
-        with suppress(np.linalg.LinAlgError):
-            if (information := self.information_at(self.best)).kind() is Kind.MAXIMUM:
-                return information
+    def _information(self) -> Information | None:
+        """That at the estimate, along the boundary if it lies there. None at a flat maximum."""
+        if self.best.kind is not Kind.DEGENERATE:
+            with suppress(np.linalg.LinAlgError):
+                if (information := self._information_at(self.best)) and information.kind() is Kind.MAXIMUM:
+                    return information
         return None
 
     @cached_property
-    def covariance(self) -> Floats:
-        """The inverse observed information; NaN where it is not valid."""
-        information = self._regular_information
-        return information.covariance() if information else np.full((len(self.model.names),) * 2, np.nan)
-
-    @property
     def standard_errors(self) -> Floats:
-        if (information := self._regular_information) is None:
-            return np.full(len(self.model.names), np.nan)
-        return np.sqrt(np.maximum(information.variances(), 0))
+        if self._information is None:
+            return np.full(len(self.names), np.nan)
+        errors = np.sqrt(np.maximum(self._information.variances(), 0))
+        if not self.best.face:
+            return errors
+        on_edge = (self.values[:, None] == self.ranges).any(axis=1) | (errors <= 1e-9 * np.abs(self.values))
+        return np.where(on_edge, np.nan, errors)
 
-    def wald_limits(self, alpha: float = 0.05) -> Floats:
-        return normal_limits(self.best.params, self.standard_errors, alpha)
+    @cached_property
+    def covariance(self) -> Floats:
+        """The inverse observed information; NaN for a parameter on the boundary, and at a flat maximum."""
+        unknown = np.isnan(self.standard_errors)
+        return np.where(
+            unknown | unknown[:, None], np.nan, self._information.covariance() if self._information else 0
+        )
+
+    def sandwich(self) -> NormalEstimate:
+        """The estimate with Huber and White's standard errors, which hold if the model is wrong.
+
+        The result has `bse`, `cov_params()`, `conf_int()`, `pvalues` and `summary()`.
+        """
+        known = ~np.isnan(self.standard_errors)
+        influence = self.model.scores(self.values)[:, known] @ self.covariance[np.ix_(known, known)]
+        covariance = np.full_like(self.covariance, np.nan)
+        covariance[np.ix_(known, known)] = influence.T @ influence
+        return NormalEstimate("Sandwich standard errors", self.names, self.values, covariance, self.ranges)
+
+    def intervals(self, alpha: float = 0.05, method: str | None = None) -> Intervals:
+        if method == "wald":
+            pieces = [[(low, high)] for low, high in self.wald_limits(alpha).tolist()]
+            return Intervals(pieces, [False] * len(pieces))
+        if method == "profile":
+            return profile_intervals(self, np.arange(len(self.values)), alpha)
+        if method is not None:
+            raise InputError(f'method must be "profile", "wald" or None, not {method!r}.')
+        check_alpha(alpha)
+        if alpha not in self._intervals:
+            self._intervals[alpha] = default_intervals(self, alpha)
+        return self._intervals[alpha]
+
+    def conf_int(self, alpha: float = 0.05, *, method: str | None = None) -> pd.DataFrame:
+        """Confidence intervals of level 1 - `alpha`, in columns 0 and 1.
+
+        `method` is "profile" or "wald". By default a parameter gets the profile interval if its range is
+        bounded or a rival mode is nearly as likely as the estimate, and otherwise Wald's. Where the profile
+        set has several pieces this is their hull; `conf_set` gives them all.
+        """
+        return pandas().DataFrame(self.intervals(alpha, method).limits, self.names)
+
+    def conf_set(self, name: str | int, alpha: float = 0.05) -> list[tuple[float, float]]:
+        """The profile confidence set of one parameter, as a list of (low, high).
+
+        >>> from algestim.models import CauchyLocation
+        >>> pieces = CauchyLocation([-10, -9, 9, 11]).fit().conf_set("mu")
+        >>> [(round(low, 1), round(high, 1)) for low, high in pieces]
+        [(-11.0, -7.6), (7.8, 11.4)]
+        """
+        return profile_intervals(self, np.array([self.position(name)]), alpha).pieces[0]
+
+    def position(self, name: str | int) -> int:
+        if name in self.names:
+            return self.names.index(name)
+        if isinstance(name, int) and 0 <= name < len(self.names):
+            return name
+        raise InputError(f"There is no parameter {name!r}. The parameters are: {', '.join(self.names)}.")
+
+    def lr_test(
+        self, smaller_fit: Fit, *, draws: int | None = None, **options: Unpack[SolverOptions]
+    ) -> LikelihoodRatioTest:
+        """Test a smaller model, fitted to the same data, against this one.
+
+        The result has `statistic`, `df`, `pvalue` and `law`. The law is χ², or a mixture of two where one
+        variance is dropped. Where neither applies, as for the number of classes, or if `draws` is given, the
+        p-value is from data sets drawn from the smaller fit: 199 by default.
+        """
+        from algestim.inference.likelihood_ratio import likelihood_ratio_test
+
+        if not isinstance(smaller_fit, Fit):
+            raise InputError(f"lr_test takes the fit of a smaller model, not {type(smaller_fit).__name__}.")
+        return likelihood_ratio_test(self, smaller_fit, draws, {**self.options, **options})
+
+    def bootstrap(
+        self, draws: int = 1000, *, alpha: float = 0.05, **options: Unpack[SolverOptions]
+    ) -> Bootstrap:
+        """Draw data sets and solve each globally. `seed` fixes the draws."""
+        from algestim.inference.bootstrap import run_bootstrap
+
+        return run_bootstrap(self, draws, alpha, {**self.options, **options})
+
+    # What only some models have
+
+    def _ask_model(self, name: str, *arguments: Any, **options: Any) -> Any:
+        if not hasattr(self.model, name):
+            raise AttributeError(f"A fit of {self.model.class_name} has no {name}.")
+        return getattr(self.model, name)(self.values, *arguments, **options)
 
     @property
-    def params(self) -> pd.Series:
-        return pandas().Series(self.best.params, _index(self.model.names), copy=True)
+    def fittedvalues(self) -> Any:
+        """The fitted response of each row, where the model has a response."""
+        return self._ask_model("fittedvalues")
 
     @property
-    def bse(self) -> pd.Series:
-        """Standard errors from the observed information; NaN where they are not valid."""
-        return pandas().Series(self.standard_errors, _index(self.model.names))
+    def resid(self) -> Any:
+        """The response less `fittedvalues`."""
+        return self._ask_model("resid")
 
-    def cov_params(self) -> pd.DataFrame:
-        return pandas().DataFrame(self.covariance, self.model.names, self.model.names, copy=True)
+    @property
+    def random_effects(self) -> Any:
+        """The predicted effect of each group in a mixed model."""
+        return self._ask_model("random_effects")
 
-    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Wald intervals, in columns 0 and 1. They describe the best mode alone."""
-        return pandas().DataFrame(self.wald_limits(alpha), self.model.names)
+    def predict(self, *arguments: Any, **options: Any) -> Any:
+        """The predicted response for a DataFrame of new rows; by default, for the rows that were fitted."""
+        return self._ask_model("predict", *arguments, **options)
+
+    def forecast(self, *arguments: Any, **options: Any) -> Any:
+        """The next `steps` values of a time series, with intervals."""
+        return self._ask_model("forecast", *arguments, **options)
+
+    # The other modes and critical points
 
     @cached_property
     def survey(self) -> Search:
-        """The search with the critical points that the fit could leave out."""
-        return self.search.survey() if self.search.survey else self.search
+        """The search with the points that the fit could leave out."""
+        if not self.search.survey:
+            return self.search
+        return self.search.survey()
 
     @cached_property
     def listing(self) -> list[tuple[Candidate, Kind]]:
@@ -230,6 +313,40 @@ class Fit:
         if self._tied and self.best in points:
             points.sort(key=lambda point: point is not self.best)
         return [(point, self.kind_of(point)) for point in points]
+
+    @cached_property
+    def mode_list(self) -> list[Candidate]:
+        """The estimate, its ties, and then the lower local maxima, highest first."""
+        search = self.search
+        # A survey of the critical points outside the search's scope adds no mode, and is slow.
+        if not (search.unrivalled or search.failure or (search.scope and not search.ceiling)):
+            search = self.survey
+        points = [point for point in search.candidates if point.admissible and not point.mirror]
+        points.sort(key=lambda point: -point.loglik)
+        return [*self._tied, *(p for p in points[len(self._tied) :] if self.kind_of(p) is Kind.MAXIMUM)]
+
+    @property
+    def modes(self) -> int:
+        """The number of local maxima that were found, boundary included, counting symmetric images once."""
+        return len(self.mode_list)
+
+    @property
+    def rivals(self) -> pd.DataFrame:
+        """The modes, the estimate first: parameters, `loglik`, `face`, and the `starts` that reached it."""
+        points = self.mode_list
+        return self._frame(points, face=[point.face for point in points], starts=self.starts_reaching(points))
+
+    def starts_reaching(self, modes: list[Candidate]) -> Floats:
+        """NaN where no starts were counted."""
+        counted = (
+            [point for point in self.survey.candidates if point.reached is not None]
+            if self.search.ceiling
+            else []
+        )
+        twins = {point.loglik: point.reached for point in counted}
+        return np.array(
+            [twins.get(mode.loglik) if mode.reached is None else mode.reached for mode in modes], float
+        )
 
     @property
     def critical_points(self) -> pd.DataFrame:
@@ -260,26 +377,11 @@ class Fit:
     def tie_count(self) -> int:
         return len(self._tied[1:])
 
-    @property
-    def modes(self) -> int:
-        """The number of local maxima, boundary included, counting symmetric images once."""
-        # A survey adds no mode to a search whose scope is the admissible points, and is slow in a bootstrap.
-        search = self.search
-        search = (
-            search
-            if search.unrivalled or search.failure or (search.scope and not search.ceiling)
-            else self.survey
-        )
-        points = [point for point in search.candidates if point.admissible and not point.mirror]
-        if len(points) < 2 and self._tied:
-            return 1
-        return max(sum(self.kind_of(point) is Kind.MAXIMUM for point in points), len(self._tied))
-
     def _frame(self, points: list[Candidate], **columns: Any) -> pd.DataFrame:
-        values = np.reshape([point.params for point in points], (len(points), len(self.model.names)))
+        values = np.reshape([point.params for point in points], (len(points), len(self.names)))
         rest = {"loglik": np.array([point.loglik for point in points], float), **columns}
         return pandas().concat(
-            [pandas().DataFrame(values, columns=self.model.names), pandas().DataFrame(rest)], axis=1
+            [pandas().DataFrame(values, columns=self.names), pandas().DataFrame(rest)], axis=1
         )
 
     @cached_property
@@ -287,47 +389,43 @@ class Fit:
         """All complex critical points, found now if the fit did not need them."""
         return self.search.roots() if self.search.roots else self.model.solve(**self.options)
 
-    @property
-    def _abridged(self) -> Fit:
+    # Reports
+
+    @cached_property
+    def abridged(self) -> Fit:
         """What a summary shows, since printing should not take minutes."""
         if not self.search.survey_is_long:
             return self
-        return replace(self, search=replace(self.search, survey=None, scope="that could be the maximum"))
+        search = replace(self.search, survey=None, scope="that could be the maximum")
+        return replace(self, search=search, _intervals={})
 
-    def summary(self, alpha: float = 0.05) -> Summary:
-        """The estimate, the counts of roots and the grounds, as text that notebooks show as tables."""
+    def summary(self, alpha: float = 0.05, *, method: str | None = None, points: bool = False) -> Summary:
+        """The estimate, how sure it is, and the rival modes, as text that notebooks show as tables.
+
+        `alpha` and `method` are those of `conf_int`. With `points`, saddles and inadmissible critical points
+        are listed too. The result has `as_csv()`, `as_latex()` and `as_html()`.
+        """
         from algestim.inference.fit_summary import summarize
 
-        return summarize(self._abridged, alpha)
+        return summarize(self.abridged, alpha, method, points)
 
     def to_dict(self) -> dict[str, Any]:
         """The result in the types of JSON; numbers that are not finite become None."""
         from algestim.inference.fit_summary import as_dict
 
-        return as_dict(self._abridged)
+        return as_dict(self.abridged)
 
-    def bootstrap(
-        self, draws: int = 1000, *, alpha: float = 0.05, **options: Unpack[SolverOptions]
-    ) -> Bootstrap:
-        """Draw data sets and solve each globally. `seed` fixes the draws."""
-        from algestim.inference.bootstrap import run_bootstrap
-
-        return run_bootstrap(self, draws, alpha, {**self.options, **options})
-
-    def plot(self, parameter: str | int | None = None, *, ax: Any = None) -> Any:
-        """A matplotlib figure of the profile likelihood of one parameter, with the critical points."""
+    def plot(self, parameter: str | int | None = None, *, alpha: float = 0.05, ax: Any = None) -> Any:
+        """A matplotlib figure of a parameter's profile likelihood, with its modes and confidence set."""
         from algestim.inference.plotting import plot_fit
 
-        return plot_fit(self, parameter, ax)
+        return plot_fit(self, parameter, alpha, ax)
 
     def __repr__(self) -> str:
         return f"<Fit of {self.model.class_name}: {self.outcome.name}, llf={self.llf:.6g}>"
 
     def __str__(self) -> str:
         return str(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary().as_html()
 
 
 class Fits(list[Fit]):
@@ -337,37 +435,9 @@ class Fits(list[Fit]):
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each fit: its parameters (NaN without an estimate), `llf` and `outcome`."""
-        params = [
-            dict(zip(fit.model.names, fit.best.params, strict=True)) if fit.has_estimate else {}
-            for fit in self
-        ]
+        params = [dict(zip(fit.names, fit.values, strict=True)) if fit.has_estimate else {} for fit in self]
         rest = {"llf": [fit.llf for fit in self], "outcome": [fit.outcome.name for fit in self]}
         return pandas().concat([pandas().DataFrame(part, self.labels) for part in (params, rest)], axis=1)
 
     def _repr_html_(self) -> str:
         return f'<div class="tex2jax_ignore mathjax_ignore">{self.to_frame().to_html(max_rows=20)}</div>'
-
-
-def check_alpha(alpha: float) -> None:
-    if not (isinstance(alpha, float | np.floating) and 0 < alpha < 1):
-        raise InputError(f"alpha must lie between 0 and 1, such as 0.05, not {alpha!r}.")
-
-
-def normal_limits(values: Floats, errors: Floats, alpha: float) -> Floats:
-    check_alpha(alpha)
-    half = -NormalDist().inv_cdf(alpha / 2) * errors
-    return np.column_stack([values - half, values + half])
-
-
-def _bounds(point: Candidate) -> tuple[float, float]:
-    return point.bounds() if point.bounds else UNDECIDED
-
-
-def _index(names: tuple[str, ...]) -> pd.Index:
-    return _shared_index(names).view()  # a user may give it a name
-
-
-@lru_cache(8)
-def _shared_index(names: tuple[str, ...]) -> pd.Index:
-    """Making one takes a tenth of the time of a small fit."""
-    return pandas().Index(names)

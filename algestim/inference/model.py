@@ -95,11 +95,10 @@ class Model(ABC):
         """An objective with nothing profiled out, and the point at which it has these parameters."""
         return None
 
-    def information(self, params: Floats) -> Information:
+    def information(self, params: Floats) -> Information | None:
         """The observed information at a critical point."""
         chart = self.chart(params)
-        assert chart is not None, f"{self.class_name} states neither its information nor a chart"
-        return chart_information(*chart)
+        return chart and chart_information(*chart)
 
     def ranges(self) -> Floats:
         """The least and the greatest value of each parameter, in two columns."""
@@ -117,6 +116,14 @@ class Model(ABC):
     def scores(self, params: Floats) -> Floats:
         """The gradient of each independent unit's log-likelihood, in rows."""
         raise InputError(f"{self.class_name} has no independent rows, so it has no sandwich standard errors.")
+
+    def is_regular_within(self, smaller: Model) -> bool:
+        """Whether a χ² law holds for the likelihood ratio against a smaller model, its edges aside."""
+        return True
+
+    def on_data_of(self, other: Any) -> Self:
+        """This model on the data of a smaller one, for a bootstrap test."""
+        raise InputError(f"{self.class_name} has no bootstrap test against a smaller model.")
 
     def aligned(self, params: Floats, reference: Floats) -> Floats:
         """The image of `params` under the model's symmetries that is nearest to `reference`."""

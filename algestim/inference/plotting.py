@@ -6,12 +6,13 @@ import numpy as np
 
 from algestim.data.arrays import Floats
 from algestim.inference.fit import Fit
+from algestim.inference.fit_summary import differences
+from algestim.inference.intervals import profiler_at
 from algestim.inference.summary import printable
+from algestim.roots.options import Settings
 from algestim.runtime.extras import pyplot
-from algestim.search.candidates import Candidate
-from algestim.search.statuses import Kind
-from algestim_bridges.errors import InputError
 
+_MODES_FOLLOWED = 6
 _MARKERS = {
     "maximum": ("^", "#0072B2"),
     "saddle": ("o", "#999999"),
@@ -21,20 +22,26 @@ _MARKERS = {
 }
 
 
-def plot_fit(fit: Fit, parameter: str | int | None, ax: Any) -> Any:
+def plot_fit(fit: Fit, parameter: str | int | None, alpha: float, ax: Any) -> Any:
     best, names = fit.best, fit.model.names
     points = [(point, kind) for point, kind in fit.listing if point.admissible and not point.mirror]
-    index = (
-        _most_telling(fit, [point for point, _ in points]) if parameter is None else _index(names, parameter)
-    )
+    index = _most_telling(fit) if parameter is None else fit.position(parameter)
     places = np.array([point.params[index] for point, _ in points])
-    values = _range(places, fit.standard_errors[index])
-    starts = [best.params] + [p.params for p, kind in points if kind is Kind.MAXIMUM and p is not best]
-    curve = fit.model.profile(index, values, starts)
+    profilers = [profiler for mode in fit.mode_list[:_MODES_FOLLOWED] if (profiler := profiler_at(fit, mode))]
+    pieces = fit.conf_set(index, alpha) if profiler_at(fit, best) else []
+    values = _range(places, np.ravel(pieces), fit.standard_errors[index], fit.ranges[index])
+    if profilers:
+        with Settings.read(fit.options).work() as work:
+            curve = np.fmax.reduce([profiler.curve(index, values, work) for profiler in profilers])
+    else:
+        curve = fit.model.profile(index, values, [mode.params for mode in fit.mode_list])
 
     if ax is None:
         ax = pyplot().subplots(figsize=(7, 4.2), layout="constrained")[1]
     ax.plot(values, np.where(np.isfinite(curve), curve, np.nan), color="#333333", linewidth=1.3)
+    for place, (low, high) in enumerate(np.clip(pieces, values[0], values[-1])):
+        label = None if place else f"{100 * (1 - alpha):g}% confidence set"
+        ax.axvspan(low, high, color="#0072B2", alpha=0.1, linewidth=0, label=label)
     for label, (marker, color) in _MARKERS.items():
         chosen = [point for point, kind in points if ("boundary" if point.face else kind) == label]
         if chosen:
@@ -55,26 +62,15 @@ def plot_fit(fit: Fit, parameter: str | int | None, ax: Any) -> Any:
     return ax.figure
 
 
-def _most_telling(fit: Fit, points: list[Candidate]) -> int:
+def _most_telling(fit: Fit) -> int:
     """The first parameter that puts the estimate nearly as far from its best rival as any does."""
-    rivals = [point for point in points if point is not fit.best and fit.kind_of(point) is Kind.MAXIMUM]
-    if not rivals:
-        return 0
-    leading = slice(fit.model.mean_count or None)
-    gaps = np.abs(rivals[0].params - fit.best.params)[leading]
-    distances = np.nan_to_num(gaps / fit.standard_errors[leading])
+    distances = differences(fit, fit.mode_list[:2])
     return int(np.argmax(distances >= 0.5 * distances.max()))
 
 
-def _index(names: tuple[str, ...], parameter: str | int) -> int:
-    if parameter in names:
-        return names.index(parameter)
-    if isinstance(parameter, int) and 0 <= parameter < len(names):
-        return parameter
-    raise InputError(f"There is no parameter {parameter!r}. The parameters are: {', '.join(names)}.")
-
-
-def _range(places: Floats, error: float) -> Floats:
-    """An even grid around the points, which includes them so that narrow peaks are drawn in full."""
-    margin = np.fmax(0.15 * np.ptp(places), 3 * error) or 0.5 * abs(places[0]) or 1.0
-    return np.union1d(np.linspace(places.min() - margin, places.max() + margin, 600), places)
+def _range(places: Floats, limits: Floats, error: float, allowed: Floats) -> Floats:
+    """An even grid over the points and the finite limits. It includes them, so that narrow peaks show."""
+    shown = np.r_[places, limits[np.isfinite(limits)]]
+    margin = 0.15 * np.ptp(shown) or np.nan_to_num(3 * error) or 0.5 * abs(places[0]) or 1.0
+    low, high = np.clip([shown.min() - margin, shown.max() + margin], *allowed)
+    return np.union1d(np.linspace(low, high, 600), shown)

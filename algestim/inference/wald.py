@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import lru_cache
+from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from algestim.algebra.derivatives import jacobian
-from algestim.algebra.evaluation import Array, Formulas
-from algestim.algebra.reading import as_list, read_expression
-from algestim.inference.fit import normal_limits
+from algestim.data.arrays import Floats
 from algestim.inference.summary import Summary, Table, estimate_table, json_number
 from algestim.runtime.extras import pandas
 from algestim_bridges.errors import InputError
@@ -25,56 +25,87 @@ class WaldResult(ABC):
 
     @property
     @abstractmethod
-    def values(self) -> Array:
+    def values(self) -> Floats:
         """The estimate as an array."""
 
     @property
     @abstractmethod
-    def covariance(self) -> Array:
+    def covariance(self) -> Floats:
         """The estimate's covariance as an array; NaN where it is not known."""
 
     @abstractmethod
     def summary(self, alpha: float = 0.05) -> Summary: ...
 
     @property
-    def standard_errors(self) -> Array:
+    def ranges(self) -> Floats:
+        """The least and the greatest value of each parameter, in two columns."""
+        return np.tile([-np.inf, np.inf], (len(self.names), 1))
+
+    @property
+    def standard_errors(self) -> Floats:
         return spread(self.covariance)
 
     @property
     def params(self) -> pd.Series:
-        return pandas().Series(self.values, self.names, copy=True)
+        """The estimate, by the names of the parameters."""
+        return self._series(self.values)
 
     @property
     def bse(self) -> pd.Series:
-        return pandas().Series(self.standard_errors, self.names)
+        """Standard errors; NaN where they are not valid."""
+        return self._series(self.standard_errors)
+
+    @property
+    def tvalues(self) -> pd.Series:
+        """Each estimate over its standard error."""
+        return self.params / self.bse
+
+    @property
+    def pvalues(self) -> pd.Series:
+        """Two-sided Wald tests that a parameter is zero. For a variance use `lr_test`."""
+        return self._series(normal_pvalues(self.values, self.standard_errors))
 
     def cov_params(self) -> pd.DataFrame:
+        """The covariance of the estimate."""
         return pandas().DataFrame(self.covariance, self.names, self.names, copy=True)
 
-    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Wald intervals, in columns 0 and 1."""
-        return pandas().DataFrame(self.wald_limits(alpha), self.names)
+    def conf_int(self, alpha: float = 0.05, *, method: str | None = None) -> pd.DataFrame:
+        """Wald intervals, in columns 0 and 1.
 
-    def delta(self, functions: Any) -> DeltaEstimate:
-        """Functions of the parameters (rational, `log` or `exp`), with their delta-method covariance."""
-        sources = as_list(functions)
-        if not sources:
-            raise InputError(f"`delta` needs at least one formula in {', '.join(self.names)}.")
-        expressions = [read_expression(source, self.names, ("log", "exp")) for source in sources]
-        slopes = Formulas(jacobian(expressions, self.names), self.names).at(self.values)
-        values = Formulas(expressions, self.names).at(self.values)
-        for place in np.flatnonzero(np.isnan(values))[:1]:
-            raise InputError(f"{sources[place]} is not defined at the estimate.")
-        return DeltaEstimate(tuple(map(str, sources)), values, slopes @ self.covariance @ slopes.T)
+        By default they are taken on a scale that keeps them in each parameter's range. With `method="wald"`
+        they are the estimate plus and minus a multiple of its standard error.
+        """
+        if method not in (None, "wald"):
+            raise InputError(f'method must be "wald" or None for this result, not {method!r}.')
+        return pandas().DataFrame(
+            self.wald_limits(alpha) if method else self.ranged_limits(alpha), self.names
+        )
 
-    def wald_limits(self, alpha: float = 0.05) -> Array:
-        """`conf_int` as an array."""
+    def delta(self, functions: Any) -> NormalEstimate:
+        """Functions of the parameters, with standard errors by the delta method.
+
+        `functions` is one formula or a list, such as "var_between / (var_between + var_within)". A name that
+        is no plain word goes between backticks, as in "exp(`(Intercept)`)".
+        """
+        from algestim.inference.delta import delta_method
+
+        return NormalEstimate(
+            "Delta method", *delta_method(functions, self.names, self.values, self.covariance)
+        )
+
+    def wald_limits(self, alpha: float = 0.05) -> Floats:
         return normal_limits(self.values, self.standard_errors, alpha)
 
-    def _table(self, alpha: float) -> Table:
-        return estimate_table(self.names, self.values, self.standard_errors, self.wald_limits(alpha), alpha)
+    def ranged_limits(self, alpha: float = 0.05) -> Floats:
+        return ranged_limits(self.values, self.standard_errors, self.ranges, alpha)
 
-    def _named(self, values: Sequence[float] | Array) -> dict[str, float | None]:
+    def _series(self, values: Floats) -> pd.Series:
+        return pandas().Series(values, _shared_index(tuple(self.names)).view(), copy=True)
+
+    def _table(self, alpha: float) -> Table:
+        return estimate_table(self.names, self.values, self.standard_errors, self.ranged_limits(alpha), alpha)
+
+    def _named(self, values: Sequence[float] | Floats) -> dict[str, float | None]:
         return dict(zip(self.names, map(json_number, values), strict=True))
 
     def __repr__(self) -> str:
@@ -84,23 +115,80 @@ class WaldResult(ABC):
         return self.summary().as_html()
 
 
-class DeltaEstimate(WaldResult):
-    """Smooth functions of an estimate."""
+class NormalEstimate(WaldResult):
+    """Values and their covariance, as `delta` and `sandwich` return them."""
 
-    def __init__(self, names: tuple[str, ...], values: Array, covariance: Array) -> None:
-        self.names, self._values, self._covariance = names, values, covariance
+    def __init__(
+        self,
+        title: str,
+        names: tuple[str, ...],
+        values: Floats,
+        covariance: Floats,
+        ranges: Floats | None = None,
+    ) -> None:
+        self.title, self.names, self._values, self._covariance = title, names, values, covariance
+        self._ranges = ranges
 
     @property
-    def values(self) -> Array:
+    def values(self) -> Floats:
         return self._values
 
     @property
-    def covariance(self) -> Array:
+    def covariance(self) -> Floats:
         return self._covariance
 
+    @property
+    def ranges(self) -> Floats:
+        return super().ranges if self._ranges is None else self._ranges
+
     def summary(self, alpha: float = 0.05) -> Summary:
-        return Summary.of("Delta method", [self._table(alpha)])
+        return Summary.of(self.title, [self._table(alpha)])
+
+    def to_dict(self, alpha: float = 0.05) -> dict[str, Any]:
+        limits = [list(map(json_number, ends)) for ends in self.ranged_limits(alpha)]
+        return {
+            "params": self._named(self.values),
+            "bse": self._named(self.standard_errors),
+            "conf_int": dict(zip(self.names, limits, strict=True)),
+        }
 
 
-def spread(covariance: Array) -> Array:
+def spread(covariance: Floats) -> Floats:
     return np.asarray(np.sqrt(np.maximum(np.diagonal(covariance, axis1=-2, axis2=-1), 0)))
+
+
+def check_alpha(alpha: float) -> None:
+    if not (isinstance(alpha, float | np.floating) and 0 < alpha < 1):
+        raise InputError(f"alpha must lie between 0 and 1, such as 0.05, not {alpha!r}.")
+
+
+def normal_pvalues(values: Floats, errors: Floats) -> Floats:
+    with np.errstate(all="ignore"):
+        return np.array([math.erfc(z) for z in np.abs(values / errors) / math.sqrt(2)])
+
+
+def normal_limits(values: Floats, errors: Floats, alpha: float) -> Floats:
+    check_alpha(alpha)
+    half = -NormalDist().inv_cdf(alpha / 2) * errors
+    return np.column_stack([values - half, values + half])
+
+
+def ranged_limits(values: Floats, errors: Floats, ranges: Floats, alpha: float) -> Floats:
+    """Wald's limits on the log of the distance to a finite end of the range, or on the logit between two."""
+    plain = normal_limits(values, errors, alpha)
+    change, low, high = plain - values[:, None], ranges[:, :1], ranges[:, 1:]
+    with np.errstate(all="ignore"):
+        below, above = values[:, None] - low, high - values[:, None]
+        growth = np.exp(change * (1 / below + 1 / above))
+        limits = np.select(
+            [np.isfinite(low + high), np.isfinite(low), np.isfinite(high)],
+            [low + (high - low) / (1 + above / below / growth), low + below * growth, high - above / growth],
+            plain,
+        )
+    return np.asarray(np.clip(np.where((below > 0) & (above > 0), limits, plain), low, high))
+
+
+@lru_cache(8)
+def _shared_index(names: tuple[str, ...]) -> pd.Index:
+    """Making one takes a tenth of the time of a small fit. Results get a view, which a user may rename."""
+    return pandas().Index(names)

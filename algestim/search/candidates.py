@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from algestim.data.arrays import Floats
-from algestim.search.evidence import Ceiling
+from algestim.search.evidence import Ceiling, Finding, Rigour, Step
 from algestim.search.information import Information
 from algestim.search.statuses import Kind, Optimality, Outcome
 
@@ -31,7 +31,7 @@ class Candidate:
     # Empty in the interior; otherwise the piece of the boundary, such as "var_between = 0".
     face: str = ""
     # None leaves it to the information. On a face, MAXIMUM must mean a mode of the whole region.
-    kind: Kind | None = None
+    kind: Kind | Callable[[], Kind] | None = None
     # None leaves it to `Model.information`.
     information: Callable[[], Information] | None = None
     # Rigorous bounds on the exact point's log-likelihood (see `enclose`). None rules out a proof.
@@ -39,6 +39,9 @@ class Candidate:
     # An image of another candidate under a symmetry of the model: listed, but neither a rival nor a tie.
     mirror: bool = False
     reached: int | None = None  # by how many random starts, if they were counted
+
+    def enclosure(self) -> Bounds:
+        return self.bounds() if self.bounds else UNDECIDED
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -68,9 +71,14 @@ class Search:
     supremum: float = math.nan
     # With a failure: along which the likelihood keeps rising, or is constant.
     direction: Mapping[str, float] | None = None
-    notes: Sequence[object] = ()  # further findings, which print as sentences
+    notes: Sequence[Finding] = ()
     # A proven bound on the log-likelihood, which may be worked out on first use.
     ceiling: Callable[[], Ceiling | None] | None = None
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        rigour = Rigour(2 - list(Optimality).index(self.coverage))
+        return (*([Step(rigour, self.reason)] if self.reason else []), *self.notes)
 
 
 def no_maximum(

@@ -3,7 +3,28 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import IntEnum
+
+
+class Rigour(IntEnum):
+    """How firmly a step of an argument stands. An argument is as firm as its least firm step."""
+
+    GAP = 0  # it was not shown
+    FLOATING_POINT = 1
+    PROOF = 2
+
+
+@dataclass(frozen=True)
+class Step:
+    """One step of the argument that the maximum is among the candidates, or that there is none."""
+
+    rigour: Rigour
+    sentence: str
+
+    def __str__(self) -> str:
+        return self.sentence
 
 
 def proof_gap(loglik: float) -> float:
@@ -50,3 +71,11 @@ class Starts:
             f"mode{'s' * (self.modes != 1)}, and {self.reaching_best:,} of them reached the highest; a mode "
             f"that draws {min(3 / max(self.count, 1), 1):.1%} of all starts would be found 95 times in 100."
         )
+
+
+Finding = Step | Ceiling | Starts
+
+
+def rigour_of(findings: Iterable[Finding]) -> Rigour:
+    """That of the weakest step. Starts alone show nothing."""
+    return min((finding.rigour for finding in findings if isinstance(finding, Step)), default=Rigour.GAP)

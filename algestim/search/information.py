@@ -72,10 +72,13 @@ def flat_direction(columns: Floats, tolerance: float = 1e-10) -> Floats | None:
     return np.asarray(direction / direction[np.abs(direction).argmax()] + 0.0)
 
 
-def chart_information(objective: Objective, point: Floats) -> Information:
-    """The information among the coordinates that are not on a side of the box."""
+def chart_information(objective: Objective, point: Floats) -> Information | None:
+    """The information among the coordinates off the sides of the box; None if the point is not critical."""
     free = np.flatnonzero((point > objective.lower) & (point < objective.upper))
-    matrix = objective.derivatives(point[None]).curvatures[0][np.ix_(free, free)]
+    _, gradients, curvatures = objective.derivatives(point[None])
+    matrix = curvatures[0][np.ix_(free, free)]
+    if not (gradients[0, free] ** 2 <= 1e-4 * np.abs(matrix.diagonal())).all():
+        return None
     with np.errstate(divide="ignore"):
         steps = 1e-4 * np.minimum(np.abs(matrix.diagonal()) ** -0.5, 1 + np.abs(point[free]))
     moves = np.eye(len(point))[free] * steps[:, None]

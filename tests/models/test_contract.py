@@ -48,7 +48,9 @@ def test_the_parts_of_a_fit_agree(name):
     assert table.kind[0] == "maximum"
     assert table.loglik[table.admissible].diff().max() <= 1e-9 or table.admissible.sum() == 1
     assert fit.llf == pytest.approx(fit.model.loglik(fit.params)) == table.loglik[0]
-    assert (fit.conf_int()[1] - fit.params).tolist() == pytest.approx((1.959964 * fit.bse).tolist())
+    assert (fit.conf_int(method="wald")[1] - fit.params).tolist() == pytest.approx(
+        (1.959964 * fit.bse).tolist()
+    )
     assert json.loads(json.dumps(fit.to_dict(), allow_nan=False))["params"] == fit.params.to_dict()
     assert getattr(models, fit.to_dict()["model"]) is problem.kind
     assert fit.optimality.name in fit.summary()

@@ -1,29 +1,40 @@
 """The options that the commands of all likelihood models share."""
 
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
+from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from algestim.cli.flags import Flags
-from algestim.cli.options import Alpha, OutputFlags, SolverFlags, TableFlags
-from algestim.cli.output.fit_report import FitReport
+from algestim.cli.options import Alpha, OutputFlags, SolverFlags, TableFlags, writable
+from algestim.cli.output.fit_report import FitReport, Questions
 from algestim.cli.output.pictures import picture_option
-from algestim.cli.readers.datasets import By, DataSets, Key, check_one_plot
+from algestim.cli.readers.datasets import By, DataSets, check_one_plot
 from algestim.cli.readers.tables import Table
+from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
     from algestim.models import Model
 
+# While --against runs the command a second time, this takes its models, which are not to be reported.
+_smaller_models: ContextVar[list["Model"] | None] = ContextVar("smaller_models", default=None)
+
 
 @dataclass(frozen=True)
 class Fitting(DataSets):
-    """`report` takes the models: it fits them for `algestim fit`, and compares engines for `compare`."""
+    """`report` takes the models: it fits them for `algestim fit`, and compares engines for `compare`.
 
-    report: Callable[[list["Model"], list[Key]], None]
+    It is called with the models, their keys, and the rows of --predict-for if there are any.
+    """
+
+    report: Callable[..., None]
     draws: int | None = None
+    new_rows: Path | None = None
 
     def run(
         self,
@@ -32,7 +43,75 @@ class Fitting(DataSets):
         numbers: Sequence[str],
         labels: Sequence[str] = (),
     ) -> None:
-        self.report(*self.build_each(build, table, numbers, labels))
+        new_rows = [self._read_new_rows(self.new_rows, numbers, labels)] if self.new_rows else []
+        self.report(*self.build_each(build, table, numbers, labels), *new_rows)
+
+    def _read_new_rows(self, file: Path, numbers: Sequence[str], labels: Sequence[str]) -> Any:
+        """Those of the model's columns that the file has, read as they were for the fit."""
+        table = self.read(file)
+        numbers, labels = (
+            [name for name in names if table.spelled_like(name)] for names in (numbers, labels)
+        )
+        return table.select(numbers, labels).set_axis([*numbers, *labels], axis=1)
+
+
+class Method(StrEnum):
+    PROFILE = "profile"
+    WALD = "wald"
+
+
+def _table_file(path: Path | None) -> Path | None:
+    if path and path.suffix.lower() not in (".csv", ".tex"):
+        raise InputError(
+            f"--export writes CSV or LaTeX, so the name must end in .csv or .tex, not {path.name}."
+        )
+    return writable(path)
+
+
+def question_flags(
+    context: typer.Context,
+    alpha: Alpha = 0.05,
+    intervals: Annotated[
+        Method | None, typer.Option(help="One method for all intervals (default: the profile where needed).")
+    ] = None,
+    sandwich: Annotated[bool, typer.Option("--sandwich", help="Add robust standard errors.")] = False,
+    delta: Annotated[
+        list[str] | None, typer.Option(metavar="FORMULA", help="Add a function of the parameters.")
+    ] = None,
+    against: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OPTION=VALUE", help="Test the smaller model that this other value gives."),
+    ] = None,
+    points: Annotated[
+        bool, typer.Option("--points", help="List saddles and inadmissible points too.")
+    ] = False,
+) -> Questions:
+    smaller = partial(_models_with, context, against) if against else None
+    return Questions(alpha, intervals and intervals.value, sandwich, delta or [], smaller, points)
+
+
+def _models_with(context: typer.Context, changes: list[str]) -> list["Model"]:
+    """The models that the same command builds with other values of some options."""
+    options = {flag.lstrip("-"): option for option in context.command.params for flag in option.opts}
+    given: dict[str, list[str]] = {}
+    for change in changes:
+        name, equals, value = change.partition("=")
+        if not equals or (name := name.strip().lstrip("-")) not in options:
+            raise InputError(
+                f"--against takes an option of this command and its value, as in classes=2: {change!r}."
+            )
+        given.setdefault(name, []).append(value)
+    values = dict(context.params)
+    for name, texts in given.items():
+        option = options[name]
+        text = list(filter(None, texts)) if option.multiple else texts[-1] or None
+        values[str(option.name)] = option.process_value(context, text)
+    token = _smaller_models.set(models := list["Model"]())
+    try:
+        context.command.callback(**values)  # type: ignore[misc]
+    finally:
+        _smaller_models.reset(token)
+    return models
 
 
 def fit_flags(
@@ -40,15 +119,33 @@ def fit_flags(
     bootstrap: Annotated[
         int | None, typer.Option(min=2, metavar="N", help="Add N bootstrap draws, each solved globally.")
     ] = None,
-    alpha: Alpha = 0.05,
     plot: Annotated[Path | None, picture_option("Draw the likelihood")] = None,
+    export: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", callback=_table_file, help="Write the estimates as CSV or LaTeX."),
+    ] = None,
+    predictions: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", callback=writable, help="Write each row's prediction as CSV."),
+    ] = None,
+    predict_for: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The rows for --predictions (default: those fitted).")
+    ] = None,
     *,
+    questions: Annotated[Questions, Flags(question_flags)],
     output: OutputFlags,
     table: TableFlags,
     solver: SolverFlags,
 ) -> Fitting:
+    if (smaller := _smaller_models.get()) is not None:
+        return Fitting(by or [], table, lambda models, *_: smaller.extend(models))
     check_one_plot(plot, by)
-    return Fitting(by or [], table, FitReport(bootstrap, alpha, plot, solver, output).run, bootstrap)
+    if by and (export or predictions):
+        raise InputError("--export and --predictions describe one fit, so they cannot be used with --by.")
+    if predict_for and not predictions:
+        raise InputError("Name the file to write with --predictions.")
+    report = FitReport(questions, bootstrap, plot, export, predictions, solver, output)
+    return Fitting(by or [], table, report.run, bootstrap, predict_for)
 
 
 FitFlags = Annotated[Fitting, Flags(fit_flags)]

@@ -1,0 +1,93 @@
+"""The confidence sets of a fit, and the choice between the profile and Wald's approximation."""
+
+from __future__ import annotations
+
+from statistics import NormalDist
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from algestim.data.arrays import Floats
+from algestim.inference.wald import check_alpha
+from algestim.roots.options import Settings
+from algestim_bridges.errors import InputError
+
+if TYPE_CHECKING:
+    from algestim.inference.fit import Fit
+    from algestim.inference.profile_sets import Pieces
+    from algestim.inference.profiling import Indices, Profiler
+    from algestim.search.candidates import Candidate
+
+_DEFAULT_NANOSECONDS = 3e9  # for each unit of effort; profiles that would cost more must be asked for
+_MOST_MODES = 64
+
+
+class Intervals(NamedTuple):
+    """A confidence set for each parameter."""
+
+    pieces: list[Pieces]
+    is_profile: list[bool]
+
+    @property
+    def limits(self) -> Floats:
+        """The hull of each set."""
+        return np.array([(pieces[0][0], pieces[-1][1]) for pieces in self.pieces], float).reshape(-1, 2)
+
+
+def cut_off(fit: Fit, alpha: float) -> float:
+    """The log-likelihood above which a parameter is in the confidence set."""
+    check_alpha(alpha)
+    return fit.llf - NormalDist().inv_cdf(alpha / 2) ** 2 / 2
+
+
+def default_intervals(fit: Fit, alpha: float) -> Intervals:
+    """The profile where Wald's interval misleads: for a bounded range, or with a rival above the cut-off."""
+    modes = _modes_above(fit, cut_off(fit, alpha))
+    limits = fit.ranged_limits(alpha)
+    wanted = np.isfinite(fit.ranges).any(axis=1) | np.isnan(limits[:, 0]) | (len(modes) > 1)
+    intervals = Intervals([[(low, high)] for low, high in limits.tolist()], [False] * len(limits))
+    if not wanted.any() or (profilers := _profilers(fit, modes)) is None:
+        return intervals
+    from algestim.inference.profile_sets import EVALUATIONS_PER_END
+
+    cost = 2 * wanted.sum() * EVALUATIONS_PER_END * sum(profiler.cost for profiler, _ in profilers)
+    if cost <= _DEFAULT_NANOSECONDS * Settings.read(fit.options).effort:
+        indices = np.flatnonzero(wanted)
+        for index, pieces in zip(indices, _sets(fit, profilers, indices, alpha), strict=True):
+            intervals.pieces[index], intervals.is_profile[index] = pieces, True
+    return intervals
+
+
+def profile_intervals(fit: Fit, indices: Indices, alpha: float) -> Intervals:
+    if (profilers := _profilers(fit, _modes_above(fit, cut_off(fit, alpha)))) is None:
+        raise InputError(
+            "This fit has no profile intervals: the model is too large, or the estimate is a singular point "
+            "of it. Use `bootstrap()`."
+        )
+    return Intervals(_sets(fit, profilers, indices, alpha), [True] * len(indices))
+
+
+def profiler_at(fit: Fit, mode: Candidate) -> Profiler | None:
+    from algestim.inference.profiling import Profiler
+
+    chart = fit.model.chart(mode.params)
+    return chart and Profiler(*chart)
+
+
+def _modes_above(fit: Fit, cut: float) -> list[Candidate]:
+    return [mode for mode in fit.mode_list if mode.loglik > cut][:_MOST_MODES]
+
+
+def _profilers(fit: Fit, modes: list[Candidate]) -> list[tuple[Profiler, float]] | None:
+    """None if the estimate has no chart."""
+    profilers = [(profiler_at(fit, mode), mode.loglik) for mode in modes]
+    return [(profiler, height) for profiler, height in profilers if profiler] if profilers[0][0] else None
+
+
+def _sets(fit: Fit, profilers: list[tuple[Profiler, float]], indices: Indices, alpha: float) -> list[Pieces]:
+    from algestim.inference.profile_sets import profile_sets
+
+    settings = Settings.read(fit.options)
+    rng = np.random.default_rng([settings.seed, *b"profile"])
+    with settings.work() as work:
+        return profile_sets(profilers, indices, cut_off(fit, alpha), fit.ranges, rng, settings.effort, work)

@@ -1,0 +1,144 @@
+"""The likelihood ratio test of a model against a smaller one that it contains."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from algestim.inference.model import fit_models, whole_job, within
+from algestim.inference.summary import Summary, figure, json_number
+from algestim.roots.options import Settings, SolverOptions, whole_number
+from algestim.search.evidence import proof_gap
+from algestim_bridges.errors import InputError, NoEstimate
+
+if TYPE_CHECKING:
+    from algestim.inference.fit import Fit
+
+_DEFAULT_DRAWS = 199
+
+
+@dataclass(frozen=True, repr=False)
+class LikelihoodRatioTest:
+    """`statistic` is twice the gain in log-likelihood, and `law` says what it was compared with."""
+
+    statistic: float
+    df: int
+    pvalue: float
+    law: str
+
+    def summary(self) -> Summary:
+        table = [["statistic", "df", "p-value"], [figure(self.statistic), str(self.df), f"{self.pvalue:.3g}"]]
+        return Summary.of("Likelihood ratio test", [table, f"The p-value is from {self.law}."])
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "statistic": self.statistic,
+            "df": self.df,
+            "pvalue": json_number(self.pvalue),
+            "law": self.law,
+        }
+
+    def __repr__(self) -> str:
+        return str(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary().as_html()
+
+
+def likelihood_ratio_test(
+    larger: Fit, smaller: Fit, draws: int | None, options: SolverOptions
+) -> LikelihoodRatioTest:
+    from scipy.special import chdtrc
+
+    df = _check_nesting(larger, smaller)
+    statistic = _statistic(larger, smaller)
+    on_edge = _dropped_on_edge(larger, smaller)
+    if draws is not None or on_edge > 1 or not larger.model.is_regular_within(smaller.model):
+        draws = _DEFAULT_DRAWS if draws is None else whole_number("draws", draws, 1)
+        return _by_bootstrap(larger, smaller, df, draws, options)
+    pvalue, law = float(chdtrc(df, statistic)), f"the χ² law with {df} degree{'s' * (df > 1)} of freedom"
+    if on_edge:  # Self and Liang (1987), case 6
+        pvalue = (pvalue + (float(chdtrc(df - 1, statistic)) if df > 1 else statistic == 0)) / 2
+        law = (
+            f"an equal mixture of χ² laws with {df - 1} and {df} degrees of freedom, since the smaller model "
+            "puts a parameter on the edge of its range"
+        )
+    return LikelihoodRatioTest(statistic, df, pvalue, law)
+
+
+def _statistic(larger: Fit, smaller: Fit) -> float:
+    gain = larger.llf - smaller.llf
+    return 2 * gain if gain > proof_gap(larger.llf) / 1000 else 0.0
+
+
+def _check_nesting(larger: Fit, smaller: Fit) -> int:
+    """The number of parameters that the smaller model gives up."""
+    if not np.isfinite([larger.llf, smaller.llf]).all():
+        raise NoEstimate("A likelihood ratio test needs two likelihoods that have a maximum.")
+    first, second = larger.model.data_key(), smaller.model.data_key()
+    if first is None or second is None or len(first) != len(second) or not all(map(_equal, first, second)):
+        if any(getattr(fit.model, "reml", False) for fit in (larger, smaller)):
+            raise InputError(
+                "Restricted likelihoods can be compared only on the same data with the same fixed effects. "
+                "To test fixed effects, fit both models with reml=False."
+            )
+        raise InputError(
+            "The two fits are not of the same data, so their likelihoods cannot be compared. Fit both "
+            "models to the same response and the same rows."
+        )
+    if (df := larger.model.df_model - smaller.model.df_model) <= 0:
+        raise InputError(
+            f"The smaller fit has {smaller.model.df_model} parameters, and this one {larger.model.df_model}. "
+            "Call larger.lr_test(smaller); compare models that are not nested by `aic` or `bic`."
+        )
+    if smaller.llf - larger.llf > 10 * proof_gap(larger.llf):
+        raise InputError(
+            "The smaller model fits better, so it is not nested in this one, or this fit missed its highest "
+            "mode. Compare them by `aic` or `bic`, or raise `effort`."
+        )
+    return df
+
+
+def _equal(first: Any, second: Any) -> bool:
+    first, second = np.asarray(first), np.asarray(second)
+    if first.shape != second.shape or not first.dtype.kind == second.dtype.kind == "f":
+        return np.array_equal(first, second)
+    # Sufficient statistics differ in their last digits when they are summed in another order.
+    return np.allclose(first, second, rtol=1e-12, atol=1e-12 * np.abs(first).max(initial=0), equal_nan=True)
+
+
+def _dropped_on_edge(larger: Fit, smaller: Fit) -> int:
+    """How many more parameters the larger model has whose range ends at zero, such as variances."""
+    kept = set(smaller.model.names)
+    starts_at_zero = [(fit.ranges == (0, np.inf)).all(axis=1) for fit in (larger, smaller)]
+    dropped = sum(
+        edge and name not in kept for name, edge in zip(larger.model.names, starts_at_zero[0], strict=True)
+    )
+    return int(min(dropped, max(starts_at_zero[0].sum() - starts_at_zero[1].sum(), 0)))
+
+
+def _by_bootstrap(
+    larger: Fit, smaller: Fit, df: int, draws: int, options: SolverOptions
+) -> LikelihoodRatioTest:
+    """Draw from the smaller fit, and fit both models to each draw globally."""
+    rng = np.random.default_rng([Settings.read(options).seed, *b"lr_test"])
+    statistic, statistics = _statistic(larger, smaller), []
+    with whole_job(options) as work:
+        for draw in range(draws):
+            work.report("Bootstrap", draw, draws)
+            try:
+                null = smaller.model.redraw(smaller.best.params, rng)
+            except InputError:  # data that the model refuses, such as a response with one value
+                continue
+            pair = larger.model.on_data_of(null), null
+            with contextlib.suppress(NoEstimate):
+                fits = fit_models(pair, **{**within(work, options), "progress": False})
+                statistics += [_statistic(*fits)] if np.isfinite([fit.llf for fit in fits]).all() else []
+    if not statistics:
+        raise NoEstimate(f"None of the {draws:,} bootstrap draws had an estimate under both models.")
+    pvalue = (1 + sum(drawn >= statistic for drawn in statistics)) / (1 + len(statistics))
+    law = f"{len(statistics):,} data sets drawn from the smaller fit, each fitted globally by both models"
+    return LikelihoodRatioTest(statistic, df, pvalue, law)

@@ -1,0 +1,152 @@
+"""The profile log-likelihood of a parameter: the highest likelihood at each value of it.
+
+Maximising ℓ - (θ - target)²/(2·width²) ends at a point that is the highest for its own value of θ, which is
+near the target. One climb thus gives an exact point of the profile and the slope there, in any coordinates.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from algestim.data.arrays import Floats
+from algestim.runtime.work import Work
+from algestim.search.ascent import climb
+from algestim.search.objective import Derivatives, Objective
+
+Indices = NDArray[np.intp]
+
+_TOLERANCE = 1e-9  # in the log-likelihood
+_COARSE_STEPS = 16
+_CURVE_NANOSECONDS = 2e7  # for one evaluation of all points of a curve; costlier ones get fewer points
+_NUMBERS_AT_ONCE = 2**22
+_MOST_CROSS_TERMS = 6  # a parameter that depends on more coordinates gets only its pure second derivatives
+
+
+class ProfilePoints(NamedTuple):
+    points: Floats  # in the chart
+    places: Floats  # the parameter there
+    heights: Floats  # minus infinity where the climb began outside the region
+    slopes: Floats
+
+
+class Profiler(Objective):
+    """Profiles round one mode, in a model's chart.
+
+    As an objective it is the penalised log-likelihood. Its last three coordinates stay fixed in a climb, and
+    say which parameter is held, at what target and with what width.
+    """
+
+    def __init__(self, chart: Objective, mode: Floats) -> None:
+        self.chart, self.mode, self.size = chart, mode, len(mode)
+        self.lower, self.upper = np.r_[chart.lower, [-np.inf] * 3], np.r_[chart.upper, [np.inf] * 3]
+        self.cost = chart.cost + self.size**3 / 10 + 20 * self.size**2 + 2000
+        with np.errstate(all="ignore"):
+            self.height, gradient, curvature = (part[0] for part in chart.derivatives(mode[None]))
+            # About a standard error of each coordinate, were the others known.
+            units = 1 / np.fmax(np.sqrt(np.abs(curvature.diagonal())), np.abs(gradient))
+            self.units = np.fmin(units, np.fmin(1 + np.abs(mode), (chart.upper - chart.lower) / 2))
+            inside = self.inward(mode[None], 0.1)[0]
+            moved = chart.params(np.vstack([inside, inside + np.diag(self._steps(inside, 0.01))]))
+        changes = np.abs(moved[1:] - moved[0]).T
+        self.supports = changes > 1e-9 * changes.max(axis=1, initial=0)[:, None]
+        self.params_at_mode = chart.params(mode[None])[0]
+        self.scales = 100 * np.sqrt((changes**2).sum(axis=1))  # the same for each parameter
+
+    def inward(self, points: Floats, share: float) -> Floats:
+        """Off the sides, on which a parameter that is the square of a coordinate could not start to move."""
+        return np.clip(points, self.chart.lower + share * self.units, self.chart.upper - share * self.units)
+
+    def hold(
+        self, index: Indices, targets: Floats, widths: Floats, starts: Floats, work: Work
+    ) -> ProfilePoints:
+        """The profile of parameter `index[k]` near `targets[k]`, by a climb from `starts[k]`."""
+        starts = np.where(
+            (starts <= self.chart.lower) | (starts >= self.chart.upper), self.inward(starts, 0.01), starts
+        )
+        rows = np.column_stack([starts, index, targets, widths])
+        size = max(1, int(min(_NUMBERS_AT_ONCE / rows.shape[1] ** 2, 1e7 / self.cost)))
+        pieces = [(rows[first : first + size],) for first in range(0, len(rows), size)]
+        parts = list(work.map(self._climb, pieces, total=len(pieces), label="Profiling", brief=True))
+        points, values = map(np.concatenate, zip(*parts, strict=True))
+        with np.errstate(all="ignore"):
+            places = self.chart.params(points)[np.arange(len(rows)), index]
+            misses = (places - targets) / widths
+            heights = np.where(values > -np.inf, values + misses**2 / 2, -np.inf)
+        return ProfilePoints(points, places, heights, misses / widths)
+
+    def _climb(self, rows: Floats) -> tuple[Floats, Floats]:
+        is_fixed = np.arange(rows.shape[1]) >= self.size
+        lower, upper = np.where(is_fixed, rows, self.lower), np.where(is_fixed, rows, self.upper)
+        ends = climb(self, rows, tolerance=_TOLERANCE, most_steps=60, lower=lower, upper=upper)
+        return ends.points[:, : self.size], ends.values
+
+    def derivatives(self, points: Floats) -> Derivatives:
+        count, size = len(points), self.size
+        inner = np.ascontiguousarray(points[:, :size])
+        index, targets, widths = points[:, size].astype(np.intp), points[:, size + 1], points[:, size + 2]
+        gradients, curvatures = np.zeros((count, size + 3)), np.zeros((count, size + 3, size + 3))
+        values, gradients[:, :size], curvatures[:, :size, :size] = self.chart.derivatives(inner)
+        axes, places, slopes, bends = self._parameter(inner, index)
+        pull, rows = (places - targets) / widths**2, np.arange(count)[:, None]
+        gradients[rows, axes] -= pull[:, None] * slopes
+        slopes = slopes / widths[:, None]
+        penalty = slopes[:, :, None] * slopes[:, None] + pull[:, None, None] * bends
+        curvatures[rows[:, :, None], axes[:, :, None], axes[:, None]] += penalty
+        return Derivatives(values - pull * (places - targets) / 2, gradients, curvatures)
+
+    def _parameter(self, points: Floats, index: Indices) -> tuple[Indices, Floats, Floats, Floats]:
+        """The coordinates that each held parameter depends on, its value, and its derivatives in them."""
+        count, supports = len(points), self.supports[index]
+        most = max(1, int(self.supports.sum(axis=1).max()))
+        axes = np.argsort(~supports, axis=1, kind="stable")[:, :most]
+        steps = np.take_along_axis(self._steps(points, 1e-3), axes, axis=1)
+        moves = np.zeros((count, most, self.size))
+        moves[np.arange(count)[:, None], np.arange(most), axes] = steps
+        first, second = np.triu_indices(most) if most <= _MOST_CROSS_TERMS else np.diag_indices(most)
+        stencil = np.concatenate([0 * moves[:, :1], moves, moves[:, first] + moves[:, second]], axis=1)
+        values = self.chart.params((points[:, None] + stencil).reshape(-1, self.size))
+        values = values.reshape(count, stencil.shape[1], -1)[np.arange(count), :, index]
+        places, once, twice = values[:, 0], values[:, 1 : most + 1] - values[:, :1], values[:, most + 1 :]
+        bends = np.zeros((count, most, most))
+        bends[:, first, second] = bends[:, second, first] = (
+            twice - places[:, None] - once[:, first] - once[:, second]
+        ) / (steps[:, first] * steps[:, second])
+        return axes, places, once / steps - bends.diagonal(axis1=1, axis2=2) * steps / 2, bends
+
+    def _steps(self, points: Floats, share: float) -> Floats:
+        """For differences that stay in the box."""
+        steps = share * np.maximum(self.units, np.abs(points - self.mode) / 10)
+        return np.where(points + 2 * steps < self.chart.upper, steps, -steps)
+
+    def params(self, points: Floats) -> Floats:
+        return self.chart.params(points[:, : self.size])
+
+    def starts(self, count: int, rng: np.random.Generator) -> Floats:
+        """Random points of the chart, a few standard errors from the mode."""
+        return self.inward(self.mode + 3 * self.units * rng.standard_normal((count, self.size)), 0.1)
+
+    def curve(self, index: int, values: Floats, work: Work) -> Floats:
+        """The profile at ascending `values`; NaN where it does not reach.
+
+        It is followed outwards from the mode in coarse steps, and all values then start from those.
+        """
+        centre, width = self.params_at_mode[index], np.ptp(values) / len(values) / 10
+        points, track = np.array([self.mode] * 2), [(centre, self.mode)]
+        for targets in np.linspace([centre] * 2, values[[0, -1]], _COARSE_STEPS)[1:]:
+            found = self.hold(np.full(2, index), targets, np.full(2, width), points, work)
+            points = np.where((found.heights > -math.inf)[:, None], found.points, points)
+            track += zip(targets, points, strict=True)
+        nearest = np.abs(values[:, None] - [place for place, _ in track]).argmin(axis=1)
+        starts = np.array([point for _, point in track])[nearest]
+        chosen = slice(None, None, math.ceil(len(values) * self.cost / _CURVE_NANOSECONDS))
+        count = len(values[chosen])
+        found = self.hold(np.full(count, index), values[chosen], np.full(count, width), starts[chosen], work)
+        places, heights = np.r_[found.places, centre], np.r_[found.heights, self.height]
+        order = np.argsort(places)
+        order = order[np.isfinite(heights[order])]
+        reaches = (values >= places[order[0]] - width) & (values <= places[order[-1]] + width)
+        return np.where(reaches, np.interp(values, places[order], heights[order]), np.nan)

@@ -1,0 +1,91 @@
+"""Profile sets against roots and grids that are worked out here by other means."""
+
+import numpy as np
+import pytest
+from scipy.optimize import brentq, minimize_scalar
+from scipy.stats import chi2
+
+import algestim as ae
+from algestim.inference.wald import ranged_limits
+from tests.search.toys import Formula, Toy
+
+FREE, DROP = (-np.inf, np.inf), chi2.ppf(0.95, 1) / 2
+
+
+def crossings(profile, top, grid):
+    signs = np.sign([profile(value) - top + DROP for value in grid])
+    return [
+        brentq(lambda v: profile(v) - top + DROP, *grid[k : k + 2]) for k in np.flatnonzero(np.diff(signs))
+    ]
+
+
+def test_a_normal_sample_has_the_known_intervals():
+    fit = Toy("-3*log(y) - 3*((x - 1)**2 + 2)/y", [FREE, (0, np.inf)]).fit()
+    half = np.sqrt(2 * np.expm1(DROP / 3))
+    variance = crossings(lambda v: -3 * np.log(v) - 6 / v, fit.llf, np.geomspace(0.01, 100))
+    np.testing.assert_allclose(fit.conf_int(method="profile"), [[1 - half, 1 + half], variance], rtol=1e-6)
+    # By default the mean, whose range is free, gets Wald's interval.
+    np.testing.assert_allclose(fit.conf_int(), [fit.wald_limits()[0], variance], rtol=1e-6)
+    assert fit.conf_int(method="wald").loc["y", 0] < 0
+
+
+@pytest.mark.parametrize("depth", [1.0, 1.8, 2.2, 6.0])
+def test_rival_modes_give_pieces(depth):
+    fit = Toy(f"-{depth}*(x**2 - 1)**2 + x/5 - 4*(y - x)**2", [FREE] * 2).fit()
+    expected = crossings(lambda x: -depth * (x**2 - 1) ** 2 + x / 5, fit.llf, np.linspace(-3, 3, 999))
+    assert len(expected) == (2 if depth < 1.5 else 4)
+    assert np.ravel(fit.conf_set("x")) == pytest.approx(expected, abs=1e-6)
+    assert fit.conf_int().loc["x"].tolist() == pytest.approx([expected[0], expected[-1]], abs=1e-6)
+    assert ("in pieces" in fit.summary()) == (len(expected) == 4)
+
+
+def test_the_profile_takes_the_best_branch_of_the_other_parameters():
+    """Far from the mode, y does better in a second valley, which holds no mode of its own."""
+    text = "-x**2/2 - y**2*(y - 2)**2 + (x/2 - 1/2)*y**2*exp(-y**2/4)"
+    height = Formula(text, [FREE] * 2)
+    ys = np.linspace(-2, 4, 6001)
+    fit = Toy(text, [FREE] * 2).fit()
+    profile = lambda x: height.derivatives(np.c_[0 * ys + x, ys]).values.max()  # noqa: E731
+    assert np.ravel(fit.conf_set("x")) == pytest.approx(
+        crossings(profile, fit.llf, np.linspace(-4, 5)), abs=1e-4
+    )
+
+
+def test_a_parameter_that_is_no_coordinate():
+    class Products(Formula):
+        def params(self, points):
+            return np.c_[points[:, 0] ** 2 * points[:, 1], points[:, 1]]
+
+    model = Toy("-4*(x**2*y + 1/10)**2 - 20*(log(y) - 1)**2 + x**2*y/2", [(0, np.inf)] * 2)
+    model.formula.__class__ = Products
+    model.chart = lambda params: (model.formula, np.array([(params[0] / params[1]) ** 0.5, params[1]]))
+    fit = model.fit()
+    assert (fit.outcome.name, fit.params["x"]) == ("BOUNDARY", 0)
+    assert np.isnan(fit.bse["x"])
+    assert fit.bse["y"] == pytest.approx(np.e / 40**0.5)
+    upper = crossings(lambda v: -4 * (v + 0.1) ** 2 + v / 2, fit.llf, np.linspace(0, 3))
+    assert fit.conf_int().loc["x"].tolist() == pytest.approx([0, *upper], abs=1e-6)
+
+
+def test_a_set_can_reach_an_end_of_the_range_or_infinity():
+    assert Toy("-(x - 1/2)**2", [(0, 1)]).fit().conf_set("x") == [(0, 1)]
+    low, high = Toy("1/(1 + x**2) - exp(-x)", [FREE]).fit().conf_set(0)[0]
+    best = -minimize_scalar(lambda x: np.exp(-x) - 1 / (1 + x**2), (0, 1)).fun
+    assert [low] == pytest.approx(crossings(lambda x: 1 / (1 + x**2) - np.exp(-x), best, np.linspace(-3, 0)))
+    assert high == np.inf
+
+
+def test_ranged_limits_are_walds_on_the_log_and_logit_scales():
+    ranges = np.array([FREE, (0, np.inf), (-np.inf, 1), (-1, 1)])
+    limits = ranged_limits(np.array([1, 2, -1, 0.9]), np.array([1, 3, 3, 0.19]), ranges, 0.05)
+    z = 1.959963985 * np.array([-1, 1])
+    expected = [1 + z, 2 * np.exp(1.5 * z), 1 - 2 * np.exp(-1.5 * z), np.tanh(np.arctanh(0.9) + z)]
+    np.testing.assert_allclose(limits, expected)
+
+
+def test_unknown_methods_and_names_are_refused():
+    fit = Toy("-x**2", [FREE]).fit()
+    with pytest.raises(ae.InputError, match="profile"):
+        fit.conf_int(method="bootstrap")
+    with pytest.raises(ae.InputError, match="no parameter 'mu'"):
+        fit.conf_set("mu")
