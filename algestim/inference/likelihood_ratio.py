@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from algestim.inference.model import fit_models, whole_job, within
+from algestim.inference.model import fit_models, work_of
 from algestim.inference.summary import Summary, figure, json_number
 from algestim.roots.options import Settings, SolverOptions, whole_number
 from algestim.search.evidence import proof_gap
@@ -126,7 +126,8 @@ def _by_bootstrap(
     """Draw from the smaller fit, and fit both models to each draw globally."""
     rng = np.random.default_rng([Settings.read(options).seed, *b"lr_test"])
     statistic, statistics = _statistic(larger, smaller), []
-    with whole_job(options) as work:
+    quiet: SolverOptions = {**options, "progress": False}
+    with work_of(options) as work:
         for draw in range(draws):
             work.report("Bootstrap", draw, draws)
             try:
@@ -135,7 +136,7 @@ def _by_bootstrap(
                 continue
             pair = larger.model.on_data_of(null), null
             with contextlib.suppress(NoEstimate):
-                fits = fit_models(pair, **{**within(work, options), "progress": False})
+                fits = fit_models(pair, **quiet)
                 statistics += [_statistic(*fits)] if np.isfinite([fit.llf for fit in fits]).all() else []
     if not statistics:
         raise NoEstimate(f"None of the {draws:,} bootstrap draws had an estimate under both models.")

@@ -95,10 +95,11 @@ class Model(ABC):
         """An objective with nothing profiled out, and the point at which it has these parameters."""
         return None
 
-    def information(self, params: Floats) -> Information | None:
+    def information(self, params: Floats) -> Information:
         """The observed information at a critical point."""
         chart = self.chart(params)
-        return chart and chart_information(*chart)
+        information = chart and chart_information(*chart)
+        return information or Information(np.full((len(params),) * 2, np.nan))
 
     def ranges(self) -> Floats:
         """The least and the greatest value of each parameter, in two columns."""

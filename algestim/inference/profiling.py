@@ -120,7 +120,7 @@ class Profiler(Objective):
     def _steps(self, points: Floats, share: float) -> Floats:
         """For differences that stay in the box."""
         steps = share * np.maximum(self.units, np.abs(points - self.mode) / 10)
-        return np.where(points + 2 * steps < self.chart.upper, steps, -steps)
+        return np.asarray(np.where(points + 2 * steps < self.chart.upper, steps, -steps))
 
     def params(self, points: Floats) -> Floats:
         return self.chart.params(points[:, : self.size])
