@@ -15,7 +15,6 @@ from algestim.search.objective import Bounder, CellBounds, Peak
 
 _PIECE_NANOSECONDS = 2e7
 _PIECES_PER_ROUND = 8
-_ROUND_NANOSECONDS = 5e4  # what a round costs in Python, however few its cells
 _MOST_CELLS = 2**21  # open at once, which bounds the memory
 _MOST_TIES = 64
 
@@ -65,10 +64,12 @@ class Tree:
             ):  # the highest bounds first, so that an early stop has the best ceiling
                 order = np.argpartition(-self._upper, at_once)
                 self._open, self._upper = self._open[order], self._upper[order]
-            parents, limit = self._open[:at_once], self._upper[:at_once].max()
+            if (children := self.bounder.split(self._open[:at_once])) is None:
+                return
+            limit = self._upper[:at_once].max()
             self._open, self._upper = self._open[at_once:], self._upper[at_once:]
             work.report("Bounding", int(self.nanoseconds), int(nanoseconds))
-            self._examine(self.bounder.split(parents), limit, work)
+            self._examine(children, limit, work)
         if self.is_closed:
             self._look_for_ties(work)
 
@@ -104,7 +105,7 @@ class Tree:
 
     def _bound(self, cells: Floats, work: Work) -> CellBounds:
         self.cells += len(cells)
-        self.nanoseconds += len(cells) * self.bounder.cost + _ROUND_NANOSECONDS
+        self.nanoseconds += len(cells) * self.bounder.cost + self.bounder.round_cost
         size, peaks = 8 * math.ceil(_PIECE_NANOSECONDS / self.bounder.cost / 8), list(self.peaks.values())
         pieces = [(cells[first : first + size], self.floor, peaks) for first in range(0, len(cells), size)]
         brief = self.bounder.cost < _PIECE_NANOSECONDS

@@ -82,6 +82,7 @@ class Bounder(ABC):
     """Proven upper bounds on an objective over cells, such as boxes or cones. A cell is a row of floats."""
 
     cost: float  # about how many nanoseconds `bound` takes for one cell, from the problem's size
+    round_cost = 5e4  # the same for one call of `split` and `bound`, however few the cells
     cell_name = "boxes"
 
     @abstractmethod
@@ -93,8 +94,8 @@ class Bounder(ABC):
         """Bound each cell. A bound need hold only for points whose log-likelihood is at least `floor`."""
 
     @abstractmethod
-    def split(self, cells: Floats) -> Floats:
-        """Smaller cells that cover these."""
+    def split(self, cells: Floats) -> Floats | None:
+        """Smaller cells that cover these; None if no splitting can close one of them."""
 
     @abstractmethod
     def peak(self, point: Floats) -> Peak:

@@ -303,7 +303,7 @@ def test_by_gives_the_caveats_and_survives_a_failed_bootstrap():
 
 def test_advice_names_options_of_the_command():
     assert "--json lists them" in run("fit cauchy-location -", stdin="x\n-5\n5\n").out
-    assert "with --json" in run("fit low-rank-table ratings.csv --rank 2").out
+    assert "with --json" in run("fit cauchy-location -", stdin="x\n0\n10\n21\n33\n46\n60\n").out
     result = run("fit cauchy-location cauchy.csv --bootstrap 1000000 --timeout 0.2")
     assert (result.status, result.err) == (
         1,

@@ -1,0 +1,85 @@
+"""The decision on optimality: each rigorous step, when it fails, must cost the proof."""
+
+import math
+
+import numpy as np
+import pytest
+
+from algestim.search.candidates import EXCLUDED, Candidate, Search
+from algestim.search.evidence import Ceiling, Rigour, Starts, Step
+from algestim.search.optimality import judge
+from algestim.search.statuses import Kind, Optimality
+
+
+def point(loglik, bounds=None, **more):
+    return Candidate(np.zeros(1), loglik, bounds=bounds and (lambda: bounds), **more)
+
+
+def search_of(candidates, rigour, **more):
+    return Search(candidates, list(Optimality)[2 - rigour], "They were sought.", **more)
+
+
+def verdict(*candidates, rigour=Rigour.PROOF, ties=1, kind=Kind.MAXIMUM, concave=math.inf, **more):
+    return judge(search_of(candidates, rigour, **more), candidates[:ties], lambda _: kind, lambda: concave)
+
+
+BEST = point(1.0, (0.999, 1.001))
+
+
+@pytest.mark.parametrize(
+    "rival, claim",
+    [
+        (point(0.5, (0.4, 0.6)), "PROVED"),
+        (point(0.99, (0.9, 0.9995)), "NUMERICAL"),  # the enclosures overlap
+        (point(0.5), "NUMERICAL"),  # no enclosure
+        (point(2.0, EXCLUDED, admissible=False), "PROVED"),
+        (point(2.0, (-math.inf, 2.1), admissible=False), "NUMERICAL"),  # it may be admissible after all
+        (point(1.0, (0.999, 1.001), mirror=True), "PROVED"),
+    ],
+)
+def test_rivals_are_compared_by_intervals(rival, claim):
+    assert verdict(BEST, rival).optimality.name == claim
+
+
+def test_an_estimate_without_an_enclosure_is_not_proved():
+    assert verdict(point(1.0)).optimality is Optimality.NUMERICAL
+    assert verdict(point(1.0), unrivalled=True).optimality is Optimality.PROVED
+
+
+def test_the_weakest_step_decides():
+    claims = [verdict(BEST, rigour=rigour).optimality.name for rigour in Rigour]
+    assert claims == ["UNKNOWN", "NUMERICAL", "PROVED"]
+    assert verdict(BEST, BEST, ties=2).optimality is Optimality.NUMERICAL
+    assert verdict(BEST, rigour=Rigour.FLOATING_POINT, kind=Kind.SADDLE).optimality is Optimality.UNKNOWN
+
+
+def test_starts_alone_show_nothing():
+    from algestim.search.evidence import rigour_of
+
+    assert rigour_of([Starts(10**6, 1, 10**6)]) is Rigour.GAP
+    assert rigour_of([Starts(100, 1, 100), Step(Rigour.PROOF, "")]) is Rigour.PROOF
+
+
+def test_concavity_needs_the_whole_enclosure_above_its_level():
+    assert verdict(BEST, rigour=Rigour.GAP, concave=0.9).optimality is Optimality.PROVED
+    assert verdict(BEST, rigour=Rigour.GAP, concave=0.9995).optimality is Optimality.UNKNOWN
+
+
+@pytest.mark.parametrize(
+    "rigour, bounds, ceiling, claim",
+    [
+        (Rigour.GAP, (1 - 1e-9, 1), (1 + 1e-7, 1), "PROVED"),
+        (Rigour.GAP, (1 - 1e-9, 1), (1 + 1e-5, 1), "UNKNOWN"),
+        (Rigour.GAP, (1 - 1e-5, 1), (1 + 1e-7, 1), "UNKNOWN"),
+        (Rigour.FLOATING_POINT, (1 - 1e-9, 1), (3, 1), "NUMERICAL"),
+        (Rigour.FLOATING_POINT, (1 - 1e-9, 1), (2, 2), "UNKNOWN"),  # the tree found a higher point
+    ],
+)
+def test_a_ceiling_proves_only_what_reaches_it(rigour, bounds, ceiling, claim):
+    found = verdict(point(1.0, bounds), rigour=rigour, ceiling=lambda: Ceiling(*ceiling, 9, "boxes", False))
+    assert (found.optimality.name, found.llf_bound) == (claim, ceiling[0])
+
+
+def test_only_a_proof_bounds_the_likelihood():
+    assert 1 <= verdict(BEST).llf_bound < 1.00001
+    assert verdict(BEST, rigour=Rigour.FLOATING_POINT).llf_bound == math.inf
