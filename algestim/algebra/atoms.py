@@ -116,5 +116,10 @@ def _bracketed(text: str) -> str:
     return text if text.isidentifier() or text.isdigit() else f"({text})"
 
 
+def spelling_of(name: Any) -> str:
+    """A name as text. An entry of a sympy matrix of symbols is spelled as in text, without spaces."""
+    return str(name).replace(" ", "") if type(name).__name__ == "MatrixElement" else str(name)
+
+
 def with_power(monomial: Monomial, place: int, power: int) -> Monomial:
     return monomial[:place] + (((monomial[place][0], power),) if power else ()) + monomial[place + 1 :]

@@ -6,17 +6,16 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
+from flint import fmpq
 from numpy.typing import NDArray
 
-from algestim.algebra.atoms import Function
 from algestim.algebra.expression import Expression, fold
 from algestim.algebra.rationals import to_float
+from algestim.algebra.values import in_floats, times_logarithm
 
 Array = NDArray[Any]
 
 RANK_TOLERANCE = 1e-12  # a smaller eigenvalue or slope, relative to its own scale, is rounding error
-
-_FUNCTIONS = {Function.INVERSE: np.reciprocal, Function.LOG: np.log, Function.EXP: np.exp}
 
 
 class Formulas:
@@ -35,7 +34,14 @@ class Formulas:
         columns = dict(zip(self._names, np.ascontiguousarray(points.T), strict=True))
         values = np.zeros((len(points), math.prod(self._shape)))
         with np.errstate(all="ignore"):
-            found = fold(self._places, columns.__getitem__, to_float, lambda f, x: _FUNCTIONS[f](x))
+            found = fold(
+                self._places,
+                columns.__getitem__,
+                _double,
+                in_floats,
+                real_power=np.float_power,
+                times_log=times_logarithm,
+            )
         for places, value in zip(self._places.values(), found, strict=True):
             values.T[places] = value
         values[~np.isfinite(values)] = np.nan
@@ -43,6 +49,11 @@ class Formulas:
 
     def at(self, point: Array) -> Array:
         return np.asarray(self(point[None])[0])
+
+
+def _double(number: fmpq) -> np.float64:
+    """Unlike Python's floats, numpy's give no error on overflow or division by zero."""
+    return np.float64(to_float(number))
 
 
 def inverses(matrices: Array) -> Array:

@@ -282,14 +282,16 @@ def fold(
     *,
     real_power: Callable[[Any, Any], Value] | None = None,
     times_log: Callable[[Any, Any], Value] | None = None,
+    given: Mapping[str, Value] | None = None,
 ) -> list[Value]:
     """Rebuild expressions in another arithmetic, computing each atom once.
 
     `raised` takes whole powers. Other powers go to `real_power(base, exponent)`; without it, they are
     exp(exponent*log(base)). `times_log(rest, logarithm)` multiplies the rest of a term by a logarithm.
+    `given` holds the values of some calls.
     """
     expressions = list(expressions)
-    known: dict[str, Any] = {}
+    known: dict[str, Any] = dict(given or {})
     logarithms: set[str] = set()
 
     def rebuild(expression: Expression) -> Any:
@@ -310,6 +312,8 @@ def fold(
         return add(products) if add else sum(products[1:], products[0])
 
     for atom in atoms(expressions):
+        if atom in known:
+            continue
         if not isinstance(atom, Call):
             known[atom] = leaf(atom)
             continue
@@ -330,7 +334,7 @@ def substitute(
     values: Mapping[str, Any],
     invert: Callable[[Expression], Expression] = reciprocal,
 ) -> list[Expression]:
-    """Replace names in several expressions; `invert` says what becomes of each denominator."""
+    """Replace names or calls in several expressions; `invert` says what becomes of each denominator."""
     return fold(
         expressions,
         lambda name: constant(values[name]) if name in values else symbol(name),
@@ -338,4 +342,5 @@ def substitute(
         lambda function, inside: invert(inside) if function is Function.INVERSE else call(function, inside),
         total,
         real_power=power,
+        given={atom: constant(value) for atom, value in values.items() if isinstance(atom, Call)},
     )

@@ -27,11 +27,12 @@ from algestim.algebra.expression import (
     term,
     total,
 )
-from algestim.algebra.functions import FUNCTIONS, SYNONYMS
+from algestim.algebra.functions import FUNCTIONS, OF_NUMBERS, SYNONYMS, admits, substitution
 from algestim.algebra.rationals import check_size, rational
 from algestim.runtime.deadline import check
 from algestim_bridges.errors import InputError
 
+PI_SPELLINGS = ("pi", "π")
 MAX_NESTING = 100
 MAX_CHARACTERS = 20_000_000
 
@@ -182,13 +183,20 @@ class Parser:
         exponent = size if isinstance(size, fmpq) and times == 1 else self._raise(size, times)
         number = (exponent, 0) if isinstance(exponent, fmpq) else exponent.as_number()
         if number is None or number[1] or number[0].q != 1:
-            if "sqrt" not in self._functions:
-                raise self._error("an exponent must be a whole number", start)
-            self.calls.append(power(self._raise(base, 1), -exponent if negative else exponent))
+            operands = self._raise(base, 1), constant(-exponent if negative else exponent)
+            if not admits(self._functions, "sqrt", *operands):
+                raise self._error(
+                    "an exponent must be a whole number" + self._advice("sqrt", *operands), start
+                )
+            self.calls.append(power(*operands))
             return self.calls[-1], 1
         if number[0].height_bits() > 64:
             raise self._error("this exponent is past the limit of 2**64", start)
         return base, -int(number[0].p) if negative else int(number[0].p)
+
+    def _advice(self, name: str, *operands: Expression) -> str:
+        advice = substitution(name, *operands) if OF_NUMBERS in self._functions else ""
+        return f". {advice[:-1]}" if advice else ""
 
     def _nest(self, change: int) -> None:
         self._depth += change
@@ -225,9 +233,9 @@ class Parser:
             raise self._error("this number is out of range", self._at - 1) from None
 
     def _undeclared(self, name: str) -> str | Expression:
-        if name in ("pi", "π") and "pi" in self._functions:
-            return PI
         self.found.add(name)
+        if name in PI_SPELLINGS and "pi" in self._functions:
+            return PI
         if name == "I":
             return UNIT
         if self._names is not None:
@@ -237,16 +245,16 @@ class Parser:
         return name
 
     def _call(self, name: str) -> Expression:
-        name = SYNONYMS.get(name, name)
-        if name not in self._functions or name not in FUNCTIONS:
-            allowed = ", ".join(["polynomial", "rational", *filter(FUNCTIONS.get, self._functions)])
-            allowed = " and ".join(allowed.rsplit(", ", 1))
-            reason = (
-                f"the function {name}() is not supported: only {allowed} terms are (write * for a product)"
-            )
-            raise self._error(reason, self._at)
+        name, start = SYNONYMS.get(name, name), self._at
+        allowed = ", ".join(["polynomial", "rational", *filter(FUNCTIONS.get, self._functions)])
+        allowed = " and ".join(allowed.rsplit(", ", 1))
+        refusal = f"the function {name}() is not supported: only {allowed} terms are"
+        if name not in FUNCTIONS and not substitution(name, ""):
+            raise self._error(f"{refusal} (write * for a product)", start)
         self._at += 1
         argument = self._bracketed()
+        if not admits(self._functions, name, argument):
+            raise self._error(refusal + self._advice(name, argument), start)
         if name == "log":
             self.logarithms.append(argument)
         self.calls.append(FUNCTIONS[name](argument))

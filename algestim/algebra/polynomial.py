@@ -12,7 +12,8 @@ from typing import Any
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from algestim.algebra.atoms import UNIT, Call, Function, atoms
-from algestim.algebra.expression import Expression, fold, term, total
+from algestim.algebra.constants import functions_in
+from algestim.algebra.expression import Expression, fold, symbol, term, total
 from algestim.runtime.child import stoppable
 from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError
@@ -101,7 +102,7 @@ def to_flint(
 
     def apply(function: Function, inside: _Ratio) -> _Ratio:
         if function is not Function.INVERSE:
-            raise InputError(f"{function.value}() is not polynomial or rational.")
+            raise InputError(f"{symbol(functions_in([expression])[0])} is not polynomial or rational.")
         if inside.above.is_zero():
             raise InputError("Division by an expression that is zero everywhere.")
         return _Ratio(inside.below, inside.above, max_terms, inside.bits)

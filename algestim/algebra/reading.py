@@ -2,12 +2,13 @@
 
 import numbers
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from flint import fmpq, fmpz
 
+from algestim.algebra.atoms import spelling_of
 from algestim.algebra.expression import Expression, constant
 from algestim.algebra.parser import Parser
 from algestim_bridges.errors import InputError
@@ -48,7 +49,10 @@ def read_relation(
     functions: Collection[str] = (),
     allowed: Collection[str] = ("=",),
     most: int = 1,
+    *,
+    marked: bool = False,
 ) -> Relation:
+    """If `marked`, the floats that stand for no exact number become `Rounded` atoms."""
     if isinstance(source, str):
         parser = Parser(source, names, functions)
         sides, signs = parser.relation(allowed, most)
@@ -58,7 +62,7 @@ def read_relation(
             f"An equation was already reduced to {source}. Give its two sides' difference instead."
         )
     if hasattr(source, "free_symbols"):
-        relation = _read_sympy(source, functions, allowed)
+        relation = _read_sympy(source, functions, allowed, marked)
     elif isinstance(source, Expression | numbers.Number | fmpq | fmpz):
         relation = Relation([constant(source)], [], [])
     else:
@@ -70,14 +74,15 @@ def read_relation(
     return relation
 
 
-def _read_sympy(source: Any, functions: Collection[str], allowed: Collection[str]) -> Relation:
+def _read_sympy(source: Any, functions: Collection[str], allowed: Collection[str], marked: bool) -> Relation:
     from algestim.algebra.symbolic import from_sympy
 
     signs = [source.rel_op.replace("==", "=")] if hasattr(source, "rel_op") else []
     if signs and signs[0] not in allowed:
         raise InputError(f"The sign {signs[0]} cannot be used here, in {source}.")
     denominators: list[Expression] = []
-    sides = [from_sympy(side, functions, denominators) for side in (source.args if signs else [source])]
+    written = source.args if signs else [source]
+    sides = [from_sympy(side, functions, denominators, marked=marked) for side in written]
     return Relation(sides, signs, denominators)
 
 
@@ -118,19 +123,48 @@ def as_list(sources: Any) -> list[Any]:
     return list(sources) if several and not isinstance(sources, str) else [] if sources is None else [sources]
 
 
+def entries(sources: Any) -> list[Any]:
+    """The single formulas in lists, arrays and matrices at any depth, and in equations between matrices."""
+    if isinstance(sources, Mapping):
+        raise InputError("Expected formulas, not a mapping. Give a list of them, such as list(x.values()).")
+    if getattr(sources, "is_Equality", False) and any(map(_is_array, sources.args)):
+        left, right = (getattr(side, "shape", ()) for side in sources.args)
+        if left != right:
+            raise InputError(f"The sides of a matrix equation have the shapes {left} and {right}.")
+        return [a - b for a, b in zip(*map(entries, sources.args), strict=True)]
+    if type(sources).__name__ == "And":
+        sources = sources.args
+    elif hasattr(sources, "as_explicit"):
+        sources = sources.doit().as_explicit()
+    elif hasattr(sources, "to_numpy"):
+        sources = sources.to_numpy()
+    if not _is_array(sources) and (isinstance(sources, str | bytes) or not hasattr(sources, "__iter__")):
+        return [] if sources is None else [sources]
+    parts = sources.flat if hasattr(sources, "flags") else sources  # a numpy matrix has matrices as rows
+    return [entry for part in parts for entry in ([None] if part is None else entries(part))]
+
+
+def _is_array(source: Any) -> bool:
+    return bool(getattr(source, "is_Matrix", False)) or "NDimArray" in type(source).__name__
+
+
 def read_names(names: Any, role: str = "variables") -> tuple[str, ...]:
     """Names from a sequence of text or sympy symbols, or from one text such as 'x, y'."""
     if isinstance(names, str):
         names = re.findall(r"(?:\[[^]]*\]|[^\s,])+", names)
+    elif _is_array(names) or getattr(names, "ndim", 1) > 1:
+        names = dict.fromkeys(entries(names))  # a symmetric matrix repeats some
     elif not hasattr(names, "__iter__"):
         names = [names]
+    elif isinstance(names, list | tuple) and any(map(_is_array, names)):
+        names = [name for part in names for name in (read_names(part, role) if _is_array(part) else [part])]
     spelled = []
     for name in sorted(names, key=natural_order) if isinstance(names, set | frozenset) else names:
         is_name = isinstance(name, str) or getattr(name, "is_symbol", False)
         is_name = is_name or (isinstance(name, Expression) and {str(name)} == name.names)
         if not is_name or not str(name).strip() or "\0" in str(name):
             raise InputError(f"The {role} must be names; {name!r} is not one.")
-        spelled.append(str(name))
+        spelled.append(spelling_of(name))
     if len(set(spelled)) < len(spelled):
         raise InputError(f"The name {max(spelled, key=spelled.count)!r} appears twice among the {role}.")
     return tuple(spelled)

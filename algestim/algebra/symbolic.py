@@ -7,17 +7,24 @@ from typing import Any
 import sympy
 from flint import fmpq
 from sympy.core.function import AppliedUndef
+from sympy.matrices.expressions.matexpr import MatrixElement
 
-from algestim.algebra.atoms import UNIT, Function
-from algestim.algebra.expression import PI, Expression, constant, exp, fold, power, product, symbol, total
-from algestim.algebra.functions import FUNCTIONS, SYNONYMS
+from algestim.algebra.atoms import UNIT, Function, spelling_of
+from algestim.algebra.expression import PI, Expression, constant, fold, power, product, symbol, total
+from algestim.algebra.functions import FUNCTIONS, OF_NUMBERS, SYNONYMS, admits, substitution
 from algestim.algebra.parser import MAX_NESTING
+from algestim.algebra.rounding import read_float, unmarked
 from algestim.runtime.deadline import check
 from algestim_bridges.errors import InputError
 
 
-def from_sympy(source: Any, functions: Collection[str], denominators: list[Expression]) -> Expression:
-    """Convert a sympy expression, adding everything that it divides by to `denominators`."""
+def from_sympy(
+    source: Any, functions: Collection[str], denominators: list[Expression], *, marked: bool = False
+) -> Expression:
+    """Convert a sympy expression, adding everything that it divides by to `denominators`.
+
+    If `marked`, the floats that stand for no exact number become `Rounded` atoms.
+    """
     known: dict[Any, Expression] = {}
 
     def convert(node: Any, depth: int) -> Expression:
@@ -29,16 +36,20 @@ def from_sympy(source: Any, functions: Collection[str], denominators: list[Expre
         return known[node]
 
     def build(node: Any, depth: int) -> Expression:
-        if isinstance(node, sympy.Symbol | sympy.Indexed):
+        if isinstance(node, sympy.Symbol | sympy.Indexed | MatrixElement):
             # Dummies that print alike are different unknowns, and would be merged.
             if isinstance(node, sympy.Dummy):
                 raise InputError(f"{node} is a sympy Dummy, which has no name of its own. Use a Symbol.")
-            return symbol(str(node))
+            return symbol(spelling_of(node))
         if isinstance(node, sympy.Rational):
             return constant(fmpq(int(node.p), int(node.q)))
         if isinstance(node, sympy.Float):
             is_double = node._prec == 53 and sys.float_info.min <= abs(float(node)) <= sys.float_info.max
-            return constant(float(node) if is_double else node)
+            negative, mantissa, exponent, _ = map(int, node._mpf_)
+            spelling = str(float(node) if is_double else node)
+            return read_float(
+                spelling, -mantissa if negative else mantissa, exponent, node._prec, marked=marked
+            )
         if node is sympy.I:
             return symbol(UNIT)
         if isinstance(node, sympy.Add):
@@ -50,15 +61,20 @@ def from_sympy(source: Any, functions: Collection[str], denominators: list[Expre
             if node.exp < 0 and not base.as_number():
                 denominators.append(base)
             return base ** int(node.exp)
-        if isinstance(node, sympy.Pow) and "sqrt" in functions:
-            return power(convert(node.base, depth), convert(node.exp, depth))
         if node is sympy.pi and "pi" in functions:
             return PI
-        if node is sympy.E and "exp" in functions:
-            return exp(1)
-        if isinstance(node, sympy.Function) and (name := _function_name(node)) in functions:
-            return FUNCTIONS[name](convert(node.args[-1], depth))
-        remedy = "Round it, or add an unknown and its equation." if getattr(node, "is_number", False) else ""
+        if isinstance(node, sympy.NumberSymbol) and node.is_algebraic:  # the golden ratio
+            return convert(node.rewrite(sympy.sqrt), depth)
+        name, operands = _as_call(node)
+        if name in FUNCTIONS and (name in functions or OF_NUMBERS in functions):
+            inside = [unmarked(convert(operand, depth)) for operand in operands]
+            if admits(functions, name, *inside):
+                return power(*inside) if name == "sqrt" else FUNCTIONS[name](*inside)
+        remedy = ""
+        if OF_NUMBERS in functions and operands:
+            remedy = substitution(name, operands[0], *map(sympy.nsimplify, operands[1:]))
+        if getattr(node, "is_number", False):
+            remedy = "Round it, or add an unknown and its equation."
         raise InputError(f"{node} is not polynomial or rational with exact coefficients. {remedy}".strip())
 
     if isinstance(source, sympy.Poly) and source.domain.is_FiniteField:
@@ -66,12 +82,17 @@ def from_sympy(source: Any, functions: Collection[str], denominators: list[Expre
     return convert(source.as_expr() if isinstance(source, sympy.Poly) else source, 0)
 
 
-def _function_name(node: Any) -> str:
-    """The key in `FUNCTIONS` of a sympy function of one argument; otherwise empty."""
-    if isinstance(node, sympy.polygamma):
-        return {0: "digamma", 1: "trigamma"}.get(node.args[0], "")
-    name = SYNONYMS.get(type(node).__name__, type(node).__name__)
-    return name if name in FUNCTIONS and len(node.args) == 1 and not isinstance(node, AppliedUndef) else ""
+def _as_call(node: Any) -> tuple[str, tuple[Any, ...]]:
+    """The name and the operands of a function of one argument, or of a power, whose name is sqrt."""
+    if isinstance(node, sympy.Pow):
+        return "sqrt", (node.base, node.exp)
+    if node is sympy.E:
+        return "exp", (sympy.S.One,)
+    if isinstance(node, sympy.polygamma) and node.args[0] in (0, 1):
+        return ("digamma", "trigamma")[int(node.args[0])], node.args[1:]
+    if isinstance(node, sympy.Function) and len(node.args) == 1 and not isinstance(node, AppliedUndef):
+        return SYNONYMS.get(type(node).__name__, type(node).__name__), node.args
+    return "", ()
 
 
 _IN_SYMPY: dict[Function, Callable[[Any], Any]] = {

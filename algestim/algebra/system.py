@@ -3,27 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from algestim.algebra.atoms import UNIT, Call, Function, atoms
+from algestim.algebra.constants import approximation, functions_in
 from algestim.algebra.expression import Expression, constant, reciprocal, substitute, symbol
-from algestim.algebra.parser import ParseError
-from algestim.algebra.reading import Relation, as_list, natural_order, read_names, read_relation
+from algestim.algebra.functions import CONSTANTS
+from algestim.algebra.parser import PI_SPELLINGS, ParseError
+from algestim.algebra.reading import Relation, entries, natural_order, read_names, read_relation
+from algestim.algebra.rounding import Rounded
 from algestim_bridges.errors import InputError
 
 MAX_UNKNOWNS = 500  # with one for each denominator
+_BUILT_IN = {"I", *PI_SPELLINGS}  # numbers in text, unless declared as names
 
 
 @dataclass(frozen=True, repr=False)
 class System:
-    """Expressions set to zero. No root lies where a denominator, or an entry of `nonzero`, vanishes."""
+    """Expressions set to zero. No root lies where a denominator, or an entry of `nonzero`, vanishes.
+
+    They may hold constants such as pi. If they hold floats that stand for no exact number, `marked` is the
+    same system with those as `Rounded` atoms.
+    """
 
     equations: tuple[Expression, ...]
     variables: tuple[str, ...]
     parameters: tuple[str, ...] = ()
     nonzero: tuple[Expression, ...] = ()
+    marked: System | None = field(default=None, compare=False)
 
     @classmethod
     def read(cls, equations: Any, variables: Any = None, parameters: Any = ()) -> System:
@@ -36,19 +45,20 @@ class System:
         if isinstance(equations, System):
             if variables is None and not parameters:
                 return equations
+            stated = equations.marked or equations
             return cls._assemble(
-                [Relation([e], [], list(equations.nonzero)) for e in equations], variables, parameters
+                [Relation([e], [], list(stated.nonzero)) for e in stated], variables, parameters
             )
         names = None if variables is None else read_names([*read_names(variables), *parameters], "names")
         relations, found = [], set(names or ())
         for number, source in enumerate(_listed(equations)):
             try:
-                relations.append(read_relation(source, names))
+                relations.append(read_relation(source, names, CONSTANTS, marked=not parameters))
             except ParseError as error:
                 reason, text, offset, _ = error.args
                 raise ParseError(reason, text, offset, number) from None
             found.update(relations[-1].undeclared)
-            check_unknowns(len(found) - len(parameters) - ("I" in found))
+            check_unknowns(len(found) - len(parameters) - len(found & _BUILT_IN))
         return cls._assemble(relations, variables, parameters)
 
     @classmethod
@@ -58,21 +68,32 @@ class System:
         equations = tuple(relation.difference for relation in relations)
         nonzero = tuple(dict.fromkeys(part for relation in relations for part in relation.denominators))
         parts = atoms(equations + nonzero)
-        for atom in parts:
-            if isinstance(atom, Call) and atom.function not in (Function.GROUP, Function.INVERSE):
-                raise InputError(f"{symbol(atom)} is not polynomial or rational.")
+        for value in map(symbol, functions_in(equations + nonzero)):
+            if value.names:
+                raise InputError(f"{value} is not polynomial or rational.")
+            if parameters:
+                raise InputError(
+                    f"The coefficients of a system with parameters must be rational, and {value} is not. "
+                    "Make it a parameter too, and give its value as a float."
+                )
         found = {atom for atom in parts if atom[0] != "\0"}.difference(parameters)
         if variables is None:
             written = {name for relation in relations for name in relation.undeclared}
-            variables = sorted(found | written.difference(["I", *parameters]), key=natural_order)
-            if "I" in written and (len(equations) > len(variables) or "I" in parameters):
-                raise InputError("I could be an unknown or the imaginary unit here. Name the variables.")
+            variables = sorted(found | written.difference(_BUILT_IN, parameters), key=natural_order)
+            for name in sorted(written & _BUILT_IN):
+                if len(equations) > len(variables) or name in (*parameters, *found):
+                    number = "the imaginary unit" if name == "I" else "the number 3.14159..."
+                    raise InputError(f"{name} could be an unknown or {number} here. Name the variables.")
         variables = read_names(variables)
         if not variables:
             raise InputError("The equations have no unknowns.")
         if strangers := found.difference(variables):
             raise InputError(f"Undeclared name {min(strangers)!r}; the variables are {list(variables)[:20]}.")
-        return cls(equations, variables, parameters, nonzero)
+        system = cls(equations, variables, parameters, nonzero)
+        floats = {atom: atom.value for atom in parts if isinstance(atom, Rounded)}
+        return (
+            replace(system.with_values(floats), marked=None if parameters else system) if floats else system
+        )
 
     def __iter__(self) -> Iterator[Expression]:
         return iter(self.equations)
@@ -101,10 +122,28 @@ class System:
         found = atoms([*self.equations, *map(reciprocal, self.nonzero)]) if self.nonzero else self._atoms
         return tuple(a.argument for a in found if isinstance(a, Call) and a.function is Function.INVERSE)
 
+    @cached_property
+    def constants(self) -> list[Call]:
+        """The numbers in it that are not rational, such as pi and sqrt(2)."""
+        return functions_in([*self.equations, *self.nonzero])
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether every coefficient is known exactly, and has rational parts."""
+        return self.marked is None and not self.constants
+
+    def approximated(self) -> System:
+        """With a rational number of 30 digits for each constant."""
+        return self.with_values({c: approximation(c) for c in self.constants}) if self.constants else self
+
     def substitute(self, values: Mapping[str, Any]) -> System:
         """The system with some or all parameters given values."""
         if strangers := set(values).difference(self.parameters):
             raise InputError(f"{min(strangers)!r} is not a parameter; they are {list(self.parameters)}.")
+        return self.with_values(values)
+
+    def with_values(self, values: Mapping[Any, Any]) -> System:
+        """The system with any atoms replaced."""
         left = tuple(name for name in self.parameters if name not in values)
         # Taken first, since a zero value can wipe out the only term that had a denominator.
         nonzero = substitute(self.denominators, values)
@@ -147,4 +186,4 @@ def _listed(equations: Any) -> list[Any]:
     if isinstance(equations, str):
         lines = (line.partition("#")[0] for line in equations.splitlines())
         return [line for line in lines if line.strip()]
-    return as_list(equations)
+    return entries(equations)

@@ -19,7 +19,8 @@ from algestim_bridges.errors import InputError
 
 Builder = Callable[..., Any]
 
-_WRITTEN = ("output", "plot", "plot_regions", "html", "csv")  # the flags that name a file to write
+# The flags that name a file to write.
+_WRITTEN = ("output", "plot", "plot_regions", "html", "csv", "predictions", "export")
 
 
 @dataclass(frozen=True)

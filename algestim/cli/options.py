@@ -71,6 +71,12 @@ def solver_flags(
         int | None, typer.Option(min=0, metavar="N", help="Seed of every random choice (default 0).")
     ] = None,
     timeout: Timeout = None,
+    effort: Annotated[
+        float | None,
+        typer.Option(
+            metavar="FACTOR", help="Work this many times as long for a stronger guarantee (default 1)."
+        ),
+    ] = None,
     workers: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Threads (default: all cores).")
     ] = None,
@@ -93,6 +99,8 @@ def solver_flags(
     """The solver options that were given; the library supplies the defaults."""
     if timeout is not None and not 0 < timeout < math.inf:
         raise InputError(f"--timeout must be a positive number of seconds, not {timeout:g}.")
+    if effort is not None and not 0 < effort < math.inf:
+        raise InputError(f"--effort must be a positive number, such as 1 or 10, not {effort:g}.")
     if backend not in (None, "native"):  # a model that needs no engine would let a misspelling pass
         from algestim.roots.external.engines import resolve
 
@@ -102,6 +110,7 @@ def solver_flags(
             "backend": backend,
             "seed": seed,
             "timeout": timeout,
+            "effort": effort,
             "workers": workers,
             "executor": stack.enter_context(_dask_client(scheduler, timeout)) if scheduler else None,
             "progress": progress,

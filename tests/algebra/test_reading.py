@@ -81,9 +81,9 @@ def test_errors_point_at_their_place(text, line, column, reason):
 @pytest.mark.parametrize(
     "source",
     [
-        sympy.sqrt(2),
         sympy.sin(sympy.Symbol("x")),
-        sympy.pi,
+        sympy.EulerGamma,
+        {"x": 1},
         sympy.Dummy("x"),
         sympy.Poly(sympy.Symbol("x") + 1, modulus=2),
         True,

@@ -21,9 +21,11 @@ _IN_COMMAND_TERMS = {
     r"(?<=Raise )`timeout`": "--timeout",
     r"(?:(?<=raise )|(?<=option )|(?<=, and ))max_(paths|degree)": r"--max-\1",
     r"in\s`where`": "in --where",
-    r"is\sin\s`(?:critical_points|candidates)`": "is printed with --json",
+    r"is\sin\s`(?:critical_points|candidates|rivals)`": "is printed with --json",
     r"see\s`(?:ties|candidates)`": "--json lists them",
     r"See\s`candidates`,\sand\schoose\swith\s`candidate\(number\)`": "--json lists them",
+    r"`effort`": "--effort",
+    r"(?<=[Uu]se\s)`bootstrap\(\)`": "--bootstrap",
     r"Use\sfit\(\)": "Use algestim fit",
 }
 
