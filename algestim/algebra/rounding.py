@@ -87,5 +87,5 @@ def _simple_neighbours(size: Fraction, digits: int) -> Iterator[tuple[Fraction, 
 
 def unmarked(expression: Expression) -> Expression:
     """With each `Rounded` atom replaced by its value."""
-    values = {atom: atom.value for atom in atoms([expression]) if isinstance(atom, Rounded)}
+    values: dict[str, fmpq] = {atom: atom.value for atom in atoms([expression]) if isinstance(atom, Rounded)}
     return expression.substitute(values) if values else expression
