@@ -11,8 +11,8 @@ import numpy as np
 
 from algestim.data.arrays import Floats, centered, flag, is_count, parameters
 from algestim.data.series import following, read_series
-from algestim.inference.fit import normal_limits
 from algestim.inference.model import Model
+from algestim.inference.wald import normal_limits
 from algestim.models.series import forecasts
 from algestim.models.series.angles import Filters, angles_of, filters_of, inverse_roots
 from algestim.models.series.innovations import innovations, sums
