@@ -43,6 +43,7 @@ class Profiler(Objective):
     def __init__(self, chart: Objective, mode: Floats) -> None:
         self.chart, self.mode, self.size = chart, mode, len(mode)
         self.lower, self.upper = np.r_[chart.lower, [-np.inf] * 3], np.r_[chart.upper, [np.inf] * 3]
+        self.noise = chart.noise
         self.cost = chart.cost + self.size**3 / 10 + 20 * self.size**2 + 2000
         with np.errstate(all="ignore"):
             self.height, gradient, curvature = (part[0] for part in chart.derivatives(mode[None]))

@@ -62,7 +62,7 @@ def climb(
                 break
             evaluations[active] = step + 1
             tried = tuple(map(np.ascontiguousarray, objective.derivatives(trials)))
-            going = newton.advance(active, trials, tried, *climbers, tolerance, scratch)
+            going = newton.advance(active, trials, tried, *climbers, tolerance, objective.noise, scratch)
             active, trials = active[:going], trials[:going]
     status = state[:, newton.STATUS]
     blocked = (status == newton.BLOCKED) | ((status == newton.CLIMBING) & (state[:, newton.BLOCKS] > 0.2))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,6 +19,7 @@ from algestim.search.statuses import Kind
 STEPS_PER_CLIMB = 30  # typical; it only sizes pieces of work
 _PIECE_NANOSECONDS = 1e8  # longer delays Ctrl-C
 _PIECE_NUMBERS = 2**22  # in the curvatures of one piece
+_PLATEAU_STEPS = np.array([-2, -1, -0.5, 1, 30, 1000])  # along a ray outwards, in its own length
 
 
 @dataclass(eq=False)
@@ -95,7 +96,8 @@ class Tally:
             settled = bool(fine.settled[k]) and escape is None
             curvature = fine.curvatures[k][free][:, free]
             value = float(fine.values[k])
-            self._merge(Mode(point, params[k], value, curvature, free, settled, escape, int(reached[k])))
+            mode = Mode(point, params[k], value, curvature, free, settled, escape, int(reached[k]))
+            self._merge(self._past_plateau(mode) if settled and mode.kind is Kind.DEGENERATE else mode)
         self.modes.sort(key=lambda mode: -mode.value)
 
     def _runs_off(self, before: Ends, after: Ends) -> NDArray[np.bool_]:
@@ -107,6 +109,28 @@ class Tally:
         to_infinity = np.isinf(side) & far & (np.sign(travel) == np.sign(after.points))
         to_a_pole = np.abs(side - after.points) < 1e-6 * np.abs(side - before.points)
         return np.asarray(to_infinity.any(axis=1) | (to_a_pole.any(axis=1) & ~after.settled))
+
+    def _past_plateau(self, mode: Mode) -> Mode:
+        """Far out, slopes underflow to zero. An end there is no mode, if nothing is lower further out."""
+        assert self._spreads is not None
+        point, lower, upper = mode.point, self.objective.lower, self.objective.upper
+        is_open = np.isinf(np.where(point > 0, upper, lower))
+        if not is_open.any():
+            return mode
+        reach = np.where(point > 0, 1, -1) * (np.abs(point) + self._spreads[0]) * is_open
+        rays = np.vstack([np.diag(reach)[is_open], point * is_open])
+        probes = np.clip(point + rays[:, None] * _PLATEAU_STEPS[:, None], lower, upper).reshape(
+            -1, len(point)
+        )
+        with np.errstate(all="ignore"):
+            heights = self.objective.derivatives(probes).values.reshape(len(rays), -1)
+            is_lower = ~(heights >= mode.value - ROUGH / 100)
+            outward = _PLATEAU_STEPS > 0
+            rising = ~is_lower[:, outward].any(axis=1) & is_lower[:, ~outward].any(axis=1)
+            if not rising.any():
+                return mode
+            escape = self.objective.params(point[None] + rays[rising.argmax()])[0] - mode.params
+        return replace(mode, settled=False, escape=escape)
 
     def _merge(self, new: Mode) -> None:
         assert self._spreads is not None

@@ -32,6 +32,7 @@ def advance(
     state: Any,
     box: Any,
     tolerance: float,
+    least_noise: float,
     scratch: Any,
 ) -> int:
     """Judge each trial by the derivatives in `tried`, and write the next. Returns how many go on.
@@ -46,7 +47,7 @@ def advance(
         for i in range(size):
             check += 0 * tried[1][row, i] + 0 * tried[2][row, i, i]
         defined, is_first = np.isfinite(check), mine[VALUE] == -np.inf
-        noise = 0.0 if is_first else _NOISE * (abs(mine[VALUE]) + 1)
+        noise = 0.0 if is_first else least_noise + _NOISE * abs(mine[VALUE])
         is_last = mine[GAIN] <= tolerance or mine[LAST_GAIN] <= mine[GAIN] <= noise
         mine[BLOCKS] = 0.5 * mine[BLOCKS] + (0 if defined else 1)
         if defined and (is_first or value - mine[VALUE] >= 1e-4 * mine[GAIN] - noise):

@@ -32,6 +32,7 @@ class Objective(ABC):
     upper: Floats
     cost: float  # about how many nanoseconds `derivatives` takes for one point, from the problem's size
     approach_cost = 0.0  # the same for `approach`
+    noise = 1e-11  # the absolute error of a value, beyond its last digits
     start_count = 100  # random starts by default; more where good modes are known to be narrow
 
     @abstractmethod

@@ -96,6 +96,11 @@ def test_a_climb_without_end_is_no_estimate(text, box):
     assert (fit.outcome.name, fit.optimality.name) == ("NO_MAXIMUM", "UNKNOWN")
 
 
+def test_a_plateau_of_underflow_is_no_maximum():
+    fit = Toy("-exp(-x) - y**2", [FREE] * 2, spread=1e7).fit()
+    assert (fit.outcome.name, fit.direction) == ("NO_MAXIMUM", {"x": 1, "y": 0})
+
+
 def test_a_ridge_is_not_a_flat_peak():
     ridge = Toy("-(x + 2*y - 1)**2", [FREE] * 2).fit()
     assert ridge.outcome is ae.Outcome.NOT_IDENTIFIED

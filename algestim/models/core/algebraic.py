@@ -17,6 +17,7 @@ from algestim.data.arrays import Floats
 from algestim.inference.model import Model, is_native, lasting, within, work_of
 from algestim.models.core.balls import ball_column, precise
 from algestim.models.core.units import Units
+from algestim.roots.evidence import RootBound
 from algestim.roots.options import Settings
 from algestim.search.candidates import UNDECIDED, Bounds, Candidate, Search, coverage_by, enclose
 from algestim.search.evidence import Ceiling
@@ -31,8 +32,7 @@ if TYPE_CHECKING:
 _FAMILIES_KEPT = 32
 _MANY = 200  # data sets, from which tracking beats exact isolation in one unknown
 _POINTS_AT_ONCE = 4096
-# Rules out the endgame and a solve from scratch: roots that no route reaches are then reported as missing.
-_ROUTES_ALONE: SolverOptions = {"max_degree": 1}
+_WITHOUT_ENDGAME = 1e-3  # an effort at which roots that no route reaches are reported as missing
 
 _families: dict[Hashable, Family] = {}
 
@@ -75,9 +75,13 @@ class FamilyModel(Model):
         """The number of unknowns, for a model that can have many and yet few paths."""
         return 0
 
-    def root_bound(self) -> int | None:
-        """A proven bound on the number of roots."""
+    def root_bound(self) -> int | RootBound | None:
+        """A bound on the number of roots. A plain number is one that a theorem proves."""
         return None
+
+    def _bound(self) -> RootBound | None:
+        bound = self.root_bound()
+        return RootBound.proved(bound, "a theorem on this model") if isinstance(bound, int) else bound
 
     def symmetries(self) -> Callable[[Any], list[Any]] | None:
         return None
@@ -135,7 +139,7 @@ class FamilyModel(Model):
                 system,
                 system.variables,
                 system.parameters,
-                bound=self.root_bound(),
+                bound=self._bound(),
                 symmetries=self.symmetries(),
                 seed=settings.seed,
                 start=self.generic_start if settings.start == "auto" else settings.start,
@@ -165,7 +169,7 @@ class FamilyModel(Model):
         from algestim.roots.solve import solve
 
         self.check_size(options)
-        return solve(self._own_system(), bound=self.root_bound(), **options)
+        return solve(self._own_system(), bound=self._bound(), **options)
 
     @property
     def has_one_unknown(self) -> bool:
@@ -243,7 +247,7 @@ def _solve_all(models: Sequence[FamilyModel], statistics: Floats, options: Solve
         ):
             family = first.family(options).prepare(**within(work, options))
             if first.skips_endgame and not first.has_one_unknown:
-                options = {**options, **_ROUTES_ALONE}
+                options = {**options, "effort": _WITHOUT_ENDGAME * options.get("effort", 1.0)}
             if len(models) > 1:
                 return _from_batch(family.solve_many(statistics, **within(work, options)))
             each = [family.solve(statistics[0], **within(work, options))]
