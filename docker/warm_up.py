@@ -9,7 +9,7 @@ import numpy as np
 from numba.core.dispatcher import Dispatcher
 
 import algestim as ae
-from algestim.algebra.elimination.census import Census
+from algestim.algebra.elimination.root_count import ModularRootCount
 
 
 def solve_systems() -> None:
@@ -18,7 +18,7 @@ def solve_systems() -> None:
         ae.solve(["(x - 1)^3*(x - 2)", "x*y^2 - x^2*y - 3"], start=start)
         ae.solve(["(x - 1)*(x - 1 - 1/10^11)*(x - 3)", "x*y - 2"], start=start)
     # Without the exact count, as in a large system, a multiple root needs the endgame in double-doubles.
-    with mock.patch.object(Census, "advance"):
+    with mock.patch.object(ModularRootCount, "step", return_value=False):
         ae.solve(["(x - 1)^3*(x - 2)", "x*y^2 - x^2*y - 3"])
 
 

@@ -36,7 +36,7 @@ STEPS_BETWEEN_PROBES = 16  # in exponential mode
 _ROUNDER = 1.5 * 2.0**52  # adding this rounds a double to a whole number
 
 
-class Steering(NamedTuple):
+class StepControl(NamedTuple):
     """How to step. Lengths in x are relative, coordinate by coordinate, to |x| + `floor`."""
 
     contraction: float  # the ratio of Newton steps to aim for
@@ -55,7 +55,7 @@ def track(
     terms: Any,
     constants: Any,
     moving_from: int,
-    steering: Any,
+    control: Any,
     data: Any,
     columns: int,
     owner: Any,
@@ -79,7 +79,7 @@ def track(
     n, lanes = weights.shape
     x = n * (n + 2) + 1
     store(r, x - 1, number(r, 1.0))
-    waiting, extra = 0, int(steering.extra_step)
+    waiting, extra = 0, int(control.extra_step)
     while stop[0] == 0:
         busy = False
         for lane in range(lanes):
@@ -96,17 +96,17 @@ def track(
             busy = busy or state[PATH, lane] > 0
         if not busy:
             return
-        _predict(r, past, state, weights, steering)
+        _predict(r, past, state, weights, control)
         for iteration in range(2 + extra):
             run(code, terms, constants, r, moving_from * min(iteration, 1), len(code))
             eliminate(r, n, n + 2, weights, row_scales)
             _correct(r, state, weights, FIRST + iteration - extra)
-        _remember(r, past, state, n, steering)
+        _remember(r, past, state, n, control)
         for lane in range(lanes):
             path = int(state[PATH, lane]) - 1
             if path < 0:
                 continue
-            status = _steer(state, lane, spans[path, 1], steering)
+            status = _steer(state, lane, spans[path, 1], control)
             if status >= 0:
                 for i in range(n):
                     take(past, 4 * i, lane, points, path * n + i)
@@ -118,7 +118,7 @@ def track(
 
 
 @inner
-def _predict(r: Any, past: Any, state: Any, weights: Any, steering: Any) -> None:
+def _predict(r: Any, past: Any, state: Any, weights: Any, control: Any) -> None:
     """Cubic Hermite extrapolation, by divided differences in units of the step.
 
     In exponential mode the first column of data is a pace: if it is not zero, coordinates are taken for
@@ -128,7 +128,7 @@ def _predict(r: Any, past: Any, state: Any, weights: Any, steering: Any) -> None
     x = n * (n + 2) + 1
     step, gap = read(state, STEP), read(state, GAP)
     ahead, behind, old_slope, pace = step, gap, splat(1.0), splat(0.0)
-    if steering.exponential > 0:
+    if control.exponential > 0:
         pace = real_part(load(r, x + n + 1))
         old_u, new_u = real_part(exp(number(r, pace * gap))), real_part(exp(number(r, 0.0 - pace * step)))
         ahead = select(pace > 0.0, (1.0 - new_u) / pace, step)
@@ -138,7 +138,7 @@ def _predict(r: Any, past: Any, state: Any, weights: Any, steering: Any) -> None
         x0, d0 = load(past, 4 * i), load(past, 4 * i + 1)
         x1, d1 = load(past, 4 * i + 2), load(past, 4 * i + 3)
         trend = number(r, 1.0)
-        if steering.exponential > 0:
+        if control.exponential > 0:
             # Dividing out a steady rate leaves only the small corrections to extrapolate.
             rate, old_rate = real_part(d0 * invert(x0)), real_part(d1 * invert(x1))
             whole = (rate / pace + _ROUNDER - _ROUNDER) * pace
@@ -152,7 +152,7 @@ def _predict(r: Any, past: Any, state: Any, weights: Any, steering: Any) -> None
         twist = (bend - (chord - d1) * ratio) * (1.0 + ratio)
         guess = (x0 + (d0 + bend + twist)) * trend
         store(r, x + i, guess)
-        write(weights, i, larger(size(guess), size(x0)) + steering.floor)
+        write(weights, i, larger(size(guess), size(x0)) + control.floor)
     store(r, x + n, number(r, read(state, S) - step))
 
 
@@ -171,13 +171,13 @@ def _correct(r: Any, state: Any, weights: Any, row: int) -> None:
 
 
 @inner
-def _remember(r: Any, past: Any, state: Any, n: int, steering: Any) -> None:
+def _remember(r: Any, past: Any, state: Any, n: int, control: Any) -> None:
     """Judge the step, and push the new point and tangent onto the history of the lanes that accept it."""
     first, second = read(state, FIRST), read(state, SECOND)
-    badness = larger(second / (first * steering.contraction + 1e-300), first / steering.miss)
+    badness = larger(second / (first * control.contraction + 1e-300), first / control.miss)
     noise = select(read(state, STEP) > 0.0, read(state, NOISE), MOST_NOISE)
     badness = select(larger(first * 0.1, second) < noise, 0.0, badness)
-    accept = larger(badness, read(state, EXTRA) / steering.miss) < 4.0
+    accept = larger(badness, read(state, EXTRA) / control.miss) < 4.0
     write(state, ACCEPT, select(accept, 1.0, 0.0))
     for i in range(n):
         for k in (2, 3):
@@ -188,7 +188,7 @@ def _remember(r: Any, past: Any, state: Any, n: int, steering: Any) -> None:
 
 
 @inner
-def _steer(state: Any, lane: int, end: float, steering: Any) -> int:
+def _steer(state: Any, lane: int, end: float, control: Any) -> int:
     """Set a lane's next step. Returns its status once it is done, and -1 until then."""
     step, first, second = state[STEP, lane], state[FIRST, lane], state[SECOND, lane]
     state[STEPS, lane] += 1
@@ -202,14 +202,14 @@ def _steer(state: Any, lane: int, end: float, steering: Any) -> int:
             if state[STEPS, lane] > 1 and 5 * second > MOST_NOISE:
                 return STUCK
             # A Newton step from a point already on the path shows the rounding error there.
-            state[NOISE, lane] = max(steering.noise, 20 * second * steering.exponential)
-            step = min(0.5 * steering.miss**0.5 / (state[SPEED, lane] + 1e-300), 0.05 * steering.longest)
+            state[NOISE, lane] = max(control.noise, 20 * second * control.exponential)
+            step = min(0.5 * control.miss**0.5 / (state[SPEED, lane] + 1e-300), 0.05 * control.longest)
         else:
             contraction = second / first if second > 0.3 * state[NOISE, lane] else 0.0
-            if steering.exponential > 0:  # towards a singular end, rounding error grows up to this fast
+            if control.exponential > 0:  # towards a singular end, rounding error grows up to this fast
                 state[NOISE, lane] = min(state[NOISE, lane] * math.exp(step), MOST_NOISE)
-            badness = (contraction / steering.contraction) ** (1 - 0.5 * steering.extra_step)
-            badness = max(badness, max(first, state[EXTRA, lane]) / steering.miss)
+            badness = (contraction / control.contraction) ** (1 - 0.5 * control.extra_step)
+            badness = max(badness, max(first, state[EXTRA, lane]) / control.miss)
             step *= min(2.5, 0.9 / math.sqrt(math.sqrt(badness + 1e-30)))
     else:
         state[REFUSALS, lane] += 1
@@ -217,15 +217,15 @@ def _steer(state: Any, lane: int, end: float, steering: Any) -> int:
         if step == 0 or state[REFUSALS, lane] > MOST_REFUSALS:
             return STUCK
     s = state[S, lane]
-    if s < steering.give_up:
+    if s < control.give_up:
         return GAVE_UP
-    if state[STEPS, lane] > steering.most_steps or not step > 1e-13 * abs(s):
+    if state[STEPS, lane] > control.most_steps or not step > 1e-13 * abs(s):
         return STUCK
-    step = min(step, steering.longest)
+    step = min(step, control.longest)
     # The step is what the subtraction will really give, so that the history matches the points.
     state[STEP, lane] = s - end if 1.1 * step >= s - end else s - (s - step)
     # Rounding error that has outgrown its estimate looks like curvature, and would shorten steps for ever.
-    if steering.exponential > 0 and state[STEPS, lane] % STEPS_BETWEEN_PROBES == 0 and step < 0.1 * (s - end):
+    if control.exponential > 0 and state[STEPS, lane] % STEPS_BETWEEN_PROBES == 0 and step < 0.1 * (s - end):
         state[STEP, lane] = 0.0
     return -1
 

@@ -1,7 +1,7 @@
 """Track many paths of one program, at any precision, on all workers.
 
     program = compile_program(equations, unknowns, data_names)      # the equations may hold TIME
-    tracked = track_paths(program, points, 1.0, 0.0, care(0), work, data=rows, owner=row_of_each_path)
+    tracked = track_paths(program, points, 1.0, 0.0, step_control(0), work, data=rows, owner=row_of_each_path)
 
 A path's result does not depend on which others share its lanes, nor therefore on the number of workers.
 """
@@ -16,16 +16,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.homotopy import tracker
-from algestim.homotopy.tracker import ARRIVED, STATE_ROWS, Steering
+from algestim.homotopy.tracker import ARRIVED, STATE_ROWS, StepControl
 from algestim.kernels.pieces import as_table, flat, owned_rows, path_seconds, pieces, run_pieces
 from algestim.kernels.precision import DOUBLE, Precision, Table
 from algestim.kernels.program import Program
 from algestim.runtime.work import Work
 
 
-def care(level: int, precision: Precision = DOUBLE, **changes: float) -> Steering:
-    """Steering that is quick at level 0, and takes about twice the steps at each level above."""
-    steering = Steering(
+def step_control(level: int, precision: Precision = DOUBLE, **changes: float) -> StepControl:
+    """StepControl that is quick at level 0, and takes about twice the steps at each level above."""
+    control = StepControl(
         contraction=0.03 / 20**level,
         miss=0.06 / 20**level,
         noise=10 ** (8 - precision.digits),
@@ -36,7 +36,7 @@ def care(level: int, precision: Precision = DOUBLE, **changes: float) -> Steerin
         exponential=0.0,
         extra_step=0.0,
     )
-    return steering._replace(**{name: float(value) for name, value in changes.items()})
+    return control._replace(**{name: float(value) for name, value in changes.items()})
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def track_paths(
     points: Table,
     begin: float | NDArray[np.float64],
     end: float | NDArray[np.float64],
-    steering: Steering,
+    control: StepControl,
     work: Work,
     *,
     precision: Precision = DOUBLE,
@@ -82,7 +82,7 @@ def track_paths(
         (
             program,
             precision,
-            steering,
+            control,
             as_table(points[part], 2),
             spans[part],
             *owned_rows(data, owners[part]),
@@ -110,7 +110,7 @@ class _Clock:
 def _track_piece(
     program: Program,
     precision: Precision,
-    steering: Steering,
+    control: StepControl,
     points: Table,
     spans: NDArray[np.float64],
     data: Table,
@@ -122,7 +122,7 @@ def _track_piece(
     before, tangents, outcomes = points.copy(), points.copy(), np.zeros((len(points), 2), np.int64)
     with precision.active(), np.errstate(all="ignore"):
         (tracker.compiled_track if precision.compiled else tracker.track)(
-            *(program.code, program.terms, program.table(precision), program.moving_from, steering),
+            *(program.code, program.terms, program.table(precision), program.moving_from, control),
             *(flat(precision.adopt(data)), program.columns, np.array(owner)),
             *(flat(points), spans, flat(before), flat(tangents), outcomes),
             *(precision.registers(program.registers), precision.registers(4 * n)),

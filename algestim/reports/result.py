@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import json
 import os
 from collections.abc import Sequence
@@ -14,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from algestim.inference.summary import json_number
+from algestim.inference.summary import csv_text, json_number
 from algestim.reports.matching import Points, match
 from algestim.roots.result import Completeness, Roots
 from algestim.runtime.files import write_file
@@ -29,7 +27,6 @@ Path = str | os.PathLike[str]
 Table = tuple[list[str], list[list[Any]]]  # the header and the rows
 
 _SAME_ESTIMATE = 1e-7  # relative
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 class Status(Enum):
@@ -245,9 +242,7 @@ class Comparison:
             count = len(self.variables)
             header = [f"{name} ({part})" for name in header[:count] for part in ("re", "im")] + header[count:]
             rows = [[x for z in row[:count] for x in (z.real, z.imag)] + row[count:] for row in rows]
-        text = io.StringIO()
-        csv.writer(text).writerows(map(_inert, row) for row in [header, *rows])
-        return _saved(text.getvalue(), path)
+        return _saved(csv_text([header, *rows]), path)
 
     def to_html(self, path: Path | None = None) -> str:
         """One page with the roots plotted. It has no script and loads nothing."""
@@ -276,10 +271,6 @@ def _same_estimate(first: Fit, second: Fit) -> bool:
 def _apart(names: Sequence[str], taken: Sequence[str]) -> list[str]:
     """Users' names as column labels, none equal to one of ours."""
     return [f"{name} (value)" if name in taken else name for name in names]
-
-
-def _inert(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS) else cell
 
 
 def _saved(text: str, path: Path | None) -> str:

@@ -1,16 +1,16 @@
-"""Put roots in order, and say how complete they are."""
+"""Put roots in order, and make `Roots` of them."""
 
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from algestim.algebra.system import System
+from algestim.roots.evidence import Finding, Listed
 from algestim.roots.result import Completeness, Roots
 from algestim_bridges.errors import IncompleteWarning
 
@@ -18,31 +18,22 @@ if TYPE_CHECKING:
     from algestim.roots.sources import Source
 
 
-@dataclass(frozen=True)
-class Account:
-    """How a list of roots was come by."""
-
-    completeness: Completeness
-    paths: Mapping[str, int]
-    backend: str
-    seed: int
-    positive_dimensional: bool = False
-
-
 def assemble(
     system: System,
-    account: Account,
+    findings: Sequence[Finding],
+    seed: int,
     source: Source | None = None,
     points: NDArray[np.complex128] | None = None,
     radii: NDArray[np.float64] | None = None,
     *,
+    paths: Mapping[str, int] | None = None,
     real: NDArray[np.bool_] | bool = False,
     multiplicities: NDArray[np.int64] | int = 1,
     certified: NDArray[np.bool_] | bool = True,
     unsure: NDArray[np.bool_] | bool = False,
     kept: NDArray[np.bool_] | bool = True,
 ) -> Roots:
-    """`Roots` from a row for each of the source's roots."""
+    """`Roots` from a row for each of the source's roots. Their number joins the `findings`."""
     if points is None or radii is None:
         points, radii = np.zeros((0, len(system.variables)), complex), np.zeros((0, len(system.variables)))
     real, multiplicities, certified, unsure, kept = (
@@ -58,11 +49,10 @@ def assemble(
         multiplicities=multiplicities[rows],
         certified=certified[rows],
         is_real=real[rows],
-        positive_dimensional=account.positive_dimensional,
-        completeness=account.completeness,
-        paths={outcome: count for outcome, count in account.paths.items() if count},
-        backend=account.backend,
-        seed=account.seed,
+        evidence=(Listed(int(certified[rows].sum()), int((~certified[rows]).sum())), *findings),
+        paths={outcome: count for outcome, count in (paths or {}).items() if count},
+        backend="native",
+        seed=seed,
         system=system,
         _source=source,
         _numbers=rows,
@@ -73,8 +63,8 @@ def assemble(
 def warn_if_incomplete(roots: Roots, which: str = "") -> Roots:
     if roots.completeness is Completeness.INCOMPLETE:
         warnings.warn(
-            f"Roots may be missing{which}: {len(roots)} were found, but not every path was accounted for "
-            f"({dict(roots.paths)}). Another seed or backend may find more.",
+            f"Roots may be missing{which}. {' '.join(map(str, roots.evidence))} "
+            "A higher effort, or another seed or backend, may find more.",
             IncompleteWarning,
             stacklevel=3,
         )

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from algestim.algebra.system import System
-from algestim.homotopy.bound import Bound
+from algestim.homotopy.monomial_bound import MonomialBound
 from algestim.roots.options import Settings, SolverOptions
 from algestim.roots.preparation import prepare
 
@@ -34,6 +34,8 @@ def root_bounds(equations: Any, variables: Any = None, **options: Unpack[SolverO
         prepared = prepare(System.read(equations, variables), settings)
         if prepared is None:
             return RootBounds(0, 0)
-        bound = Bound(prepared.polynomials)
-        bound.subdivide(math.inf, np.random.default_rng(settings.seed), work)
-        return RootBounds(bound.bezout, bound.structural)
+        bound = MonomialBound(prepared.polynomials, np.random.default_rng(settings.seed))
+        bound.advance(math.inf, work)
+        if bound.refusal:
+            raise bound.refusal
+        return RootBounds(bound.bezout, bound.count)

@@ -111,27 +111,21 @@ class ModularCount:
 
 
 @dataclass(frozen=True)
-class TraceTest:
-    def __str__(self) -> str:
-        return "A trace test in floating point shows that monodromy has missed no root."
-
-
-@dataclass(frozen=True)
-class Confirmation:
-    """The embedded engine has checked the list of an external one."""
-
-    def __str__(self) -> str:
-        return "The embedded engine found no further root, and one of the two accounted for all its paths."
-
-
-@dataclass(frozen=True)
-class Contradiction:
-    """A sign that a root is missing, whatever the paths seemed to show."""
+class Remark:
+    """An explanation. Only its two subclasses bear on the decision."""
 
     sentence: str
 
     def __str__(self) -> str:
         return self.sentence
+
+
+class Confirmation(Remark):
+    """A check in floating point found no further root: a trace test, or a second solve."""
+
+
+class Contradiction(Remark):
+    """A sign that a root is missing, whatever the paths seemed to show."""
 
 
 @dataclass(frozen=True)
@@ -146,19 +140,7 @@ class Curves:
         return f"{claims[self.exist]} the system: {self.reason}."
 
 
-@dataclass(frozen=True)
-class Remark:
-    """An explanation, with no bearing on the decision."""
-
-    sentence: str
-
-    def __str__(self) -> str:
-        return self.sentence
-
-
-Finding = (
-    Listed | RootBound | PathTally | ModularCount | TraceTest | Confirmation | Contradiction | Curves | Remark
-)
+Finding = Listed | RootBound | PathTally | ModularCount | Remark | Curves
 Evidence = tuple[Finding, ...]
 
 ONE_UNKNOWN = Curves(False, "an equation in one unknown that is not always true has finitely many roots")
@@ -166,15 +148,14 @@ ONE_UNKNOWN = Curves(False, "an equation in one unknown that is not always true 
 
 def completeness(evidence: Sequence[Finding]) -> Completeness:
     """How sure it is that no isolated root is missing from the list."""
-    listed, met = Listed(0), set[Standing]()
-    supported = contradicted = False
-    for finding in evidence:
-        listed = finding if isinstance(finding, Listed) else listed
+    (listed,) = (finding for finding in evidence if isinstance(finding, Listed))
+    met = set[Standing]()  # the standings of the bounds that the list meets
+    supported = contradicted = False  # by evidence that is strong, but no proof
     for finding in evidence:
         match finding:
             case RootBound(count, _, standing) if count == listed.certified + listed.uncertified:
                 met.add(standing)
-            case PathTally(accounted=True) | ModularCount(agrees=True) | TraceTest() | Confirmation():
+            case PathTally(accounted=True) | ModularCount(agrees=True) | Confirmation():
                 supported = True
             case ModularCount(agrees=False) | Contradiction():
                 contradicted = True

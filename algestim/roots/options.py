@@ -10,6 +10,7 @@ from numbers import Integral, Real
 from typing import Any, TypedDict
 
 from algestim.algebra.polynomial import MAX_DEGREE, MAX_TERMS
+from algestim.roots.evidence import RootBound, Standing
 from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError
 
@@ -38,6 +39,17 @@ def whole_number(name: str, value: Any, least: int) -> int:
     ):
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
     return int(value)
+
+
+def read_bound(bound: int | RootBound | None) -> RootBound | None:
+    if bound is None or isinstance(bound, RootBound):
+        return bound
+    return RootBound.assumed(whole_number("bound", bound, 0))
+
+
+def check_bound(bound: RootBound | None, found: int) -> None:
+    if bound is not None and found > bound.count and bound.standing is not Standing.EXPECTED:
+        raise InputError(f"bound is {bound.count}, but there are at least {found} roots. Leave it out.")
 
 
 @dataclass(frozen=True)

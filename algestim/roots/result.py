@@ -18,6 +18,7 @@ from algestim.algebra.rationals import MAX_DIGITS
 from algestim.algebra.reading import Condition, read_conditions, read_names
 from algestim.algebra.system import System
 from algestim.roots.evidence import Completeness as Completeness
+from algestim.roots.evidence import Curves, Evidence, completeness
 from algestim.runtime.precision import DIGITS_PER_BIT
 from algestim_bridges.errors import InputError, UndecidedWarning
 
@@ -33,8 +34,9 @@ class Roots:
     """The distinct isolated finite roots of a system, real ones first.
 
     `points` is complex, of shape (roots, variables). `radii` bounds each coordinate's error, and is infinite
-    where no interval test succeeded. `paths` counts the paths tracked, by outcome. `completeness` speaks of
-    the whole solve, before any filter.
+    where no interval test succeeded. `evidence` holds what was shown and what was assumed, as findings that
+    each print as a sentence. `paths` counts the paths of the most telling run, by outcome. Both speak of the
+    whole solve, before any filter.
     """
 
     variables: tuple[str, ...]
@@ -43,8 +45,7 @@ class Roots:
     multiplicities: NDArray[np.int64]
     certified: NDArray[np.bool_]
     is_real: NDArray[np.bool_]
-    positive_dimensional: bool
-    completeness: Completeness
+    evidence: Evidence
     paths: Mapping[str, int]
     backend: str
     seed: int
@@ -66,6 +67,20 @@ class Roots:
 
     def __iter__(self) -> Any:
         return iter(self.points)
+
+    @property
+    def completeness(self) -> Completeness:
+        """How sure it is that the solve missed no isolated root."""
+        return completeness(self.evidence)
+
+    @property
+    def positive_dimensional(self) -> bool:
+        """Whether curves or surfaces were found to solve the system too."""
+        return any(isinstance(finding, Curves) and finding.exist for finding in self.evidence)
+
+    def summary(self) -> str:
+        """The roots' number and completeness, and the evidence for it."""
+        return "\n".join([repr(self)[1:-1], *(f"  {finding}" for finding in self.evidence)])
 
     @property
     def rejected(self) -> NDArray[np.complex128]:
@@ -184,6 +199,7 @@ class Roots:
             ],
             "positive_dimensional": self.positive_dimensional,
             "completeness": self.completeness.name,
+            "evidence": list(map(str, self.evidence)),
             "witnessed": self.witnessed,
             "undecided": self.undecided,
             "paths": dict(self.paths),

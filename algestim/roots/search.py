@@ -1,111 +1,204 @@
-"""Run the embedded engine, again if need be, and turn the runs into `Roots`."""
+"""The search for all roots of a square system: which methods run, and the evidence that they leave.
+
+Paths are quick at any size, but their verdicts on infinity, clusters and curves are judgements. Exact algebra
+has no such doubt, but only small systems can afford it. So they take turns until the evidence closes.
+"""
 
 from __future__ import annotations
 
-import math
+import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from algestim.algebra.elimination.root_count import ModularRootCount
 from algestim.certification.certifier import Certifier
-from algestim.homotopy.bound import Bound
 from algestim.homotopy.endgame.depths import Depths
-from algestim.homotopy.engine import Findings, run_homotopy
-from algestim.homotopy.start.planning import check_paths, choose_start
-from algestim.homotopy.start.systems import TotalDegree
-from algestim.roots.assembly import Account, assemble
-from algestim.roots.audit import Audit
-from algestim.roots.checking import finish
+from algestim.homotopy.endgame.tolerances import TOLERANCES
+from algestim.homotopy.monomial_bound import MonomialBound
+from algestim.homotopy.run import Run
+from algestim.homotopy.start.planning import check_paths, choose_start, path_price
+from algestim.homotopy.start.systems import Start, TotalDegree
+from algestim.roots.checking import checked_roots
+from algestim.roots.evidence import (
+    Completeness,
+    Curves,
+    Finding,
+    Listed,
+    ModularCount,
+    RootBound,
+    Standing,
+    completeness,
+)
 from algestim.roots.options import Settings
 from algestim.roots.pool import Pool
 from algestim.roots.preparation import Prepared
-from algestim.roots.result import Completeness, Roots
-from algestim.roots.singular.curves import find_curve
-from algestim.roots.singular.endpoints import SHARP_DIGITS, examining_seconds
+from algestim.roots.result import Roots
+from algestim.roots.singular.curves import curves_by_count, search_for_curves
+from algestim.roots.singular.endpoints import SHARP_DIGITS, Singular, examine_endpoints, examining_price
+from algestim.roots.singular.parametrised import written_roots
+from algestim.runtime.schedule import FIRST_BUDGET, LAST_BUDGET, Method, Paced, Schedule
 from algestim.runtime.work import Work
 
-_NATIVE_RUNS = 3
-_CURVES_SECONDS = 1.0  # for paths that can only tell whether there are curves, since the mixed volume is zero
+_RUNS = 3  # each from a new start system
+# Shares of the budget, beside a whole one for paths.
+_CELLS_SHARE, _COUNT_SHARE, _PROOF_SHARE = 1 / 4, 1 / 3, 1 / 50
+_CHECKING_BUDGET = 0.15  # the last budget once the result is NUMERICAL; long coefficients raise it
+_FOLLOW_UP = 100  # a large system's last budget, as a multiple of the price of tracking all paths once
 
 
-class Search:
-    def __init__(self, prepared: Prepared, bound: int | None, settings: Settings, work: Work) -> None:
-        self._prepared, self._settings, self._work = prepared, settings, work
-        self._certifier = Certifier(prepared.square)
+class RootSearch:
+    """`starts`, if given, take the place of the start systems that the search would choose."""
+
+    def __init__(
+        self,
+        prepared: Prepared,
+        bound: RootBound | None,
+        settings: Settings,
+        work: Work,
+        starts: Sequence[Start] = (),
+    ) -> None:
+        self._prepared, self._given, self._settings, self._work = prepared, bound, settings, work
+        self._certifier, self._starts = Certifier(prepared.square), starts
         self._rng = np.random.default_rng(settings.seed)
-        given = math.inf if bound is None or prepared.surplus or prepared.sliced else bound
-        self._bound = Bound(prepared.polynomials, given)
-        self._audit = Audit(prepared, self._certifier, settings.seed, work)
-        self._largest_cluster = 0
-
-    def _depths(self) -> Depths:
-        """Paths to m roots that lie a distance d apart separate near t = d**m."""
-        singular = min(self._largest_cluster * SHARP_DIGITS, 180)
-        return Depths(self._prepared.polynomials, self._prepared.digits, self._prepared.degree, singular)
-
-    def _native_runs(self) -> Iterator[Findings]:
-        settings, bound, work = self._settings, self._bound, self._work
-        wanted, variables = settings.start, self._prepared.square.variables
-        for _ in range(_NATIVE_RUNS):
-            start = choose_start(bound, variables, wanted, settings.max_paths, self._rng, work)
-            if bound.structural == 0 and self._audit.wanted(0, _CURVES_SECONDS) <= 0:
-                yield Findings.of_no_paths(len(variables))
-                return
-            check_paths(start.count, settings.max_paths)
-            replaceable = isinstance(start, TotalDegree) and settings.start == "auto"
-            findings = run_homotopy(
-                self._certifier, start, bound, self._audit.wanted, self._depths, work, replaceable=replaceable
-            )
-            if replaceable and findings.failed and 0 < bound.structural < start.count:
-                wanted = "polyhedral"
-            else:
-                yield findings
-
-    def _native_pool(self) -> Pool:
-        pool = Pool(self._prepared, self._certifier, self._bound, self._work)
-        for findings in self._native_runs():
-            limits = findings.limits
-            if limits and self._audit.wanted(len(findings.roots), examining_seconds(limits)) <= 0:
-                # Algebra has the multiple roots, so their paths need no examining.
-                findings = replace(findings, limits=[], failed=findings.failed + len(limits))
-            pool.add(findings)
-            self._largest_cluster = max(run.singular.largest_cluster for run in pool.runs)
-            if pool.settled or self._adopt_count(pool) or (pool.clean and not self._audit.disagrees):
-                return pool
-        self._adopt_count(pool, last_resort=True)
-        return pool
-
-    def _adopt_count(self, pool: Pool, *, last_resort: bool = False) -> bool:
-        if counted := self._audit.settle(pool.roots, pool.best.singular.roots, last_resort=last_resort):
-            pool.adopt(counted)
-        return counted is not None
+        self._monomials = MonomialBound(prepared.polynomials, self._rng)
+        self._count = ModularRootCount(prepared.unscaled, settings.seed)
+        self._last_budget = settings.effort * LAST_BUDGET
+        self._run: Run | None = None  # the one under way
 
     def roots(self) -> Roots:
-        pool = self._native_pool()
-        return self._conclude(pool, pool.accounted, pool.curves)
+        pool = self._search()
+        return self._conclude(pool, pool.tallies(), self._curves(pool), traced=pool.accounted)
 
-    def _conclude(self, pool: Pool, accounted: bool, curves: bool) -> Roots:
-        prepared, roots, findings = self._prepared, pool.roots, pool.best.findings
-        census = self._audit.census
-        # A bound from the supports, once met, leaves no room for a curve. A theorem on isolated roots may.
-        if census.curves is not None:
-            curves = census.curves
-        elif not curves and not 0 < self._bound.structural <= len(roots):
-            curves = find_curve(self._certifier, findings.samples, prepared.digits, self._rng, self._work)
-        paths = {name: getattr(findings, name) for name in ("regular", "diverged", "failed", "spurious")}
-        completeness = Completeness.NUMERICAL if accounted else Completeness.INCOMPLETE
-        if pool.full or ((prepared.sliced or self._bound.structural == 0) and (curves or accounted)):
-            completeness = Completeness.PROVED
-        if prepared.sliced:
-            paths["on curves"] = paths.pop("regular")
-            paths = Counter(paths) + pool.best.singular.paths
-        account = Account(completeness, paths, "native", self._settings.seed, curves)
-        if prepared.sliced:
-            return assemble(prepared.source, account)
-        found = finish(prepared, self._certifier, roots, pool.best.singular, account, self._work)
-        contradicted = (
-            completeness is Completeness.NUMERICAL and census.agrees(found.multiplicities.tolist()) is False
+    def _search(self) -> Pool:
+        """The schedule. Every path is tracked once, whatever the budget; the rest is done piece by piece."""
+        pool, schedule, count = Pool(self._prepared), Schedule(self._work), self._count
+        paths, proof = Method(self._track(pool)), Method(count.prove())
+        hiding = max(1, self._prepared.digits / TOLERANCES.short_digits) ** 2
+        checking_budget = self._settings.effort * min(_CHECKING_BUDGET * hiding, LAST_BUDGET / 40)
+        paths.step(0, self._work)
+        while (status := self._status(pool)) is not Completeness.PROVED:
+            shares: dict[Method, float] = {}
+            if pool.from_algebra is None and count.has_written_all_but(pool.candidates):
+                self._take_written_roots(pool)
+                continue
+            if status is Completeness.NUMERICAL:
+                agrees = count.agrees(pool.candidates, [times for _, times in pool.multiple])
+                shares = (
+                    {count: _COUNT_SHARE} if not agrees else {} if pool.multiple else {proof: _PROOF_SHARE}
+                )
+            elif pool.from_algebra is None:
+                shares = {self._monomials: _CELLS_SHARE, count: _COUNT_SHARE, paths: 1}
+            last_budget = checking_budget if status is Completeness.NUMERICAL else self._last_budget
+            if not schedule.step(shares, last_budget):
+                break
+        if self._run is not None:
+            result = self._run.result()
+            pool.add_run(
+                replace(result, endpoints=[]), Singular([], Counter(unfinished=len(result.endpoints)))
+            )
+        return pool
+
+    def _track(self, pool: Pool) -> Paced[None]:
+        """Runs of all paths, one after another."""
+        prepared, settings, work = self._prepared, self._settings, self._work
+        for start in self._starts or itertools.islice(self._own_starts(pool), _RUNS):
+            price = min(start.count, settings.max_paths) * path_price(prepared.polynomials)
+            if pool.runs or self._monomials.count == 0:  # exact algebra may make this run needless
+                yield min(FIRST_BUDGET + price, self._last_budget / 2)
+            check_paths(start.count, settings.max_paths)
+            self._last_budget = settings.effort * max(LAST_BUDGET, _FOLLOW_UP * price)
+            # Paths to m roots that lie a distance d apart separate near t = d**m.
+            cluster = max((run.singular.largest_cluster for run in pool.runs), default=0)
+            depths = Depths(prepared.polynomials, prepared.digits, min(cluster * SHARP_DIGITS, 180))
+            replaceable = isinstance(start, TotalDegree) and settings.start == "auto"
+            self._run = run = Run(
+                self._certifier, start, self._monomials, depths, self._last_budget, work, replaceable
+            )
+            known = 0
+            for price in run.pieces():
+                if len(run.roots) > known:
+                    known = len(run.roots)
+                    pool.add_roots(run.roots, self._monomials.count)
+                yield price
+            if (result := run.result()).endpoints:
+                yield examining_price(result.endpoints)
+            pool.add_run(result, examine_endpoints(result.endpoints, prepared, self._certifier, work))
+            self._run = None
+            yield 0
+
+    def _own_starts(self, pool: Pool) -> Iterator[Start]:
+        settings, variables = self._settings, self._prepared.square.variables
+        while True:
+            gave_way = any(run.result.gave_way for run in pool.runs)
+            kind = "polyhedral" if gave_way else settings.start
+            yield choose_start(
+                self._monomials, variables, kind, settings.max_paths, self._last_budget, self._rng, self._work
+            )
+
+    def _take_written_roots(self, pool: Pool) -> None:
+        before = pool.candidates
+        simple, pool.from_algebra = written_roots(
+            self._count, before, self._prepared.exponents, self._certifier, self._work
         )
-        return replace(found, completeness=Completeness.INCOMPLETE) if contradicted else found
+        if len(simple):
+            pool.add_roots(simple, 0)
+        pool.supplied = pool.candidates - before + len(pool.from_algebra)
+
+    def _status(self, pool: Pool) -> Completeness:
+        """Of the roots so far. A user's bound waits until the search is over, and so does that for curves."""
+        multiple = [times for _, times in pool.multiple]
+        bounds = [
+            bound for bound in self._bounds(pool, pool.candidates) if bound.standing != Standing.ASSUMED
+        ]
+        evidence = [Listed(pool.candidates, len(multiple)), *bounds, *pool.tallies()]
+        evidence += self._counted(pool, pool.candidates, multiple)
+        if not pool.candidates and not pool.accounted:  # a bound of zero says nothing of curves
+            evidence.append(self._curves(pool) or Curves(None, "no run has accounted for its paths"))
+        return completeness(evidence)
+
+    def _bounds(self, pool: Pool, kept: int) -> list[RootBound]:
+        """`kept` of the pool's simple roots solve the surplus equations too, or may do so."""
+        if self._prepared.sliced:
+            return [RootBound.proved(0, "the lack of as many equations as unknowns")]
+        others = len(pool.simple) - kept
+        less = f", less {others:,} for the roots that fail a surplus equation" if others else ""
+        bounds = [RootBound.proved(self._monomials.count - others, self._monomials.name + less)]
+        if self._count.proved_total is not None:
+            bounds.append(RootBound.proved(self._count.proved_total, "a Gröbner basis over the rationals"))
+        return [*bounds, self._given] if self._given else bounds
+
+    def _counted(self, pool: Pool, simple: int, multiple: Sequence[int]) -> list[Finding]:
+        agrees = self._count.agrees(simple, multiple)
+        return [] if agrees is None else [ModularCount(int(self._count.total), agrees, pool.supplied)]
+
+    def _curves(self, pool: Pool) -> Curves | None:
+        """What is known of curves without a search for them."""
+        if not self._prepared.sliced and 0 < self._monomials.count == len(pool.simple):
+            return Curves(False, "the roots use up the bound, which leaves no room for one")
+        if self._count.proved_total is not None:
+            return Curves(False, "the Gröbner basis over the rationals shows this")
+        by_paths = Curves(True, "paths end on them") if pool.reached_a_curve else None
+        return curves_by_count(self._count) or by_paths
+
+    def _conclude(
+        self, pool: Pool, findings: Sequence[Finding], curves: Curves | None, traced: bool
+    ) -> Roots:
+        """`traced` says that paths, had they met a curve, would have shown it."""
+        prepared, settings = self._prepared, self._settings
+        simple = pool.simple[:0] if prepared.sliced else pool.simple
+        roots = checked_roots(prepared, self._certifier, simple, pool.multiple, settings.seed, self._work)
+        kept, multiple = len(roots) - len(pool.multiple), [times for _, times in pool.multiple]
+        evidence = [*roots.evidence, *self._bounds(pool, kept), *findings]
+        evidence += self._counted(pool, kept, multiple)
+        if curves is None:
+            hints = np.vstack([simple.points[:0], *(run.result.samples for run in pool.runs)])
+            curves = search_for_curves(prepared, self._count, hints, settings.effort, self._rng, self._work)
+            if not curves.exist and not len(roots) and not traced and self._count.curves is None:
+                curves = Curves(None, "a search found none, but paths were lost")
+        paths = pool.best.outcomes if pool.runs else Counter[str]()
+        others = min(len(pool.simple) - kept, paths["regular"])
+        paths.update({"regular": -others, "on curves" if prepared.sliced else "extraneous": others})
+        return replace(roots, evidence=(*evidence, curves), paths=dict(+paths))

@@ -4,20 +4,19 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from algestim.algebra.system import System
-from algestim.roots.assembly import Account, assemble, warn_if_incomplete
-from algestim.roots.evidence import RootBound
-from algestim.roots.options import Settings, SolverOptions, whole_number
+from algestim.roots.assembly import assemble, warn_if_incomplete
+from algestim.roots.evidence import Curves, RootBound
+from algestim.roots.options import Settings, SolverOptions, check_bound, read_bound
 from algestim.roots.preparation import check_degrees, prepare
 from algestim.roots.result import Completeness, Roots
+from algestim.roots.univariate.complex_coefficients import solve_by_norm
 from algestim.roots.univariate.isolation import (
     as_one_polynomial,
     solve_univariate,
     suits_paths,
     with_multiplicities,
 )
-from algestim.roots.univariate.norms import solve_by_norm
 from algestim.runtime.work import Work
-from algestim_bridges.errors import InputError
 
 
 def solve(
@@ -30,23 +29,27 @@ def solve(
     """Find every isolated complex root, and certify those that are simple.
 
     `equations` are text or sympy objects; `variables` default to the names found, sorted naturally. `bound`
-    is an upper bound on the number of isolated roots that you have proved: meeting it proves completeness.
+    is an upper bound on the number of isolated roots that you have proved. If the roots meet it and the
+    search finds no further one, the result is `PROVED`, and its evidence names your bound as an assumption.
 
     >>> solve(["x**2 + y**2 - 5", "x*y = 2"]).positive().points.real.tolist()
     [[1.0, 2.0], [2.0, 1.0]]
     """
     settings = Settings.read(options)
-    bound = bound.count if isinstance(bound, RootBound) else bound
-    bound = None if bound is None else whole_number("bound", bound, 0)
     with settings.work() as work:
-        roots = solve_system(System.read(equations, variables), bound, settings, work)
-    if bound is not None and len(roots) > bound:
-        raise InputError(f"bound is {bound}, but there are at least {len(roots)} roots.")
-    return warn_if_incomplete(roots)
+        return warn_if_incomplete(
+            solve_system(System.read(equations, variables), read_bound(bound), settings, work)
+        )
 
 
-def solve_system(system: System, bound: int | None, settings: Settings, work: Work) -> Roots:
+def solve_system(system: System, bound: RootBound | None, settings: Settings, work: Work) -> Roots:
     """`solve` within a larger job, which is left to warn if the roots are incomplete."""
+    roots = _solve(system, bound, settings, work)
+    check_bound(bound, len(roots))
+    return roots
+
+
+def _solve(system: System, bound: RootBound | None, settings: Settings, work: Work) -> Roots:
     if len(system.variables) > 1:
         return _by_paths(system, system, bound, settings, work)
     check_degrees(system, settings.max_degree)
@@ -60,7 +63,9 @@ def solve_system(system: System, bound: int | None, settings: Settings, work: Wo
     return solve_univariate(system, settings, work)
 
 
-def _by_paths(system: System, solved: System, bound: int | None, settings: Settings, work: Work) -> Roots:
+def _by_paths(
+    system: System, solved: System, bound: RootBound | None, settings: Settings, work: Work
+) -> Roots:
     """`solved` has the same roots as `system`."""
     backend = "native"
     if not settings.native:
@@ -69,10 +74,12 @@ def _by_paths(system: System, solved: System, bound: int | None, settings: Setti
         backend = resolve(settings.backend).name
     prepared = prepare(solved, settings, work.remaining)
     if prepared is None:
-        return assemble(system, Account(Completeness.PROVED, {}, backend, settings.seed))
+        reason = "an equation that is a constant other than zero"
+        findings = RootBound.proved(0, reason), Curves(False, f"it has {reason}")
+        return replace(assemble(system, findings, settings.seed), backend=backend)
     # Imported late: one unknown needs no numba, which takes longer to load than flint takes to answer.
-    from algestim.roots.external.cross_check import WitnessedSearch
-    from algestim.roots.search import Search
+    from algestim.roots.external.cross_check import CrossCheckedSearch
+    from algestim.roots.search import RootSearch
 
-    search = Search if settings.native else WitnessedSearch
+    search = RootSearch if settings.native else CrossCheckedSearch
     return search(replace(prepared, source=system), bound, settings, work).roots()

@@ -18,7 +18,7 @@ from algestim.algebra.system import System
 from algestim.certification.certifier import Certifier
 from algestim.certification.enclosures import Enclosures, Point
 from algestim.certification.sharpening import sharpen
-from algestim.homotopy.endgame.endings import Limit
+from algestim.homotopy.endgame.endings import SingularEndpoint
 from algestim.kernels.lanes import widen
 from algestim.kernels.precision import Exact
 from algestim.runtime.precision import working_bits
@@ -37,7 +37,7 @@ class Source(Protocol):
 
     @property
     def polynomials(self) -> Sequence[Polynomial]:
-        """A system in which the roots are isolated. Its first unknowns are the user's."""
+        """A system in which the roots are isolated. Its first unknowns are the user's. It may be empty."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class CheckedSource:
     system: System  # as the user gave it
     certifier: Certifier
     simple: Enclosures
-    limits: Sequence[tuple[Limit, int]] = ()  # each with its multiplicity
+    endpoints: Sequence[tuple[SingularEndpoint, int]] = ()  # each with its multiplicity
     exponents: Sequence[int] | None = None
     values: Sequence[Exact] = ()
 
@@ -56,20 +56,20 @@ class CheckedSource:
             if root < len(self.simple):
                 ball = self.certifier.narrow(self.simple.ball(root), bits + 8, self.values)
             else:
-                ball = self._singular(*self.limits[root - len(self.simple)], bits)
+                ball = self._singular(*self.endpoints[root - len(self.simple)], bits)
             exponents = self.exponents or [0] * len(ball)
             return tuple(
                 x * arb(2) ** k for x, k in zip(ball, exponents[: len(self.system.variables)], strict=False)
             )
 
     def is_exact(self, root: int) -> bool:
-        return root >= len(self.simple) and self.limits[root - len(self.simple)][0].exact is not None
+        return root >= len(self.simple) and self.endpoints[root - len(self.simple)][0].exact is not None
 
-    def _singular(self, limit: Limit, multiplicity: int, bits: int) -> Point:
+    def _singular(self, endpoint: SingularEndpoint, multiplicity: int, bits: int) -> Point:
         """Unless the root is known exactly, the radii are estimates."""
-        if limit.exact:
-            return limit.exact.to_bits(bits + 8)
-        point, accuracy = limit.point, 3.3 * limit.digits
+        if endpoint.exact:
+            return endpoint.exact.to_bits(bits + 8)
+        point, accuracy = endpoint.point, 3.3 * endpoint.digits
         if bits > accuracy:
             # At the root itself the Jacobian may be exactly singular.
             nudge = acb(0.6, 0.8) * arb(2) ** -int(accuracy / 2)
@@ -133,7 +133,11 @@ def sign_at(
         return expression.evaluate({name: x.real for name, x in zip(variables, point, strict=True)})
 
     def proof_bits() -> float:
-        return zero_bits(source.polynomials, expand(expression, variables)) if proved else math.inf
+        return (
+            zero_bits(source.polynomials, expand(expression, variables))
+            if proved and source.polynomials
+            else math.inf
+        )
 
     value, decided = settle(value_at, proof_bits)
     return (1 if value > 0 else -1 if value < 0 else 0) if decided else None

@@ -1,32 +1,32 @@
 """Counts and parametrisations by exact algebra."""
 
-import math
-
 import numpy as np
 import pytest
 from flint import fmpq, fmpq_poly, nmod_mat, nmod_poly
 
 import algestim as ae
-from algestim.algebra.elimination import groebner
-from algestim.algebra.elimination.census import Census
+from algestim.algebra.elimination import groebner, root_count
 from algestim.algebra.elimination.lifting import Lift
 from algestim.algebra.elimination.matrices import RowSpace, product
+from algestim.algebra.elimination.root_count import ModularRootCount
 from algestim.algebra.polynomial import expand
+from algestim.runtime.schedule import Method
 from algestim.runtime.work import Work
 from benchmarks.systems import cyclic, katsura
 
 PRIME = 2**31 - 1
 
 
-def census_of(equations, seed=0):
+def count_of(equations, seed=0):
     system = ae.System.read(equations)
-    return Census([expand(equation, system.variables) for equation in system], seed)
+    return ModularRootCount([expand(equation, system.variables) for equation in system], seed)
 
 
 def counted(equations, seed=0):
-    census = census_of(equations, seed)
-    census.advance(60, lambda: census.counts is not None, Work())
-    return census
+    count = count_of(equations, seed)
+    while count.counts is None and count.step(60, Work()):
+        pass
+    return count
 
 
 @pytest.mark.parametrize(
@@ -45,15 +45,15 @@ def counted(equations, seed=0):
 )
 def test_counts(equations, counts, curves):
     for seed in range(3):
-        census = counted(equations, seed)
-        assert (census.counts, census.curves) == (counts, curves)
+        count = counted(equations, seed)
+        assert (count.counts, count.curves) == (counts, curves)
 
 
 def test_a_parametrisation_solves_the_system_exactly():
     equations = ["(x^3 - 7*y + 1e-9)*(x - y)", "(y^2 - x*y/3 - 5)*(x - y)"]
-    census = census_of(equations)
-    census.advance(60, lambda: False, Work())
-    eliminant, *above = census.written[1]
+    count = count_of(equations)
+    count.advance(60, Work())
+    eliminant, *above = count.written[1]
     _, inverse, _ = eliminant.derivative().xgcd(eliminant)
     x, y = (each * inverse % eliminant for each in above)
     assert eliminant.degree() == 6
@@ -61,11 +61,35 @@ def test_a_parametrisation_solves_the_system_exactly():
 
 
 def test_no_work_is_done_beyond_the_time_given():
-    census = census_of(katsura(9))
-    census.advance(0.01, lambda: False, Work())
-    assert census.curves is None and census.simple_missing(512) == math.inf and census.agrees([1]) is None
-    census.advance(60, lambda: census.has_total, Work())
-    assert census.simple_missing(500) == 12 and census.agrees([1] * 512) and not census.agrees([1] * 511)
+    count = count_of(katsura(9))
+    count.advance(0.01, Work())
+    assert count.curves is None and count.spent <= 0.01 and count.agrees(1, []) is None
+    while not count.has_total:
+        assert count.step(60, Work())
+    assert (count.agrees(512, []), count.agrees(511, []), count.agrees(510, [2])) == (True, False, None)
+
+
+@pytest.mark.parametrize(
+    ("equations", "total"),
+    [
+        (katsura(4), 16),
+        (["x^2", "y^3"], 6),
+        (["x*y - 1", "x"], 0),
+        (["x^2 + 1", "y*(x - 1j) - 1"], 1),
+        (["x^2*(x - 1)", "x*y"], None),
+    ],
+)
+def test_the_count_over_the_rationals(equations, total):
+    count = counted(equations)
+    Method(count.prove()).advance(1, Work())
+    assert count.proved_total == total
+
+
+def test_an_unfinished_basis_over_the_rationals_proves_nothing(monkeypatch):
+    monkeypatch.setattr(root_count, "_MOST_PROVED_BITS", 3)
+    count = counted(["x^3 - 7*y", "y^3 - 5*x", "x*y*(x + y) - 3*x - 11*y"])
+    Method(count.prove()).advance(1, Work())
+    assert (count.total, count.proved_total) == (1, None)
 
 
 def test_matrices_past_the_limit_end_the_count(monkeypatch):

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import algestim as ae
+from algestim.roots.evidence import Listed
 from algestim.roots.external.engines import NAMES
-from algestim.roots.result import Completeness
 from tests.bridges.engines import need, script
 from tests.cli.running import run
 
@@ -58,7 +58,7 @@ def test_compare_ends_with_status_1_when_an_engine_fails(tmp_path, monkeypatch):
 
 
 def test_compare_ends_with_status_1_when_roots_may_be_missing(monkeypatch):
-    partial = replace(ae.solve(["x^2 = 2"]), completeness=Completeness.INCOMPLETE)
+    partial = replace(ae.solve(["x^2 = 2"]), evidence=(Listed(2),))
     monkeypatch.setattr("algestim.reports.comparison.solve", lambda *_, **__: partial)
     ended = run("compare - --backends native", stdin="x^2 = 2")
     assert ended.status == 1 and "roots may be missing" in ended.out

@@ -7,7 +7,6 @@ from decimal import Decimal, localcontext
 import numpy as np
 import pytest
 
-from algestim import Completeness
 from tests.cli.running import run
 
 CIRCLE = "x^2 + y^2 = 5\nx*y = 2\n"
@@ -116,11 +115,10 @@ def test_an_incomplete_answer_is_printed_with_status_1(monkeypatch):
     from dataclasses import replace
 
     from algestim.roots import solve as module
+    from algestim.roots.evidence import Listed
 
     solve = module.solve
-    monkeypatch.setattr(
-        module, "solve", lambda *a, **k: replace(solve(*a, **k), completeness=Completeness.INCOMPLETE)
-    )
+    monkeypatch.setattr(module, "solve", lambda *a, **k: replace(solve(*a, **k), evidence=(Listed(2),)))
     result = run("solve - --json", stdin="x^2 = 4")
     assert (result.status, len(result.json["roots"]), result.json["completeness"]) == (1, 2, "INCOMPLETE")
 

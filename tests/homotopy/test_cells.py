@@ -1,4 +1,5 @@
 import contextlib
+import math
 from itertools import combinations, product
 from math import factorial, prod
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 from scipy.spatial import ConvexHull
 
+from algestim.homotopy.monomial_bound import MonomialBound
 from algestim.homotopy.start.cells import (
     binomial_roots,
     enumeration,
@@ -16,6 +18,7 @@ from algestim.homotopy.start.cells import (
     powers,
 )
 from algestim.homotopy.start.cells.vertices import midpoints
+from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError
 
 
@@ -164,16 +167,19 @@ def test_pauses_and_a_growing_stack_change_nothing(monkeypatch):
     whole, calls = cells_of(cyclic(6)), []
     monkeypatch.setattr(layout, "_FIRST_DEPTH", 1)
     monkeypatch.setattr(enumeration, "_CELLS_PER_SLICE", 1)
-    monkeypatch.setattr(enumeration, "_SLICE_MICROSECONDS", 1)
+    monkeypatch.setattr(enumeration, "_SLICE_MICROSECONDS", (1, 1))
     assert np.array_equal(cells_of(cyclic(6), check=lambda: calls.append(1)).pairs, whole.pairs)
     assert len(calls) > len(whole.pairs)
 
 
-def test_effort_and_check_end_a_hopeless_search():
-    assert cells_of(cyclic(20), effort=5000) is None
-    assert cells_of(cyclic(5), effort=5000).mixed_volume == 70
-    with pytest.raises(StopIteration):
-        cells_of(cyclic(20), check=iter(range(3)).__next__)
+def test_a_budget_and_a_check_end_a_hopeless_search():
+    for size, volume in ((20, math.factorial(20)), (5, 70)):
+        polynomials = [dict.fromkeys(map(tuple, np.array(support).tolist())) for support in cyclic(size)]
+        bound = MonomialBound(polynomials, np.random.default_rng(0))
+        bound.advance(0.005, Work())
+        assert bound.count == volume
+    with pytest.raises(IndexError):
+        cells_of(cyclic(20), check=[1, 2, 3].pop)
 
 
 def test_huge_volumes_are_exact_or_refused():

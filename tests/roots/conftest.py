@@ -1,12 +1,12 @@
 import pytest
 
-from algestim.algebra.elimination.census import Census
+from algestim.algebra.elimination.root_count import ModularRootCount
 
 
 @pytest.fixture
 def paths_alone(monkeypatch):
     """As in a system too large for exact algebra."""
-    monkeypatch.setattr(Census, "advance", lambda *_: None)
+    monkeypatch.setattr(ModularRootCount, "step", lambda *_: False)
 
 
 @pytest.fixture(params=["counted", "paths alone"])

@@ -8,8 +8,7 @@ import pytest
 import sympy
 
 import algestim as ae
-from algestim.homotopy import engine
-from algestim.homotopy.endgame import verdicts as endgame
+from algestim.homotopy import run
 from algestim.homotopy.start.systems import TotalDegree
 from algestim.roots import search
 from algestim.roots.singular import multiplicity
@@ -39,10 +38,9 @@ def test_counts_that_meet_a_bound_are_proved(equations, count, start):
     assert sum(roots.paths.values()) in paths.get(start, [bounds.bezout, bounds.mixed_volume])
 
 
-@pytest.mark.usefixtures("both_ways")
+@pytest.mark.usefixtures("paths_alone")
 def test_a_count_below_every_bound_is_only_numerical():
-    concentric = ["x^2 + y^2 = 1", "x^2 + y^2 + x = 2"]
-    roots = ae.solve(concentric)
+    roots = ae.solve(["x^2 + y^2 = 1", "x^2 + y^2 + x = 2"])
     assert (roots.completeness, roots.paths) == (NUMERICAL, {"diverged": 2, "singular": 2})
     circles = ["x^2 + y^2 = 1", "x^2 + y^2 + x = 1"]
     assert ae.solve(circles).completeness is NUMERICAL
@@ -65,23 +63,24 @@ def test_a_lost_path_makes_the_result_incomplete(monkeypatch):
 @pytest.mark.usefixtures("paths_alone")
 def test_paths_that_jump_are_tracked_again(monkeypatch):
     def reckless_at_first(level, *rest, **changes):
-        steering = care(level, *rest, **changes)
-        return steering._replace(contraction=0.5, miss=5.0, longest=1.0) if level == 0 else steering
+        control = usual(level, *rest, **changes)
+        return control._replace(contraction=0.5, miss=5.0, longest=1.0) if level == 0 else control
 
-    def counted(run):
-        retracked.append(len(paths := suspects(run)))
+    def counted(self):
+        retracked.append(len(paths := suspects(self)))
         return paths
 
-    care, suspects, retracked = engine.care, engine._Run.suspects, []
-    monkeypatch.setattr(engine, "care", reckless_at_first)
-    monkeypatch.setattr(engine._Run, "suspects", counted)
+    usual, suspects, retracked = run.step_control, run.Run._suspects, []
+    monkeypatch.setattr(run, "step_control", reckless_at_first)
+    monkeypatch.setattr(run.Run, "_suspects", counted)
     assert len(ae.solve(katsura(7))) == 128
     assert retracked[0] > 0
 
 
+@pytest.mark.usefixtures("paths_alone")
 def test_paths_stream_through_in_batches(monkeypatch):
     whole = ae.solve(cyclic(5), start="total-degree")
-    monkeypatch.setattr(engine, "_BATCH", 16)
+    monkeypatch.setattr(run, "_BATCH", 16)
     assert np.array_equal(ae.solve(cyclic(5), start="total-degree").points, whole.points)
 
 
@@ -226,12 +225,6 @@ def test_one_tiny_term_hides_no_root(seed, count):
     assert len(ae.solve(*nearly_degenerate(seed), seed=seed)) == count
 
 
-@pytest.mark.usefixtures("paths_alone")
-def test_runs_that_disagree_on_what_diverges_claim_nothing():
-    with pytest.warns(ae.IncompleteWarning):  # Macaulay2 counts three roots, and no curve
-        assert not ae.solve(*nearly_degenerate(134), seed=134).positive_dimensional
-
-
 def test_one_unknown_of_high_degree():
     roots = ae.solve(["(x^2000 - 1)/(x - 1)"])
     assert (len(roots), roots.completeness, roots.real().points.tolist()) == (1999, PROVED, [[-1]])
@@ -273,10 +266,9 @@ def test_the_radius_of_a_root_too_small_for_doubles():
 @pytest.mark.parametrize("equations", [["(x - 1)^40", "y = x"], ["x^70", "y = 1"]])
 @pytest.mark.usefixtures("paths_alone")
 def test_a_root_of_high_multiplicity_is_no_curve(equations, monkeypatch):
-    monkeypatch.setattr(endgame, "_RESCUING_SECONDS", 0.0)
-    monkeypatch.setattr(engine, "_ROUNDS", engine._ROUNDS[:1])
-    monkeypatch.setattr(search, "_NATIVE_RUNS", 1)
-    roots = ae.solve(equations)
+    monkeypatch.setattr(run, "_ROUNDS", run._ROUNDS[:1])
+    monkeypatch.setattr(search, "_RUNS", 1)
+    roots = ae.solve(equations, effort=0.01)
     assert not roots.positive_dimensional
     assert roots.completeness is INCOMPLETE or len(roots) == 1
 

@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 from algestim.algebra.elimination.kernels import monomials, residues
 from algestim.algebra.elimination.matrices import (
     SECONDS_PER_PRODUCT,
-    Paced,
     Residues,
     RowSpace,
     TooLargeError,
     random_residues,
 )
+from algestim.runtime.schedule import Paced
 
 Integers = NDArray[np.int64]
 Exponents = NDArray[np.int32]

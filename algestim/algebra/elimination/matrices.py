@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +10,6 @@ from numpy.typing import NDArray
 from algestim.algebra.elimination.kernels import residues
 
 Residues = NDArray[np.uint32]
-Result = TypeVar("Result")
-# A computation that yields the seconds its next piece should take, so that its caller can pause or drop it.
-Paced = Generator[float, None, Result]
 
 SMALLEST_PRIME = 2**30  # and the largest is below twice this
 SECONDS_PER_PRODUCT = 4e-10

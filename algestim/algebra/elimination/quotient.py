@@ -17,7 +17,6 @@ from algestim.algebra.elimination.groebner import ONE, Basis, Integers, Matrix
 from algestim.algebra.elimination.matrices import (
     SECONDS_PER_PRODUCT,
     SMALLEST_PRIME,
-    Paced,
     Residues,
     RowSpace,
     TooLargeError,
@@ -25,6 +24,7 @@ from algestim.algebra.elimination.matrices import (
     random_residues,
 )
 from algestim.algebra.elimination.staircase import Staircase
+from algestim.runtime.schedule import Paced
 
 # By multiplicity: a monic q whose roots are ℓ's values, then for each unknown its values times q's slope.
 Parametrisations = dict[int, list[nmod_poly]]

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.algebra.elimination.groebner import Exponents
-from algestim.algebra.elimination.matrices import Paced, TooLargeError
+from algestim.algebra.elimination.matrices import TooLargeError
+from algestim.runtime.schedule import Paced
 
 _MOST_MONOMIALS = 20_000
 
@@ -50,6 +51,11 @@ def _climb(leads: Exponents, box: Exponents | float, degree: float) -> Paced[Sta
 def has_curves(leads: Exponents) -> bool:
     """There are none if each unknown has a power among the leads."""
     return not (leads == leads.sum(axis=1, keepdims=True)).any(axis=0).all()
+
+
+def count_below(leads: Exponents) -> Paced[int]:
+    """The number of roots with multiplicity, where there is no curve."""
+    return len((yield from _climb(leads, leads.max(axis=0), np.inf)))
 
 
 def finite_staircase(leads: Exponents) -> Paced[Staircase | None]:

@@ -140,11 +140,8 @@ def _text(found: "Roots", shown: "Roots", decimals: Decimals | None, filters: li
     if found.positive_dimensional:
         lines.append("Curves or surfaces solve the system too; their points are not listed.")
     lines.append(f"Completeness: {found.completeness.name}: {found.completeness.value}.")
-    if found.witnessed:
-        lines.append(f"The embedded engine, run as a witness, found no root that {found.backend} missed.")
-    if tally := ", ".join(
-        f"{count:,} {format_value(outcome)}" for outcome, count in found.paths.items() if count
-    ):
+    lines += [f"  {finding}" for finding in found.evidence]
+    if tally := ", ".join(f"{count:,} {format_value(outcome)}" for outcome, count in found.paths.items()):
         lines.append(f"Paths ({found.backend}, seed {found.seed}): {tally}.")
     if filters:
         lines.append(f"Listed: {counted(len(shown), 'root')} ({'; '.join(filters)}).")

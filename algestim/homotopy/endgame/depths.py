@@ -5,43 +5,48 @@ system where they really are so. The longer the coefficients, the smaller that d
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from algestim.algebra.polynomial import Polynomial
 from algestim.algebra.scaling import log_size
+from algestim.homotopy.endgame.tolerances import TOLERANCES
 
 Floats = NDArray[np.float64]
 
-MOST_WINDING = 8  # beyond it, extrapolating in a root of t gains nothing
-_DEEPEST_FOR_DEGREE = 44
-_DEEPEST = 120
-_MARGIN = 8
-SHORT_DIGITS = 5
-
 
 class Depths:
-    def __init__(
-        self, polynomials: Sequence[Polynomial], digits: float, degree: int, singular: float
-    ) -> None:
+    def __init__(self, polynomials: Sequence[Polynomial], digits: float, singular: float) -> None:
         """`digits` is the longest coefficient's length; `singular` the least depth for that verdict."""
+        self._polynomials, degree = polynomials, max(max(map(sum, each)) for each in polynomials)
         # High powers of short coefficients can hide a root as well as long coefficients can.
-        hidden = min(digits * (degree - 2) / 2 + 4, _DEEPEST_FOR_DEGREE)
-        self.least = max(10.0, digits + _MARGIN)  # beyond it, a path is followed as far as it will go
+        hidden = min(digits * (degree - 2) / 2 + 4, TOLERANCES.depth_for_degree)
+        self.least = max(TOLERANCES.diverging_depth, digits + TOLERANCES.margin)
         self._digits, self._usual = digits, max(self.least, hidden)
-        self.short = digits <= SHORT_DIGITS  # double-doubles then reach what matters
-        self.singular = max(12.0, 2 * digits + _MARGIN, singular)
-        self.deepest = max(self.singular, self._usual, min(MOST_WINDING * digits + _MARGIN, _DEEPEST))
-        self._terms = [
+        self.short = digits <= TOLERANCES.short_digits  # double-doubles then reach what matters
+        self.singular = max(TOLERANCES.singular_depth, 2 * digits + TOLERANCES.margin, singular)
+        self.deepest = max(
+            self.singular,
+            self._usual,
+            min(TOLERANCES.most_winding * digits + TOLERANCES.margin, TOLERANCES.deepest),
+        )
+
+    @cached_property
+    def _terms(self) -> list[tuple[Floats, Floats]]:
+        """For each equation, the exponents and the logarithms of the coefficients."""
+        return [
             (np.array(list(polynomial), float).T, np.array(list(map(log_size, polynomial.values()))))
-            for polynomial in polynomials
+            for polynomial in self._polynomials
         ]
 
     def diverging(self, depth: int, x: NDArray[np.complex128], powers: Floats, paces: Floats) -> Floats:
         """For paths at `x`, which grow like t**-powers and are series in t**paces."""
-        windings = 1 / np.where(paces > 0, paces, 1 / MOST_WINDING)
-        needed = np.maximum(self._usual, np.minimum(windings * self._digits + _MARGIN, _DEEPEST))
+        windings = 1 / np.where(paces > 0, paces, 1 / TOLERANCES.most_winding)
+        needed = np.maximum(
+            self._usual, np.minimum(windings * self._digits + TOLERANCES.margin, TOLERANCES.deepest)
+        )
         # The last leg may fail, so the test is made before it, and again after.
         (near,) = np.nonzero((needed <= depth + 4) & (paces > 0))
         if len(near) and depth < self.deepest:

@@ -24,7 +24,7 @@ class ExactRoot:
 
 
 @dataclass(frozen=True)
-class Limit:
+class SingularEndpoint:
     """The end of a path at a singular point, with how far off each coordinate may be."""
 
     limbs: Table
@@ -43,9 +43,11 @@ class Limit:
         return tuple(Precision(128).adopt(self.limbs)[:, 0])
 
 
-def first_of_same_end(limits: Collection[Limit]) -> NDArray[np.int64]:
-    """For each limit, the first that may be the same point."""
-    return first_overlap(np.array([end.rounded for end in limits]), np.array([end.slack for end in limits]))
+def first_of_same_end(endpoints: Collection[SingularEndpoint]) -> NDArray[np.int64]:
+    """For each endpoint, the first that may be the same point."""
+    return first_overlap(
+        np.array([end.rounded for end in endpoints]), np.array([end.slack for end in endpoints])
+    )
 
 
 @dataclass
@@ -56,7 +58,7 @@ class Endings:
     """
 
     regular: list[tuple[NDArray[np.int64], Enclosures]] = field(default_factory=list)
-    singular: dict[int, Limit] = field(default_factory=dict)
+    singular: dict[int, SingularEndpoint] = field(default_factory=dict)
     diverged: list[NDArray[np.int64]] = field(default_factory=list)
     passing: list[tuple[NDArray[np.int64], NDArray[np.complex128]]] = field(default_factory=list)
 

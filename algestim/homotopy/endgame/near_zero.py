@@ -14,15 +14,14 @@ from numpy.typing import NDArray
 from algestim.algebra.expression import exp, symbol
 from algestim.algebra.system import System
 from algestim.homotopy.endgame.endings import Paths
+from algestim.homotopy.endgame.tolerances import TOLERANCES
 from algestim.homotopy.start.systems import Start
-from algestim.homotopy.tracking import Tracked, care, track_paths
+from algestim.homotopy.tracking import Tracked, step_control, track_paths
 from algestim.kernels.precision import Precision, Table, leading, mean
 from algestim.kernels.program import TIME, Program, compile_program
 from algestim.runtime.work import Work
 
 DECADE = math.log(10)
-_SAMPLES = 4  # on each turn round zero
-_MOST_TURNS = 64
 
 
 def logarithmic_program(system: System, start: Start) -> Program:
@@ -46,19 +45,21 @@ class Checkpoint:
     def s(self) -> float:
         return -self.depth * DECADE
 
-    def reach(self, points: Table, begin: Any, paces: NDArray[np.float64], **steering: float) -> Tracked:
+    def reach(self, points: Table, begin: Any, paces: NDArray[np.float64], **control: float) -> Tracked:
         """`paces` are guesses at 1/c, for paths that are series in t**(1/c), or zero."""
         rays = np.column_stack([paces, np.zeros_like(paces), np.ones_like(paces)]) + 0j
         return self._track(
-            points, begin, self.s, rays, longest=6 / 2**self.level, extra_step=self.level, **steering
+            points, begin, self.s, rays, longest=6 / 2**self.level, extra_step=self.level, **control
         )
 
     def _track(self, points: Table, begin: Any, end: float, data: Table, **changes: float) -> Tracked:
         precision, owner = self.precision, np.arange(len(points)) % len(data)
         noise = 10 ** (3 - precision.digits)
-        steering = care(self.level, precision, exponential=1, floor=10.0**-self.depth, noise=noise, **changes)
+        control = step_control(
+            self.level, precision, exponential=1, floor=10.0**-self.depth, noise=noise, **changes
+        )
         return track_paths(
-            self.program, points, begin, end, steering, self.work, precision=precision, data=data, owner=owner
+            self.program, points, begin, end, control, self.work, precision=precision, data=data, owner=owner
         )
 
     def mean_round_zero(self, paths: Paths) -> tuple[Table, NDArray[np.int64], NDArray[np.float64]]:
@@ -82,8 +83,8 @@ class Checkpoint:
         origin = polished(paths.points, 0.0)
         floor = (np.abs(leading(origin)) + paths.speeds) * 10.0 ** (self.depth + 3 - self.precision.digits)
         means, turns, samples = origin.copy(), np.zeros(len(paths), np.int64), origin[None]
-        for turn in range(1, _MOST_TURNS + 1):
-            for begin, end in pairwise(np.linspace(0, -1, _SAMPLES + 1)):
+        for turn in range(1, TOLERANCES.most_turns + 1):
+            for begin, end in pairwise(np.linspace(0, -1, TOLERANCES.loop_samples + 1)):
                 moved = self._track(samples[-1], begin, end, circle, longest=2.0)
                 samples, going = samples[:, moved.arrived], going[moved.arrived]
                 samples = np.concatenate([samples, polished(moved.points[moved.arrived], end)[None]])

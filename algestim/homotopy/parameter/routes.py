@@ -15,7 +15,7 @@ from algestim.algebra.expression import Expression, reciprocal, symbol, symbols
 from algestim.algebra.system import System
 from algestim.certification.certifier import Certifier, enclose_all
 from algestim.certification.enclosures import Enclosures
-from algestim.homotopy.tracking import care, track_paths
+from algestim.homotopy.tracking import step_control, track_paths
 from algestim.kernels.pieces import as_table, path_seconds
 from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, Precision, Table, leading
 from algestim.kernels.program import TIME, Program, compile_program
@@ -34,7 +34,7 @@ _FLOOR = 0.01  # of a typical coordinate: below it, errors are measured absolute
 
 
 @dataclass(frozen=True)
-class Station:
+class StartSolutions:
     """Complex values of the parameters, with all the roots there."""
 
     values: Complexes
@@ -119,10 +119,10 @@ class Routes:
     ) -> Complexes:
         """Path k leads from row `owner[k]` of `starts` to that of `ends`. Lost ones are not a number."""
         data = self._data(starts, precision.adopt(as_table(ends, 2)), sides)
-        steering = care(level, precision, give_up=_GIVE_UP, noise=_NOISE[precision])
-        steering = steering._replace(floor=steering.floor * floor / _FLOOR)
+        control = step_control(level, precision, give_up=_GIVE_UP, noise=_NOISE[precision])
+        control = control._replace(floor=control.floor * floor / _FLOOR)
         tracked = track_paths(
-            self.program, points, 1.0, 0.0, steering, work, precision=precision, data=data, owner=owner
+            self.program, points, 1.0, 0.0, control, work, precision=precision, data=data, owner=owner
         )
         return np.where(tracked.arrived[:, None], leading(tracked.points), np.nan)
 
@@ -134,7 +134,15 @@ class Routes:
         """Two Newton steps in double-double, which is what a path of no length takes."""
         fine, data = DOUBLE_DOUBLE, self._data(0.0, as_table(values, 2), 0.0)
         return track_paths(
-            self.program, points, 0.0, 0.0, care(0, fine), work, precision=fine, data=data, owner=owner
+            self.program,
+            points,
+            0.0,
+            0.0,
+            step_control(0, fine),
+            work,
+            precision=fine,
+            data=data,
+            owner=owner,
         ).points
 
     def _data(self, starts: Complexes | float, ends: Table, sides: Complexes | float) -> Table:

@@ -6,81 +6,81 @@ import itertools
 import math
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from algestim.algebra.polynomial import Polynomial, spell_count
-from algestim.homotopy.bound import Bound
+from algestim.homotopy.monomial_bound import MonomialBound
 from algestim.homotopy.start.systems import Polyhedral, Start, TotalDegree
 from algestim.kernels.pieces import SECONDS_PER_OPERATION, STEPS_PER_PATH
+from algestim.runtime.schedule import FIRST_BUDGET, LAST_BUDGET
 from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError
 
-if TYPE_CHECKING:
-    from algestim.homotopy.start.cells import Subdivision
-
-_CELLS_SHARE = 0.15  # of the cost of total degree, to spend on looking for something cheaper
-_GLANCE_SECONDS = 0.15  # the first search for cells when total degree is past the limit
-_SEARCH_SECONDS = 60.0  # the last, for a sparse system, unless `max_paths` paths would take longer
+_CELLS_SHARE = 0.15  # of the price of total degree, to spend on looking for something cheaper
 # Counting the cells of a system far past the limit takes hours, so estimates alternate with longer searches:
-# the size of a sample, the factor by which its estimate must pass the limit, and the next search's seconds.
-_ESTIMATES = ((6, 3000, 0.0), (40, 30, 1.0), (400, 3, math.inf))
+# the size of a sample, the factor by which its estimate must pass the limit, and the next search's share of
+# the usual last budget.
+_ESTIMATES = ((6, 3000, 0.0), (40, 30, 0.01), (400, 3, math.inf))
+_GLANCE = 0.001  # the share of the search before them
 _SWEEPS = 4
 _HIGH_DEGREE = 12
 _POLYHEDRAL_PRICE = 2.5  # a path has two legs, and each leg has twice the terms
 _DIVERGING_PRICE = 2.5  # of a total-degree path: it takes twice the steps, and may have to go further
-_POLYHEDRAL_SETUP = 4e-5  # seconds a term
+_POLYHEDRAL_SETUP = 4e-5  # the price of each term
+
+
+def path_price(polynomials: Sequence[Polynomial]) -> float:
+    n, terms = len(polynomials), sum(map(len, polynomials))
+    return 2 * STEPS_PER_PATH * SECONDS_PER_OPERATION * (terms * 8 + n * n * (n + 12) // 3)
 
 
 def choose_start(
-    bound: Bound, variables: Sequence[str], wanted: str, max_paths: int, rng: np.random.Generator, work: Work
+    bound: MonomialBound,
+    variables: Sequence[str],
+    kind: str,
+    max_paths: int,
+    last_budget: float,
+    rng: np.random.Generator,
+    work: Work,
 ) -> Start:
-    """The start system, perhaps with too many paths. The mixed volume, if it is met, tightens `bound`."""
-    bezout, n, terms = bound.bezout, len(variables), sum(map(len, bound.polynomials))
-    each = 2 * STEPS_PER_PATH * SECONDS_PER_OPERATION * (terms * 8 + n * n * (n + 12) // 3)
+    """The start system, perhaps with too many paths. Looking for mixed cells may lower `bound`."""
+    bezout, each = bound.bezout, path_price(bound.polynomials)
     dense, hiding = (
         _looks_dense(bound.polynomials, bound.degrees),
         _hides_roots(bound.polynomials, bound.degrees),
     )
-    subdivision = None
-    if wanted == "polyhedral" or (
-        wanted == "auto" and (hiding or not dense or min(bezout, 10**18) * each >= 5)
-    ):
-        seconds = math.inf if wanted == "polyhedral" else _CELLS_SHARE * min(bezout, max_paths) * each
+    costly = min(bezout, 10**18) * each > last_budget / 25
+    if kind == "polyhedral" or (kind == "auto" and (hiding or costly or not dense)):
         if bezout > max_paths:
-            _refuse_by_lower_bound(bound.supports, max_paths)
-            seconds = _GLANCE_SECONDS
-        subdivision = _cells(bound, seconds, wanted, rng, work)
-        if bezout > max_paths and not dense:
-            for sample, margin, seconds in _ESTIMATES:
-                if subdivision is None:
-                    _refuse_by_estimate(bound.supports, sample, margin, max_paths, work)
-                    subdivision = _cells(
-                        bound, min(seconds, max(_SEARCH_SECONDS, max_paths * each)), wanted, rng, work
-                    )
+            _find_cells_or_refuse(bound, dense, max_paths, max(last_budget / 2, max_paths * each), work)
+        else:
+            allowance = max(_CELLS_SHARE * bezout * each, FIRST_BUDGET / 4)
+            bound.advance(math.inf if kind == "polyhedral" else allowance, work)
+        if bound.refusal and kind == "polyhedral":
+            raise bound.refusal
     # With no cells there is no isolated root, but total degree can still tell whether there are curves.
-    has_cells = subdivision is not None and bound.structural > 0
+    has_cells = bound.cells is not None and bound.count > 0 and kind != "total-degree"
     # A dense system's own leading terms move every unknown. With cells, a run either meets their volume,
     # which leaves no room for a curve, or is followed by a polyhedral one.
     start: Start = TotalDegree(bound.degrees, variables, rng, mixing=not (dense or has_cells))
-    if subdivision is not None and has_cells:
-        price = bound.structural * _POLYHEDRAL_PRICE + terms * _POLYHEDRAL_SETUP / each
-        rival = bound.structural + _DIVERGING_PRICE * min(bezout - bound.structural, 10**18)
-        if wanted == "polyhedral" or hiding or price < rival or bezout > max_paths:
-            start = Polyhedral(bound.supports, subdivision, variables, rng)
+    if has_cells:
+        price = bound.count * _POLYHEDRAL_PRICE + sum(map(len, bound.polynomials)) * _POLYHEDRAL_SETUP / each
+        rival = bound.count + _DIVERGING_PRICE * min(bezout - bound.count, 10**18)
+        if kind == "polyhedral" or hiding or price < rival or bezout > max_paths:
+            start = Polyhedral(bound.supports, bound.unused_cells(rng, work), variables, rng)
     return start
 
 
-def _cells(
-    bound: Bound, seconds: float, wanted: str, rng: np.random.Generator, work: Work
-) -> Subdivision | None:
-    try:
-        return bound.subdivide(seconds, rng, work)
-    except InputError:  # determinants too large for exact cells
-        if wanted == "polyhedral":
-            raise
-        return None
+def _find_cells_or_refuse(
+    bound: MonomialBound, dense: bool, max_paths: int, budget: float, work: Work
+) -> None:
+    _refuse_by_lower_bound(bound.supports, max_paths)
+    bound.advance(_GLANCE * LAST_BUDGET, work)
+    for sample, margin, share in () if dense else _ESTIMATES:
+        if bound.cells is None:
+            _refuse_by_estimate(bound.supports, sample, margin, max_paths, work)
+            bound.advance(min(share * LAST_BUDGET, budget), work)
 
 
 def check_paths(count: int, max_paths: int, qualifier: str = "") -> None:

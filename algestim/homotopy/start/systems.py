@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from algestim.algebra.atoms import Call, Function
 from algestim.algebra.expression import ONE, Expression, distribute, exp, symbol, term, total
-from algestim.homotopy.tracking import care, track_paths
+from algestim.homotopy.tracking import step_control, track_paths
 from algestim.kernels.precision import DOUBLE, Exact, Precision, leading
 from algestim.kernels.program import TIME, Program, compile_program
 from algestim.runtime.work import Work
@@ -26,6 +26,7 @@ _FADED = 30.0  # a term of relative size exp(-30) leaves a binomial system's roo
 
 class Start(Protocol):
     count: int  # of paths
+    name: str
     numbers: dict[str, Exact]  # the random constants that its expressions name
 
     def addition(self, t: Expression) -> list[Expression]:
@@ -54,6 +55,8 @@ class TotalDegree:
     `mixing` adds a term in every unknown. Without one, all paths can miss a curve along which some unknowns
     stand still.
     """
+
+    name = "a total-degree start system"
 
     def __init__(
         self, degrees: Sequence[int], variables: Sequence[str], rng: np.random.Generator, *, mixing: bool
@@ -89,6 +92,8 @@ class TotalDegree:
 
 class Polyhedral:
     """g has f's monomials, a constant term, and random coefficients; its roots come from mixed cells."""
+
+    name = "a polyhedral start system"
 
     def __init__(
         self,
@@ -137,13 +142,13 @@ class Polyhedral:
         begin = np.log1p(_FADED / np.where(weights > 0, weights, 1.0).min(axis=1))[owner]
         # The start system is well conditioned, so more than double-doubles is never of use.
         precision = precision if precision.compiled else DOUBLE
-        steering = care(level, precision, longest=1.5 / 2**level)
+        control = step_control(level, precision, longest=1.5 / 2**level)
         tracked = track_paths(
             self._program,
             points,
             begin,
             0.0,
-            steering,
+            control,
             work,
             precision=precision,
             data=weights + 0j,

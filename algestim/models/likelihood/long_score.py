@@ -13,7 +13,7 @@ from algestim.algebra.system import System
 from algestim.models.likelihood.polynomials import dense
 from algestim.models.likelihood.problem import Problem
 from algestim.models.likelihood.zeros import Zeros
-from algestim.models.location.aberth import Complexes, isolate, iterate, neighbours
+from algestim.roots.univariate.partial_fractions import Complexes, isolate, iterate, neighbours
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
 from algestim_bridges.errors import IncompleteWarning

@@ -11,10 +11,11 @@ from algestim.algebra.polynomial import Polynomial, expand
 from algestim.algebra.rationals import rational, to_float
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats
-from algestim.models.location.aberth import Complexes, isolate
-from algestim.roots.assembly import Account, assemble
+from algestim.roots.assembly import assemble
+from algestim.roots.evidence import ONE_UNKNOWN, RootBound
 from algestim.roots.options import Settings
-from algestim.roots.result import Completeness, Roots
+from algestim.roots.result import Roots
+from algestim.roots.univariate.partial_fractions import Complexes, isolate
 from algestim.runtime.precision import working_bits
 
 
@@ -35,9 +36,8 @@ def peak_roots(
     source = _NewtonSource(system, dict(merged), origin, points, radii)
     shifted = (points + origin)[:, None]
     radii = radii[:, None] + 4 * np.spacing(abs(shifted) + abs(origin))
-    return assemble(
-        system, Account(Completeness.PROVED, {}, "native", settings.seed), source, shifted, radii, real=real
-    )
+    findings = RootBound.proved(len(poles) - 1, "the number of the score's poles"), ONE_UNKNOWN
+    return assemble(system, findings, settings.seed, source, shifted, radii, real=real)
 
 
 @dataclass(frozen=True)

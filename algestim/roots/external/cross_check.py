@@ -11,42 +11,65 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.certification.enclosures import Enclosures
-from algestim.homotopy.endgame.endings import Limit
+from algestim.homotopy.endgame.endings import SingularEndpoint
 from algestim.homotopy.start.planning import check_paths
+from algestim.roots.evidence import Confirmation, Finding, Standing
+from algestim.roots.external.proposals import external_runs
 from algestim.roots.pool import Pool
 from algestim.roots.result import Completeness, Roots
-from algestim.roots.search import Search
-from algestim.roots.singular.endpoints import Singular
+from algestim.roots.search import RootSearch
+from algestim.roots.singular.endpoints import Singular, examine_endpoints
+from algestim.runtime.schedule import LAST_BUDGET
 from algestim_bridges.errors import InputError
 
-_BOUND_SECONDS = 0.5  # for the mixed volume
+_CELLS_SHARE = 1 / 250  # of the last budget, for the mixed volume
 _SAME = 1e-10  # relative distance between two engines' values of one multiple root, beyond their errors
 
 
-class WitnessedSearch(Search):
-    def roots(self) -> Roots:
-        from algestim.roots.external.proposals import external_runs
+_CONFIRMED = Confirmation("The embedded engine found no further root, and one of the two lost no path.")
 
-        bound, settings, work = self._bound, self._settings, self._work
-        if bound.bezout > settings.max_paths:
-            bound.tighten(_BOUND_SECONDS, work)
-            check_paths(bound.structural, settings.max_paths, "up to ")
-        pool, witness = Pool(self._prepared, self._certifier, bound, work), None
-        for run in external_runs(self._prepared, self._certifier, settings, work):
-            if not bound.met_by(len(run.findings.roots)):
-                bound.tighten(_BOUND_SECONDS, work)
-            pool.add(run.findings)
-            witness = None if pool.settled else self._witness
+
+class CrossCheckedSearch(RootSearch):
+    def roots(self) -> Roots:
+        prepared, monomials, settings, work = self._prepared, self._monomials, self._settings, self._work
+        for_cells = _CELLS_SHARE * LAST_BUDGET * settings.effort
+        if monomials.bezout > settings.max_paths:
+            monomials.advance(for_cells, work)
+            check_paths(monomials.count, settings.max_paths, "up to ")
+        pool, witness, vouched = Pool(prepared), None, False
+        for run in external_runs(prepared, self._certifier, settings, work):
+            pool.add_roots(run.result.roots, monomials.count)
+            pool.add_run(run.result, examine_endpoints(run.result.endpoints, prepared, self._certifier, work))
+            if not self._settled(pool):
+                monomials.advance(for_cells, work)
+            witness = None if self._settled(pool) else self._witness
             if witness is not None:
                 _drop_clusters(pool.runs[-1].singular, witness)
-            accounted = pool.settled or (witness is not None and _vouches(witness, pool))
-            if pool.settled or (accounted and not (run.strayed and len(pool.runs) == 1)):
+            vouched = witness is not None and self._vouches(witness, pool)
+            if self._settled(pool) or (vouched and not (run.strayed and len(pool.runs) == 1)):
                 break
-        found = self._conclude(pool, accounted, pool.curves or (witness is not None and witness.curves))
-        witnessed = witness is not None and found.completeness is Completeness.NUMERICAL
+        # An engine's own account of its paths counts only with the witness's word.
+        findings: list[Finding] = [replace(tally, accounted=False) for tally in pool.tallies()]
+        curves = self._curves(pool) or (witness and self._curves(witness))
+        found = self._conclude(pool, findings + [_CONFIRMED] * vouched, curves, traced=vouched)
+        witnessed = vouched and found.completeness is Completeness.NUMERICAL
         return replace(
             found, backend=run.name, version=run.version, witnessed=witnessed, _rejected=run.rejected
         )
+
+    def _settled(self, pool: Pool) -> bool:
+        """Whether it is proved that no further run can add anything."""
+        if self._prepared.sliced:
+            return pool.reached_a_curve
+        return len(pool.simple) > 0 and any(
+            bound.standing is Standing.PROVED and bound.count == pool.candidates
+            for bound in self._bounds(pool, pool.candidates)
+        )
+
+    def _vouches(self, witness: Pool, pool: Pool) -> bool:
+        """Whether the witness knows no other root, and one of the two explains all its paths and roots."""
+        complete = self._status(witness) is not Completeness.INCOMPLETE
+        return _within(witness, pool) and (pool.accounted or (complete and _within(pool, witness)))
 
     @cached_property
     def _witness(self) -> Pool | None:
@@ -54,7 +77,7 @@ class WitnessedSearch(Search):
         if len(self._prepared.polynomials) == 1 and self._prepared.square.is_real:
             return None  # it is squarefree, so its degree tells
         try:
-            return self._native_pool()
+            return self._search()
         except InputError:  # too many paths for it
             return None
 
@@ -62,34 +85,26 @@ class WitnessedSearch(Search):
 def _drop_clusters(singular: Singular, witness: Pool) -> None:
     """Where the witness has only simple roots, what looked like a multiple root is a cluster of them."""
     for end, times in list(singular.roots):
-        if _near(witness.roots.points, end).any() and not _has_multiple(witness, end, times):
+        if _near(witness.simple.points, end).any() and not _has_multiple(witness, end, times):
             singular.roots = [root for root in singular.roots if root[0] is not end]
             paths = min(times, singular.paths["singular"])
             singular.paths.update(singular=-paths, failed=paths)
 
 
-def _vouches(witness: Pool, pool: Pool) -> bool:
-    """Whether the witness knows no other root, and one of the two explains all its paths and roots."""
-    if not _within(witness, pool):
-        return False
-    return pool.accounted or ((witness.settled or witness.accounted) and _within(pool, witness))
-
-
 def _within(some: Pool, all_: Pool) -> bool:
     """Whether each root of the first is one of the second, with the same multiplicity."""
-    if len(Enclosures.join([all_.roots, some.roots]).distinct()) > len(all_.roots):
+    if len(Enclosures.join([all_.simple, some.simple]).distinct()) > len(all_.simple):
         return False
-    return all(_has_multiple(all_, end, times) for end, times in some.best.singular.roots)
+    return all(_has_multiple(all_, end, times) for end, times in some.multiple)
 
 
-def _has_multiple(pool: Pool, end: Limit, multiplicity: int) -> bool:
+def _has_multiple(pool: Pool, end: SingularEndpoint, multiplicity: int) -> bool:
     return any(
-        times == multiplicity and _near(other.rounded, end, other.slack)
-        for other, times in pool.best.singular.roots
+        times == multiplicity and _near(other.rounded, end, other.slack) for other, times in pool.multiple
     )
 
 
 def _near(
-    points: NDArray[np.complex128], end: Limit, slack: NDArray[np.float64] | float = 0
+    points: NDArray[np.complex128], end: SingularEndpoint, slack: NDArray[np.float64] | float = 0
 ) -> NDArray[np.bool_]:
     return np.asarray(np.isclose(points, end.rounded, rtol=_SAME, atol=end.slack + slack).all(axis=-1))

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import itertools
+import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -12,9 +14,8 @@ from numpy.typing import NDArray
 from algestim.algebra.polynomial import Polynomial
 from algestim.certification.certifier import Certifier
 from algestim.certification.enclosures import Enclosures, Point, first_overlap, fixed_turns
-from algestim.homotopy.bound import Bound
-from algestim.homotopy.endgame.endings import Limit
-from algestim.homotopy.engine import Findings
+from algestim.homotopy.endgame.endings import SingularEndpoint
+from algestim.homotopy.run import RunResult
 from algestim.roots.external.engines import resolve
 from algestim.roots.external.run import Proposal, propose
 from algestim.roots.options import Settings
@@ -34,21 +35,23 @@ _SAME = 1e-8  # relative distance within which two spurious points are listed as
 _NEAR = 0.05  # how far, relatively, polishing may move a point
 
 _Runner = Callable[[Sequence[Polynomial], bool], Proposal]
-_Step = tuple[Proposal, Findings, NDArray[np.complex128]]  # with the spurious points
+_Step = tuple[Proposal, RunResult, NDArray[np.complex128]]  # with the spurious points
 
 
 @dataclass(frozen=True)
-class Run:
+class EngineRun:
     """A run that `strayed` lost a path on its way, or invented a point. `rejected` covers the runs so far."""
 
-    findings: Findings
+    result: RunResult
     strayed: bool
     rejected: NDArray[np.complex128]  # in the user's unknowns
     name: str
     version: str
 
 
-def external_runs(prepared: Prepared, certifier: Certifier, settings: Settings, work: Work) -> Iterator[Run]:
+def external_runs(
+    prepared: Prepared, certifier: Certifier, settings: Settings, work: Work
+) -> Iterator[EngineRun]:
     seeds = itertools.count(settings.seed)
 
     def run(polynomials: Sequence[Polynomial], projective: bool) -> Proposal:
@@ -65,26 +68,31 @@ def external_runs(prepared: Prepared, certifier: Certifier, settings: Settings, 
 
     rejected = np.zeros((0, len(prepared.exponents)), complex)
     plan = _in_one_unknown if len(prepared.polynomials) == 1 else _on_two_charts
-    for proposal, findings, spurious in plan(run, prepared, certifier, settings, work):
+    for proposal, result, spurious in plan(run, prepared, certifier, settings, work):
         rejected = _distinct(np.vstack([rejected, spurious]))
-        strayed = findings.failed + findings.spurious > proposal.unsettled
-        yield Run(findings, strayed, prepared.in_users_unknowns(rejected), proposal.name, proposal.version)
+        strayed = result.outcomes["failed"] + result.outcomes["spurious"] > proposal.unsettled
+        yield EngineRun(
+            result, strayed, prepared.in_users_unknowns(rejected), proposal.name, proposal.version
+        )
 
 
 def _on_two_charts(
     run: _Runner, prepared: Prepared, certifier: Certifier, settings: Settings, work: Work
 ) -> Iterator[_Step]:
     """Engines take a large root for infinity, so paths that diverge are followed again on another chart."""
-    bezout, spare = Bound(prepared.polynomials).bezout, resolve(settings.backend).spare_paths
+    bezout, spare = (
+        math.prod(max(map(sum, each)) for each in prepared.polynomials),
+        resolve(settings.backend).spare_paths,
+    )
     quick, projective = bezout <= _QUICK * spare, False
     for number in range(_RUNS):
         proposal = run(prepared.polynomials, projective)
-        findings, spurious = _examine(proposal, certifier, work)
+        result, spurious = _examine(proposal, certifier, work)
         affordable = bezout <= min(max(spare, _MOST_GROWTH * proposal.paths), settings.max_paths)
         # Unless the second chart is quick, another seed comes first.
         due = not proposal.projective and affordable and (quick or number > 0)
-        projective = due and findings.diverged + findings.failed > 0
-        yield proposal, findings, spurious
+        projective = due and result.outcomes["diverged"] + result.outcomes["failed"] > 0
+        yield proposal, result, spurious
 
 
 def _in_one_unknown(
@@ -96,12 +104,13 @@ def _in_one_unknown(
     while idle < _RUNS - 1:
         proposal = run([rest.polynomial], False)
         proposal = replace(proposal, points=rest.restore(proposal.points))
-        findings, spurious = _examine(proposal, certifier, work)
-        before, known = len(known), Enclosures.join([known, findings.roots]).distinct()
+        result, spurious = _examine(proposal, certifier, work)
+        before, known = len(known), Enclosures.join([known, result.roots]).distinct()
         idle = 0 if len(known) > before else idle + 1
-        failed = max(0, max(polynomial)[0] - len(known) - len(findings.limits) - len(spurious))
-        findings = replace(findings, roots=known, regular=len(known), diverged=0, failed=failed)
-        yield proposal, findings, spurious
+        failed = max(0, max(polynomial)[0] - len(known) - len(result.endpoints) - len(spurious))
+        outcomes = Counter(regular=len(known), failed=failed, spurious=len(spurious))
+        result = replace(result, roots=known, outcomes=outcomes)
+        yield proposal, result, spurious
         rest = deflate(polynomial, known, certifier)
 
 
@@ -109,18 +118,20 @@ def _distinct(points: NDArray[np.complex128]) -> NDArray[np.complex128]:
     return points[np.unique(first_overlap(points, _SAME * (1 + np.abs(points))))]
 
 
-def _examine(proposal: Proposal, certifier: Certifier, work: Work) -> tuple[Findings, NDArray[np.complex128]]:
+def _examine(
+    proposal: Proposal, certifier: Certifier, work: Work
+) -> tuple[RunResult, NDArray[np.complex128]]:
     """What the run found, and its spurious points."""
     found = certifier.enclose(proposal.points, work)
     stayed = found.proved & _stays(proposal.points, found.points)
     balls: list[Point] = []
-    limits: list[Limit] = []
+    endpoints: list[SingularEndpoint] = []
     spurious, far = [], []
     for start in proposal.points[~stayed]:
         work.remaining()
         end = _polish(start, certifier)
-        if isinstance(end, Limit):
-            limits.append(end)
+        if isinstance(end, SingularEndpoint):
+            endpoints.append(end)
         elif end is not None:
             balls.append(end)
         elif np.abs(start).max() > _FAR:
@@ -133,8 +144,9 @@ def _examine(proposal: Proposal, certifier: Certifier, work: Work) -> tuple[Find
     # No singular root among the samples: every plane through a sample would then hold a solution.
     samples = np.array(spurious + far, complex).reshape(-1, found.points.shape[1])
     diverged = proposal.diverged + len(far)
-    findings = Findings(roots, limits, len(roots), diverged, failed, samples, len(spurious))
-    return findings, samples[: len(spurious)]
+    outcomes = Counter(regular=len(roots), diverged=diverged, failed=failed, spurious=len(spurious))
+    result = RunResult(f"of {proposal.name}", roots, endpoints, outcomes, samples)
+    return result, samples[: len(spurious)]
 
 
 def _stays(start: NDArray[np.complex128], end: NDArray[np.complex128]) -> NDArray[np.bool_]:
@@ -143,7 +155,7 @@ def _stays(start: NDArray[np.complex128], end: NDArray[np.complex128]) -> NDArra
     )
 
 
-def _polish(start: NDArray[np.complex128], certifier: Certifier) -> Point | Limit | None:
+def _polish(start: NDArray[np.complex128], certifier: Certifier) -> Point | SingularEndpoint | None:
     """A simple root's balls, a singular point, or None if there is no solution nearby."""
     # An engine's point can be exact, with a Jacobian that is exactly singular.
     nudge = 2.0**-40 * fixed_turns(len(start)) * (np.abs(start) + 1e-3)
@@ -155,18 +167,18 @@ def _polish(start: NDArray[np.complex128], certifier: Certifier) -> Point | Limi
             return None
         if len(more) < 20 and (not lengths or lengths[-1] > -_GOAL):  # singular for good: on a solution set
             values = certifier.linearise(point, _BITS)[1].entries()
-            return _limit(point, 1) if all(value.abs_lower() < 2.0**-_GOAL for value in values) else None
+            return _endpoint(point, 1) if all(value.abs_lower() < 2.0**-_GOAL for value in values) else None
     if lengths[-1] > -_GOAL:
         return None
     if balls := certifier.enclose_precisely(point, _BITS):
         return balls
     # Newton's method is slow at an isolated singular root, and quick only onto a curve.
     quick = len(lengths) < 2 or lengths[-1] < lengths[-2] - 20
-    return _limit(point, 1 if quick else _MOST_MULTIPLICITY)
+    return _endpoint(point, 1 if quick else _MOST_MULTIPLICITY)
 
 
-def _limit(point: Point, most: int) -> Limit:
-    return Limit(
+def _endpoint(point: Point, most: int) -> SingularEndpoint:
+    return SingularEndpoint(
         np.array(point, object)[:, None],
         1e-14 * np.abs([complex(x) for x in point]) + 2.0 ** (12 - _GOAL),
         0.3 * _GOAL - 4,

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.parameter.routes import Complexes, Routes
-from algestim.roots.assembly import Account, assemble
-from algestim.roots.family.rows import Rows
+from algestim.roots.assembly import assemble
+from algestim.roots.family.data_sets import DataSets
 from algestim.roots.family.screening import Screen
 from algestim.roots.result import Completeness, Roots, roots_frame
 from algestim.roots.sources import CheckedSource
@@ -36,7 +36,7 @@ class ManyRoots(Sequence[Roots]):
     completeness: tuple[Completeness, ...]
     seed: int
     _routes: Routes
-    _rows: Rows
+    _rows: DataSets
     _screen: Screen
     _special: dict[int, Roots]  # those that the arrays do not describe in full
 
@@ -98,10 +98,11 @@ class ManyRoots(Sequence[Roots]):
         points, radii = self.points[span].copy(), self.radii[span].copy()
         simple = Enclosures.of(points, radii)
         source = CheckedSource(family, self._routes.certifier, simple, values=self._rows.exact(row))
-        curves = bool(self._screen.has_curves(self._rows[row : row + 1])[0])
-        account = Account(self.completeness[row], {"regular": len(points)}, "native", self.seed, curves)
+        data = self._rows[row : row + 1]
+        findings, system = self._screen.findings(data), data.system(self._routes, 0)
+        paths = {"regular": len(points)}
         return assemble(
-            self._rows.system(self._routes, row), account, source, points, radii, real=self.is_real[span]
+            system, findings, self.seed, source, points, radii, real=self.is_real[span], paths=paths
         )
 
     def to_frame(self) -> Any:
@@ -121,7 +122,7 @@ class ManyRoots(Sequence[Roots]):
 class Collector:
     """Fills the arrays in the order of the data sets, in place, so that no second copy is ever held."""
 
-    def __init__(self, routes: Routes, rows: Rows, degree: int, seed: int) -> None:
+    def __init__(self, routes: Routes, rows: DataSets, degree: int, seed: int) -> None:
         self._routes, self._rows, self._seed = routes, rows, seed
         shape = len(rows) * degree, len(routes.system.variables)
         self._arrays = np.empty(shape, complex), np.empty(shape), np.empty(shape[0], bool)

@@ -5,24 +5,23 @@ from __future__ import annotations
 import warnings
 from dataclasses import replace
 from functools import cached_property
-from numbers import Integral
 from pathlib import Path
 from typing import Any, Self, Unpack
 
 from algestim.algebra.system import System
 from algestim.homotopy.parameter.routes import Routes, Symmetries
 from algestim.roots.assembly import warn_if_incomplete
-from algestim.roots.evidence import RootBound
+from algestim.roots.evidence import Evidence, RootBound
 from algestim.roots.family import cache
 from algestim.roots.family.batch import Collector, ManyRoots
-from algestim.roots.family.carrying import Carrier
+from algestim.roots.family.data_sets import DataSets
 from algestim.roots.family.generic import Generic, solve_generic
 from algestim.roots.family.many import chunks, placed
 from algestim.roots.family.orbits import Orbits, images_of
-from algestim.roots.family.rows import Rows
+from algestim.roots.family.parameter_tracker import ParameterTracker
 from algestim.roots.family.screening import Screen
 from algestim.roots.family.special import Rescue
-from algestim.roots.options import Settings, SolverOptions
+from algestim.roots.options import Settings, SolverOptions, read_bound
 from algestim.roots.result import Completeness, Roots
 from algestim.roots.solve import solve_system
 from algestim.runtime.work import Work
@@ -32,7 +31,8 @@ from algestim_bridges.errors import IncompleteWarning, InputError
 class Family:
     """Equations in `variables` whose coefficients depend on `parameters`. No work is done until it is needed.
 
-    `bound` is an upper bound, which you have proved, on the number of isolated roots for any values.
+    `bound` is an upper bound, which you have proved, on the number of isolated roots for any values. It is
+    checked by a search for a further root, and the evidence names it as an assumption.
     `symmetries` maps an array with a root in each row to a list of such arrays, the images under maps that
     send roots to roots whatever the values. Solver options given here are the defaults of every call.
 
@@ -58,9 +58,6 @@ class Family:
             parameters = (
                 equations.parameters if isinstance(parameters, tuple) and not parameters else parameters
             )
-        bound = bound.count if isinstance(bound, RootBound) else bound
-        if bound is not None and not (isinstance(bound, Integral) and bound >= 0):
-            raise InputError(f"bound must be a whole number of at least 0, not {bound!r}.")
         if symmetries is not None and not callable(symmetries):
             raise InputError(
                 "symmetries must be a function from an array of points to a list of their images."
@@ -69,7 +66,7 @@ class Family:
         if both := set(self.variables) & set(self.parameters):
             raise InputError(f"{min(both)!r} is both a variable and a parameter.")
         self._options, self._own = options, Settings.read(options)
-        self._bound, self._symmetries = None if bound is None else int(bound), symmetries
+        self._bound, self._symmetries = read_bound(bound), symmetries
         self._routes = Routes(self.system)
         self._generic: Generic | None = None
 
@@ -96,6 +93,11 @@ class Family:
         return self._solved().completeness
 
     @property
+    def evidence(self) -> Evidence:
+        """What `completeness` rests on: findings for generic values, each of which prints as a sentence."""
+        return self._solved().evidence
+
+    @property
     def method(self) -> str:
         """How the generic roots were found: "monodromy" or "from scratch"."""
         return self._solved().method
@@ -109,7 +111,7 @@ class Family:
 
     def solve(self, values: Any, **options: Unpack[SolverOptions]) -> Roots:
         """The roots for one data set: a mapping from parameters to numbers, or the numbers in order."""
-        rows, settings = Rows.read([values], self.parameters), self._settings(options)
+        rows, settings = DataSets.read([values], self.parameters), self._settings(options)
         with settings.work() as work:
             if len(self.variables) == 1 and self.system.is_real and rows.are_real()[0]:
                 return solve_system(rows.system(self._routes, 0), self._bound, settings, work)
@@ -119,7 +121,7 @@ class Family:
         """The roots for each row of an array (data sets, parameters), or of a DataFrame by its columns."""
         settings = self._settings(options)
         with settings.work() as work:
-            many = self._solve_rows(Rows.read(rows, self.parameters), settings, work)
+            many = self._solve_rows(DataSets.read(rows, self.parameters), settings, work)
         if count := many.completeness.count(Completeness.INCOMPLETE):
             first = many.completeness.index(Completeness.INCOMPLETE)
             warn_if_incomplete(many[first], f" in {count:,} of {len(many):,} data sets, first in row {first}")
@@ -140,7 +142,7 @@ class Family:
     def _generic_within(self, settings: Settings, work: Work) -> Generic:
         if self._generic is None:
             # The generic point belongs to the family, so that no result depends on which call came first.
-            settings = replace(settings, seed=self._own.seed, start=self._own.start)
+            settings = replace(settings, seed=self._own.seed, start=self._own.start, effort=self._own.effort)
             path = cache.location(self.system, self._bound, settings)
             generic = cache.load(path, self._routes, self._bound, work) if settings.native else None
             self._generic = generic or self._solve_and_save(path, settings, work)
@@ -155,17 +157,17 @@ class Family:
         return generic
 
     @cached_property
-    def _carrier(self) -> Carrier:
-        station = self._solved().station
+    def _tracker(self) -> ParameterTracker:
+        start = self._solved().start
         # Compiled here, once, rather than by every worker.
         assert self._routes.program
-        return Carrier(self._routes, station, Orbits.of(station.points, self._symmetries))
+        return ParameterTracker(self._routes, start, Orbits.of(start.points, self._symmetries))
 
     @cached_property
     def _screen(self) -> Screen:
         return Screen(self._routes, self._solved(), self._own)
 
-    def _solve_rows(self, rows: Rows, settings: Settings, work: Work) -> ManyRoots:
+    def _solve_rows(self, rows: DataSets, settings: Settings, work: Work) -> ManyRoots:
         generic = self._generic_within(settings, work) if settings.native and len(rows) else None
         results = Collector(self._routes, rows, generic.degree if generic else 0, settings.seed)
         if generic is None or not generic.reusable:
@@ -174,10 +176,10 @@ class Family:
                     system = rows.system(self._routes, row)
                     results.add_special(solve_system(system, self._bound, settings, work))
             return results.finish(Screen(self._routes, None, settings))
-        carrier = placed(self._carrier, rows, settings.seed, work)
-        rescue = Rescue(carrier, generic, self._screen, self._bound, settings, work)
+        tracker = placed(self._tracker, rows, settings.seed, work)
+        rescue = Rescue(tracker, generic, self._screen, self._bound, settings, work)
         rescued: dict[str, Roots] = {}  # resampled counts repeat
-        for part, chunk in chunks(carrier, rows, work):
+        for part, chunk in chunks(tracker, rows, work):
             for run in chunk.runs():
                 if chunk.done[run.start]:
                     results.add(chunk.flat(run), generic.completeness, run.stop - run.start)

@@ -10,43 +10,74 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from algestim.algebra.atoms import Call, atoms
-from algestim.algebra.elimination.census import Census
+from algestim.algebra.elimination.root_count import ModularRootCount
 from algestim.algebra.polynomial import degree_bound, expand, to_flint
 from algestim.algebra.system import System
-from algestim.homotopy.bound import Bound
+from algestim.homotopy.monomial_bound import BOUND_NAMES, MonomialBound
 from algestim.homotopy.parameter import trace
 from algestim.homotopy.parameter.monodromy import Monodromy
-from algestim.homotopy.parameter.routes import Complexes, Routes, Station, Symmetries, random_values
-from algestim.roots.options import Settings
+from algestim.homotopy.parameter.routes import Complexes, Routes, StartSolutions, Symmetries, random_values
+from algestim.roots.evidence import (
+    Confirmation,
+    Contradiction,
+    Evidence,
+    Listed,
+    Remark,
+    RootBound,
+    Standing,
+    completeness,
+)
+from algestim.roots.options import Settings, check_bound
 from algestim.roots.preparation import check_degrees
 from algestim.roots.result import Completeness, Roots
 from algestim.roots.solve import solve_system
+from algestim.runtime.schedule import LAST_BUDGET
 from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError
 
 _FEW_PATHS = 200  # from scratch, so many cost less than setting up monodromy
-_BOUND_SECONDS = 1.0
-_COUNTING_SECONDS = 0.3
+# Shares of the last budget.
+_CELLS_SHARE, _COUNT_SHARE = 1 / 120, 1 / 400
+_CHECKING_SHARE = 1 / 10  # for a solve from scratch that only checks a user's bound
 _COUNTED_TERMS = 10_000
 _ATTEMPTS = 3
 _SPREAD = 10**6  # between the largest coefficient and the smallest
 _SHORT_BITS = 30
 _AFFORDABLE_PATHS = 10**5
 
+TRACE_TEST = Confirmation("A trace test in floating point shows that monodromy missed no root.")
+_COUNTED = Confirmation("A Gröbner basis modulo a random prime counts as many roots as monodromy found.")
+_SOLVED = Confirmation("A solve from scratch accounted for every path, by its end, a count or a bound.")
+_REFUTED = Contradiction("Monodromy found a root that a solve from scratch had missed.")
+
 
 @dataclass(frozen=True)
 class Generic:
     """`reusable` says that the system is square and every root simple, so that paths can start there."""
 
-    station: Station
-    completeness: Completeness
+    start: StartSolutions
+    bounds: tuple[RootBound, ...]  # which hold for all data
+    checks: tuple[Remark, ...]
     method: str
     curves: bool = False
     reusable: bool = True
+    uncertified: int = 0
 
     @property
     def degree(self) -> int:
-        return len(self.station.points)
+        return len(self.start.points)
+
+    @property
+    def evidence(self) -> Evidence:
+        return Listed(self.degree - self.uncertified, self.uncertified), *self.bounds, *self.checks
+
+    @property
+    def completeness(self) -> Completeness:
+        return completeness(self.evidence)
+
+    @property
+    def meets_monomial_bound(self) -> bool:
+        return any(bound.count == self.degree and bound.source in BOUND_NAMES for bound in self.bounds)
 
 
 def is_graph(system: System) -> bool:
@@ -71,84 +102,93 @@ def bezout(system: System) -> int:
     return math.prod(degree_bound(equation, lifted.variables) for equation in lifted)
 
 
-def claim_for(system: System, count: int, bound: int | None, thorough: bool, work: Work) -> Completeness:
-    """For a trusted count: PROVED if no data can have more. `thorough` tries the mixed volume too."""
-    if bound is not None and count > bound:
-        raise InputError(f"bound is {bound}, but this family has at least {count} roots.")
-    proved = count in (bound, bezout(system)) or (thorough and count == _mixed_volume(system, work))
-    return Completeness.PROVED if proved else Completeness.NUMERICAL
-
-
-def _mixed_volume(system: System, work: Work) -> int | None:
-    """Or a larger bound, or none, if it takes too long."""
-    lifted = system.lifted()
+def bounds_for(
+    system: System, count: int, given: RootBound | None, effort: float, work: Work
+) -> tuple[RootBound, ...]:
+    """Bounds for all data of a square system with `count` generic roots. The mixed volume takes `effort`."""
+    check_bound(given, count)
+    bound, lifted = RootBound.proved(bezout(system), BOUND_NAMES[0]), system.lifted()
     names, n = (*lifted.variables, *lifted.parameters), len(lifted.variables)
-    with contextlib.suppress(InputError):  # too many terms
-        supports = [{key[:n]: c for key, c in expand(e, names).items()} for e in lifted]
-        if all(supports):
-            least = Bound(supports)
-            least.tighten(_BOUND_SECONDS, work)
-            return least.structural
-    return None
+    proved = given is not None and (given.count, given.standing) == (count, Standing.PROVED)
+    if effort and bound.count != count and not proved:
+        with contextlib.suppress(InputError):  # too many terms
+            supports = [{key[:n]: c for key, c in expand(e, names).items()} for e in lifted]
+            if all(supports):
+                monomials = MonomialBound(supports, np.random.default_rng(0))
+                monomials.advance(_CELLS_SHARE * LAST_BUDGET * effort, work)
+                bound = min(bound, RootBound.proved(monomials.count, monomials.name), key=lambda b: b.count)
+    return (bound, given) if given else (bound,)
 
 
 def solve_generic(
-    routes: Routes, bound: int | None, symmetries: Symmetries | None, settings: Settings, work: Work
+    routes: Routes, bound: RootBound | None, symmetries: Symmetries | None, settings: Settings, work: Work
 ) -> Generic:
     system, rng = routes.system, np.random.default_rng([settings.seed, 2])
     check_degrees(replace(system, parameters=()), settings.max_degree)
     values = random_values(rng, len(system.parameters))
-    square = len(system) == len(system.variables)
-    if settings.native and settings.start == "auto" and square and len(values):
+
+    def from_monodromy(monodromy: Monodromy, checks: tuple[Remark, ...]) -> Generic:
+        start = StartSolutions(monodromy.values, monodromy.roots.points)
+        return Generic(
+            start, bounds_for(system, len(start.points), bound, settings.effort, work), checks, "monodromy"
+        )
+
+    if settings.native and settings.start == "auto" and len(system) == len(system.variables) and len(values):
         monodromy = Monodromy(routes, values, rng, work, symmetries)
-        if _by_monodromy(monodromy, bound, settings.max_paths, rng, work):
-            return _counted(system, monodromy, bound, work)
+        checks = _by_monodromy(monodromy, bound, settings, rng, work)
+        check_bound(bound, len(monodromy.roots))
+        if checks is not None:
+            return from_monodromy(monodromy, checks)
     most = 0  # simple roots seen at any values: generic ones have no fewer
+    trusted = bound if bound and bound.standing is not Standing.ASSUMED else None
     for _ in range(_ATTEMPTS):
         named = dict(zip(system.parameters, values.tolist(), strict=True))
-        roots = solve_system(system.substitute(named), bound, settings, work)
-        generic = _from_roots(system, values, roots, bound, work)
+        roots = solve_system(system.substitute(named), trusted, settings, work)
+        generic = _from_roots(system, values, roots, bound, settings.effort, work)
         most = max(most, int(roots.certified.sum()))
-        if generic.reusable and generic.completeness is Completeness.NUMERICAL:
+        proved = any(each.count == len(roots) and each.standing is Standing.PROVED for each in generic.bounds)
+        if generic.reusable and not proved:
             # A root that is huge here can pass for a diverging path. Every data set would then lack it.
             monodromy = Monodromy(routes, values, rng, work, symmetries)
-            monodromy.offer(generic.station.points)
+            monodromy.offer(generic.start.points)
             monodromy.close()
             most = max(most, int(monodromy.counts.max()))
             if monodromy.counts[0] > generic.degree:
-                generic = _counted(system, monodromy, bound, work)
-                if generic.completeness is Completeness.NUMERICAL:  # but the paths have just been shown wrong
-                    generic = replace(generic, completeness=Completeness.INCOMPLETE)
+                generic = from_monodromy(monodromy, (_REFUTED,))
         if generic.completeness is not Completeness.INCOMPLETE and generic.degree >= most:
             return generic
         values = random_values(rng, len(values))
-    return replace(generic, completeness=Completeness.INCOMPLETE, reusable=False)
-
-
-def _counted(system: System, monodromy: Monodromy, bound: int | None, work: Work) -> Generic:
-    points = monodromy.roots.points
-    claim = claim_for(system, len(points), bound, True, work)
-    return Generic(Station(monodromy.values, points), claim, "monodromy")
+    doubt = Contradiction(f"None of {_ATTEMPTS} solves from scratch accounted for every root that was seen.")
+    return replace(generic, checks=(doubt,), reusable=False)
 
 
 def _by_monodromy(
-    monodromy: Monodromy, bound: int | None, max_paths: int, rng: np.random.Generator, work: Work
-) -> bool:
-    """Whether it has found every root, at no more than about the cost of starting from scratch."""
-    system = monodromy.routes.system
-    paths = bezout(system)
-    budget = min(2 * paths + _FEW_PATHS, max_paths)
-    if bound and bound < paths and monodromy.reaches(bound, budget):
-        return True
-    if paths <= _FEW_PATHS or monodromy.paths > budget:
-        return False
-    count = _exact_count(monodromy.routes, paths, rng, work)
-    reached = count and monodromy.reaches(count, budget)
-    complete = reached or (has_trace_test(system) and trace.complete(monodromy, budget, rng, work))
-    return complete and count in (None, len(monodromy.roots))
+    monodromy: Monodromy, bound: RootBound | None, settings: Settings, rng: np.random.Generator, work: Work
+) -> tuple[Remark, ...] | None:
+    """The checks that its roots have passed, or None if a solve from scratch is the better way."""
+    routes, paths = monodromy.routes, bezout(monodromy.routes.system)
+    most_paths, last_budget = min(2 * paths + _FEW_PATHS, settings.max_paths), LAST_BUDGET * settings.effort
+    assumed = bound is not None and bound.standing is Standing.ASSUMED
+    if bound and not assumed and 0 < bound.count < paths and monodromy.reaches(bound.count, most_paths):
+        return ()
+    if paths <= _FEW_PATHS or monodromy.paths > most_paths:
+        return None
+    allowance = min(_COUNT_SHARE * last_budget / routes.seconds, paths) * routes.seconds
+    count = exact_count(routes, allowance, rng, work)
+    if count and monodromy.reaches(count, most_paths):
+        return (_COUNTED,) if count == len(monodromy.roots) else None
+    if has_trace_test(routes.system) and trace.complete(monodromy, most_paths, rng, work):
+        return (TRACE_TEST,) if count is None else None
+    if bound and assumed and paths > min(_CHECKING_SHARE * last_budget / routes.seconds, settings.max_paths):
+        monodromy.reaches(bound.count + 1, most_paths)
+        if len(monodromy.roots) == bound.count and count is None:
+            return (
+                Remark("Monodromy went on past the bound and found no further root, but it can miss some."),
+            )
+    return None
 
 
-def _exact_count(routes: Routes, paths: int, rng: np.random.Generator, work: Work) -> int | None:
+def exact_count(routes: Routes, allowance: float, rng: np.random.Generator, work: Work) -> int | None:
     """Of the roots for random whole values, with multiplicity; None if that is infinite or takes long."""
     names = routes.system.parameters
     try:
@@ -160,9 +200,10 @@ def _exact_count(routes: Routes, paths: int, rng: np.random.Generator, work: Wor
         return None
     if not all(polynomials):
         return None
-    census = Census(polynomials, int(rng.integers(2**32)))
-    census.advance(min(_COUNTING_SECONDS, paths * routes.seconds), lambda: census.has_total, work)
-    return int(census.total) if census.total < math.inf else None
+    count = ModularRootCount(polynomials, int(rng.integers(2**32)))
+    while not count.has_total and not count.curves and count.step(allowance, work):
+        pass
+    return int(count.total) if count.has_total and not count.curves else None
 
 
 def has_trace_test(system: System) -> bool:
@@ -179,17 +220,21 @@ def _delicate(system: System, paths: int) -> bool:
     return bool(max(coefficients) > _SPREAD * min(coefficients)) or (long and paths <= _AFFORDABLE_PATHS)
 
 
-def _from_roots(system: System, values: Complexes, roots: Roots, bound: int | None, work: Work) -> Generic:
-    claim = roots.completeness
-    reusable = (
-        len(system) == len(system.variables)
-        and claim is not Completeness.INCOMPLETE
-        and bool(len(values) and len(roots) and roots.certified.all())
-    )
-    # A proof at one point says nothing of others, where a coefficient that happens to vanish here does not.
+def _from_roots(
+    system: System, values: Complexes, roots: Roots, bound: RootBound | None, effort: float, work: Work
+) -> Generic:
+    complete, uncertified = roots.completeness is not Completeness.INCOMPLETE, int((~roots.certified).sum())
+    square = len(system) == len(system.variables)
+    reusable = square and complete and bool(len(values) and len(roots)) and not uncertified
+    check_bound(bound, len(roots))
+    bounds = (bound,) if bound else ()
+    # A bound at these values says nothing of others, where a coefficient that vanishes here does not.
     if reusable:
-        claim = claim_for(system, len(roots), bound, claim is Completeness.PROVED, work)
-    elif claim is Completeness.PROVED and len(values) and len(roots) != bound:
-        claim = Completeness.NUMERICAL
-    station = Station(values, np.array(roots.points))
-    return Generic(station, claim, "from scratch", roots.positive_dimensional, reusable)
+        bounds = bounds_for(
+            system, len(roots), bound, effort * (roots.completeness is Completeness.PROVED), work
+        )
+    elif not len(values):
+        bounds += tuple(each for each in roots.evidence if isinstance(each, RootBound) and each != bound)
+    start = StartSolutions(values, np.array(roots.points))
+    checks = (_SOLVED,) if complete else ()
+    return Generic(start, bounds, checks, "from scratch", roots.positive_dimensional, reusable, uncertified)

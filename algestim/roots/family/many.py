@@ -14,19 +14,19 @@ from numpy.typing import NDArray
 from algestim.certification.enclosures import Enclosures
 from algestim.kernels.pieces import pieces
 from algestim.roots.assembly import in_order
-from algestim.roots.family.carrying import Carrier, legs
-from algestim.roots.family.rows import Rows
+from algestim.roots.family.data_sets import DataSets
+from algestim.roots.family.parameter_tracker import ParameterTracker, legs
 from algestim.roots.family.special import near
 from algestim.runtime.work import Work
 
 _HEAVY_SECONDS = 0.1  # a data set that takes longer has its paths shared out instead
-_CROWD = 16  # data sets, from which a station among them repays its cost
+_CROWD = 16  # data sets, from which start values among them repay their cost
 _SAMPLE = 1000  # of them, to place it
 
 
 @dataclass(frozen=True)
 class Chunk:
-    """Points, radii and realness, in arrays (data set, root, ...). Rows that are `done` are final."""
+    """Points, radii and realness, in arrays (data set, root, ...). DataSets that are `done` are final."""
 
     columns: tuple[NDArray[Any], NDArray[Any], NDArray[Any]]
     done: NDArray[np.bool_]
@@ -45,42 +45,42 @@ class Chunk:
         return Enclosures.of(points[row], radii[row])
 
 
-def placed(carrier: Carrier, rows: Rows, seed: int, work: Work) -> Carrier:
-    """A station among the data, if they are many or on another scale: paths from it are short and safe."""
+def placed(tracker: ParameterTracker, rows: DataSets, seed: int, work: Work) -> ParameterTracker:
+    """Start among the data, if they are many or on another scale, so that paths are short and safe."""
     sample = rows[:: math.ceil(len(rows) / _SAMPLE)].nearest()
     if not (np.abs(sample) < 1e150).all():
-        return carrier
+        return tracker
     rng = np.random.default_rng([seed, 3])
     centre = np.median(sample.real, axis=0)
     values = near(centre, np.median(np.abs(sample - centre), axis=0), rng)
-    if len(rows) < _CROWD and legs(carrier.station.values, values) < 3:
-        return carrier
-    return carrier.moved(values, rng, work) or carrier
+    if len(rows) < _CROWD and legs(tracker.start.values, values) < 3:
+        return tracker
+    return tracker.moved(values, rng, work) or tracker
 
 
-def chunks(carrier: Carrier, rows: Rows, work: Work) -> Iterator[tuple[Rows, Chunk]]:
-    each = carrier.routes.seconds * len(carrier.station.points)
+def chunks(tracker: ParameterTracker, rows: DataSets, work: Work) -> Iterator[tuple[DataSets, Chunk]]:
+    each = tracker.routes.seconds * len(tracker.start.points)
     parts = pieces(len(rows), each, work)
     if each > _HEAVY_SECONDS or len(parts) == 1:
         for part in parts:
             with work.stage("Solving data sets", part.start, len(rows), part.stop - part.start):
-                chunk = _solve_chunk(carrier, rows[part], work)
+                chunk = _solve_chunk(tracker, rows[part], work)
             yield rows[part], chunk
         return
-    jobs = ((carrier, rows[part], work.stop) for part in parts)
+    jobs = ((tracker, rows[part], work.stop) for part in parts)
     solved = work.map(_solve_apart, jobs, total=len(parts), label="Solving data sets")
     yield from zip((rows[part] for part in parts), solved, strict=True)
 
 
-def _solve_apart(carrier: Carrier, rows: Rows, stop: NDArray[np.int64]) -> Chunk:
+def _solve_apart(tracker: ParameterTracker, rows: DataSets, stop: NDArray[np.int64]) -> Chunk:
     work = Work(workers=1, progress=False)
     work.stop = stop
-    return _solve_chunk(carrier, rows, work)
+    return _solve_chunk(tracker, rows, work)
 
 
-def _solve_chunk(carrier: Carrier, rows: Rows, work: Work) -> Chunk:
-    real_data = rows.are_real() & carrier.routes.system.is_real
-    arrivals = carrier.carry(rows.table(), real_data, work)
+def _solve_chunk(tracker: ParameterTracker, rows: DataSets, work: Work) -> Chunk:
+    real_data = rows.are_real() & tracker.routes.system.is_real
+    arrivals = tracker.carry(rows.table(), real_data, work)
     count, degree, n = arrivals.points.shape
     roots = arrivals.of(slice(None))
     real, tight = roots.self_conjugate.reshape(count, degree), roots.tight.reshape(count, degree)

@@ -1,31 +1,29 @@
 """Look for curves of solutions in data sets that have kept all their roots.
 
-No path need come near such a curve. Unless generic data have one, it takes special data. Values with many
-digits count as special only where they tie, so data sets with the same short values and ties share a search.
+No path need come near such a curve, and any relation among the values may bring one. So unless the form of
+the equations settles the matter for all data, each data set is searched.
 """
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.algebra.elimination.census import Census
+from algestim.algebra.elimination.root_count import ModularRootCount
 from algestim.algebra.system import System
-from algestim.certification.certifier import Certifier
 from algestim.homotopy.parameter.routes import Routes
-from algestim.roots.family.generic import Generic, bezout, is_graph
-from algestim.roots.family.rows import Rows
+from algestim.roots.evidence import ONE_UNKNOWN, Curves, Evidence, Remark
+from algestim.roots.family.data_sets import DataSets
+from algestim.roots.family.generic import Generic, is_graph
 from algestim.roots.options import Settings
 from algestim.roots.preparation import prepare
-from algestim.roots.singular.curves import find_curve
+from algestim.roots.singular.curves import search_for_curves
 from algestim.runtime.work import Work
 
-_SHORT_DIGITS = 4
 _REMEMBERED = 4096
-_COUNTING_SECONDS = 0.02  # about what the numerical search costs
+_INHERITED = Remark("No data have more isolated roots than random values, for which the following holds.")
 
 
 class Screen:
@@ -33,58 +31,53 @@ class Screen:
 
     def __init__(self, routes: Routes, generic: Generic | None, settings: Settings) -> None:
         self._routes, self._generic = routes, generic
-        self._limits = Settings(max_degree=settings.max_degree, max_terms=settings.max_terms)
-        self._clear: set[Hashable] = set()
+        self._settings = Settings(
+            max_degree=settings.max_degree, max_terms=settings.max_terms, effort=settings.effort
+        )
+        self._known: dict[str, Curves] = {}
 
-    @cached_property
-    def _verdict(self) -> bool | None:
-        """What holds for all data, where that is known."""
-        system, generic = self._routes.system, self._generic
-        if generic is None or len(system.variables) == 1:
-            return False
-        if is_graph(system) or generic.degree == bezout(system):
-            return False
-        if generic.method == "monodromy":  # which sees isolated roots alone
-            named = dict(zip(system.parameters, generic.station.values.tolist(), strict=True))
-            return self._search(self._routes.at(named)) or None
-        return generic.curves or None
+    def findings(self, data: DataSets) -> Evidence:
+        """For one data set that has as many certified roots as generic values."""
+        assert self._generic is not None
+        return _INHERITED, *self._generic.bounds, *self._generic.checks, self.curves(data, 0)
 
-    def has_curves(self, rows: Rows) -> NDArray[np.bool_]:
-        curves = np.full(len(rows), bool(self._verdict))
-        for row, pattern in _patterns(rows) if self._verdict is None else []:
-            if pattern in self._clear:
-                continue
-            curves[row] = self._search(rows.system(self._routes, row))
-            if not curves[row] and len(self._clear) < _REMEMBERED:
-                self._clear.add(pattern)
+    def has_curves(self, rows: DataSets) -> NDArray[np.bool_]:
+        if len(rows) and self._for_all_data:
+            return np.full(len(rows), bool(self._for_all_data.exist))
+        return np.array([bool(self.curves(rows, row).exist) for row in range(len(rows))], bool)
+
+    def curves(self, rows: DataSets, row: int) -> Curves:
+        key = str(rows.cells[row].tolist())
+        curves = self._for_all_data or self._known.get(key) or self._search(rows.system(self._routes, row))
+        if len(self._known) < _REMEMBERED:
+            self._known[key] = curves
         return curves
 
-    def _search(self, system: System) -> bool:
-        prepared = prepare(system, self._limits)
+    @cached_property
+    def _for_all_data(self) -> Curves | None:
+        system, generic = self._routes.system, self._generic
+        assert generic is not None
+        if len(system.variables) == 1:
+            return ONE_UNKNOWN
+        if generic.meets_monomial_bound:
+            return Curves(False, "the roots use up the bound, which leaves no room for one")
+        if is_graph(system):
+            return Curves(False, "nearby data would otherwise have more roots than generic data")
+        named = dict(zip(system.parameters, generic.start.values.tolist(), strict=True))
+        # Monodromy sees only isolated roots.
+        if generic.curves or (generic.method == "monodromy" and self._search(self._routes.at(named)).exist):
+            return Curves(True, "there are some for random values of the parameters")
+        return None
+
+    def _search(self, system: System) -> Curves:
+        prepared = prepare(system, self._settings)
         if prepared is None or prepared.sliced:
-            return prepared is not None
-        census, n = Census(prepared.unscaled, 0), len(prepared.square.variables)
+            return Curves(prepared is not None, "an equation is constant for these values")
+        count, no_hints = (
+            ModularRootCount(prepared.unscaled, 0),
+            np.zeros((0, len(prepared.exponents)), complex),
+        )
         with Work(workers=1, progress=False) as work:
-            census.advance(_COUNTING_SECONDS, lambda: census.curves is not None, work)
-            if census.curves is not None:
-                return census.curves
-            no_hints, rng = np.zeros((0, n), complex), np.random.default_rng(0)
-            return find_curve(Certifier(prepared.square), no_hints, prepared.digits, rng, work)
-
-
-def _patterns(rows: Rows) -> list[tuple[int, Hashable]]:
-    """The rows that may be special, each with what is special about it."""
-    if not rows.are_floats:
-        return [(row, str(rows.exact(row))) for row in range(len(rows))]
-    cells, sizes = rows.cells, np.abs(rows.cells)
-    with np.errstate(all="ignore"):
-        digits = sizes / 10.0 ** (np.floor(np.log10(sizes)) + 1 - _SHORT_DIGITS)
-        short = (cells == np.rint(cells)) | (np.abs(digits - np.rint(digits)) < 1e-10)
-    special = short.any(axis=1) | (np.diff(np.sort(sizes, axis=1), axis=1) == 0).any(axis=1)
-    patterns: list[tuple[int, Hashable]] = []
-    for row in np.flatnonzero(special).tolist():
-        _, first, group = np.unique(sizes[row], return_index=True, return_inverse=True)
-        ties = first[group]
-        kept = np.where(short[row], cells[row], np.where(cells[row] == cells[row, ties], np.inf, -np.inf))
-        patterns.append((row, (ties.tobytes(), kept.tobytes())))
-    return patterns
+            return search_for_curves(
+                prepared, count, no_hints, self._settings.effort, np.random.default_rng(0), work
+            )

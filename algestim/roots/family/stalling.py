@@ -1,17 +1,17 @@
 """A family that would take too long to solve from scratch."""
 
 import math
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from algestim.homotopy.parameter import trace
 from algestim.homotopy.parameter.monodromy import Monodromy
-from algestim.homotopy.parameter.routes import Station, random_values
+from algestim.homotopy.parameter.routes import StartSolutions, random_values
+from algestim.roots.evidence import Remark
 from algestim.roots.family import cache
 from algestim.roots.family.family import Family
-from algestim.roots.family.generic import Generic, has_trace_test
+from algestim.roots.family.generic import TRACE_TEST, Generic, bounds_for, has_trace_test
 from algestim.roots.options import Settings
 from algestim.roots.result import Completeness
 from algestim.runtime.work import Work
@@ -25,12 +25,12 @@ class StallingFamily(Family):
     def _solve_and_save(self, path: Path, settings: Settings, work: Work) -> Generic:
         if not settings.native or settings.start != "auto":
             return super()._solve_and_save(path, settings, work)
-        # In a file of its own, since whatever is loaded from `path` counts as complete.
+        # In a file of its own, since a plain `Family` would go on to solve from scratch.
         stalled = path.with_stem(f"{path.stem}-stalled")
         if known := cache.load(stalled, self._routes, self._bound, work):
-            return replace(known, completeness=Completeness.INCOMPLETE)
+            return known
         generic = self._by_monodromy(work)
-        cache.save(path if generic.completeness is Completeness.NUMERICAL else stalled, generic)
+        cache.save(path if generic.completeness is not Completeness.INCOMPLETE else stalled, generic)
         return generic
 
     def _by_monodromy(self, work: Work) -> Generic:
@@ -42,5 +42,6 @@ class StallingFamily(Family):
         passed = has_trace_test(self.system) and trace.complete(monodromy, budget, rng, work)
         if not passed:
             monodromy.reaches(math.inf)
-        claim = Completeness.NUMERICAL if passed else Completeness.INCOMPLETE
-        return Generic(Station(values, monodromy.roots.points), claim, "monodromy")
+        check = TRACE_TEST if passed else Remark("Monodromy stopped finding roots, but it can miss some.")
+        bounds = bounds_for(self.system, len(monodromy.roots), self._bound, 0, work)
+        return Generic(StartSolutions(values, monodromy.roots.points), bounds, (check,), "monodromy")

@@ -8,32 +8,57 @@ every plane, and a finite set of roots does not, so least squares on random plan
 import numpy as np
 from numpy.typing import NDArray
 
+from algestim.algebra.elimination.root_count import ModularRootCount
 from algestim.certification.certifier import Certifier
 from algestim.homotopy.endgame.planes import solves_on_plane
+from algestim.roots.evidence import ONE_UNKNOWN, Curves
+from algestim.roots.preparation import Prepared
 from algestim.runtime.precision import DIGITS_PER_BIT
+from algestim.runtime.schedule import FIRST_BUDGET
 from algestim.runtime.work import Work
 
-_STARTS = 16  # of each kind: given and random
+_STARTS = 16  # in the first batch, of each kind: hints and random points
+_HINTS_SHARE = 1 / 16  # of the diverging paths, from which a search starts
 _STEPS = 120
 _MOST_DIGITS = 2000
 _PATIENCE = 6  # steps in which the residual must halve
 _PROMISING = 1e-11  # residual, relative to what a relative change of one in the unknowns does
 
 
-def find_curve(
-    certifier: Certifier, hints: NDArray[np.complex128], digits: float, rng: np.random.Generator, work: Work
-) -> bool:
-    """Whether a solution turns up on a random plane. `hints` are points that may be near a curve."""
-    n = len(certifier.system.variables)
+def curves_by_count(count: ModularRootCount) -> Curves | None:
+    if count.curves is None:
+        return None
+    return Curves(count.curves, "a Gröbner basis modulo a random prime shows this")
+
+
+def search_for_curves(
+    prepared: Prepared,
+    count: ModularRootCount,
+    hints: NDArray[np.complex128],
+    effort: float,
+    rng: np.random.Generator,
+    work: Work,
+) -> Curves:
+    """By exact algebra if that is as quick, else on random planes. `hints` lie far along diverging paths."""
+    n = len(prepared.square.variables)
     if n == 1:
-        return False
-    hints = hints[np.isfinite(hints).all(axis=1)]
-    hints = rng.permutation(hints)[:_STARTS] * (1 + 1e-2 * rng.normal(size=(min(len(hints), _STARTS), 1)))
-    points = np.vstack([hints, _gaussian(rng, _STARTS, n)])
-    normals = _gaussian(rng, len(points), n) / (1 + np.abs(points)) ** 0.5
-    bits = int(min(2 * digits + 30, _MOST_DIGITS) / DIGITS_PER_BIT)
-    candidates = _descend(certifier, points, normals, work)
-    return any(solves_on_plane(certifier, point, normal, bits, work) for point, normal in candidates[:4])
+        return ONE_UNKNOWN if not prepared.sliced else Curves(True, "the equations always hold")
+    while count.curves is None and count.step(2 * FIRST_BUDGET * effort, work):
+        pass
+    if known := curves_by_count(count):
+        return known
+    certifier, hints = Certifier(prepared.square), rng.permutation(hints[np.isfinite(hints).all(axis=1)])
+    bits = int(min(2 * prepared.digits + 30, _MOST_DIGITS) / DIGITS_PER_BIT)
+    starts, size = 0, _STARTS
+    while starts < max(1, effort * max(_STARTS, _HINTS_SHARE * len(hints))):
+        near = hints[starts // 2 :][:size]
+        points = np.vstack([near * (1 + 1e-2 * rng.normal(size=(len(near), 1))), _gaussian(rng, size, n)])
+        normals = _gaussian(rng, len(points), n) / (1 + np.abs(points)) ** 0.5
+        candidates = _descend(certifier, points, normals, work)
+        if any(solves_on_plane(certifier, point, normal, bits, work) for point, normal in candidates[:4]):
+            return Curves(True, "least squares found a solution on a random plane")
+        starts, size = starts + len(points), min(2 * size, 64 * _STARTS)
+    return Curves(False, f"least squares on {starts:,} random planes found no solution, which is no proof")
 
 
 def _gaussian(rng: np.random.Generator, count: int, n: int) -> NDArray[np.complex128]:

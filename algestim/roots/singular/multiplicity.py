@@ -14,7 +14,7 @@ from flint import acb, acb_mat
 from numpy.typing import NDArray
 
 from algestim.algebra.polynomial import Polynomial
-from algestim.homotopy.endgame.endings import Limit
+from algestim.homotopy.endgame.endings import SingularEndpoint
 from algestim.roots.singular.taylor import Expansion
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
@@ -39,7 +39,7 @@ class DualSpaces:
 
         self._up_to = up_to
 
-    def dimension(self, limit: Limit, most: int, expected: int) -> int:
+    def dimension(self, endpoint: SingularEndpoint, most: int, expected: int) -> int:
         """The multiplicity, or a number above `most` if it is larger or infinite; zero if out of reach.
 
         Doubles are believed when they give the `expected` value, or more while all that they take for zero is
@@ -55,30 +55,30 @@ class DualSpaces:
             largest_zero = values[rank:].max(initial=largest_zero)
             return np.asarray(rows[rank:].conj().T)
 
-        found = _grow(moves, expansion.at(limit.rounded), most, null_space, self._work)
-        plainly_more = found > most and largest_zero < _tolerance(limit)
+        found = _grow(moves, expansion.at(endpoint.rounded), most, null_space, self._work)
+        plainly_more = found > most and largest_zero < _tolerance(endpoint)
         if found in (0, expected) or plainly_more or len(moves) * most > _MOST_PRECISE_COLUMNS:
             return found
-        return self._precisely(limit, most)
+        return self._precisely(endpoint, most)
 
-    def second_opinion(self, limit: Limit, multiplicity: int) -> int:
+    def second_opinion(self, endpoint: SingularEndpoint, multiplicity: int) -> int:
         """The dimension at a very accurate point. Doubles can show that it is larger, only flint smaller."""
-        orders = min(multiplicity - 1, max(1, _MOST_CONFIRMING_COLUMNS // len(limit.slack)))
-        if (found := self._precisely(limit, orders)) <= orders:
+        orders = min(multiplicity - 1, max(1, _MOST_CONFIRMING_COLUMNS // len(endpoint.slack)))
+        if (found := self._precisely(endpoint, orders)) <= orders:
             return found
-        found = self.dimension(limit, multiplicity, multiplicity)
+        found = self.dimension(endpoint, multiplicity, multiplicity)
         return found and max(multiplicity, found)
 
-    def _precisely(self, limit: Limit, most: int) -> int:
+    def _precisely(self, endpoint: SingularEndpoint, most: int) -> int:
         expansion, moves = self._up_to(most)
-        with working_bits(int(8 * limit.digits) + 64):
-            taylor = _midpoints(expansion.at(np.array(limit.point, object)))
-            null_space = partial(_precise_null_space, tolerance=_tolerance(limit))
+        with working_bits(int(8 * endpoint.digits) + 64):
+            taylor = _midpoints(expansion.at(np.array(endpoint.point, object)))
+            null_space = partial(_precise_null_space, tolerance=_tolerance(endpoint))
             return _grow(moves, taylor, most, null_space, self._work)
 
 
-def _tolerance(limit: Limit) -> float:
-    return float(10 ** (-0.65 * limit.digits))
+def _tolerance(endpoint: SingularEndpoint) -> float:
+    return float(10 ** (-0.65 * endpoint.digits))
 
 
 def _integrations(monomials: NDArray[np.int64]) -> Moves:

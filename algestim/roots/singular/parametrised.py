@@ -1,4 +1,4 @@
-"""Turn one of the census's parametrisations into roots of the square system."""
+"""Turn the parametrisations that the exact count wrote down into roots of the square system."""
 
 from __future__ import annotations
 
@@ -8,9 +8,11 @@ from functools import partial
 import numpy as np
 from flint import acb, acb_poly, arb, fmpq_poly
 
+from algestim.algebra.elimination.root_count import ModularRootCount
 from algestim.certification.certifier import MOST_BITS, PRECISE_BITS, Certifier
 from algestim.certification.enclosures import Enclosures, Point, nearest_double
-from algestim.homotopy.endgame.endings import ExactRoot, Limit
+from algestim.homotopy.endgame.endings import ExactRoot, SingularEndpoint
+from algestim.roots.singular.endpoints import MultipleRoots
 from algestim.roots.univariate.isolation import FIRST_BITS, FlintSource
 from algestim.runtime.precision import DIGITS_PER_BIT, working_bits
 from algestim.runtime.work import Work
@@ -18,7 +20,21 @@ from algestim.runtime.work import Work
 _LARGEST = 1e150  # coordinate that the interval test can square
 
 
-class Parametrised:
+def written_roots(
+    count: ModularRootCount, known: int, exponents: list[int], certifier: Certifier, work: Work
+) -> tuple[Enclosures, MultipleRoots]:
+    """The simple roots, unless all of them are among the `known`, and the multiple ones."""
+    simple, multiple = Enclosures.from_balls([], len(exponents)), []
+    for times, polynomials in count.written.items():
+        roots = _Parametrised(polynomials, exponents)
+        if times == 1 and (wanted := (count.counts or {})[1]) != known:
+            simple = roots.simple_roots(certifier, wanted, work)
+        elif times > 1:
+            multiple += [(endpoint, times) for endpoint in roots.multiple_roots(certifier, work)]
+    return simple, multiple
+
+
+class _Parametrised:
     """Its points are divided by 2**`exponents`. Those too large for doubles, or no roots, are left out."""
 
     def __init__(self, polynomials: list[fmpq_poly], exponents: list[int]) -> None:
@@ -26,8 +42,9 @@ class Parametrised:
         self._height = max(each.numer().height_bits() for each in polynomials)
         self._values = FlintSource([polynomials[0].numer()])
 
-    def simple_roots(self, certifier: Certifier, known: Enclosures, count: int, work: Work) -> Enclosures:
-        """`known`, filled up towards `count`. Algebra only proposes: these pass the interval test too."""
+    def simple_roots(self, certifier: Certifier, count: int, work: Work) -> Enclosures:
+        """Up to `count` roots. Algebra only proposes them, so they must pass the interval test too."""
+        known = Enclosures.from_balls([], len(self._exponents))
         for bits in (PRECISE_BITS, MOST_BITS):
             if len(known) < count and (points := list(self._points(bits, work).values())):
                 rounded = np.array([list(map(nearest_double, point)) for point in points])
@@ -41,9 +58,9 @@ class Parametrised:
                 known = Enclosures.join([known, found[found.proved & near], precise]).distinct()
         return known
 
-    def multiple_roots(self, certifier: Certifier, work: Work) -> list[Limit]:
+    def multiple_roots(self, certifier: Certifier, work: Work) -> list[SingularEndpoint]:
         """A part that is tiny but not zero takes long coefficients, so it shows within as many more bits."""
-        limits = []
+        endpoints = []
         self._values.at(FIRST_BITS, work)  # which fixes their order, also through pickling
         for number, point in self._points(MOST_BITS + self._height, work).items():
             if not all(value.contains(0) for value in certifier.linearise(point, MOST_BITS)[1].entries()):
@@ -54,8 +71,8 @@ class Parametrised:
                 np.full(len(point), 2.0**-MOST_BITS),
             )
             exact = ExactRoot(partial(self._point, number), all(im == 0 for _, im in parts))
-            limits.append(Limit(limbs, slack, MOST_BITS * DIGITS_PER_BIT, exact=exact))
-        return limits
+            endpoints.append(SingularEndpoint(limbs, slack, MOST_BITS * DIGITS_PER_BIT, exact=exact))
+        return endpoints
 
     def _point(self, number: int, bits: int) -> Point:
         return self._accurate([number], bits, Work())[0][: len(self._exponents)]

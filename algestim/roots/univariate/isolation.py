@@ -15,9 +15,10 @@ from flint import acb, acb_poly, fmpq, fmpq_poly, fmpz_poly
 from algestim.algebra.expression import Expression
 from algestim.algebra.polynomial import Polynomial, degree_bound, from_polynomial, to_flint
 from algestim.algebra.system import System
-from algestim.roots.assembly import Account, assemble
+from algestim.roots.assembly import assemble
+from algestim.roots.evidence import ONE_UNKNOWN, Curves, Listed, RootBound
 from algestim.roots.options import Settings
-from algestim.roots.result import Completeness, Roots
+from algestim.roots.result import Roots
 from algestim.runtime.child import call_in_child
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
@@ -148,7 +149,8 @@ def with_multiplicities(roots: Roots, settings: Settings, work: Work) -> Roots:
     if not roots.certified.all():  # distinct roots, too close together for the engine
         paths = Counter(roots.paths)
         paths["failed"] += paths.pop("singular", 0)
-        roots = replace(roots, paths=dict(paths)).select(roots.certified)
+        evidence = Listed(int(roots.certified.sum())), *roots.evidence[1:]
+        roots = replace(roots, paths=dict(paths), evidence=evidence).select(roots.certified)
 
     def power_at(number: int) -> int:
         left, bits = factors, FIRST_BITS
@@ -188,7 +190,6 @@ def isolated_roots(
     system: System, source: FlintSource | None, multiplicities: list[int], settings: Settings, work: Work
 ) -> Roots:
     """The source's roots whose multiplicity is not zero. Without a source, every number is a root."""
-    account = Account(Completeness.PROVED, {}, "native", settings.seed, positive_dimensional=source is None)
     balls = [] if source is None else source.at(FIRST_BITS, work)
     work.remaining()
     parts = [[0.0 if part.contains(0) else float(part) for part in (x.real, x.imag)] for x in balls]
@@ -197,4 +198,16 @@ def isolated_roots(
     radii += 1e-323  # for a root too small for doubles
     real = np.array([x.imag.is_zero() for x in balls], bool)
     times = np.array(multiplicities, np.int64)
-    return assemble(system, account, source, points, radii, real=real, multiplicities=times, kept=times > 0)
+    bound = RootBound.proved(np.count_nonzero(times), "exact factoring of the polynomial in one unknown")
+    findings = bound, ONE_UNKNOWN if source else Curves(True, "the equations always hold")
+    return assemble(
+        system,
+        findings,
+        settings.seed,
+        source,
+        points,
+        radii,
+        real=real,
+        multiplicities=times,
+        kept=times > 0,
+    )

@@ -41,9 +41,7 @@ def rewrite(path, **changes):
 def restore(path, change):
     """Wrong roots under a right checksum."""
     generic = correlation(3)._solved()
-    cache.save(
-        path, replace(generic, station=replace(generic.station, points=change(generic.station.points)))
-    )
+    cache.save(path, replace(generic, start=replace(generic.start, points=change(generic.start.points))))
 
 
 def swap_in_another(path):
@@ -59,7 +57,7 @@ def swap_in_another(path):
         lambda path: path.write_bytes(path.read_bytes()[:900]),
         lambda path: path.write_bytes(path.read_bytes()[:900] + b"\7" * 8 + path.read_bytes()[908:]),
         lambda path: rewrite(path, points=lambda points: points[1:]),
-        lambda path: rewrite(path, proved=np.logical_not),
+        lambda path: rewrite(path, by_cells=np.logical_not),
         lambda path: rewrite(path, points=lambda points: points.astype(object)),
         lambda path: restore(path, lambda points: points * np.nan),
         lambda path: restore(path, lambda points: points[[1, *range(1, 15)]]),

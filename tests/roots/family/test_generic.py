@@ -7,6 +7,7 @@ import algestim as ae
 from algestim.homotopy.parameter import trace
 from algestim.homotopy.parameter.monodromy import Monodromy
 from algestim.homotopy.parameter.routes import Routes, random_values
+from algestim.roots.evidence import RootBound
 from algestim.roots.family import generic
 from algestim.roots.family.generic import is_graph
 from algestim.runtime.work import Work
@@ -112,7 +113,7 @@ def test_every_component_is_reached(equations, degree):
 def test_monodromy_starts_where_the_equations_vanish_at_infinity():
     poles = range(1, 8)
     scores = [" + ".join(f"u{k}*{k**power}/(x + {k}*y + {k * k})" for k in poles) for power in (0, 1)]
-    lines = family(scores, "x y", [f"u{k}" for k in poles], bound=15)
+    lines = family(scores, "x y", [f"u{k}" for k in poles], bound=RootBound.proved(15, "Varchenko"))
     assert (lines.degree, lines.method) == (15, "monodromy")  # the bounded regions of seven lines
 
 
@@ -136,7 +137,12 @@ def test_a_solve_from_scratch_that_misses_a_root_is_not_believed(monkeypatch, fa
 
 
 def test_a_curve_for_all_data_is_seen_after_monodromy():
-    lined = family(["(x + y - 1)*(x**2 + y - a)", "(x + y - 1)*(y**2 + x - b)"], "x y", "a b", bound=4)
+    lined = family(
+        ["(x + y - 1)*(x**2 + y - a)", "(x + y - 1)*(y**2 + x - b)"],
+        "x y",
+        "a b",
+        bound=RootBound.proved(4, "hand"),
+    )
     assert lined.method == "monodromy"
     assert assert_like_solve(lined, [[np.pi, np.e]]).positive_dimensional.all()
 

@@ -18,7 +18,7 @@ from algestim.data.counts import draw_counts, log_coefficient, multinomial_logli
 from algestim.inference.profile import interpolate
 from algestim.models.core.algebraic import Description, FamilyModel, search_roots
 from algestim.models.discrete.low_rank import geometry
-from algestim.roots.result import Completeness, Roots
+from algestim.roots.evidence import RootBound
 from algestim.search.candidates import Candidate, Search
 from algestim.search.gauss_newton import Equations
 from algestim.search.information import Information
@@ -84,17 +84,16 @@ class LowRankTable(FamilyModel):
     def family_system(self) -> System:
         return geometry.likelihood_equations(_cell_names(self._size), self._size, self.rank)
 
-    def root_bound(self) -> int | None:
-        return geometry.known_degree(self._size, self.rank)
-
-    def _in_user_units(self, roots: Roots) -> Roots:
-        if roots.completeness is Completeness.PROVED and not geometry.proven_degree(self._size, self.rank):
-            return replace(roots, completeness=Completeness.NUMERICAL)
-        return roots
+    def root_bound(self) -> RootBound | None:
+        if (degree := geometry.known_degree(self._size, self.rank)) is None:
+            return None
+        if geometry.proven_degree(self._size, self.rank):
+            return RootBound.proved(degree, "a theorem on tables of this shape and rank")
+        return RootBound.expected(degree, "published computations")
 
     def ml_degree(self, **options: Unpack[SolverOptions]) -> int:
         """One where the estimate has a closed form; otherwise the roots of a generic table are counted."""
-        return 1 if self.root_bound() == 1 else super().ml_degree(**options)
+        return 1 if geometry.known_degree(self._size, self.rank) == 1 else super().ml_degree(**options)
 
     def path_count(self) -> int:
         return geometry.least_paths(self._size, self.rank)
@@ -153,7 +152,7 @@ class LowRankTable(FamilyModel):
         else:
             return None if self.counts.all() else self._search_nudged(options)
         best = self._candidate(cells, Kind.MAXIMUM)
-        if self.root_bound() == 1 and not best.face:
+        if geometry.known_degree(self._size, self.rank) == 1 and not best.face:
             return Search([best], Optimality.PROVED, reason, unrivalled=True, degree=1)
         return Search([best], Optimality.PROVED, reason, unrivalled=True, scope="that have this closed form")
 
@@ -161,10 +160,7 @@ class LowRankTable(FamilyModel):
         """A symmetric table can lose roots, or have curves of them."""
         assert search.roots is not None
         if search.coverage is Optimality.PROVED:
-            if geometry.proven_degree(self._size, self.rank):
-                return search
-            reason = "As many critical points are certified as published computations found for this shape."
-            return replace(search, coverage=Optimality.NUMERICAL, reason=reason)
+            return search
         certified = search.roots().certified.sum()
         if search.coverage is Optimality.NUMERICAL and certified == self.ml_degree(**options):
             return search

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from algestim.algebra.expression import exp, symbol, symbols, total
 from algestim.data.arrays import Floats
-from algestim.homotopy.tracking import Tracked, care, track_paths
+from algestim.homotopy.tracking import Tracked, step_control, track_paths
 from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, Precision, leading
 from algestim.kernels.program import TIME, Program, compile_program
-from algestim.models.location.aberth import Complexes
 from algestim.models.regression.logit.arrangement import Flags, Integers, Starts
+from algestim.roots.univariate.partial_fractions import Complexes
 from algestim.runtime.work import Work
 
 _AT_ONCE = 20_000  # paths whose phases are held in memory
@@ -63,7 +63,7 @@ class _Homotopy:
         ) -> Tracked:
             # Near a vertex the roots are as close together as they are to it, so no floor may hide them.
             floor = 1e-3 * float(np.abs(points).max(axis=(1, *range(2, points.ndim))).min())
-            steering = care(level, precision, floor=min(floor, 1e-6), most_steps=3000 * 3**level)
+            steering = step_control(level, precision, floor=min(floor, 1e-6), most_steps=3000 * 3**level)
             return track_paths(
                 self.program, points, begin, end, steering, work, precision=precision, data=data
             )

@@ -15,21 +15,23 @@ from algestim.algebra.rationals import independent_columns
 from algestim.algebra.system import System
 from algestim.homotopy.start.planning import check_paths
 from algestim.inference.model import within
-from algestim.models.location.aberth import Complexes
 from algestim.models.regression.logit.arrangement import Corner, start_points
 from algestim.models.regression.logit.lattice import Lattice
 from algestim.models.regression.logit.paths import follow_all
-from algestim.roots.assembly import Account, assemble
+from algestim.roots.assembly import assemble
 from algestim.roots.checking import check_points
+from algestim.roots.evidence import Curves, Listed, RootBound
 from algestim.roots.options import Settings
-from algestim.roots.result import Completeness, Roots
+from algestim.roots.result import Roots
 from algestim.roots.solve import solve
+from algestim.roots.univariate.partial_fractions import Complexes
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
     from algestim.roots.options import SolverOptions
 
 _LARGEST_LOG = 600  # of a root's coordinate, which must fit a double with its radius
+_THEOREM = "the volume of the design's polytope"
 _FEW_ROOTS = 500  # up to this many, the general engine's endgame is affordable
 
 
@@ -49,33 +51,34 @@ def find_roots(lattice: Lattice, names: tuple[str, ...], separated: bool, option
             return _curves(lattice, system, separated, within(work, options))
         corners = lattice.corners(work)
         check_paths(count := _count(corners), settings.max_paths)
+        bound = RootBound.proved(count, _THEOREM)
         if not settings.native:
-            return solve(system, bound=count, **within(work, options))
+            return solve(system, bound=bound, **within(work, options))
         if not count:
-            return assemble(system, Account(Completeness.PROVED, {}, "native", settings.seed))
+            return assemble(system, [bound, Curves(False, "the design has full rank")], settings.seed)
         rng = np.random.default_rng(settings.seed)
         rows, weights = lattice.centred, lattice.trials.astype(float)
         starts = start_points(rows, weights, corners, rng)
         ends = follow_all(rows, weights, lattice.successes @ rows, starts, separated, rng, work)
         if ends.doubtful.any() and count <= _FEW_ROOTS:  # paths meet at a multiple root
-            return solve(system, bound=count, **within(work, options))
+            return solve(system, bound=bound, **within(work, options))
         paths = {"regular": int(ends.arrived.sum()), "diverged": int(ends.diverged.sum())}
         paths["failed"] = count - sum(paths.values())
         points = _gammas(ends.points[ends.arrived], lattice)
         return check_points(
-            system, points, work, bound=count, accounted=not paths["failed"], paths=paths, seed=settings.seed
+            system, points, work, bound=count, theorem=_THEOREM, paths=paths, seed=settings.seed
         )
 
 
 def _curves(lattice: Lattice, system: System, separated: bool, options: SolverOptions) -> Roots:
     """With dependent columns, every root of the independent ones spreads into a curve."""
-    exists, completeness = True, Completeness.PROVED
+    seed, reason = options.get("seed", 0), "the dependence among the design's columns"
     if separated:
         columns = independent_columns(fmpz_mat(lattice.rows.tolist()))
         roots = find_roots(lattice.on_columns(columns), system.variables[: len(columns)], True, options)
-        exists = len(roots) > 0
-        completeness = completeness if exists else roots.completeness
-    return assemble(system, Account(completeness, {}, "native", options.get("seed", 0), exists))
+        if not len(roots):
+            return assemble(system, [each for each in roots.evidence if not isinstance(each, Listed)], seed)
+    return assemble(system, [RootBound.proved(0, reason), Curves(True, f"this follows from {reason}")], seed)
 
 
 def _gammas(centred: Complexes, lattice: Lattice) -> Complexes:

@@ -12,7 +12,6 @@ from algestim.algebra.elimination.lifting import Lift
 from algestim.homotopy.endgame.endings import Endings
 from algestim.homotopy.endgame.verdicts import Endgame
 from algestim.homotopy.start.systems import TotalDegree
-from algestim.roots import audit
 from algestim.runtime.precision import working_bits
 from benchmarks.check_degenerate import exact_counts, nearly_degenerate, random_system
 from benchmarks.systems import katsura
@@ -105,17 +104,21 @@ def test_algebra_supplies_the_roots_of_lost_paths(request):
     expected = ae.solve(katsura(4))
     request.getfixturevalue("one_path_left")
     roots = ae.solve(katsura(4), start="total-degree")
-    assert roots.completeness is ae.Completeness.PROVED and roots.paths == {"regular": 16}
+    assert roots.completeness is ae.Completeness.PROVED and roots.paths == {"regular": 1, "failed": 15}
+    assert "the same algebra gave" in roots.summary()
     np.testing.assert_allclose(roots.points, expected.points, rtol=1e-14)
 
 
 def test_a_count_that_paths_contradict_leaves_the_result_incomplete(monkeypatch):
     """The paths take a double root for infinity, and algebra is denied the time to write it down."""
-    monkeypatch.setattr(Lift, "attempt", lambda self: None)
-    monkeypatch.setattr(audit, "_WRITING_SECONDS", 0.0)
-    monkeypatch.setattr(audit, "_RESCUING_SECONDS", 0.0)
-    monkeypatch.setattr(Endgame, "finish", lambda self, paths, *_: Endings(diverged=[paths.numbers]))
-    with pytest.warns(ae.IncompleteWarning):
+
+    def all_diverge(self, paths, *_):
+        self.endings = Endings(diverged=[paths.numbers])
+        yield 0
+
+    monkeypatch.setattr(Lift, "seconds", 1e9)
+    monkeypatch.setattr(Endgame, "finish", all_diverge)
+    with pytest.warns(ae.IncompleteWarning, match="counts 3 isolated roots.*does not agree"):
         assert len(ae.solve(["(x - 1)^2*(x - 2)", "y = x"])) == 1
 
 
@@ -130,4 +133,4 @@ def test_a_system_made_from_the_prime_of_another(monkeypatch):
 
 def test_the_tally_adds_up_to_the_paths():
     roots = ae.solve(["(x^2 + y^2 - 1)*(x - 3)^2", "(x^2 + y^2 - 1)*(y - 2)"], start="total-degree")
-    assert roots.paths == {"singular": 2, "excess": 10}
+    assert roots.paths == {"unfinished": 12}

@@ -1,12 +1,15 @@
 """The embedded engine judges an external one's completeness, and never stands in for it."""
 
+import itertools
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
 
 import algestim as ae
-from algestim.roots.search import Search
+from algestim.homotopy.run import Run
+from algestim.roots.search import RootSearch
 from algestim_bridges.phcpack import PHCpack
 from tests.bridges.engines import CIRCLE, need
 
@@ -32,12 +35,13 @@ def phcpack():
 
 
 def test_roots_that_meet_a_bound_need_no_witness(monkeypatch):
-    monkeypatch.delattr(Search, "_native_pool")
+    monkeypatch.delattr(RootSearch, "_search")
     roots = ae.solve(CIRCLE, backend="phcpack")
     assert roots.completeness is ae.Completeness.PROVED and not roots.witnessed
 
 
 @pytest.mark.parametrize(("backend", "runs"), [(PHCpack(), 1), (Unsure(), 1), (Unsure(on_the_way=True), 2)])
+@pytest.mark.usefixtures("paths_alone")
 def test_a_result_says_that_it_rests_on_the_witness(backend, runs, tmp_path):
     roots = ae.solve(CIRCLES, backend=backend, keep_files=tmp_path)
     assert (len(roots), roots.completeness, roots.backend) == (2, ae.Completeness.NUMERICAL, "phcpack")
@@ -57,8 +61,10 @@ def test_a_cluster_is_not_passed_off_as_a_multiple_root(equations):
 
 @pytest.mark.usefixtures("paths_alone")
 def test_a_witness_that_lost_a_path_explains_none_of_the_engines(monkeypatch):
-    runs = Search._native_runs
-    monkeypatch.setattr(Search, "_native_runs", lambda self: [replace(next(runs(self)), failed=1)])
+    result = Run.result
+    monkeypatch.setattr(
+        Run, "result", lambda self: replace(result(self), outcomes=Counter(regular=2, failed=2))
+    )
 
     class Losing(Unsure):
         def run(self, system, job):
@@ -71,18 +77,16 @@ def test_a_witness_that_lost_a_path_explains_none_of_the_engines(monkeypatch):
 
 @pytest.mark.usefixtures("paths_alone")
 def test_a_first_run_that_the_embedded_engine_doubts_is_not_its_last_word(monkeypatch):
-    runs = Search._native_runs
+    result, calls = Run.result, itertools.count()
 
     def doubting(self):
-        findings = next(runs(self))
-        yield replace(findings, roots=findings.roots[:0], failed=findings.diverged, diverged=0)
-        yield findings
+        return result(self) if next(calls) else replace(result(self), outcomes=Counter(failed=4))
 
     class Blind(PHCpack):
         def run(self, system, job):
             ends = super().run(system, job)
             return replace(ends, points=np.zeros((0, len(system)), complex), diverged=ends.paths)
 
-    monkeypatch.setattr(Search, "_native_runs", doubting)
+    monkeypatch.setattr(Run, "result", doubting)
     with pytest.warns(ae.IncompleteWarning):
         assert len(ae.solve(CIRCLES, backend=Blind())) == 0

@@ -1,34 +1,35 @@
 """Count a system's isolated roots by exact algebra, and write down those that are asked for.
 
 The count is taken modulo a random prime near 2**31. Only a tiny share of primes can make it wrong, but that
-makes it evidence and no proof.
+makes it evidence and no proof. For a small system, the same count over the rationals is a proof.
 """
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from hashlib import sha256
 
 import numpy as np
-from flint import fmpq_poly, fmpz
+from flint import fmpq_poly, fmpz, fmpz_mpoly_ctx, fmpz_mpoly_vec
 
 from algestim.algebra.elimination.groebner import Basis
 from algestim.algebra.elimination.lifting import Lift
-from algestim.algebra.elimination.matrices import SMALLEST_PRIME, Paced, TooLargeError
+from algestim.algebra.elimination.matrices import SMALLEST_PRIME, TooLargeError
 from algestim.algebra.elimination.quotient import Parametrisations, Quotient
-from algestim.algebra.elimination.staircase import finite_staircase, has_curves
+from algestim.algebra.elimination.staircase import count_below, finite_staircase, has_curves
 from algestim.algebra.polynomial import Polynomial
-from algestim.algebra.scaling import height_bits
-from algestim.runtime.work import Work
+from algestim.runtime.schedule import FIRST_BUDGET, Method, Paced
 
 _MOST_MISFITS = 5  # primes in a row; more show that the first was the odd one
-_LEAST_SECONDS = 0.002  # no count is quicker
+_MOST_PROVED_TERMS = 5000  # of the modular basis; flint's own cannot be interrupted, and then takes 0.1 s
+_MOST_PROVED_BITS = 2000  # of a coefficient in flint's basis
 
 
-class Census:
-    """Works only when given time, which it counts by a cost model, so that no result depends on a clock.
+class ModularRootCount(Method):
+    """As the method goes on, it learns `curves`, `total`, `counts` and `written`, in this order.
 
     `counts` has the number of roots of each multiplicity, and `written` the parametrisations found so far: a
     squarefree q, and for each unknown a polynomial which, over q's slope, takes q's roots to its values. With
@@ -36,75 +37,69 @@ class Census:
     """
 
     def __init__(self, polynomials: Sequence[Polynomial], seed: int) -> None:
-        self.polynomials, self._seed = polynomials, seed
+        super().__init__(self._while_it_fits())
+        self._polynomials, self._seed = polynomials, seed
         self.curves: bool | None = None
+        self.total = math.inf  # with multiplicity
         self.counts: dict[int, int] | None = None
         self.written: dict[int, list[fmpq_poly]] = {}
-        self.total = math.inf  # with multiplicity; known before `counts` where there is no curve
-        self._pieces, self._credit, self._next_seconds = self._work(), 0.0, _LEAST_SECONDS
-        self._counting_seconds = 0.0
-
-    def advance(self, seconds: float, enough: Callable[[], bool], work: Work) -> None:
-        """Seconds that are not needed for `enough` are kept for later."""
-        self._credit += seconds
-        while self._next_seconds <= self._credit and not enough():
-            work.remaining()
-            self._credit -= self._next_seconds
-            self._counting_seconds += self._next_seconds if self.counts is None else 0
-            try:
-                self._next_seconds = next(self._pieces, math.inf)
-            except TooLargeError:
-                self._next_seconds = math.inf
+        self.proved_total: int | None = None  # set by `prove`
 
     @property
     def has_total(self) -> bool:
-        return self.counts is not None or self.total < math.inf
+        return self.total < math.inf
 
-    @property
-    def lacks_only_simple_roots(self) -> bool:
-        return self.counts is not None and self.counts.keys() <= {1, *self.written}
-
-    def simple_missing(self, known: int) -> float:
-        """How many more simple roots would, with those written down, be all the roots."""
-        if self.counts is None or not self.lacks_only_simple_roots:
-            return self.total - known
-        return 0 if 1 in self.written else self.counts.get(1, 0) - known
-
-    def seconds_to_write(self, simple_known: int) -> float:
-        """A rough cost of the roots that are missing. A prime costs about half as much as the count did."""
-        counts = {1: self.total} if self.counts is None else self.counts
-        missing = [
-            n for times, n in counts.items() if times not in self.written and (times, n) != (1, simple_known)
-        ]
-        primes = max(missing, default=0) * (1 + max(map(height_bits, self.polynomials), default=0) / 8)
-        return primes * max(self._counting_seconds, _LEAST_SECONDS) / 2
-
-    def agrees(self, multiplicities: Sequence[int]) -> bool | None:
-        """Whether roots with these multiplicities are all there are; None if that is not known yet."""
+    def agrees(self, simple: int, multiplicities: Sequence[int]) -> bool | None:
+        """Whether so many simple roots and these multiple ones are all; None if that is not known yet."""
         if self.counts is not None:
-            return Counter(multiplicities) == self.counts
-        if self.total == math.inf or len(multiplicities) < sum(multiplicities) == self.total:
-            return None
-        return sum(multiplicities) == self.total
+            return Counter([*multiplicities]) + Counter({1: simple}) == Counter(self.counts)
+        found = simple + sum(multiplicities)
+        return None if not self.has_total or (multiplicities and found == self.total) else found == self.total
 
-    def _work(self) -> Paced[None]:
-        is_real = not any(im for polynomial in self.polynomials for _, im in polynomial.values())
-        copies, whole = 1 if is_real else 2, _over_integers(self.polynomials, is_real)
+    def has_written_all_but(self, simple: int) -> bool:
+        """Whether `written` has every root, except perhaps for this many simple ones."""
+        return self.counts is not None and all(
+            times in self.written or (times, count) == (1, simple) for times, count in self.counts.items()
+        )
+
+    def prove(self) -> Paced[None]:
+        """Count again over the rationals, once the modular basis has shown how large that job is."""
+        if self.curves is not False or (terms := int(self._starts[-1])) > _MOST_PROVED_TERMS:
+            return
+        yield 4e-6 * terms * (1 + terms / 1000)
+        whole, copies = _over_integers(self._polynomials)
+        ring = fmpz_mpoly_ctx.get(("v", len(next(iter(whole[0])))), "degrevlex")
+        basis, finished = fmpz_mpoly_vec(list(map(ring.from_dict, whole)), ring).buchberger_naive(
+            limits=(3 * len(self._starts), terms, _MOST_PROVED_BITS)
+        )
+        leads = np.array([list(map(int, polynomial.monomial(0))) for polynomial in basis], np.int32)
+        if finished and not has_curves(leads):
+            self.proved_total = (yield from count_below(leads)) // copies
+
+    def _while_it_fits(self) -> Paced[None]:
+        if self._polynomials:
+            yield FIRST_BUDGET / 4
+            with contextlib.suppress(TooLargeError):
+                yield from self._count_and_write()
+
+    def _count_and_write(self) -> Paced[None]:
+        whole, copies = _over_integers(self._polynomials)
         # The coefficients help choose the prime, so that no system is unlucky by having been made from it.
         spelled = " ".join(hex(c) for polynomial in whole for c in polynomial.values())
         rng = np.random.default_rng([self._seed, int.from_bytes(sha256(spelled.encode()).digest())])
         basis, primes = Basis(whole, rng), _primes(rng)
         prime = next(primes)
         first = yield from basis.compute(prime)
-        self.curves = has_curves(basis.leads)
+        self.curves, self._starts = has_curves(basis.leads), basis.starts
         if (staircase := (yield from finite_staircase(basis.leads))) is None:
-            self.counts = {}
+            self.counts, self.total = {}, 0
             return
         self.total = math.inf if self.curves else len(staircase) // copies
         quotient = yield from Quotient.of(basis, staircase, rng)
         images = yield from quotient.parametrise(first, prime)
         degrees = _degrees(images)
         self.counts = {times: degree // copies for times, degree in degrees.items()}
+        self.total = sum(times * count for times, count in self.counts.items())
         lifts, misfits = {times: Lift(images[times]) for times in degrees}, 0
         while lifts and misfits < _MOST_MISFITS:
             misfits = 0 if _degrees(images) == degrees else misfits + 1
@@ -128,7 +123,9 @@ def _degrees(images: Parametrisations) -> dict[int, int]:
     return {times: polynomials[0].degree() for times, polynomials in images.items()}
 
 
-def _over_integers(polynomials: Sequence[Polynomial], is_real: bool) -> list[dict[tuple[int, ...], int]]:
+def _over_integers(polynomials: Sequence[Polynomial]) -> tuple[list[dict[tuple[int, ...], int]], int]:
+    """With how often each root then occurs: complex coefficients bring an unknown that is i or -i."""
+    is_real = not any(im for polynomial in polynomials for _, im in polynomial.values())
     whole = []
     for polynomial in polynomials:
         parts = {
@@ -142,4 +139,4 @@ def _over_integers(polynomials: Sequence[Polynomial], is_real: bool) -> list[dic
     if not is_real:
         zeros = (0,) * len(next(iter(polynomials[0])))
         whole.append({(*zeros, 2): 1, (*zeros, 0): 1})
-    return whole
+    return whole, 1 if is_real else 2

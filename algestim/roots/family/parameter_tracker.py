@@ -1,4 +1,4 @@
-"""Carry all roots from a station to many data sets at once; lanes hold paths of different data sets."""
+"""Carry all roots from start values to many data sets at once; lanes hold paths of different data sets."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.certification.enclosures import Enclosures, fixed_turns, shared
-from algestim.homotopy.parameter.routes import ROUNDS, Complexes, Routes, Station, random_values
+from algestim.homotopy.parameter.routes import ROUNDS, Complexes, Routes, StartSolutions, random_values
 from algestim.kernels.precision import Table
 from algestim.roots.checking import with_conjugates
 from algestim.roots.family.orbits import Orbits
 from algestim.runtime.work import Work
 
-_LEG = math.log(30)  # the most that a parameter grows or shrinks between two stations
+_LEG = math.log(30)  # the most that a parameter grows or shrinks on one straight line
 _MOST_LEGS = 40
 
 
@@ -34,15 +34,15 @@ class Arrivals:
 
 
 @dataclass(frozen=True)
-class Carrier:
+class ParameterTracker:
     routes: Routes
-    station: Station
+    start: StartSolutions
     orbits: Orbits
 
     def carry(self, ends: Table, real: NDArray[np.bool_], work: Work) -> Arrivals:
         """`ends` is a table with a row for each data set; `real` marks those whose equations are real."""
-        routes, station, orbits = self.routes, self.station, self.orbits
-        count, (degree, n) = len(ends), station.points.shape
+        routes, start, orbits = self.routes, self.start, self.orbits
+        count, (degree, n) = len(ends), start.points.shape
         shape = count, degree, n
         arrivals = Arrivals(np.empty(shape, complex), np.empty(shape), np.zeros(count, bool))
         lost = np.ones((count, degree), bool)
@@ -54,7 +54,7 @@ class Carrier:
             due[owner, orbits.leader[paths]] = True
             (owner, paths), rows = np.nonzero(due), np.flatnonzero(lost.any(axis=1))
             arrivals.points[owner, paths] = routes.track(
-                station.points[paths], station.values, ends, owner, work, level, precision, station.floor
+                start.points[paths], start.values, ends, owner, work, level, precision, start.floor
             )
             points = orbits.filled(arrivals.points[rows]).reshape(-1, n)
             found = routes.enclose(points, ends, np.repeat(rows, degree), work)
@@ -63,18 +63,18 @@ class Carrier:
             lost = _settle(arrivals, rows, real)
         return arrivals
 
-    def moved(self, values: Complexes, rng: np.random.Generator, work: Work) -> Carrier | None:
-        """The same from a station at other complex values, or None if a root is lost on the way."""
-        carrier = self
-        for stop in _stops(self.station.values, values, rng):
-            arrivals = carrier.carry(stop[None, :, None], np.zeros(1, bool), work)
+    def moved(self, values: Complexes, rng: np.random.Generator, work: Work) -> ParameterTracker | None:
+        """The same, starting from other complex values, or None if a root is lost on the way."""
+        tracker = self
+        for stop in _stops(self.start.values, values, rng):
+            arrivals = tracker.carry(stop[None, :, None], np.zeros(1, bool), work)
             if not arrivals.settled[0]:
                 return None
             # Paths that jump can only swap their ends, but that would mix up the orbits.
             points = arrivals.points[0]
             orbits = Orbits.of(points, self.orbits.symmetries)
-            carrier = Carrier(self.routes, Station(stop, points), orbits)
-        return carrier
+            tracker = ParameterTracker(self.routes, StartSolutions(stop, points), orbits)
+        return tracker
 
 
 def legs(start: Complexes, end: Complexes) -> int:

@@ -17,6 +17,7 @@ from algestim.algebra.expression import constant, symbol
 from algestim.algebra.rationals import rational
 from algestim.algebra.reading import read_equation
 from algestim.algebra.system import System
+from algestim.data.labels import match_rows
 from algestim.homotopy.parameter.routes import Routes
 from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, Exact, Table
 from algestim_bridges.errors import InputError
@@ -25,14 +26,14 @@ _ZERO = fmpq(0)
 
 
 @dataclass(frozen=True)
-class Rows:
+class DataSets:
     """Floats stand for their shortest decimal spelling. Anything else is held as exact pairs."""
 
     cells: NDArray[Any]
     numbers: range | None = None  # of the rows in the user's table, if it has several
 
     @classmethod
-    def read(cls, rows: Any, parameters: Sequence[str]) -> Rows:
+    def read(cls, rows: Any, parameters: Sequence[str]) -> DataSets:
         if hasattr(rows, "columns"):
             rows = _by_name({str(name): rows[name] for name in rows.columns}, parameters, len(rows))
         elif isinstance(rows, Mapping):
@@ -68,8 +69,8 @@ class Rows:
     def __len__(self) -> int:
         return len(self.cells)
 
-    def __getitem__(self, rows: Any) -> Rows:
-        return Rows(
+    def __getitem__(self, rows: Any) -> DataSets:
+        return DataSets(
             self.cells[rows], self.numbers[rows] if self.numbers and isinstance(rows, slice) else None
         )
 
@@ -172,7 +173,7 @@ def _in_order(row: Any, parameters: Sequence[str]) -> Any:
 def _by_name(columns: Mapping[str, Any], parameters: Sequence[str], count: int | None) -> NDArray[Any]:
     picked = [
         _as_array(column, None if hasattr(column, "dtype") else object)  # a list may mix kinds of number
-        for column in _picked(columns, parameters)
+        for column in match_rows(_picked(columns, parameters), "The columns")
     ]
     if any(column.ndim != 1 or column.shape != picked[0].shape for column in picked):
         raise InputError("Each parameter needs one column of values, and all columns the same length.")

@@ -1,0 +1,62 @@
+"""The bound on the number of isolated roots that follows from the monomials of a square system."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from algestim.algebra.polynomial import Polynomial
+from algestim.runtime.schedule import Method, Paced
+from algestim.runtime.work import Work
+from algestim_bridges.errors import InputError
+
+if TYPE_CHECKING:
+    from algestim.homotopy.start.cells import Subdivision
+
+BOUND_NAMES = "Bézout's theorem", "the mixed volume"
+
+
+class MonomialBound(Method):
+    """`count` is Bézout's number at first, and the mixed volume once the method has found all mixed cells.
+
+    Roots that meet either leave no room for a curve, unless it is zero (Bernstein's second theorem).
+    """
+
+    def __init__(self, polynomials: Sequence[Polynomial], rng: np.random.Generator) -> None:
+        super().__init__(self._find_cells(rng))
+        self.polynomials = polynomials
+        self.degrees = [max(map(sum, polynomial)) for polynomial in polynomials]
+        self.bezout = self.count = math.prod(self.degrees)
+        self.cells: Subdivision | None = None
+        self._cells_used = False
+        self.refusal: InputError | None = None  # where determinants are too large for exact cells
+
+    @property
+    def name(self) -> str:
+        return BOUND_NAMES[self.count < self.bezout]
+
+    @cached_property
+    def supports(self) -> list[NDArray[np.int64]]:
+        """With the origin added, the mixed volume covers roots with zero coordinates (Li and Wang 1996)."""
+        origin = (0,) * len(self.polynomials)
+        return [np.array(sorted({origin, *polynomial}), np.int64) for polynomial in self.polynomials]
+
+    def unused_cells(self, rng: np.random.Generator, work: Work) -> "Subdivision":
+        """For a start system. A second one gets a new lifting, since the first may be why paths were lost."""
+        from algestim.homotopy.start.cells import mixed_cells
+
+        used, self._cells_used = self._cells_used, True
+        return mixed_cells(self.supports, rng, work.remaining) if used or self.cells is None else self.cells
+
+    def _find_cells(self, rng: np.random.Generator) -> Paced[None]:
+        from algestim.homotopy.start.cells import find_cells
+
+        try:
+            cells = yield from find_cells(self.supports, rng)
+        except InputError as error:
+            self.refusal = error
+        else:
+            self.cells, self.count = cells, int(cells.mixed_volume)

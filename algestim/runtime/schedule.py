@@ -1,0 +1,58 @@
+"""Share work among methods that can be paused, under a budget that doubles.
+
+Nobody knows beforehand which method will settle a problem. Each gets a fixed share of the budget, so the
+whole costs at most a constant factor more than the best one alone.
+
+Work is counted and never timed, so that no result depends on a clock. A method states the price of each
+piece before it does it. One unit is about a second of one core.
+"""
+
+import math
+from collections.abc import Generator, Mapping
+from typing import Any, TypeVar
+
+from algestim.runtime.work import Work
+
+Result = TypeVar("Result")
+Paced = Generator[float, None, Result]  # yields the price of its next piece, and is then resumed or dropped
+
+FIRST_BUDGET = 0.008
+LAST_BUDGET = 120.0  # times the option `effort`
+
+
+class Method:
+    """A paced computation, with what it has spent."""
+
+    def __init__(self, pieces: Paced[Any]) -> None:
+        self._pieces, self._price, self.spent = pieces, 0.0, 0.0
+
+    def step(self, allowance: float, work: Work) -> bool:
+        """Do the next piece, if there is one and all pieces so far then cost at most `allowance`."""
+        if self._price == math.inf or self.spent + self._price > allowance:
+            return False
+        work.remaining()
+        self.spent += self._price
+        self._price = next(self._pieces, math.inf)
+        return True
+
+    def advance(self, allowance: float, work: Work) -> None:
+        while self.step(allowance, work):
+            pass
+
+
+class Schedule:
+    def __init__(self, work: Work) -> None:
+        self._work, self._budget = work, FIRST_BUDGET
+
+    def step(self, shares: Mapping[Method, float], last_budget: float) -> bool:
+        """Do one piece of the first method whose share covers it. While there is none, the budget doubles.
+
+        Returns False if even `last_budget` covers no piece.
+        """
+        while True:
+            budget = min(self._budget, last_budget)
+            if any(method.step(share * budget, self._work) for method, share in shares.items()):
+                return True
+            if budget == last_budget:
+                return False
+            self._budget *= 2
