@@ -53,7 +53,7 @@ def read_count_table(values: Any, *, ordered: bool = False, as_given: bool = Fal
         )
     if not hasattr(values, "columns"):
         return CountTable(counts, None, None)
-    if not as_given and _lists_observations(values):
+    if not as_given and lists_observations(values):
         raise InputError(
             f"counts has {len(counts):,} unnamed rows and two columns, like a list of observations. Tabulate "
             "them with pd.crosstab; or, if these are counts, pass counts.to_numpy()."
@@ -70,7 +70,7 @@ def read_count_table(values: Any, *, ordered: bool = False, as_given: bool = Fal
     return CountTable(counts, rows, labels_of(values, "counts"))
 
 
-def _lists_observations(frame: Any) -> bool:
+def lists_observations(frame: Any) -> bool:
     is_tall = frame.shape[0] > _MOST_UNNAMED_LEVELS and frame.shape[1] == 2
     return (
         is_tall

@@ -87,7 +87,7 @@ class Covariance:
         if is_covariance_matrix(data, rows):
             raise InputError(
                 "data is a covariance or correlation matrix, not rows of observations. "
-                "Pass Covariance(matrix, n), where n is the number of observations."
+                "Pass Covariance(matrix, n), or --sample-size n, where n is the number of observations."
             )
         check_no_row_numbers(data, "data")
         moments = cls.of_deviations(centered(rows)[1] if center else rows, labels, "data")

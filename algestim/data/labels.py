@@ -1,5 +1,7 @@
 """Pairing values by their labels. Position decides only where at most one side has labels."""
 
+import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -20,6 +22,21 @@ def listed(labels: Iterable[Any]) -> str:
     """The first few labels, for a message."""
     spelled = [repr(str(label)) for label in labels]
     return ", ".join(spelled[:_LISTED]) + (", ..." if len(spelled) > _LISTED else "")
+
+
+def name_key(name: str) -> str:
+    """Names that differ only in case, spacing or underscores share a key."""
+    return re.sub(r"[\s_\u200b\ufeff]+", "", unicodedata.normalize("NFKC", name)).casefold()
+
+
+def is_total(label: Any) -> bool:
+    word = name_key(str(label)).rstrip(":")
+    return word in ("total", "totals", "grandtotal", "sum")
+
+
+def may_be_total(label: Any) -> bool:
+    """pandas calls a margin "All", but so may a questionnaire call an answer."""
+    return is_total(label) or str(label).strip().casefold() == "all"
 
 
 def is_numbering(index: Any) -> bool:

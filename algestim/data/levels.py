@@ -47,7 +47,8 @@ def ordinal_positions(index: Any, what: str, *, sign_matters: bool = True) -> ND
     if is_doubtful and is_alphabetical(labels):
         raise InputError(
             f"{what} are in alphabetical order ({listed(labels)}), which may not be their own. State it with "
-            "pd.Categorical(values, levels, ordered=True); or, if it is right, pass counts.to_numpy()."
+            "pd.Categorical(values, levels, ordered=True), or on the command line with --order. If this "
+            "order is right, counts.to_numpy() keeps it."
         )
     return np.arange(len(labels))
 

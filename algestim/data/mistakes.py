@@ -6,22 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.data.labels import is_frame, is_pandas
+from algestim.data.labels import is_frame, is_pandas, is_total, may_be_total
 from algestim_bridges.errors import InputError
 
 EXACT_INTEGERS = 2**53  # every whole number below it is a double
 _ROUND_DIGITS = 7  # a number with no more digits, such as 10**30, states only a size
 _FEWEST_COUNTED = 10  # rows; fewer values may rise in steps of 1 by chance
-
-
-def is_total(label: Any) -> bool:
-    word = "".join(str(label).casefold().replace("_", "").split()).rstrip(":")
-    return word in ("total", "totals", "grandtotal", "sum")
-
-
-def may_be_total(label: Any) -> bool:
-    """pandas calls a margin "All", but so may a questionnaire call an answer."""
-    return is_total(label) or str(label).strip().casefold() == "all"
 
 
 def check_no_total_row(values: Any, what: str) -> None:

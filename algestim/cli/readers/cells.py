@@ -12,6 +12,7 @@ from algestim.cli.output.formatting import counted, listed
 from algestim.cli.output.results import notice
 from algestim.cli.readers import layout, spelling
 from algestim.cli.readers.sources import FileFormat
+from algestim.data.labels import is_total
 from algestim_bridges.errors import InputError
 
 MAX_COLUMNS = 16_384  # as in Excel
@@ -168,7 +169,7 @@ class Cells:
         for row, cells in foot.iloc[::-1].iterrows():
             for place, cell in cells.items():
                 # A group that happens to be called "Total" has other rows too.
-                if not (spelling.is_total(str(cell)) and frame[place].eq(cell).sum() == 1):
+                if not (is_total(cell) and frame[place].eq(cell).sum() == 1):
                     continue
                 if row == frame.index[-1]:
                     notice(f"Leaving out row {row} of {self._name}, which holds totals.")

@@ -9,7 +9,8 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 
-from algestim.cli.readers.spelling import is_missing, is_number, name_key
+from algestim.cli.readers.spelling import is_missing, is_number
+from algestim.data.labels import name_key
 from algestim_bridges.errors import InputError
 
 SAMPLE_ROWS = 200

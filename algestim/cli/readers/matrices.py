@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from algestim.cli.readers.spelling import name_key
 from algestim.cli.readers.tables import Table
+from algestim.data.labels import name_key
 from algestim_bridges.errors import InputError
 
 

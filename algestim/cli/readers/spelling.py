@@ -17,15 +17,6 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split()).removesuffix(PADDING)
 
 
-def name_key(name: str) -> str:
-    """Names that differ only in case, spacing or underscores share a key."""
-    return re.sub(r"[\s_\u200b\ufeff]+", "", unicodedata.normalize("NFKC", name)).casefold()
-
-
-def is_total(label: str) -> bool:
-    return name_key(label).rstrip(":") in ("total", "totals", "grandtotal", "sum")
-
-
 def _number(mark: str, thousands: str) -> re.Pattern[str]:
     whole = rf"[1-9]\d{{0,2}}([{thousands} '])\d{{3}}(?:\1\d{{3}})*|\d+"
     return re.compile(rf"[+-]?(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?")

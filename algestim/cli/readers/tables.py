@@ -14,11 +14,9 @@ from algestim.cli.output.results import notice
 from algestim.cli.readers import spelling
 from algestim.cli.readers.cells import Cells
 from algestim.cli.readers.sources import MAX_TABLE_BYTES, FileFormat, read_text, source_name
-from algestim.cli.readers.spelling import name_key
 from algestim.cli.readers.workbooks import WORKBOOK_SUFFIXES, sheet_as_csv
+from algestim.data.labels import name_key
 from algestim_bridges.errors import InputError
-
-_FEWEST_COUNTED = 10  # rows; fewer values may rise in steps of 1 by chance
 
 
 @dataclass(frozen=True)
@@ -85,11 +83,13 @@ class Table:
 
     def variables(self, besides: Sequence[str] = (), needed: Collection[str] = ()) -> list[str]:
         """The numeric columns, as random variables: without any unneeded one that only counts the rows."""
+        from algestim.data.mistakes import counts_rows
+
         frame, known = self.cells.frame, {*besides, *needed, *self.cells.unnamed}
         serial = [
             name
-            for name, values in (frame.items() if len(frame) >= _FEWEST_COUNTED else ())
-            if name not in known and values.dtype.kind in "fiu" and _counts_up(values.to_numpy())
+            for name, values in frame.items()
+            if name not in known and values.dtype.kind in "fiu" and counts_rows(values.to_numpy())
         ]
         if not any(self.has_numbers(name) for name in self.columns if name not in {*besides, *serial}):
             serial = []
@@ -157,7 +157,21 @@ class Table:
         values = (values if values.dtype.kind in trusted else self._spelled_numbers(column)).astype(float)
         if (infinite := values.abs() == math.inf).any():
             raise InputError(f"{self.place(column, infinite.idxmax())}: the number is infinite or too large.")
+        self._check_digits(column, values)
         return values
+
+    def _check_digits(self, column: str, values: Any) -> None:
+        from algestim.data.mistakes import EXACT_INTEGERS, first_rounded
+
+        if not (large := values.abs() >= EXACT_INTEGERS).any():
+            return
+        for row, cell in self.cells.text(column)[large].items():
+            digits = cell.strip().lstrip("+-")
+            if digits.isdecimal() and first_rounded([int(digits)]):
+                raise InputError(
+                    f"{self.place(column, row)}: {cell[:60]} has more digits than a double. Subtract an "
+                    "offset from the column, or round it and write it like 1.7e18."
+                )
 
     def _spelled_numbers(self, column: str) -> Any:
         text = self.cells.text(column)
@@ -181,8 +195,13 @@ class Table:
         return text.map(values)
 
 
-def _counts_up(values: Any) -> bool:
-    return bool((values[1:] - values[:-1] == 1).all())
+def checked_counts(table: Table, counts: Any) -> Any:
+    """A frame from `table`, if it holds only whole numbers from 0."""
+    for column in counts:
+        for fault, wrong in (("negative", counts[column] < 0), ("a fraction", counts[column] % 1 != 0)):
+            if wrong.any():
+                raise InputError(f"{table.place(column, wrong.idxmax())}: a count cannot be {fault}.")
+    return counts
 
 
 def read_table(path: Path, format: FileFormat, expect: Sequence[str | None] = ()) -> Table:

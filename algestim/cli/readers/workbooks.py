@@ -9,7 +9,8 @@ from typing import Any
 
 from algestim.cli.output.results import notice
 from algestim.cli.readers.sources import MAX_TABLE_BYTES, FileFormat, read_bytes
-from algestim.cli.readers.spelling import PADDING, is_ambiguous, is_number, name_key
+from algestim.cli.readers.spelling import PADDING, is_ambiguous, is_number
+from algestim.data.labels import name_key
 from algestim_bridges.errors import InputError
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")

@@ -1,6 +1,6 @@
 """`algestim fit` for the models of counts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,8 +12,9 @@ from algestim.cli.flags import Flags
 from algestim.cli.options import Columns, DataFile, Where, read_each, split_names
 from algestim.cli.output.formatting import listed
 from algestim.cli.output.results import notice
-from algestim.cli.readers.spelling import is_number, is_total, name_key
-from algestim.cli.readers.tables import Table
+from algestim.cli.readers.spelling import is_number, tidy
+from algestim.cli.readers.tables import Table, checked_counts
+from algestim.data.labels import is_total, may_be_total
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -31,10 +32,24 @@ class TwoWay:
     counts: str | None
     fitting: Fitting
 
-    def run(self, build: Callable[[Any], "Model"], file: Path, *, ordered: bool) -> None:
+    def run(
+        self, build: Callable[[Any], "Model"], file: Path, *, ordered: bool, stated: Sequence[list[str]] = ()
+    ) -> None:
+        """`build` gets a `CountTable`. `stated` holds the orders of labels that the user gave."""
+        from algestim.data.counts import read_count_table
+
+        def from_table(frame: Any) -> "Model":
+            for order in stated:
+                if not any(_order_of(labels, [order]) for labels in frame.axes):
+                    rows, columns = map(listed, frame.axes)
+                    raise InputError(
+                        f"--order must list all the rows ({rows}) or all the columns ({columns})."
+                    )
+            return build(read_count_table(_in_order(frame, stated), ordered=ordered, as_given=True))
+
         table = self.fitting.read(file, self.columns, self.cross, self.counts)
         if not self.cross:
-            self._run_laid_out(build, table)
+            self._run_laid_out(from_table, table)
             return
         factors, counts = table.find_all(self.cross), table.find_all(self.counts)
         if len(factors) != 2 or len(counts) > 1:
@@ -46,17 +61,25 @@ class TwoWay:
         # One order for the whole file, so that a correlation means the same in every part of --by.
         orders = {column: list(table.labels(column).dropna().unique()) for column in labels}
         for column, order in orders.items() if ordered else []:
+            if _order_of(order, stated):
+                continue
             if not counts and len(order) > 2:
-                raise InputError(f"The order of the labels in {column!r} is not known. Code them as numbers.")
+                raise InputError(
+                    f"The order of the labels in {column!r} is not known. Code them as numbers, or list "
+                    f"them with --order: {listed(order)}."
+                )
             notice(f"The order of {column!r} is taken from the file: {listed(order)}.")
         self.fitting.run(
-            lambda frame: build(_tabulate(table, frame, factors, counts, orders)),
+            lambda frame: from_table(_tabulate(table, frame, factors, counts, orders)),
             table,
             [*codes, *counts],
             labels,
         )
 
     def _run_laid_out(self, build: Callable[[Any], "Model"], table: Table) -> None:
+        from algestim.data.counts import lists_observations
+        from algestim.data.mistakes import count_margins
+
         others = [column for column in table.columns if column not in table.find_all(self.fitting.by)]
         # Under "rating,1,2,3" the first column names the rows, even if it does so with numbers.
         names = others[:1] if all(is_number(column) or is_total(column) for column in others[1:]) else []
@@ -77,29 +100,34 @@ class TwoWay:
 
         def from_counts(frame: Any) -> "Model":
             last_names = [columns[-1], *([] if row_names is None else [str(row_names[frame.index[-1]])])]
-            hinted = bool(totals) or table.cells.had_totals or "all" in map(name_key, last_names)
-            if not self.columns and _count_margins(frame.to_numpy()) >= (1 if hinted else 2):
+            hinted = bool(totals) or table.cells.had_totals or any(map(may_be_total, last_names))
+            if not self.columns and count_margins(frame.to_numpy()) >= (1 if hinted else 2):
                 raise InputError(
                     f"The last row or column of {table.name} holds the sums of the others. Label each "
                     "margin Total; or, if these are counts, name all the columns with --columns."
                 )
-            return build(labelled(_checked(table, frame)))
+            if not self.columns and row_names is None and lists_observations(frame):
+                raise InputError(
+                    f"{table.name} looks like a list of observations. Tabulate it with --cross "
+                    f"{','.join(columns)}; or, if these are counts, name the columns with --columns."
+                )
+            return build(labelled(checked_counts(table, frame)))
 
         self.fitting.run(from_counts, table, columns)
 
 
-def _count_margins(counts: Any) -> int:
-    """Of the last row and the last column, how many are the sum of several others."""
-    tall = (table for table in (counts, counts.T) if len(table) > 2)
-    return sum(bool((table[:-1].sum(axis=0) == table[-1]).all()) for table in tall)
+def _in_order(frame: Any, orders: Sequence[list[str]]) -> Any:
+    """The table with each axis marked as ordered, if one of `orders` lists all its labels."""
+    import pandas as pd
+
+    for axis, labels in enumerate(frame.axes):
+        if order := _order_of(labels, orders):
+            frame = frame.set_axis(pd.CategoricalIndex(labels, order, ordered=True), axis=axis)
+    return frame
 
 
-def _checked(table: Table, counts: Any) -> Any:
-    for column in counts:
-        for fault, wrong in (("negative", counts[column] < 0), ("a fraction", counts[column] % 1 != 0)):
-            if wrong.any():
-                raise InputError(f"{table.place(column, wrong.idxmax())}: a count cannot be {fault}.")
-    return counts
+def _order_of(labels: Any, orders: Sequence[list[str]]) -> list[str] | None:
+    return next((order for order in orders if set(labels) <= set(order)), None)
 
 
 def _tabulate(
@@ -115,7 +143,9 @@ def _tabulate(
     if max(len(row_names), len(column_names)) > MAX_CATEGORIES:
         raise InputError(f"--cross takes columns of categories, at most {MAX_CATEGORIES:,} in each.")
     cells = np.zeros((len(row_names), len(column_names)))
-    np.add.at(cells, (rows, columns), _checked(table, frame[counts])[counts[0]].to_numpy() if counts else 1)
+    np.add.at(
+        cells, (rows, columns), checked_counts(table, frame[counts])[counts[0]].to_numpy() if counts else 1
+    )
     names = ([f"{n:.15g}" if isinstance(n, float) else n for n in each] for each in (row_names, column_names))
     return pd.DataFrame(cells, *names)
 
@@ -157,7 +187,17 @@ def low_rank_table(
     two_way.run(lambda cells: LowRankTable(cells, rank), file, ordered=False)
 
 
-def polychoric(file: DataFile, *, two_way: TwoWayFlags) -> None:
+def polychoric(
+    file: DataFile,
+    order: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="LOW,...,HIGH", help="The labels in rising order; twice if the variables differ."
+        ),
+    ] = None,
+    *,
+    two_way: TwoWayFlags,
+) -> None:
     """Polychoric or tetrachoric correlation of an ordinal table.
 
     \b
@@ -166,7 +206,8 @@ def polychoric(file: DataFile, *, two_way: TwoWayFlags) -> None:
     """
     from algestim.models import Polychoric
 
-    two_way.run(Polychoric, file, ordered=True)
+    stated = [list(dict.fromkeys(map(tidy, text.split(",")))) for text in order or []]
+    two_way.run(Polychoric, file, ordered=True, stated=stated)
 
 
 def multinomial(
@@ -209,6 +250,8 @@ def multinomial(
                 f"There are {len(frame):,} counts, but {len(texts):,} formulas in --probabilities."
             )
         read_each("--probabilities", texts, lambda text: read_formula(text, names))
-        return Multinomial(_checked(table, frame[[count]])[count].to_numpy(), texts, names, where=where or ())
+        return Multinomial(
+            checked_counts(table, frame[[count]])[count].to_numpy(), texts, names, where=where or ()
+        )
 
     fitting.run(build, table, [count], source)

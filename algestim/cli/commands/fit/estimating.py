@@ -50,7 +50,7 @@ class Estimating(DataSets):
     def _document(self, result: Any) -> dict[str, Any]:
         limits = None
         if _has_estimate(result):
-            limits = dict(zip(result.names, result.wald_limits(self.alpha), strict=True))
+            limits = dict(zip(result.names, result.ranged_limits(self.alpha), strict=True))
         return {**result.to_dict(), "alpha": self.alpha, "conf_int": limits}
 
     def _overview(self, results: Sequence[tuple[Key, Any]]) -> str:
@@ -58,7 +58,7 @@ class Estimating(DataSets):
         for key, result in results:
             notes += [f"For {spelled(key)}: {caveat}" for caveat in _caveats(result)]
             if _has_estimate(result):
-                limits = result.wald_limits(self.alpha).T
+                limits = result.ranged_limits(self.alpha).T
                 estimates = zip(result.names, result.values, result.standard_errors, *limits, strict=True)
                 rows += [[*key.values(), *estimate] for estimate in estimates]
         return "\n".join([format_table(overview_header(results[0][0], self.alpha), rows), "", *notes])

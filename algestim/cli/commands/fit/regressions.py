@@ -4,20 +4,21 @@ from typing import Annotated, Any
 
 import typer
 
-from algestim.cli.commands.fit.fitting import FitFlags
+from algestim.cli.commands.fit.fitting import FitFlags, Fitting
 from algestim.cli.options import DataFile
 from algestim.cli.output.formatting import listed
-from algestim.cli.readers.spelling import read_number
+from algestim.cli.readers.formulas import FormulaColumns, as_categories
+from algestim.cli.readers.tables import Table, checked_counts
 from algestim_bridges.errors import InputError
-
-MAX_LEVELS = 1000
 
 Intercept = Annotated[bool, typer.Option("--intercept/--no-intercept", help="Include a constant term.")]
 
 
 def logit(
     file: DataFile,
-    response: Annotated[str, typer.Option(metavar="COLUMN", help="The outcome: 0 or 1, or see --success.")],
+    response: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The outcome: 0 or 1, or see --success.")
+    ] = None,
     predictors: Annotated[
         list[str] | None, typer.Option(metavar="A,B,...", help="Default: all other numeric columns.")
     ] = None,
@@ -32,21 +33,62 @@ def logit(
         str | None, typer.Option(metavar="LABEL", help="Which of the response's two labels counts as 1.")
     ] = None,
     intercept: Intercept = True,
+    formula: Annotated[
+        str | None, typer.Option(metavar="'Y ~ A * B'", help="The model, in place of the options above.")
+    ] = None,
+    weights: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="How many observations each row stands for.")
+    ] = None,
+    trials: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Out of how many the response counts the successes.")
+    ] = None,
     *,
     fitting: FitFlags,
 ) -> None:
     """Logistic regression, with separation detected.
 
     \b
-    Example:
+    Examples:
       algestim fit logit examples/trial.csv --response cured --predictors dose,age --categorical site
+      algestim fit logit examples/trial.csv --formula 'cured ~ dose * site + age'
     """
     from algestim.models import Logit
 
-    table = fitting.read(file, response, predictors, categorical)
-    response, categories = table.find(response), table.find_all(categorical)
-    taken = [response, *categories, *table.find_all(fitting.by)]
-    named = table.find_all(predictors)
+    if formula is None and response is None:
+        raise InputError("Name the outcome with --response, or give the model with --formula.")
+    if formula is not None and (response or predictors or categorical or success or not intercept):
+        raise InputError("--formula states the whole model. Leave out --response and the options beside it.")
+    table = fitting.read(file, response, predictors, categorical, weights, trials)
+    counts = {role: table.find(name) for role, name in (("weights", weights), ("trials", trials)) if name}
+    if formula is None:
+        _logit_of_columns(
+            table, table.find(response or ""), predictors, categorical, success, intercept, counts, fitting
+        )
+        return
+    used = FormulaColumns.of(table, formula, [*counts.values(), *table.find_all(fitting.by)])
+    further = [column for column in counts.values() if column not in used.numbers]
+
+    def build(frame: Any) -> Logit:
+        given = {role: checked_counts(table, frame[[column]])[column] for role, column in counts.items()}
+        return Logit(formula, used.named(frame.drop(columns=further)), **given)
+
+    fitting.run(build, table, [*used.numbers, *further], used.labels)
+
+
+def _logit_of_columns(
+    table: Table,
+    response: str,
+    predictors: list[str] | None,
+    categorical: list[str] | None,
+    success: str | None,
+    intercept: bool,
+    counts: dict[str, str],
+    fitting: Fitting,
+) -> None:
+    from algestim.models import Logit
+
+    categories, named = table.find_all(categorical), table.find_all(predictors)
+    taken = [response, *categories, *counts.values(), *table.find_all(fitting.by)]
     if not named and (not categories or any(table.has_numbers(c) for c in table.columns if c not in taken)):
         named = table.numeric_columns(taken)
     numeric = [column for column in named if column not in categories]
@@ -59,38 +101,20 @@ def logit(
             raise InputError(f"The column {response!r} must hold {success!r} and one other label: {found}.")
 
     def build(frame: Any) -> Logit:
-        if success is None and (other := ~frame[response].isin([0, 1])).any():
+        if success is None and "trials" not in counts and (other := ~frame[response].isin([0, 1])).any():
             raise InputError(
-                f"{table.place(response, other.idxmax())}: the response must be 0 or 1. "
-                "For two other values, say which one counts as 1, with --success."
+                f"{table.place(response, other.idxmax())}: the response must be 0 or 1. For two other "
+                "values, say which one counts as 1, with --success. For counts, give --trials."
             )
-        design = frame[numeric]
-        for column in categories:
-            design = design.join(
-                _indicators(frame[column], baseline=intercept or column != categories[0]), rsuffix="'"
-            )
-        return Logit(
-            frame[response] if success is None else frame[response] == success, design, intercept=intercept
-        )
+        design = frame[numeric].join([as_categories(frame[column]) for column in categories])
+        given = {role: checked_counts(table, frame[[column]])[column] for role, column in counts.items()}
+        outcomes = frame[response] if success is None else frame[response] == success
+        return Logit(outcomes, design, intercept, **given)
 
     if success is None:
-        fitting.run(build, table, [response, *numeric], categories)
+        fitting.run(build, table, [response, *numeric, *counts.values()], categories)
     else:
-        fitting.run(build, table, numeric, [response, *categories])
-
-
-def _indicators(labels: Any, *, baseline: bool) -> Any:
-    import pandas as pd
-
-    from algestim.algebra.reading import natural_order
-
-    numbers = {level: read_number(level, ".") for level in labels.unique()}
-    order: Any = natural_order if None in numbers.values() else numbers.get
-    levels = sorted(numbers, key=order)
-    if len(levels) > MAX_LEVELS:
-        raise InputError(f"{labels.name!r} has {len(levels):,} categories; the limit is {MAX_LEVELS:,}.")
-    columns = {f"{labels.name}[{level}]": labels == level for level in levels[baseline:]}
-    return pd.DataFrame(columns, labels.index, dtype=float)
+        fitting.run(build, table, [*numeric, *counts.values()], [response, *categories])
 
 
 def sur(
@@ -109,6 +133,7 @@ def sur(
     Example:
       algestim fit sur examples/scores.csv --equation 'reading ~ memory' --equation 'writing ~ speed'
     """
+    from algestim.data.covariates import holds_constant
     from algestim.models import SUR
 
     sides = [_sides(text) for text in equation]
@@ -120,7 +145,7 @@ def sur(
 
     def design(frame: Any, columns: list[str]) -> Any:
         regressors = frame[columns]
-        if intercept:
+        if intercept and not holds_constant(regressors.to_numpy()):
             regressors.insert(0, "intercept", 1.0, allow_duplicates=True)
         return regressors
 

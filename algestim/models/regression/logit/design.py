@@ -43,7 +43,7 @@ class Design:
         size = np.abs(direction)
         return np.asarray(_ROUNDINGS * EPSILON * (np.abs(self.rows) @ size + np.abs(self.origin) @ size))
 
-    def select(self, kept: NDArray[np.bool_]) -> "Design":
+    def select(self, kept: NDArray[np.bool_] | NDArray[np.intp]) -> "Design":
         return Design(self.rows[kept], self.to_user, self.origin)
 
     def split(self) -> tuple[Floats, Floats]:

@@ -18,24 +18,26 @@ from algestim.search.statuses import Kind, Optimality
 _PATIENCE = 16  # Newton steps after which separation is suspected
 
 
-def estimate(design: Design, signs: Floats, names: Sequence[str], work: Work) -> Search:
-    """`signs` is 1 for a success and −1 for a failure."""
+def estimate(
+    design: Design, signs: Floats, counts: Floats | None, names: Sequence[str], work: Work
+) -> Search:
+    """`signs` is 1 for a success and −1 for a failure. The binomial coefficients are left out."""
     seen, unseen = design.split()
     rows = _signed_rows(design, signs, seen)
     tested = False
-    for count, at in enumerate(iterates(rows)):
+    for count, at in enumerate(iterates(rows, counts)):
         work.report("Fitting", count, None)
         if at.margins.min() > 0 and (at.margins > design.rounding(seen @ at.coefficients)).all():
-            return _separated(design, signs, names, seen @ at.coefficients, at.margins > 0)
+            return _separated(design, signs, counts, names, seen @ at.coefficients, at.margins > 0)
         if count == _PATIENCE and not proves_maximum(rows, at):
             tested = True
             if found := separate(design, signs):
-                return _separated(design, signs, names, *found)
+                return _separated(design, signs, counts, names, *found)
         if count == MOST_STEPS:
             break
     proved = at.settled and proves_maximum(rows, at)
     if not (proved or tested) and (found := separate(design, signs)):
-        return _separated(design, signs, names, *found)
+        return _separated(design, signs, counts, names, *found)
     if unseen.size:
         return _collinear(design, names, unseen, at)
     to_user = design.to_user @ seen
@@ -61,15 +63,22 @@ def _signed_rows(design: Design, signs: Floats, seen: Floats) -> Floats:
 
 
 def _separated(
-    design: Design, signs: Floats, names: Sequence[str], direction: Floats, predicted: NDArray[np.bool_]
+    design: Design,
+    signs: Floats,
+    counts: Floats | None,
+    names: Sequence[str],
+    direction: Floats,
+    predicted: NDArray[np.bool_],
 ) -> Search:
     steps = design.spell(direction)
     if predicted.all():
         cause, supremum = "Complete separation: every outcome is", 0.0
     else:
-        cause = f"Quasi-complete separation: {predicted.sum():,} of the {len(signs):,} outcomes are"
+        counts = np.ones(len(signs)) if counts is None else counts
+        share = f"{counts[predicted].sum():,.0f} of the {counts.sum():,.0f}"
+        cause = f"Quasi-complete separation: {share} outcomes are"
         rest = design.select(~predicted)
-        supremum = highest(_signed_rows(rest, signs[~predicted], rest.split()[0]))
+        supremum = highest(_signed_rows(rest, signs[~predicted], rest.split()[0]), counts[~predicted])
     return no_maximum(
         f"{cause} predicted perfectly as the coefficients grow in the direction {_spell(names, steps)}.",
         supremum=supremum,

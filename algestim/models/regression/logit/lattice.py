@@ -33,16 +33,16 @@ class Lattice:
     centre: Integers  # subtracting it from the rows changes only the intercept
 
     @classmethod
-    def of(cls, design: Floats, outcomes: Floats, names: tuple[str, ...], intercept: bool) -> Lattice:
+    def of(
+        cls, design: Floats, successes: Floats, trials: Floats, names: tuple[str, ...], intercept: bool
+    ) -> Lattice:
         columns, scales = zip(*map(_whole_numbers, design.T, names), strict=True)
-        rows, place, trials = np.unique(
-            np.column_stack(columns), axis=0, return_inverse=True, return_counts=True
-        )
-        successes = np.bincount(place.ravel(), outcomes).astype(np.int64)
+        rows, place = np.unique(np.column_stack(columns), axis=0, return_inverse=True)
+        won, tried = (np.bincount(place.ravel(), each).astype(np.int64) for each in (successes, trials))
         centre = np.sort(rows, axis=0)[len(rows) // 2] * intercept
         centre[0] = 0
-        kept = rows.any(axis=1)
-        return cls(rows[kept], trials[kept], successes[kept], scales, centre)
+        kept = rows.any(axis=1) & (tried > 0)
+        return cls(rows[kept], tried[kept], won[kept], scales, centre)
 
     @property
     def centred(self) -> Integers:

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+import math
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
-from algestim.data.arrays import Floats, distinct, flag, parameters, table, vector
+from algestim.data.arrays import Floats, parameters
+from algestim.data.labels import is_frame, is_pandas
 from algestim.inference.model import Model, work_of
-from algestim.inference.profile import trace_profile
+from algestim.inference.summary import Table
 from algestim.models.regression.logit.design import Design
 from algestim.models.regression.logit.estimate import estimate
-from algestim.models.regression.logit.newton import highest
+from algestim.models.regression.logit.objective import LogitObjective
+from algestim.models.regression.logit.reading import Responses, from_arrays, from_formula
+from algestim.runtime.extras import pandas
 from algestim.search.candidates import Search
 from algestim.search.information import Information
 from algestim.search.statuses import Outcome
@@ -30,72 +34,154 @@ if TYPE_CHECKING:
 class Logit(Model):
     """P(y = 1) = 1/(1 + exp(−x·β)). The parameters are the intercept, then the slopes.
 
-    `y` holds 0 and 1, or booleans. `X` has a row for each outcome, or is None for the intercept alone.
+    y: 0 and 1, or booleans; two columns of successes and failures; or a formula, like "cured ~ dose + site".
+    X: a row of covariates for each outcome, or None for the intercept alone. With a formula, the DataFrame,
+        which may also be passed as `data`.
+    intercept: whether to add one, unless X holds a constant already.
+    weights: how many observations each row stands for. With a formula, it may name a column.
+    trials: out of how many trials `y` counts the successes. It may name a column too.
+    missing: "drop" leaves out the rows that have a missing value.
 
     >>> Logit([0, 1, 0, 1, 1], [1, 2, 3, 4, 5]).fit().outcome.name
     'INTERIOR'
+    >>> doses = {"dose": [1, 2, 3], "dead": [2, 5, 9], "n": [10, 10, 10]}
+    >>> Logit("dead ~ dose", doses, trials="n").fit().predict({"dose": [2.5]}).round(3).tolist()
+    [0.739]
     """
 
     title = "Logistic regression"
 
-    def __init__(self, y: Any, X: Any, intercept: bool = True) -> None:
-        self.outcomes = vector(y, "y").copy()
-        if len(strays := np.flatnonzero((self.outcomes != 0) & (self.outcomes != 1))):
-            raise InputError(
-                f"y must hold only 0 and 1, but has {self.outcomes[strays[0]]:g} at position {strays[0]}."
-            )
-        self.nobs, self.intercept = len(self.outcomes), flag(intercept, "intercept")
-        covariates, labels = (np.empty((self.nobs, 0)), None) if X is None and intercept else table(X, "X")
-        if len(covariates) != self.nobs:
-            raise InputError(
-                f"y has {self.nobs} values but X has {len(covariates)} rows. Give one row for each."
-            )
-        if hasattr(y, "loc") and hasattr(X, "loc") and not y.index.equals(X.index):
-            raise InputError("y and X have different indexes. Align them, or pass plain arrays.")
-        self.covariates = covariates.copy(order="K")
-        labels = labels or tuple(f"x{j + 1}" for j in range(covariates.shape[1]))
-        self.names = distinct(("intercept",) * self.intercept + labels, "The coefficients")
+    def __init__(
+        self,
+        y: Any,
+        X: Any = None,
+        intercept: bool = True,
+        *,
+        data: Any = None,
+        weights: Any = None,
+        trials: Any = None,
+        missing: str = "raise",
+    ) -> None:
+        if data is not None and (X is not None or not isinstance(y, str)):
+            raise InputError("Give either a formula and data, or y and X.")
+        read = from_formula if isinstance(y, str) else from_arrays
+        self._given = read(y, X if data is None else data, intercept, weights, trials, missing)
+        covariates = self._given.covariates
+        self.covariates, self.names, self.intercept = covariates.rows, covariates.names, covariates.intercept
+        self.responses = self._given.responses
+        self.nobs = int(self.responses.weights @ (self.responses.trials > 0))
 
     @cached_property
     def _design(self) -> Design:
         return Design.standardise(self.covariates, self.intercept)
 
-    def _predictors(self, params: Any) -> Floats:
-        beta = parameters(params, self.names)
-        return np.asarray(self.covariates @ beta[self.intercept :] + beta[0] * self.intercept)
+    def _predictors(self, params: Any, rows: Floats | None = None) -> Floats:
+        beta, rows = parameters(params, self.names), self.covariates if rows is None else rows
+        return np.asarray(rows @ beta[self.intercept :] + beta[0] * self.intercept)
+
+    def _outcomes(self) -> tuple[Design, Floats, Floats | None]:
+        """A row for the successes of each row and one for its failures, with their signs and counts."""
+        successes, trials, weights = self.responses
+        if (trials == 1).all() and (weights == 1).all():
+            return self._design, 2 * successes - 1, None
+        counts = np.array([trials - successes, successes]) * weights
+        is_success, rows = np.nonzero(counts)
+        return self._design.select(rows), 2.0 * is_success - 1, counts[is_success, rows]
+
+    def _constant(self) -> float:
+        """The sum of the logarithms of the binomial coefficients."""
+        successes, trials, weights = self.responses
+        if trials.max() <= 1:
+            return 0.0
+        from scipy.special import betaln
+
+        return float(-weights @ (betaln(successes + 1, trials - successes + 1) + np.log1p(trials)))
 
     def loglik(self, params: Any) -> float:
-        return float(-np.logaddexp(0, (1 - 2 * self.outcomes) * self._predictors(params)).sum())
+        (successes, trials, weights), odds = self.responses, self._predictors(params)
+        losses = successes * np.logaddexp(0, -odds) + (trials - successes) * np.logaddexp(0, odds)
+        return float(self._constant() - weights @ losses)
 
     def information(self, params: Floats) -> Information:
         tails, design = np.exp(-np.abs(self._predictors(params))), self._design
-        return Information((design.rows.T * (tails / (1 + tails) ** 2)) @ design.rows, design.to_user)
+        variances = self.responses.weights * self.responses.trials * tails / (1 + tails) ** 2
+        return Information((design.rows.T * variances) @ design.rows, design.to_user)
 
     def search(self, **options: Unpack[SolverOptions]) -> Search:
         with work_of(options) as work:
-            return estimate(self._design, 2 * self.outcomes - 1, self.names, work)
+            found = estimate(*self._outcomes(), self.names, work)
+        if not (constant := self._constant()):
+            return found
+        candidates = [replace(point, loglik=point.loglik + constant) for point in found.candidates]
+        return replace(found, candidates=candidates, supremum=found.supremum + constant)
 
-    def profile(self, index: int, values: Floats, starts: Sequence[Floats]) -> Floats:
-        """By Newton's method in the design's own coordinates, from the ridge of the normal approximation."""
-        design, best = self._design, starts[0]
-        rows, held = design.rows * (2 * self.outcomes - 1)[:, None], design.to_user[index]
-        ridge = np.linalg.solve(self.information(best).matrix, held)
-        margins, slopes = rows @ np.linalg.solve(design.to_user, best), rows @ ridge / (held @ ridge)
-        free = rows @ np.linalg.svd(held[None])[2][1:].T
-        return trace_profile(
-            lambda value: highest(free, margins + (value - best[index]) * slopes), values, best[[index]]
-        )
+    def chart(self, params: Floats) -> tuple[LogitObjective, Floats]:
+        design, signs, counts = self._outcomes()
+        objective = LogitObjective(design.rows * signs[:, None], counts, self._constant(), design.to_user)
+        return objective, np.linalg.solve(design.to_user, params)
+
+    def data_key(self) -> tuple[Any, ...]:
+        return tuple(self.responses)
+
+    def scores(self, params: Floats) -> Floats:
+        successes, trials, weights = self.responses
+        misfits = np.sqrt(weights) * (successes - trials * _chances(self._predictors(params)))
+        return np.asarray(self._given.covariates.design * misfits[:, None])
+
+    def fittedvalues(self, params: Floats) -> Any:
+        """The probability of a success in each row."""
+        return pandas().Series(_chances(self._predictors(params)), self._given.index)
+
+    def resid(self, params: Floats) -> Any:
+        """Each row's share of successes, less its probability."""
+        successes, trials, _ = self.responses
+        return successes / np.where(trials > 0, trials, math.nan) - self.fittedvalues(params)
+
+    def predict(self, params: Floats, rows: Any = None) -> Any:
+        """The probability of a success for new `rows`, given as X or data was; by default, the fit's own."""
+        if rows is None:
+            return self.fittedvalues(params)
+        chances = _chances(self._predictors(params, self._given.new_rows(rows)))
+        is_labelled = is_frame(rows) or (is_pandas(rows) and len(rows) == len(chances))
+        return pandas().Series(chances, rows.index if is_labelled else None)
+
+    def describe_fit(self, fit: Any) -> list[str | Table]:
+        (successes, trials, weights), dropped = self.responses, self._given.dropped
+        notes: list[str | Table] = []
+        if weights @ trials != len(trials):
+            notes.append(
+                f"The {len(trials):,} rows stand for {weights @ trials:,.0f} trials, of which "
+                f"{weights @ successes:,.0f} are successes."
+            )
+        if dropped:
+            notes.append(f"Rows left out for missing values: {dropped:,}.")
+        return notes
+
+    def fit_details(self, fit: Any) -> dict[str, Any]:
+        return {"trials": int(self.responses.weights @ self.responses.trials), "dropped": self._given.dropped}
 
     def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
+        """Each of the observations that a row stands for is drawn apart."""
+        odds, trials = self._predictors(params), self.responses.trials * self.responses.weights
+        if (trials == 1).all():
+            successes = (rng.logistic(size=len(odds)) < odds).astype(float)
+        else:
+            successes = rng.binomial(trials.astype(np.int64), _chances(odds)).astype(float)
         drawn = copy.copy(self)
-        drawn.outcomes = (rng.logistic(size=self.nobs) < self._predictors(params)).astype(float)
+        drawn.responses = Responses(successes, trials, np.ones(len(odds)))
         return drawn
+
+    def on_data_of(self, other: Self) -> Self:
+        moved = copy.copy(self)
+        moved.responses = other.responses
+        return moved
 
     def _lattice(self) -> Lattice:
         from algestim.models.regression.logit.lattice import Lattice
 
-        design = np.column_stack([np.ones((self.nobs, int(self.intercept))), self.covariates])
-        return Lattice.of(design, self.outcomes, self.names, self.intercept)
+        successes, trials, weights = self.responses
+        design = self._given.covariates.design
+        return Lattice.of(design, weights * successes, weights * trials, self.names, self.intercept)
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -124,3 +210,8 @@ class Logit(Model):
         lattice = self._lattice()
         separated = self.search(**options).failure is Outcome.NO_MAXIMUM
         return find_roots(lattice, self.variables, separated, options)
+
+
+def _chances(odds: Floats) -> Floats:
+    """From log-odds, without overflow."""
+    return np.asarray(np.exp(-np.logaddexp(0, -odds)))

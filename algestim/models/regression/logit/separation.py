@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
 from algestim.models.regression.logit.design import Design
+from algestim.runtime.deadline import check
 
 _ROWS_ADDED = 200  # to the linear program in one round
 _PROGRAM_TOLERANCE = 1e-9  # on rows of unit length
@@ -36,6 +37,7 @@ def _push(unit: Floats, goal: Floats, watched: NDArray[np.bool_]) -> Floats:
     from scipy.optimize import linprog
 
     while True:
+        check()
         answer = linprog(
             -goal / max(np.abs(goal).max(), 1),
             A_ub=-unit[watched],
