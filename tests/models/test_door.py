@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import algestim as ae
 from algestim import models
@@ -119,3 +120,80 @@ def test_categories_become_indicators_and_a_constant_stays_single():
             "x",
             "const",
         )
+
+
+def _moments(order):
+    stated = {"a": "m", "a*b": "c + m"}
+    return ae.moments.MomentMap(stated, "m c").fit({"a": ROWS.a, "b": order(ROWS.b)}).params
+
+
+def _estimates(order):
+    x = pd.DataFrame({"x1": -2, "x2": [-2, -1, 0.5], "x3": [-0.6, -0.1, -0.1]}, ["u", "v", "w"])
+    sizes = pd.Series([10, 50, 90], x.index)
+    return ae.efficient.PeriodicGaussian().estimate(order(x.T).T, n=order(sizes)).bse
+
+
+def _tetrads(order):
+    scores = ROWS.assign(d=ROWS.a * ROWS.b)
+    return ae.constraints.incomplete_u_test(order(scores), ae.constraints.one_factor(4), draws=9).tvalues
+
+
+def _normal_information(order):
+    point = order(pd.Series({"loc": 1.0, "scale": 2.0}))
+    return pd.Series(ae.moments.fisher_information(stats.norm, point).diagonal(), point.index).sort_index()
+
+
+OUTCOMES, COVARIANCE = ROWS.a + ROWS.b > 0, ROWS.cov()
+CODED = TABLE.set_axis([1, 2, 3]).set_axis([1, 2, 3], axis=1)
+POINT = pd.Series({"intercept": 0.1, "b": 2, "c": -1})
+ANSWERS = {
+    "Logit": lambda order: (
+        models.Logit(order(OUTCOMES), order(ROWS.b), weights=order(ROWS.c.rank())).fit().params
+    ),
+    "loglik": lambda order: models.Logit(OUTCOMES, ROWS[["b", "c"]]).loglik(order(POINT)),
+    "predict": lambda order: models.Logit(OUTCOMES, ROWS[["b", "c"]]).predict(POINT, order(ROWS.T).T),
+    "Polychoric": lambda order: models.Polychoric(order(order(CODED).T).T).fit().params,
+    "BehrensFisher": lambda order: models.BehrensFisher([ROWS[:20], order(ROWS[20:].T).T]).means,
+    "Covariance": lambda order: (
+        models.GaussianGraph(ae.Covariance(order(COVARIANCE), 40), [("a", "b")]).fit().llf
+    ),
+    "LinearCovariance": lambda order: models.LinearCovariance(ROWS, [order(order(COVARIANCE).T)]).loglik([1]),
+    "Likelihood": lambda order: models.Likelihood(
+        "-(a - t*b)^2", "t", {"a": ROWS.a, "b": order(ROWS.b)}
+    ).loglik([2]),
+    "SUR": lambda order: models.SUR([ROWS.a, order(ROWS.b)], [order(ROWS.c)] * 2).fit().params,
+    "Multinomial": lambda order: models.Multinomial(
+        order(pd.Series({"AA": 10, "Aa": 60, "aa": 30})),
+        order(pd.Series({"AA": "t^2", "Aa": "2*t*(1 - t)", "aa": "(1 - t)^2"})),
+        "t",
+    ).loglik([0.3]),
+    "Family": lambda order: [
+        roots.points
+        for roots in ae.Family(["u = a + 2*b"], "u", "a b").solve_many(
+            {"a": ROWS.a[:4], "b": order(ROWS.b[:4])}
+        )
+    ],
+    "ridge": lambda order: ae.moments.ridge(order(ROWS[["a", "b"]]), order(ROWS.c), 1),
+    "ridge_risk": lambda order: ae.moments.ridge_risk(ROWS, order(ROWS.iloc[0]), 9),
+    "MomentMap": _moments,
+    "match": lambda order: (
+        ae.moments.MomentMap({"a": "u", "b": "v", "c": "w"}, "u v w")
+        .match(order(ROWS.mean()), n=40, covariance=order(order(COVARIANCE).T))
+        .conf_int()
+    ),
+    "GaussianMixture": lambda order: ae.moments.GaussianMixture(
+        order(ROWS.a), counts=order(ROWS.b.rank())
+    )._sample_moments[2],
+    "efficiency": lambda order: ae.moments.efficiency(order(order(COVARIANCE).T), order(COVARIANCE)),
+    "fisher_information": _normal_information,
+    "estimate": _estimates,
+    "incomplete_u_test": _tetrads,
+}
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_a_reordered_index_changes_no_answer(name):
+    rng, expected = np.random.default_rng(1), ANSWERS[name](lambda values: values)
+    for _ in range(4):
+        found = ANSWERS[name](lambda values: values.iloc[rng.permutation(len(values))])
+        np.testing.assert_allclose(found, expected, 1e-8, 1e-10)

@@ -76,11 +76,11 @@ def test_separation_agrees_with_a_linear_program(seed):
     model = Logit(y, x / 10 + 0.7)
     fit = model.fit()
     assert (fit.outcome is Outcome.NO_MAXIMUM) == separated
-    design = np.c_[np.ones(rows), x / 10 + 0.7]
+    design = np.c_[np.ones((rows, int(model.intercept))), x / 10 + 0.7]
     if separated:
         margins = design @ list(fit.direction.values()) * (2 * y - 1)
         assert margins.min() > -1e-12 < 1e-6 < margins.max()
-    elif np.linalg.matrix_rank(signed) < signed.shape[1]:
+    elif np.linalg.matrix_rank(signed) < design.shape[1]:
         assert design @ list(fit.direction.values()) == pytest.approx(0, abs=1e-12)
     else:
         assert fit.optimality is Optimality.PROVED
@@ -197,9 +197,10 @@ def test_a_design_of_zeros_is_not_identified():
 @pytest.mark.parametrize("shift", [0, 1e9])
 def test_profile_agrees_with_an_offset(shift):
     y, x = sample()
-    model, values = Logit(y, x + shift), np.linspace(0.5, 1.5, 5)
-    peers = [sm.Logit(y, sm.add_constant(x[:, 1:]), offset=v * x[:, 0]).fit(disp=0).llf for v in values]
-    assert model.profile(1, values, [model.fit().best.params]) == pytest.approx(peers)
+    fit = Logit(y, x + shift).fit()
+    ends = fit.conf_int(method="profile").loc["x1"]
+    peers = [sm.Logit(y, sm.add_constant(x[:, 1:]), offset=v * x[:, 0]).fit(disp=0).llf for v in ends]
+    assert peers == pytest.approx([fit.llf - 1.920729] * 2, abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -208,7 +209,7 @@ def test_profile_agrees_with_an_offset(shift):
         ([0, 2], [1, 2], "only 0 and 1"),
         ([0, 1], [1, 2, 3], "3 rows"),
         ([0, 1], [1, math.nan], "missing value"),
-        (pd.Series([0, 1]), pd.Series([1, 2], [1, 0]), "indexes"),
+        (pd.Series([0, 1]), pd.Series([1, 2], [1, 2]), "same rows"),
     ],
 )
 def test_bad_input(y, x, message):

@@ -71,7 +71,7 @@ def test_grouped_counts_have_the_roots_and_the_separation_of_their_rows():
     separated = Logit([0, 1, 4], [1, 2, 3], trials=[5, 2, 4]).fit()
     assert separated.outcome is Outcome.NO_MAXIMUM
     assert separated.llf == pytest.approx(np.log(0.5))
-    assert "9 of the 11" in separated.summary()
+    assert "9 of the 11" in " ".join(separated.summary().split())
     assert Logit([0, 0, 1, 0], [1, 2, 3, 4], weights=[1, 1, 1, 0]).fit().outcome is Outcome.NO_MAXIMUM
 
 
@@ -130,4 +130,4 @@ def test_bad_input(call, message):
 def test_command_line(options):
     result = run(f"fit logit - {options} --json", stdin=DATA.to_csv())
     expected = Logit("k ~ x + site", DATA, trials="n", weights="w").fit()
-    assert_allclose(list(json.loads(result.stdout)["params"].values()), expected.params)
+    assert_allclose(list(json.loads(result.out)["params"].values()), expected.params)

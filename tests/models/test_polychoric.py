@@ -44,12 +44,9 @@ def test_larger_tables_claim_no_proof_and_no_roots():
 
 def test_derivatives_match_differences():
     point, steps = np.array([0.8, -0.3, 0.9, -0.5, 2.4]), 1e-6 * np.eye(5)
-    _, gradient, hessian = derivatives(TABLE, point)
-    for order, exact in enumerate((gradient, hessian)):
-        differences = [
-            derivatives(TABLE, point + e)[order] - derivatives(TABLE, point - e)[order] for e in steps
-        ]
-        assert np.array(differences) / 2e-6 == pytest.approx(exact, rel=1e-4, abs=1e-4)
+    for order, exact in enumerate(derivatives(TABLE, point[None])[1:]):
+        differences = derivatives(TABLE, point + steps)[order] - derivatives(TABLE, point - steps)[order]
+        assert differences / 2e-6 == pytest.approx(exact[0], rel=1e-4, abs=1e-4)
 
 
 def test_a_far_cell_keeps_its_digits():
@@ -60,7 +57,7 @@ def test_a_far_cell_keeps_its_digits():
             lambda x: mpmath.npdf(x) * mpmath.ncdf((0.98 * x - 1.5) / spread),
             [-3, -1.5, -1.2, -1.1, -1.05, -1.02, -1],
         )
-    assert log_cells(0.98, np.array([-1.0]), np.array([1.5]), wanted) == pytest.approx(
+    assert log_cells(np.array([[0.98, -1, 1.5]]), wanted)[0] == pytest.approx(
         [float(mpmath.log(cell))], rel=1e-8
     )
 
@@ -83,7 +80,11 @@ def test_empty_categories():
     assert inner.best.face == "tau_col1 = tau_col2"
     assert (inner.params["rho"], inner.llf) == pytest.approx((full.params["rho"], full.llf))
     outer = Polychoric(np.insert(TABLE, 0, 0, axis=0)).fit()
-    assert (outer.outcome, outer.direction["tau_row1"], outer.llf) == (Outcome.NO_MAXIMUM, -1, full.llf)
+    assert (outer.outcome, outer.llf, outer.names[1]) == (Outcome.INTERIOR, full.llf, "tau_row2")
+    assert outer.params.tolist() == full.params.tolist()
+    assert "row 1" in outer.summary()
+    rare = Polychoric([[1, 0, 0], [9, 4, 1], [3, 8, 4], [1, 3, 7]]).fit()
+    assert np.isfinite(rare.bootstrap(10).estimates).all()
     assert Polychoric([[3, 4], [0, 0]]).fit().outcome is Outcome.NOT_IDENTIFIED
 
 

@@ -15,10 +15,13 @@ from algestim.inference.model import Model
 from algestim.models.core.matrices import LOG_2PI, symmetric, triangle
 from algestim.models.gaussian.likelihood import mean_information, normal_loglik
 from algestim.models.location.model import LocationModel
+from algestim.models.location.objectives import CommonMeanObjective
 from algestim.search.candidates import Search
 from algestim.search.information import Information
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
+
+_MOST_CHARTED = 300  # parameters
 
 
 class BehrensFisher(Model):
@@ -79,7 +82,7 @@ class BehrensFisher(Model):
             means.append(mean)
             scatters.append(scatter)
         self.counts = np.array([len(rows) for rows in tables], float)
-        self.nobs, self.mean_count = int(self.counts.sum()), size
+        self.nobs = int(self.counts.sum())
         self.names = _names(len(tables), size, labels, columns)
         self.take(np.array(means), np.array(scatters))
 
@@ -96,10 +99,19 @@ class BehrensFisher(Model):
         groups = zip(sigmas, self.scatters, self.means - mean, self.counts, strict=True)
         return sum(normal_loglik(sigma, scatter + np.outer(gap, gap), n) for sigma, scatter, gap, n in groups)
 
-    def loglik_of_mean(self, mean: Floats) -> float:
-        gaps = self.means - mean
-        sigmas = self.scatters + gaps[:, None] * gaps[..., None]
-        return sum(map(normal_loglik, sigmas, sigmas, self.counts))
+    def chart(self, params: Floats) -> tuple[CommonMeanObjective, Floats] | None:
+        if len(params) > _MOST_CHARTED:
+            return None
+        objective = CommonMeanObjective(self.counts, self.means, self.scatters, *self._split(params))
+        return objective, objective.origin
+
+    def ranges(self) -> Floats:
+        groups, size = self.means.shape
+        is_variance = np.r_[np.zeros(size, bool), np.tile(np.equal(*triangle(size)), groups)]
+        return np.where(is_variance[:, None], [0, np.inf], [-np.inf, np.inf])
+
+    def data_key(self) -> tuple[Any, ...]:
+        return self.counts, self.means, self.scatters
 
     def information(self, params: Floats) -> Information:
         mean, sigmas = self._split(params)

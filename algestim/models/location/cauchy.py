@@ -9,6 +9,7 @@ import numpy as np
 from algestim.data.arrays import LARGEST, Floats, parameters, vector
 from algestim.inference.summary import Table
 from algestim.models.location.model import LocationModel
+from algestim.models.location.objectives import CauchyObjective
 from algestim.search.information import Information
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
@@ -40,9 +41,7 @@ class CauchyLocation(LocationModel):
         self.level = -self.nobs * math.log(math.pi * self.scale)
 
     def describe_fit(self, fit: Any) -> list[str | Table]:
-        return [
-            f"The scale was fixed at {self.scale:g}, not estimated. StudentRegression(df=1) estimates it."
-        ]
+        return [f"The scale was fixed at {self.scale:g}, not estimated."]
 
     def fit_details(self, fit: Any) -> dict[str, Any]:
         return {"scale": self.scale}
@@ -57,6 +56,16 @@ class CauchyLocation(LocationModel):
     def information(self, params: Floats) -> Information:
         damping = 1 / (1 + (self.centers - params) ** 2 / self.squares)
         return Information(np.array([[2 * self.weights @ (damping * (2 * damping - 1)) / self.scale**2]]))
+
+    def chart(self, params: Floats) -> tuple[CauchyObjective, Floats]:
+        return CauchyObjective(self.centers, self.weights, self.scale, self.level, params[0]), np.zeros(1)
+
+    def data_key(self) -> tuple[Any, ...]:
+        return self.centers, self.weights
+
+    def scores(self, params: Floats) -> Floats:
+        gaps = self.centers - params
+        return np.asarray(np.sqrt(self.weights) * 2 * gaps / (self.squares + gaps**2))[:, None]
 
     def ml_degree(self, **options: Any) -> int:
         return 2 * self.nobs - 1

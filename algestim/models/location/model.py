@@ -54,9 +54,6 @@ class LocationModel(Model):
     def _height(self, places: Floats) -> Floats:
         return self.level + _peaks([self]).height(np.zeros(len(places), np.intp), places)
 
-    def profile(self, index: int, values: Floats, starts: Sequence[Floats]) -> Floats:
-        return super().profile(index, values, starts) if index else self._height(values)
-
     def equations(self) -> System:
         from algestim.algebra.expression import symbol
 
@@ -158,8 +155,8 @@ def _peaks(models: Sequence[LocationModel]) -> Peaks:
 
 def _isolate(models: Sequence[LocationModel], best_only: bool, options: SolverOptions) -> list[Search]:
     peaks = _peaks(models)
-    with work_of(options) as work, np.errstate(all="ignore"):
-        owner, places, radii, is_maximum = peaks.locate(best_only=best_only, check_time=work.remaining)
+    with work_of(options), np.errstate(all="ignore"):
+        owner, places, radii, is_maximum = peaks.locate(best_only=best_only)
         heights = peaks.height(owner, places)
         logliks = heights + np.array([model.level for model in models])[owner]
         errors = peaks.height_error(owner, heights, radii) + 2 * np.spacing(abs(logliks))

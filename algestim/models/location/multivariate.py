@@ -45,7 +45,7 @@ class MultivariateBehrensFisher(BehrensFisher, FamilyModel):
         return self.root_bound()
 
     def unknown_count(self) -> int:
-        return self.mean_count
+        return int(self.means.shape[1])
 
     def _groups(self, mean: Any, statistics: Any) -> list[tuple[Any, Any, Any, Any]]:
         """For each group: its share, r, S⁻¹r and 1 + rᵀS⁻¹r."""

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
+from algestim.runtime.deadline import checked
 
 Indices = NDArray[np.intp]
 
@@ -48,7 +49,7 @@ class Peaks:
         """Call `function(widths, weights, standardised distances...)` on a few rows at a time."""
         step = max(_BLOCK // self.centers.shape[1], 1)
         results = []
-        for first in range(0, max(len(owner), 1), step):
+        for first in checked(range(0, max(len(owner), 1), step)):
             part = slice(first, first + step)
             rows = owner[part] if len(self.centers) > 1 else slice(None)
             centers, widths = self.centers[rows], self.widths[rows]
@@ -72,7 +73,7 @@ class Peaks:
         left, right = (self._blocks(_newton_terms, owner, centers + side * widths)[0] for side in (-1, 1))
         return float(step * np.sum((left > 0) & (right < 0)))
 
-    def locate(self, *, best_only: bool, check_time: Callable[[], object]) -> Located:
+    def locate(self, *, best_only: bool) -> Located:
         """With `best_only`, stretches that are provably lower than another point are skipped."""
         low, high = self.centers.min(axis=1), self.centers.max(axis=1)
         pad = 0.0123 * (high - low + self.widths.min(axis=1)) + 8 * _EPS * np.maximum(abs(low), abs(high))
@@ -80,7 +81,6 @@ class Peaks:
         record = np.full(len(owner), -np.inf)
         isolated, stuck = [], []
         while len(owner):
-            check_time()
             if best_only:
                 reached, ceiling = self._blocks(_heights, owner, low, high)
                 np.maximum.at(record, owner, reached)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -14,16 +13,12 @@ from scipy.special import ndtr
 from algestim.data.arrays import Floats, parameters
 from algestim.data.counts import draw_counts, log_coefficient, multinomial_loglik, read_count_table
 from algestim.inference.model import Model, work_of
-from algestim.inference.profile import trace_profile
+from algestim.inference.summary import Table
 from algestim.models.discrete.polychoric.cells import derivatives, log_cells
-from algestim.models.discrete.polychoric.profile import (
-    best_cuts,
-    marginal_cuts,
-    stationary_points,
-    tetrachoric,
-)
-from algestim.runtime.work import Work
-from algestim.search.candidates import Candidate, Search, no_maximum, not_identified
+from algestim.models.discrete.polychoric.objective import PolychoricObjective
+from algestim.models.discrete.polychoric.scan import marginal_cuts, stationary_points, tetrachoric
+from algestim.runtime.deadline import check
+from algestim.search.candidates import Candidate, Search, not_identified
 from algestim.search.information import Information
 from algestim.search.statuses import Kind, Optimality
 from algestim_bridges.errors import InputError
@@ -32,6 +27,7 @@ if TYPE_CHECKING:
     from algestim.roots.options import SolverOptions
 
 _MOST_CATEGORIES, _MOST_CELLS = 1000, 50_000
+_MOST_CHARTED = 300  # parameters
 _SCOPE = "that a scan of the correlation shows"
 _SATURATED = "that fit the table exactly"
 
@@ -40,6 +36,7 @@ class Polychoric(Model):
     """A table of counts cut from a standard bivariate normal; 2×2 gives the tetrachoric correlation.
 
     The parameters are the correlation, the row thresholds and the column thresholds, estimated jointly.
+    An end category that nobody chose is left out.
 
     >>> round(float(Polychoric([[40, 10], [20, 30]]).fit().params["rho"]), 4)
     0.6071
@@ -52,21 +49,28 @@ class Polychoric(Model):
                 f"counts has shape {self.counts.shape}; the limit is {_MOST_CATEGORIES:,} a side, "
                 f"and {_MOST_CELLS:,} cells. Merge some, or tabulate the data if these are its rows."
             )
-        self.nobs = int(self.counts.sum())
+        # A threshold is named after the category below it.
+        self.nobs, names, spans = int(self.counts.sum()), ["rho"], []
+        self._unchosen: list[str] = []
+        for axis, (stem, given) in enumerate(zip(("tau_row", "tau_col"), labels, strict=True)):
+            chosen, size = np.flatnonzero(self.counts.any(axis=1 - axis)), self.counts.shape[axis]
+            span = range(chosen[0], chosen[-1] + 1) if len(chosen) > 1 else range(size)
+            suffixes = [f"_{label}" for label in given] if given else [""] if size == 2 else range(1, size)
+            names += [f"{stem}{suffixes[k]}" for k in span[:-1]]
+            self._unchosen += [
+                f"{('row', 'column')[axis]} {given[k] if given else k + 1!r}"
+                for k in range(size)
+                if k not in span
+            ]
+            spans.append(span)
+        self.names, self.counts = tuple(names), self.counts[np.ix_(*spans)]
         self.title = "Tetrachoric correlation" if self.counts.size == 4 else "Polychoric correlation"
-        names = ["rho"]
-        for stem, size, given in zip(("tau_row", "tau_col"), self.counts.shape, labels, strict=True):
-            if given:
-                names += [f"{stem}_{label}" for label in given[:-1]]
-            else:
-                names += [stem] if size == 2 else [f"{stem}{k}" for k in range(1, size)]
-        self.names = tuple(names)
 
     def _log_probabilities(self, params: Floats, wanted: Any) -> Floats:
         rho, rows, columns = params[0], params[1 : len(self.counts)], params[len(self.counts) :]
         with np.errstate(divide="ignore", invalid="ignore"):
             if abs(rho) < 1:
-                return log_cells(rho, rows, columns, wanted)
+                return log_cells(params[None], wanted)[0]
             # All the mass is on a line, and a cell takes the overlap of its two ranges.
             a, b = np.r_[0, ndtr(rows), 1][:, None], np.r_[0, ndtr(columns), 1]
             low, high = (b[:-1], b[1:]) if rho > 0 else (1 - b[1:], 1 - b[:-1])
@@ -83,34 +87,39 @@ class Polychoric(Model):
         return -math.inf if np.isnan(value) else float(value) + log_coefficient(self.counts)
 
     def information(self, params: Floats) -> Information:
-        return Information(-derivatives(self.counts, params)[2])
+        return Information(-derivatives(self.counts, params[None])[2][0])
+
+    def objective(self) -> PolychoricObjective:
+        rows, columns = self.counts.any(axis=1), self.counts.any(axis=0)
+        places = np.r_[0, np.cumsum(rows)[:-1], np.cumsum(columns)[:-1] + rows.sum() - 1]
+        return PolychoricObjective(self.counts[np.ix_(rows, columns)], log_coefficient(self.counts), places)
+
+    def chart(self, params: Floats) -> tuple[PolychoricObjective, Floats] | None:
+        if len(params) > _MOST_CHARTED:
+            return None
+        objective = self.objective()
+        point = params[np.unique(objective.places, return_index=True)[1]]
+        return objective, np.clip(point, objective.lower, objective.upper)
+
+    def ranges(self) -> Floats:
+        return np.vstack([[-1, 1], super().ranges()[1:]])
+
+    def data_key(self) -> tuple[Any, ...]:
+        return (self.counts,)
 
     def search(self, **options: Unpack[SolverOptions]) -> Search:
-        rows, columns = self.counts.any(axis=1), self.counts.any(axis=0)
-        filled, constant = self.counts[np.ix_(rows, columns)], log_coefficient(self.counts)
+        objective = self.objective()
+        filled, places = objective.counts, objective.places
         if min(filled.shape) < 2:
             return not_identified(
                 "All the counts lie in one row or one column, which says nothing about the correlation.",
-                supremum=constant + multinomial_loglik(filled, filled / self.nobs),
+                supremum=objective.constant + multinomial_loglik(filled, filled / self.nobs),
                 direction={name: float(name == "rho") for name in self.names},
                 certainty=Optimality.PROVED,
             )
-        with work_of(options) as work:
-            found = _search_filled(filled, constant, work)
-        # An empty category takes no probability: its two thresholds meet, or an outer one goes to infinity.
-        below = [np.cumsum(kept)[:-1] for kept in (rows, columns)]
-        outer = np.concatenate(
-            [(k == size) * 1.0 - (k == 0) for k, size in zip(below, filled.shape, strict=True)]
-        )
-        if outer.any():
-            return no_maximum(
-                f"An outer category is empty, so {self.names[1 + np.flatnonzero(outer)[0]]} goes to "
-                "infinity. Drop the empty row or column.",
-                supremum=max((point.loglik for point in found.candidates), default=math.nan),
-                direction=dict(zip(self.names, [0.0, *outer.tolist()], strict=True)),
-                certainty=Optimality.PROVED,
-            )
-        places = np.r_[0, below[0], below[1] + len(filled) - 1]
+        with work_of(options):
+            found = _search_filled(objective)
+        # An empty category takes no probability, so its two thresholds meet.
         met = [f"{self.names[k]} = {self.names[k + 1]}" for k in np.flatnonzero(np.diff(places) == 0)]
         candidates = [
             replace(point, params=point.params[places], face=", ".join(filter(None, [point.face, *met])))
@@ -118,28 +127,27 @@ class Polychoric(Model):
         ]
         return replace(found, candidates=candidates)
 
-    def profile(self, index: int, values: Floats, starts: Sequence[Floats]) -> Floats:
-        if index:
-            return super().profile(index, values, starts)
-        filled = self.counts[np.ix_(self.counts.any(axis=1), self.counts.any(axis=0))]
-        cuts, constant = marginal_cuts(filled), log_coefficient(filled)
-
-        def height(rho: float) -> float:
-            if abs(rho) < 1:
-                return best_cuts(filled, rho, cuts).loglik + constant
-            return self.loglik(np.r_[rho, starts[0][1:]])
-
-        return trace_profile(height, values, np.array(starts)[:, 0])
+    def describe_fit(self, fit: Any) -> list[str | Table]:
+        if not self._unchosen:
+            return []
+        return [
+            f"Empty end categories have no finite threshold, and were left out: {', '.join(self._unchosen)}."
+        ]
 
     def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
+        """Tables with an empty end category are drawn again, since they have fewer parameters."""
         logs = self._log_probabilities(params, np.ones(self.counts.shape, bool))
-        drawn = copy.copy(self)
-        drawn.counts = draw_counts(self.nobs, np.nan_to_num(np.exp(logs)).reshape(self.counts.shape), rng)
-        return drawn
+        chances, drawn = np.nan_to_num(np.exp(logs)).reshape(self.counts.shape), copy.copy(self)
+        while True:
+            check()
+            drawn.counts = counts = draw_counts(self.nobs, chances, rng)
+            if counts[[0, -1]].any(axis=1).all() and counts[:, [0, -1]].any(axis=0).all():
+                return drawn
 
 
-def _search_filled(counts: Floats, constant: float, work: Work) -> Search:
+def _search_filled(objective: PolychoricObjective) -> Search:
     """The search for a table with no empty row or column."""
+    counts, constant = objective.counts, objective.constant
     saturated = constant + multinomial_loglik(counts, counts / counts.sum())
     for sign in (1, -1):
         if (np.diff(np.nonzero(counts[:, ::sign])[1]) >= 0).all():
@@ -152,9 +160,10 @@ def _search_filled(counts: Floats, constant: float, work: Work) -> Search:
         best = Candidate(tetrachoric(counts), saturated, kind=Kind.MAXIMUM)
         reason = "The estimate reproduces the table exactly, and only one correlation does."
         return Search([best], Optimality.PROVED, reason, unrivalled=True, scope=_SATURATED)
+    ends = stationary_points(objective)
     candidates = [
-        Candidate(station.point, constant + station.loglik, kind=Information(-station.hessian).kind())
-        for station in stationary_points(counts, work)
+        Candidate(point, float(loglik), kind=Information(curvature).kind())
+        for point, loglik, curvature in zip(ends.points, ends.values, ends.curvatures, strict=True)
     ]
     reason = (
         "The likelihood is concave in the thresholds, and its profile was scanned over a grid of "

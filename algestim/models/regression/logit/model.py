@@ -153,6 +153,10 @@ class Logit(Model):
                 f"The {len(trials):,} rows stand for {weights @ trials:,.0f} trials, of which "
                 f"{weights @ successes:,.0f} are successes."
             )
+        if len(constants := np.flatnonzero((self.covariates == self.covariates[0]).all(axis=0))):
+            notes.append(
+                f"The column {self.names[constants[0]]!r} is constant, so it serves as the intercept."
+            )
         if dropped:
             notes.append(f"Rows left out for missing values: {dropped:,}.")
         return notes

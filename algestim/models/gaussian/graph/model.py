@@ -1,4 +1,4 @@
-"""Gaussian graphical models: the precision matrix is zero wherever the graph has no edge."""
+"""The Gaussian graphical model, with its likelihood equations."""
 
 from __future__ import annotations
 
@@ -14,12 +14,16 @@ from algestim.algebra.expression import constant, symbols
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats, Labels, indexed, parameters
 from algestim.data.covariance import Covariance
+from algestim.data.labels import listed
 from algestim.inference.model import is_native, lasting, work_of
 from algestim.models.core.algebraic import Description, search_roots
 from algestim.models.core.matrices import LOG_2PI, determinant, invert, power_of_two
 from algestim.models.core.units import Units
+from algestim.models.gaussian.graph import certificates
+from algestim.models.gaussian.graph.misfit import GraphObjective, Misfit
 from algestim.models.gaussian.structured import CovarianceModel
 from algestim.search.candidates import Candidate, Search, no_maximum
+from algestim.search.evidence import proof_gap
 from algestim.search.information import Information
 from algestim.search.statuses import Kind, Optimality
 from algestim_bridges.errors import InputError
@@ -31,7 +35,7 @@ Entries = tuple[tuple[int, int], ...]
 
 _MOST_PARAMETERS = 6000
 _MOST_SURVEYED = 1024  # paths; with more, the table of critical points has the estimate alone
-_MOST_FACTORED = 10**8  # operations for which the Hessian is factored without squaring its condition
+_MOST_CHARTED = 300  # parameters
 
 
 class GaussianGraph(CovarianceModel):
@@ -54,7 +58,6 @@ class GaussianGraph(CovarianceModel):
             )
         self.names = tuple(indexed("k", moments.labels, size, *entry) for entry in self.entries)
         self._rows, self._columns = np.array(self.entries).T
-        self._weights = np.where(self._rows == self._columns, 1, 2)  # how often each occurs in the matrix
         self.take(moments)
 
     def take(self, moments: Covariance) -> None:
@@ -64,51 +67,33 @@ class GaussianGraph(CovarianceModel):
         self.statistics = moments.S[self._rows, self._columns] * self._scale
         level = -moments.n * (np.log(spread).sum() + self.size * LOG_2PI / 2)
         self.constants = np.concatenate([[moments.n, level], self._scale])
+        self._misfit = Misfit(self._rows, self._columns, self.statistics)
 
     @property
     def shape(self) -> Hashable:
         return self.entries
 
-    def _precision(self, entries: Any) -> Any:
-        matrix = np.zeros((self.size, self.size, *entries.shape[1:]), entries.dtype)
-        matrix[self._rows, self._columns] = matrix[self._columns, self._rows] = entries
-        return matrix
-
     def sigma(self, params: Floats) -> Floats:
-        return np.asarray(np.linalg.inv(self._precision(params)), float)
-
-    def _misfit(self, point: Floats) -> float:
-        """tr KS - log det K in the family's units: a self-concordant function."""
-        try:
-            factor = np.linalg.cholesky(self._precision(point))
-        except np.linalg.LinAlgError:
-            return math.inf
-        return float(self._weights * self.statistics @ point - 2 * np.log(factor.diagonal()).sum())
+        return np.asarray(np.linalg.inv(self._misfit.matrix(params)), float)
 
     def loglik(self, params: Any) -> float:
-        return float(
-            self.constants[1] - self.nobs / 2 * self._misfit(parameters(params, self.names) / self._scale)
-        )
-
-    def _hessian(self, sigma: Floats) -> Floats:
-        i, j = self._rows, self._columns
-        products = sigma[np.ix_(i, i)] * sigma[np.ix_(j, j)] + sigma[np.ix_(i, j)] * sigma[np.ix_(j, i)]
-        return np.asarray(products * np.outer(self._weights, self._weights) / 2)
-
-    def _hessian_factor(self, point: Floats) -> Floats:
-        """A triangular R with RᵀR the misfit's Hessian."""
-        if (self.size * len(point)) ** 2 > _MOST_FACTORED:
-            return np.asarray(np.linalg.cholesky(self._hessian(self.sigma(point))).T)
-        whitener = np.linalg.inv(np.linalg.cholesky(self._precision(point)))
-        halves = whitener[:, None, self._rows] * whitener[None, :, self._columns] * self._weights / 2
-        return np.asarray(np.linalg.qr((halves + halves.swapaxes(0, 1)).reshape(-1, len(point)), "r"))
+        misfit = self._misfit.value(parameters(params, self.names) / self._scale)
+        return float(self.constants[1] - self.nobs / 2 * misfit)
 
     def information(self, params: Floats) -> Information:
-        point = params / self._scale
-        if self._misfit(point) == math.inf:
-            return Information(self.nobs / 2 * self._hessian(self.sigma(params)))
-        directions = self._scale[:, None] * np.linalg.inv(self._hessian_factor(point))
-        return Information(self.nobs / 2 * np.eye(len(point)), directions)
+        misfit, point = self._misfit, params / self._scale
+        if misfit.value(point) == math.inf:
+            return Information(self.nobs / 2 * misfit.hessian(self.sigma(params)))
+        factor = misfit.hessian_factor(point, misfit.whitener(point))
+        return Information(self.nobs / 2 * np.eye(len(point)), self._scale[:, None] * np.linalg.inv(factor))
+
+    def chart(self, params: Floats) -> tuple[GraphObjective, Floats] | None:
+        if len(params) > _MOST_CHARTED:
+            return None
+        return GraphObjective(self._misfit, self.nobs, self.constants[1], self._scale), params / self._scale
+
+    def ranges(self) -> Floats:
+        return np.where((self._rows == self._columns)[:, None], [0, np.inf], [-np.inf, np.inf])
 
     def units(self) -> Units:
         return Units(np.zeros(len(self._scale)), self._scale)
@@ -126,59 +111,42 @@ class GaussianGraph(CovarianceModel):
 
     def describe(self, points: Any, statistics: Any, constants: Any) -> Description:
         n, level = constants[:2]
-        pivots = invert(self._precision(points))[1]
-        misfit = (points * statistics * self._weights[:, None]).sum(axis=0) - np.log(pivots).sum(axis=0)
+        pivots = invert(self._misfit.matrix(points))[1]
+        misfit = (points * statistics * self._misfit.weights[:, None]).sum(axis=0) - np.log(pivots).sum(
+            axis=0
+        )
         return Description(points * constants[2:], level - n / 2 * misfit, pivots)
 
-    def _newton(self, options: SolverOptions) -> tuple[Floats, float]:
-        """The point with the least Newton decrement; a decrement below one proves that a maximum exists."""
-        from scipy.linalg import solve_triangular
-
-        point = np.zeros(len(self.entries))
-        point[: self.size] = 1 / self.statistics[: self.size]
-        best, misfit = (point, math.inf), self._misfit(point)
-        with work_of(options) as work:
-            while np.abs(point).max() < (1e11 if self.moments.singular else 1e15):
-                work.remaining()
-                gradient = self._weights * (self.statistics - self.sigma(point)[self._rows, self._columns])
-                try:
-                    factor = self._hessian_factor(point)
-                except np.linalg.LinAlgError:
-                    break
-                white = solve_triangular(factor, gradient, "T", check_finite=False)
-                decrement = float(np.linalg.norm(white))
-                if best[1] < 0.1 and decrement > best[1] / 2:
-                    break  # only rounding is left
-                best = min(best, (point, decrement), key=lambda pair: pair[1])
-                step, length = solve_triangular(factor, white, check_finite=False), 1.0
-                while (
-                    decrement > 0.1
-                    and self._misfit(point - length * step) > misfit - length * decrement**2 / 8
-                ):
-                    length /= 2
-                if decrement < 1e-14 or length < 1e-9:
-                    break
-                point = point - length * step
-                misfit = self._misfit(point)
-        return best
-
     def search_special(self, options: SolverOptions) -> Search | None:
-        point, decrement = self._newton(options)
-        if decrement > 0.9 and self.moments.singular:
-            return no_maximum(
-                "No positive definite matrix agrees with the sample covariance on the graph, so the "
-                "likelihood grows without bound. Add observations, or remove edges."
-            )
+        misfit, is_singular = self._misfit, self.moments.singular
+        with work_of(options):
+            if is_singular and (clique := certificates.singular_clique(misfit, self.moments.S)):
+                names = listed(self.moments.labels[k] if self.moments.labels else k for k in clique)
+                return _unbounded(f"The variables {names} are all joined, and linearly dependent in the data")
+            for at in misfit.iterates(is_singular):
+                # Without a maximum, the steps turn to a direction in which the likelihood grows for ever.
+                if is_singular and at.decrement > 0.5 and certificates.rules_out_completions(misfit, at.step):
+                    return _unbounded(
+                        "No positive definite matrix agrees with the sample covariance on the graph"
+                    )
+                best = at
+            gap = self.nobs / 2 * certificates.proven_gap(misfit, best)
         if not is_native(options):
             return None
-        params = point * self._scale
-        claim, reason = Optimality.UNKNOWN, "The data are too nearly singular to locate the maximum."
-        if decrement < 1e-3:
+        params = best.point * self._scale
+        loglik = self.loglik(params)
+        if gap <= proof_gap(loglik):
             claim = Optimality.PROVED
-            reason = "The likelihood is strictly concave, so its one critical point is global."
+            reason = "The likelihood is strictly concave, and a dual bound that allows for rounding meets it."
+        elif math.isfinite(gap) or best.decrement < 1e-3:
+            claim = Optimality.NUMERICAL
+            reason = "The likelihood is strictly concave, but the data are too nearly singular for a proof."
+        else:
+            claim = Optimality.UNKNOWN
+            reason = "The data are too nearly singular to locate the maximum, or to show that there is one."
         surveyed = self.size < 7 and self.path_count() <= _MOST_SURVEYED
         return Search(
-            [Candidate(params, self.loglik(params), kind=Kind.MAXIMUM)],
+            [Candidate(params, loglik, kind=Kind.MAXIMUM)],
             claim,
             reason,
             unrivalled=True,
@@ -188,6 +156,10 @@ class GaussianGraph(CovarianceModel):
 
     def concave_above(self) -> float:
         return -math.inf
+
+
+def _unbounded(cause: str) -> Search:
+    return no_maximum(f"{cause}, so the likelihood grows without bound. Add observations, or remove edges.")
 
 
 def _survey(model: GaussianGraph, options: SolverOptions) -> Search:

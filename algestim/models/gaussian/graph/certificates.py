@@ -1,0 +1,108 @@
+"""Evidence that a graphical model's estimate is the maximum, or that it has none.
+
+A completion is a symmetric matrix that agrees with S on the diagonal and the edges. The maximum exists if and
+only if some completion W is positive definite, and then no misfit is below p + log det W.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from algestim.data.arrays import Floats
+from algestim.data.covariance import SINGULAR, least_correlation
+from algestim.models.gaussian.graph.misfit import Iterate, Misfit
+from algestim.runtime.deadline import checked
+
+_EPS = float(np.finfo(float).eps)  # twice the relative error of one operation
+_TINY = 1e-280  # more than all the errors from underflow
+
+
+def proven_gap(misfit: Misfit, at: Iterate) -> float:
+    """A bound, with all rounding allowed for, on how far the misfit at a point is above its minimum.
+
+    It is infinite unless the minimum is proved to exist. If the eigenvalues of KW are 1 + μ, with
+    Σμ² ≤ r² < 1, then W is positive definite and the gap is Σ(μ − log(1 + μ)) ≤ r²/(2 − 2r).
+    """
+    precision = misfit.matrix(at.point)
+    if not is_positive_definite(precision):
+        return math.inf
+    whitener = misfit.whitener(at.point)
+    # The inverse of K after Newton's step, to first order, is the completion that makes r least.
+    correction = whitener @ misfit.matrix(at.step) @ whitener.T
+    squares = []
+    for sigma in (whitener.T @ whitener, whitener.T @ (whitener - correction @ whitener)):
+        completion = (sigma + sigma.T) / 2
+        completion[misfit.rows, misfit.columns] = completion[misfit.columns, misfit.rows] = misfit.moments
+        squares.append(distance_from_inverse(precision, completion))
+    square = min(squares)
+    return square if square < 0.24 else math.inf  # then r < 1/2
+
+
+def is_positive_definite(matrix: Floats) -> bool:
+    """Cholesky's method is exact for a matrix within (p + 1)·eps·trace of its input, so that is taken off."""
+    margin = 2 * (len(matrix) + 2) * _EPS * np.abs(matrix.diagonal()).sum() + _TINY
+    try:
+        return bool(np.isfinite(np.linalg.cholesky(matrix - margin * np.eye(len(matrix)))).all())
+    except np.linalg.LinAlgError:
+        return False
+
+
+def distance_from_inverse(left: Floats, right: Floats) -> float:
+    """An upper bound on tr (AB − I)², for symmetric A and B.
+
+    The leading bits of A and B multiply without error, so rounding touches only the small remainders.
+    """
+    size = len(left)
+    bits = (52 - size.bit_length()) // 2
+    left_head, right_head = _leading(left, bits), _leading(right, bits).T
+    left_tail, right_tail = left - left_head, right - right_head
+    exact = left_head @ right_head - np.eye(size)
+    residual = exact + (left_head @ right_tail + left_tail @ right)
+    sizes = np.abs(left_head) @ np.abs(right_tail) + np.abs(left_tail) @ np.abs(right)
+    error = (size + 4) * _EPS * sizes + 2 * _EPS * np.abs(exact) + _TINY
+    products = residual * residual.T
+    slack = 2 * np.abs(residual) * error.T + error * error.T + (size**2 + 4) * _EPS * np.abs(products)
+    bound = products.sum() + 2 * slack.sum()
+    return float(bound) if np.isfinite(bound) else math.inf
+
+
+def _leading(matrix: Floats, bits: int) -> Floats:
+    """Each row rounded to whole multiples of one power of two, at most 2^bits of them."""
+    exponents = np.frexp(np.abs(matrix).max(axis=1, keepdims=True))[1] - bits
+    return np.asarray(np.ldexp(np.rint(np.ldexp(matrix, -exponents)), exponents))
+
+
+def singular_clique(misfit: Misfit, moments: Floats) -> list[int] | None:
+    """Variables that are all joined and are linearly dependent, if a greedy search finds some."""
+    for clique in checked(_cliques(misfit.matrix(np.ones(len(misfit.rows), bool)))):
+        if least_correlation(moments[np.ix_(clique, clique)]) < SINGULAR * len(clique):
+            return sorted(clique)
+    return None
+
+
+def _cliques(joined: Floats) -> Iterator[list[int]]:
+    """Maximal cliques that cover the edges."""
+    joined = joined & ~np.eye(len(joined), dtype=bool)
+    uncovered = joined.copy()
+    for first, second in np.argwhere(np.triu(joined)).tolist():
+        if uncovered[first, second]:
+            clique, common = [first, second], joined[first] & joined[second]
+            while common.any():
+                clique.append(int(common.argmax()))
+                common &= joined[clique[-1]]
+            uncovered[np.ix_(clique, clique)] = False
+            yield clique
+
+
+def rules_out_completions(misfit: Misfit, direction: Floats) -> bool:
+    """Whether a direction of K shows every completion to be singular, up to the rounding of S.
+
+    If D is positive semidefinite and zero off the graph, tr DW = tr DS for every completion W. So as
+    correlations, none has a least eigenvalue above tr DS / tr D.
+    """
+    spreads = np.sqrt(misfit.moments[: misfit.size])
+    matrix = misfit.matrix(direction) * spreads * spreads[:, None]
+    lift = max(-np.linalg.eigvalsh(matrix)[0], 0) * misfit.size
+    along = misfit.weights * misfit.moments @ direction
+    return bool(along + lift < SINGULAR * misfit.size * (matrix.trace() + lift))

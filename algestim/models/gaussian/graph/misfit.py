@@ -1,0 +1,149 @@
+"""The function that a graphical model minimises, tr KS − log det K, and Newton's method on it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from algestim.data.arrays import Floats
+from algestim.runtime.deadline import checked, in_thread
+from algestim.search.objective import Derivatives, Objective
+
+# The Hessian's square root is factored, so as not to square its condition, where that takes at most so many
+# operations: always below the first, and for a nearly singular K below the second.
+_CHEAP, _AFFORDABLE = 1e8, 1e10
+_NEARLY_SINGULAR = 1e4  # an entry of K
+_MOST_STEPS = 500
+_LONG = 1000  # parameters, from which one factorisation can outlast a time limit
+
+
+class Iterate(NamedTuple):
+    point: Floats
+    step: Floats  # Newton's, from the point
+    decrement: float
+
+
+@dataclass(frozen=True)
+class Misfit:
+    """A point holds the entries of K at `rows` and `columns`, the diagonal first; `moments`, those of S."""
+
+    rows: NDArray[np.intp]
+    columns: NDArray[np.intp]
+    moments: Floats
+
+    @cached_property
+    def size(self) -> int:
+        return int(self.rows.max()) + 1
+
+    @cached_property
+    def weights(self) -> NDArray[np.intp]:
+        """How often each entry occurs in the matrix."""
+        return np.where(self.rows == self.columns, 1, 2)
+
+    def matrix(self, entries: Any) -> Any:
+        matrix = np.zeros((self.size, self.size, *entries.shape[1:]), entries.dtype)
+        matrix[self.rows, self.columns] = matrix[self.columns, self.rows] = entries
+        return matrix
+
+    def whitener(self, point: Floats) -> Floats:
+        """A matrix W with WᵀW = K⁻¹."""
+        return np.asarray(np.linalg.inv(np.linalg.cholesky(self.matrix(point))), float)
+
+    def value(self, point: Floats) -> float:
+        try:
+            factor = np.linalg.cholesky(self.matrix(point))
+        except np.linalg.LinAlgError:
+            return math.inf
+        return float(self.weights * self.moments @ point - 2 * np.log(factor.diagonal()).sum())
+
+    def gradient(self, sigma: Floats) -> Floats:
+        return np.asarray(self.weights * (self.moments - sigma[..., self.rows, self.columns]))
+
+    def hessian(self, sigma: Floats) -> Floats:
+        """At one inverse of K, or at a stack of them."""
+        i, j = self.rows, self.columns
+        first, second = sigma[..., i, :], sigma[..., j, :]
+        products = first[..., i] * second[..., j] + first[..., j] * second[..., i]
+        return np.asarray(products * np.outer(self.weights, self.weights / 2))
+
+    def hessian_factor(self, point: Floats, whitener: Floats) -> Floats:
+        """An upper triangular R with RᵀR the Hessian."""
+        limit = _AFFORDABLE if point.max() > _NEARLY_SINGULAR else _CHEAP
+        if (self.size * len(point)) ** 2 > limit:
+            return np.asarray(np.linalg.cholesky(self.hessian(whitener.T @ whitener)).T)
+        halves = whitener[:, None, self.rows] * whitener[None, :, self.columns] * self.weights / 2
+        return np.asarray(np.linalg.qr((halves + halves.swapaxes(0, 1)).reshape(-1, len(point)), "r"))
+
+    def _iterate(self, point: Floats) -> Iterate:
+        from scipy.linalg import solve_triangular
+
+        whitener = self.whitener(point)
+        factor = self.hessian_factor(point, whitener)
+        white = solve_triangular(factor, self.gradient(whitener.T @ whitener), "T", check_finite=False)
+        step = -solve_triangular(factor, white, check_finite=False)
+        return Iterate(point, step, float(np.linalg.norm(white)))
+
+    def iterates(self, is_singular: bool) -> Iterator[Iterate]:
+        """Damped Newton steps from a diagonal K, until only rounding is left.
+
+        For a singular S they could crawl along the edge of the cone. They then follow the minima for S with
+        its diagonal raised by a falling share, and their decrement is infinite until that share is zero.
+        """
+        diagonal = self.moments * (self.weights == 1)
+        point = np.divide(1, diagonal, out=np.zeros(len(diagonal)), where=diagonal > 0)
+        share, least = float(is_singular), math.inf
+        for _ in checked(range(_MOST_STEPS)):
+            raised = replace(self, moments=self.moments + share * diagonal) if share else self
+            try:
+                at = in_thread(raised._iterate, point) if len(point) > _LONG else raised._iterate(point)
+            except np.linalg.LinAlgError:
+                return
+            if not math.isfinite(at.decrement) or (least < 0.1 and at.decrement > least / 2):
+                return
+            yield at._replace(decrement=math.inf) if share else at
+            length = raised._step_length(at)
+            if not length or (at.decrement < 1e-14 and not share):
+                return
+            point = point + length * at.step
+            if not share:
+                least = min(least, at.decrement)
+            elif at.decrement < 1:
+                share = share / 10 if share * (point @ diagonal) > 1 else 0
+
+    def _step_length(self, at: Iterate) -> float:
+        if at.decrement <= 0.1:
+            return 1.0
+        value = self.value(at.point)
+        for length in checked(0.5 ** np.arange(30)):
+            if self.value(at.point + length * at.step) <= value - length * at.decrement**2 / 8:
+                return float(length)
+        return 0.0
+
+
+class GraphObjective(Objective):
+    """The log-likelihood `level` − n/2·misfit, for intervals. The parameters are the point times `scale`."""
+
+    def __init__(self, misfit: Misfit, n: int, level: float, scale: Floats) -> None:
+        self.misfit, self.n, self.level, self.scale = misfit, n, level, scale
+        self.upper = np.full(len(scale), np.inf)
+        self.lower, self.cost = -self.upper, 2000 + 10 * misfit.size**3 + 20 * len(scale) ** 2
+
+    def derivatives(self, points: Floats) -> Derivatives:
+        misfit = self.misfit
+        values, axes = np.linalg.eigh(np.moveaxis(misfit.matrix(points.T), 2, 0))
+        sigmas = axes / values[:, None] @ axes.swapaxes(1, 2)
+        misfits = points @ (misfit.weights * misfit.moments) - np.log(values).sum(axis=1)
+        half = self.n / 2
+        return Derivatives(
+            self.level - half * misfits, -half * misfit.gradient(sigmas), half * misfit.hessian(sigmas)
+        )
+
+    def params(self, points: Floats) -> Floats:
+        return points * self.scale
+
+    def starts(self, count: int, rng: np.random.Generator) -> Floats:
+        return np.exp(rng.standard_normal((count, len(self.scale)))) * (self.misfit.weights == 1)
