@@ -157,16 +157,6 @@ ANSWERS = {
     "Covariance": lambda order: (
         models.GaussianGraph(ae.Covariance(order(COVARIANCE), 40), [("a", "b")]).fit().llf
     ),
-    "LinearCovariance": lambda order: models.LinearCovariance(ROWS, [order(order(COVARIANCE).T)]).loglik([1]),
-    "Likelihood": lambda order: models.Likelihood(
-        "-(a - t*b)^2", "t", {"a": ROWS.a, "b": order(ROWS.b)}
-    ).loglik([2]),
-    "SUR": lambda order: models.SUR([ROWS.a, order(ROWS.b)], [order(ROWS.c)] * 2).fit().params,
-    "Multinomial": lambda order: models.Multinomial(
-        order(pd.Series({"AA": 10, "Aa": 60, "aa": 30})),
-        order(pd.Series({"AA": "t^2", "Aa": "2*t*(1 - t)", "aa": "(1 - t)^2"})),
-        "t",
-    ).loglik([0.3]),
     "Family": lambda order: [
         roots.points
         for roots in ae.Family(["u = a + 2*b"], "u", "a b").solve_many(

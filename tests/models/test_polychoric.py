@@ -71,7 +71,8 @@ def test_a_staircase_gives_a_perfect_correlation(counts, rho):
     fit = model.fit()
     assert (fit.params["rho"], fit.outcome) == (rho, Outcome.BOUNDARY)
     assert model.loglik(fit.params) == pytest.approx(fit.llf)
-    assert fit.bse.isna().all()
+    assert math.isnan(fit.bse["rho"])
+    assert rho in fit.conf_int().loc["rho"].tolist()
 
 
 def test_empty_categories():
@@ -98,3 +99,12 @@ def test_labels_and_bootstrap():
 def test_bad_input(counts):
     with pytest.raises(InputError):
         Polychoric(counts)
+
+
+@pytest.mark.parametrize("counts", [TABLE, [[10, 0], [5, 8]]])
+def test_the_interval_for_rho_is_its_profile(counts):
+    model = Polychoric(counts)
+    fit = model.fit()
+    low = fit.conf_int().loc["rho", 0]
+    held = minimize(lambda cuts: -model.loglik([low, *cuts]), fit.params[1:], method="Nelder-Mead", tol=1e-7)
+    assert fit.llf + held.fun == pytest.approx(1.920729, abs=1e-3)

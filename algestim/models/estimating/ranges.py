@@ -11,7 +11,7 @@ from algestim.algebra.evaluation import Array, Formulas
 from algestim.algebra.polynomial import from_flint, to_flint
 from algestim.algebra.reading import Condition
 
-_FARTHEST = 1e6  # times the size of the point; a climb that gets so far is taken to be unbounded
+_CLOSE, _FARTHEST = 10, 1e6  # times the size of the point; a climb that gets so far is taken to be unbounded
 
 
 class Ranges:
@@ -127,7 +127,9 @@ class Ranges:
             constraints=rules,
             tol=1e-12,
         )
-        return float(end.x[place] * size if end.success and abs(end.x).max() < _FARTHEST else way * np.inf)
+        # Where other parameters run off, this one may still tend to a limit close by.
+        is_bounded = abs(end.x).max() < _FARTHEST or abs(end.x[place]) < _CLOSE
+        return float(end.x[place] * size if end.success and is_bounded else way * np.inf)
 
 
 def _linear_ranges(rows: Array, is_equation: Array, box: Array) -> Array:
