@@ -103,6 +103,9 @@ def _check_nesting(larger: Fit, smaller: Fit) -> int:
 
 
 def _equal(first: Any, second: Any) -> bool:
+    if isinstance(first, dict) and isinstance(second, dict):  # named columns, of which a model may use fewer
+        shared = first.keys() & second.keys()
+        return bool(shared or not (first or second)) and all(_equal(first[k], second[k]) for k in shared)
     first, second = np.asarray(first), np.asarray(second)
     if first.shape != second.shape or not first.dtype.kind == second.dtype.kind == "f":
         return np.array_equal(first, second)

@@ -97,7 +97,7 @@ class Tally:
             curvature = fine.curvatures[k][free][:, free]
             value = float(fine.values[k])
             mode = Mode(point, params[k], value, curvature, free, settled, escape, int(reached[k]))
-            self._merge(self._past_plateau(mode) if settled and mode.kind is Kind.DEGENERATE else mode)
+            self._merge(self._past_plateau(mode) if settled and self._is_flat(mode) else mode)
         self.modes.sort(key=lambda mode: -mode.value)
 
     def _runs_off(self, before: Ends, after: Ends) -> NDArray[np.bool_]:
@@ -109,6 +109,15 @@ class Tally:
         to_infinity = np.isinf(side) & far & (np.sign(travel) == np.sign(after.points))
         to_a_pole = np.abs(side - after.points) < 1e-6 * np.abs(side - before.points)
         return np.asarray(to_infinity.any(axis=1) | (to_a_pole.any(axis=1) & ~after.settled))
+
+    def _is_flat(self, mode: Mode) -> bool:
+        """Whether the curvature vanishes, or is so slight that doubling a coordinate costs nothing."""
+        assert self._spreads is not None
+        if mode.kind is not Kind.MAXIMUM:
+            return mode.kind is Kind.DEGENERATE
+        sizes = (np.abs(mode.point) + self._spreads[0])[mode.free]
+        with np.errstate(all="ignore"):
+            return not (Information(mode.curvature).variances() < (300 * sizes) ** 2).all()
 
     def _past_plateau(self, mode: Mode) -> Mode:
         """Far out, slopes underflow to zero. An end there is no mode, if nothing is lower further out."""
@@ -125,6 +134,7 @@ class Tally:
         with np.errstate(all="ignore"):
             heights = self.objective.derivatives(probes).values.reshape(len(rays), -1)
             is_lower = ~(heights >= mode.value - ROUGH / 100)
+            is_lower &= np.isfinite(heights) | (_PLATEAU_STEPS <= 1)  # overflow further out shows nothing
             outward = _PLATEAU_STEPS > 0
             rising = ~is_lower[:, outward].any(axis=1) & is_lower[:, ~outward].any(axis=1)
             if not rising.any():
@@ -139,7 +149,7 @@ class Tally:
                 continue
             change = new.params - mode.params
             apart = np.max(np.abs(change) / (self._spreads[1] + 1e-4 * np.abs(new.params)), initial=0)
-            both_flat = apart > 1e-4 and mode.kind is new.kind is Kind.DEGENERATE
+            both_flat = apart > 1e-4 and self._is_flat(mode) and self._is_flat(new)
             if apart <= 1e-4 or both_flat:
                 # Of two equal ends, the one on the boundary has the exact zero.
                 kept = max(mode, new, key=lambda end: (end.settled, -len(end.free), end.value))

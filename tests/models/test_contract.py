@@ -64,6 +64,8 @@ def test_the_parts_of_a_fit_agree(name):
 def test_standard_errors_match_the_curvature(name):
     """Along a column of the covariance, scaled to one standard error, the likelihood has curvature one."""
     _, fit = interior_fit(name)
+    if not getattr(fit.model, "has_observed_errors", True):
+        pytest.skip("the standard errors follow another convention, which the model's own tests check")
     if np.linalg.matrix_rank(fit.covariance) < len(fit.params):
         pytest.skip("the parameters are constrained, so straight lines leave the model")
     for column, error in zip(fit.covariance, fit.bse, strict=True):
