@@ -3,40 +3,62 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from algestim.algebra.system import System
 from algestim.homotopy.parameter.routes import Complexes, Routes, random_values
 from algestim.runtime.work import Work
 
 _GUESSES = 16
-_GUESSING_SECONDS = 1e-3  # where paths are cheap, more guesses save rounds of monodromy
+_GUESSING_PRICE = 1e-3  # where paths are cheap, more guesses save rounds of monodromy
 _MOST_STEPS = 30
+_SOLVED = 1e-7  # distance from where each equation vanishes
 _NUDGE = 1e-7  # for difference quotients
 
 
 def by_fading_sides(routes: Routes, values: Complexes, rng: np.random.Generator, work: Work) -> Complexes:
     """A random x solves f = f(x), and the right side then fades. It fails where f vanishes at infinity."""
-    count = min(max(_GUESSES, int(_GUESSING_SECONDS / routes.seconds)), 4 * _GUESSES)
+    count = min(max(_GUESSES, int(_GUESSING_PRICE / routes.seconds)), 4 * _GUESSES)
     points, ends = random_values(rng, count, len(routes.system)), np.tile(values, (count, 1))
     sides = _evaluate(routes.system, np.hstack([points, ends]))
     return routes.track(points, values, ends, np.arange(count), work, sides=sides)
 
 
 def by_other_data(routes: Routes, values: Complexes, rng: np.random.Generator, work: Work) -> Complexes:
-    """Newton's method in unknowns and parameters together finds roots for some data, to carry here."""
+    """Roots for some other data, carried here."""
     n = len(routes.system)
-    pairs = random_values(rng, _GUESSES, n + len(values))
-    nudges = _NUDGE * np.eye(pairs.shape[1] + 1, pairs.shape[1], -1)
+    pairs, _ = solve_jointly(routes.system, random_values(rng, _GUESSES, n + len(values)), work)
+    return routes.track(pairs[:, :n], pairs[:, n:], np.tile(values, (_GUESSES, 1)), np.arange(_GUESSES), work)
+
+
+def solve_jointly(system: System, starts: Complexes, work: Work) -> tuple[Complexes, NDArray[np.bool_]]:
+    """Newton's method in unknowns and parameters together: where it ends, and whether at a solution."""
+    pairs, going, converged = starts.copy(), np.arange(len(starts)), np.zeros(len(starts), bool)
+    sizes = np.abs(starts).max(axis=1, keepdims=True)  # no step is longer
     for _ in range(_MOST_STEPS):
         work.remaining()
-        table = _evaluate(routes.system, pairs[:, None] + nudges).swapaxes(1, 2)
-        table[~np.isfinite(table).all(axis=(1, 2))] = 0
-        steps = (np.linalg.pinv(table[:, :, 1:] - table[:, :, :1]) @ table[:, :, :1])[:, :, 0] * _NUDGE
+        values, slopes = linearise(system, pairs[going])
+        adjoints = slopes.conj().swapaxes(1, 2)
+        damping = (1e-3 * np.abs(values / sizes[going]).max(axis=1)[:, None, None] ** 2 + 1e-14) * np.eye(
+            len(system)
+        )
+        steps = (adjoints @ np.linalg.solve(slopes @ adjoints + damping, values[..., None]))[..., 0]
         lengths = np.abs(steps).max(axis=1, keepdims=True)
-        pairs = pairs - steps / np.maximum(lengths, 1)
-        if np.median(lengths) < 1e-10:
+        pairs[going] -= steps / np.maximum(lengths / sizes[going], 1)
+        converged[going] = (np.abs(values).max(axis=1) < _SOLVED) & slopes.any(axis=(1, 2))
+        if not len(going := going[lengths[:, 0] > 1e-10]):
             break
-    return routes.track(pairs[:, :n], pairs[:, n:], np.tile(values, (_GUESSES, 1)), np.arange(_GUESSES), work)
+    return pairs, converged
+
+
+def linearise(system: System, pairs: Complexes) -> tuple[Complexes, Complexes]:
+    """Values, and slopes in unknowns and parameters. Each equation is scaled to slopes of length one."""
+    nudges = _NUDGE * np.eye(pairs.shape[1] + 1, pairs.shape[1], -1)
+    table = _evaluate(system, pairs[:, None] + nudges).swapaxes(1, 2)
+    table[~(np.abs(table) < 1e100).all(axis=(1, 2))] = 0
+    slopes = (table[:, :, 1:] - table[:, :, :1]) / _NUDGE
+    lengths = np.linalg.norm(slopes, axis=2) + 1e-100
+    return table[:, :, 0] / lengths, slopes / lengths[..., None]
 
 
 def _evaluate(system: System, pairs: Complexes) -> Complexes:

@@ -56,7 +56,7 @@ class ManyRoots(Sequence[Roots]):
     def positive_dimensional(self) -> NDArray[np.bool_]:
         curves = np.ones(len(self), bool)
         curves[list(self._special)] = False
-        curves[curves] = self._screen.has_curves(self._rows[curves])
+        curves[curves] = self._screen.has_curves(self._rows[curves], len(self))
         curves[list(self._special)] = [roots.positive_dimensional for roots in self._special.values()]
         return curves
 
@@ -99,7 +99,7 @@ class ManyRoots(Sequence[Roots]):
         simple = Enclosures.of(points, radii)
         source = CheckedSource(family, self._routes.certifier, simple, values=self._rows.exact(row))
         data = self._rows[row : row + 1]
-        findings, system = self._screen.findings(data), data.system(self._routes, 0)
+        findings, system = self._screen.findings(data, len(self)), data.system(self._routes, 0)
         paths = {"regular": len(points)}
         return assemble(
             system, findings, self.seed, source, points, radii, real=self.is_real[span], paths=paths

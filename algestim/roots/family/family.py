@@ -165,7 +165,7 @@ class Family:
 
     @cached_property
     def _screen(self) -> Screen:
-        return Screen(self._routes, self._solved(), self._own)
+        return Screen(self._routes, self._solved(), self._own, self._bound)
 
     def _solve_rows(self, rows: DataSets, settings: Settings, work: Work) -> ManyRoots:
         generic = self._generic_within(settings, work) if settings.native and len(rows) else None
@@ -175,7 +175,7 @@ class Family:
                 with work.stage("Solving data sets", row, len(rows), 1):
                     system = rows.system(self._routes, row)
                     results.add_special(solve_system(system, self._bound, settings, work))
-            return results.finish(Screen(self._routes, None, settings))
+            return results.finish(Screen(self._routes, None, settings, None))
         tracker = placed(self._tracker, rows, settings.seed, work)
         rescue = Rescue(tracker, generic, self._screen, self._bound, settings, work)
         rescued: dict[str, Roots] = {}  # resampled counts repeat

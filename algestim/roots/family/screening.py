@@ -1,11 +1,17 @@
 """Look for curves of solutions in data sets that have kept all their roots.
 
-No path need come near such a curve, and any relation among the values may bring one. So unless the form of
-the equations settles the matter for all data, each data set is searched.
+No path need come near such a curve, and any relation among the values may bring one, such as a = 2b. So
+each data set is searched, unless the form of the equations settles the matter for all.
+
+For many data sets that would cost more than solving them. But the points of such a curve are no limits of
+roots for nearby data. In the space of unknowns and parameters together, they lie on a component of their own,
+which is looked for once. If none turns up, only data with ties or short values get a search of their own.
 """
 
 from __future__ import annotations
 
+import math
+from collections.abc import Hashable
 from functools import cached_property
 
 import numpy as np
@@ -13,8 +19,9 @@ from numpy.typing import NDArray
 
 from algestim.algebra.elimination.root_count import ModularRootCount
 from algestim.algebra.system import System
-from algestim.homotopy.parameter.routes import Routes
-from algestim.roots.evidence import ONE_UNKNOWN, Curves, Evidence, Remark
+from algestim.homotopy.parameter.guesses import linearise, solve_jointly
+from algestim.homotopy.parameter.routes import Complexes, Routes, random_values
+from algestim.roots.evidence import ONE_UNKNOWN, Curves, Evidence, Remark, RootBound, Standing
 from algestim.roots.family.data_sets import DataSets
 from algestim.roots.family.generic import Generic, is_graph
 from algestim.roots.options import Settings
@@ -22,36 +29,77 @@ from algestim.roots.preparation import prepare
 from algestim.roots.singular.curves import search_for_curves
 from algestim.runtime.work import Work
 
+_FEW = 100  # data sets, times the effort
+_STARTS, _BATCH = 256, 64  # of the search in unknowns and parameters; the first is multiplied by the effort
+_SINGULAR = 1e-4  # a Jacobian's least singular value, relative to its rows, or to that of generic roots
+_SHORT_DIGITS = 4
 _REMEMBERED = 4096
 _INHERITED = Remark("No data have more isolated roots than random values, for which the following holds.")
+_NONE_FOR_ANY = Curves(False, "a search in unknowns and parameters together found none, which is no proof")
 
 
 class Screen:
     """`generic` is None where no data were solved from a generic solution, so that none need a search."""
 
-    def __init__(self, routes: Routes, generic: Generic | None, settings: Settings) -> None:
+    def __init__(
+        self, routes: Routes, generic: Generic | None, settings: Settings, bound: RootBound | None
+    ) -> None:
         self._routes, self._generic = routes, generic
+        # A model that knows its roots is fitted many times over, so a single data set counts as one of many.
+        self._few = 0 if bound and bound.standing is not Standing.ASSUMED else _FEW * settings.effort
         self._settings = Settings(
             max_degree=settings.max_degree, max_terms=settings.max_terms, effort=settings.effort
         )
-        self._known: dict[str, Curves] = {}
+        self._clear: set[Hashable] = set()  # patterns that have been searched in vain
 
-    def findings(self, data: DataSets) -> Evidence:
-        """For one data set that has as many certified roots as generic values."""
+    def findings(self, data: DataSets, among: int = 1) -> Evidence:
+        """For one data set, `among` so many, that has as many certified roots as generic values."""
         assert self._generic is not None
-        return _INHERITED, *self._generic.bounds, *self._generic.checks, self.curves(data, 0)
+        return _INHERITED, *self._generic.bounds, *self._generic.checks, *self._curves(data, among)
 
-    def has_curves(self, rows: DataSets) -> NDArray[np.bool_]:
-        if len(rows) and self._for_all_data:
-            return np.full(len(rows), bool(self._for_all_data.exist))
-        return np.array([bool(self.curves(rows, row).exist) for row in range(len(rows))], bool)
+    def has_curves(self, rows: DataSets, among: int) -> NDArray[np.bool_]:
+        return np.array([curves.exist for curves in self._curves(rows, among)] if len(rows) else [], bool)
 
-    def curves(self, rows: DataSets, row: int) -> Curves:
-        key = str(rows.cells[row].tolist())
-        curves = self._for_all_data or self._known.get(key) or self._search(rows.system(self._routes, row))
-        if len(self._known) < _REMEMBERED:
-            self._known[key] = curves
+    def _curves(self, rows: DataSets, among: int) -> list[Curves]:
+        if self._for_all_data:
+            return [self._for_all_data] * len(rows)
+        if among <= self._few or self._has_special_data:
+            return [self._search(rows.system(self._routes, row)) for row in range(len(rows))]
+        curves = [_NONE_FOR_ANY] * len(rows)
+        for row, pattern in _patterns(rows):
+            if pattern not in self._clear:
+                if (found := self._search(rows.system(self._routes, row))).exist:
+                    curves[row] = found
+                elif len(self._clear) < _REMEMBERED:
+                    self._clear.add(pattern)
         return curves
+
+    @cached_property
+    def _has_special_data(self) -> bool:
+        """Whether some data keep all their roots, and have a singular solution besides."""
+        assert self._generic is not None
+        system, start, rng = self._routes.system, self._generic.start, np.random.default_rng(0)
+        n = len(system)
+
+        def least_slopes(points: Complexes, values: Complexes) -> NDArray[np.float64]:
+            pairs = np.hstack([points, np.broadcast_to(values, (len(points), values.shape[-1]))])
+            return np.asarray(np.linalg.svd(linearise(system, pairs)[1][:, :, :n], compute_uv=False)[:, -1])
+
+        usual, one_row = least_slopes(start.points, start.values).min(), np.zeros(len(start.points), np.int64)
+        with Work(workers=1, progress=False) as work:
+            for _ in range(math.ceil(_STARTS * self._settings.effort / _BATCH)):
+                guesses = random_values(rng, _BATCH, n + len(start.values))
+                guesses[:, :n] *= 10 ** rng.uniform(-0.5, 2.5, (_BATCH, 1))
+                pairs, converged = solve_jointly(system, guesses, work)
+                singular = pairs[converged & (least_slopes(pairs[:, :n], pairs[:, n:]) < _SINGULAR)]
+                for point, values in zip(singular[:, :n], singular[:, n:], strict=True):
+                    ends = self._routes.track(start.points, start.values, values[None], one_row, work)
+                    kept = np.isfinite(ends).all() and least_slopes(ends, values).min() > _SINGULAR * usual
+                    if kept and np.abs(ends - point).max(axis=1).min() > _SINGULAR * (
+                        1 + np.abs(point).max()
+                    ):
+                        return True
+        return False
 
     @cached_property
     def _for_all_data(self) -> Curves | None:
@@ -81,3 +129,21 @@ class Screen:
             return search_for_curves(
                 prepared, count, no_hints, self._settings.effort, np.random.default_rng(0), work
             )
+
+
+def _patterns(rows: DataSets) -> list[tuple[int, Hashable]]:
+    """The rows that may be special, each with what is special about it."""
+    if not rows.are_floats:
+        return [(row, str(rows.exact(row))) for row in range(len(rows))]
+    cells, sizes = rows.cells, np.abs(rows.cells)
+    with np.errstate(all="ignore"):
+        digits = sizes / 10.0 ** (np.floor(np.log10(sizes)) + 1 - _SHORT_DIGITS)
+        short = (cells == np.rint(cells)) | (np.abs(digits - np.rint(digits)) < 1e-10)
+    special = short.any(axis=1) | (np.diff(np.sort(sizes, axis=1), axis=1) == 0).any(axis=1)
+    patterns: list[tuple[int, Hashable]] = []
+    for row in np.flatnonzero(special).tolist():
+        _, first, group = np.unique(sizes[row], return_index=True, return_inverse=True)
+        ties = first[group]
+        kept = np.where(short[row], cells[row], np.where(cells[row] == cells[row, ties], np.inf, -np.inf))
+        patterns.append((row, (ties.tobytes(), kept.tobytes())))
+    return patterns

@@ -3,7 +3,10 @@
 Total-degree paths meet every curve, but may do so too far out to be told from infinity. Polyhedral paths
 can all run to infinity along one, and external engines need not list any point of one. A curve meets almost
 every plane, and a finite set of roots does not, so least squares on random planes finds a curve or stalls.
+It starts from the far end of every diverging path, since few random points may lead to a curve of low degree.
 """
+
+import math
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +20,9 @@ from algestim.runtime.precision import DIGITS_PER_BIT
 from algestim.runtime.schedule import FIRST_BUDGET
 from algestim.runtime.work import Work
 
-_STARTS = 16  # in the first batch, of each kind: hints and random points
-_HINTS_SHARE = 1 / 16  # of the diverging paths, from which a search starts
+_RANDOM_STARTS = 64  # times the option effort
+_BATCHES = (64, 1024)  # starts at a time: at first, and at most
+_CONFIRMED = 6  # candidates of a batch that are tried in flint's numbers
 _STEPS = 120
 _MOST_DIGITS = 2000
 _PATIENCE = 6  # steps in which the residual must halve
@@ -47,18 +51,20 @@ def search_for_curves(
         pass
     if known := curves_by_count(count):
         return known
-    certifier, hints = Certifier(prepared.square), rng.permutation(hints[np.isfinite(hints).all(axis=1)])
+    certifier, hints = Certifier(prepared.square), hints[np.isfinite(hints).all(axis=1)]
+    random = _gaussian(rng, math.ceil(_RANDOM_STARTS * effort), n)
+    random *= rng.uniform(1, 3, (len(random), 1))
+    starts = rng.permutation(np.vstack([hints * (1 + 1e-2 * rng.normal(size=(len(hints), 1))), random]))
     bits = int(min(2 * prepared.digits + 30, _MOST_DIGITS) / DIGITS_PER_BIT)
-    starts, size = 0, _STARTS
-    while starts < max(1, effort * max(_STARTS, _HINTS_SHARE * len(hints))):
-        near = hints[starts // 2 :][:size]
-        points = np.vstack([near * (1 + 1e-2 * rng.normal(size=(len(near), 1))), _gaussian(rng, size, n)])
+    left, (size, largest) = starts, _BATCHES
+    while len(left):
+        points, left, size = left[:size], left[size:], min(2 * size, largest)
         normals = _gaussian(rng, len(points), n) / (1 + np.abs(points)) ** 0.5
-        candidates = _descend(certifier, points, normals, work)
-        if any(solves_on_plane(certifier, point, normal, bits, work) for point, normal in candidates[:4]):
+        candidates = _descend(certifier, points, normals, work)[:_CONFIRMED]
+        if any(solves_on_plane(certifier, point, normal, bits, work) for point, normal in candidates):
             return Curves(True, "least squares found a solution on a random plane")
-        starts, size = starts + len(points), min(2 * size, 64 * _STARTS)
-    return Curves(False, f"least squares on {starts:,} random planes found no solution, which is no proof")
+    tried = f"from {len(random):,} random points and {len(hints):,} diverging paths"
+    return Curves(False, f"least squares {tried} found none, which is no proof")
 
 
 def _gaussian(rng: np.random.Generator, count: int, n: int) -> NDArray[np.complex128]:
