@@ -22,6 +22,7 @@ from algestim.kernels.lanes import widen
 from algestim.kernels.pieces import as_table, flat, owned_rows, path_seconds, pieces, run_pieces
 from algestim.kernels.precision import BALL, DOUBLE, DOUBLE_DOUBLE, Exact, Precision, Table, leading
 from algestim.kernels.program import Program, compile_program
+from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
 
 PRECISE_BITS = 256
@@ -175,6 +176,7 @@ def _vanishes_with(names: Collection[str], expression: Expression) -> bool:
     return all_zero(expression)
 
 
+@working_bits()
 def log_size(number: acb | arb) -> float:
     mantissa, exponent = number.abs_upper().mid().man_exp()
     return math.log2(int(mantissa)) + int(exponent) if mantissa else -math.inf
@@ -185,6 +187,7 @@ def step_length(step: Point, point: Point) -> float:
     return max(log_size(d) - max(log_size(x), 0) for x, d in zip(point, step, strict=True))
 
 
+@working_bits()
 def _accuracy(ball: acb) -> float:
     return (0 if ball.contains(0) else log_size(ball)) - log_size(ball.rad())
 

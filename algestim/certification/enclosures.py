@@ -11,6 +11,7 @@ from flint import acb
 from numpy.typing import NDArray
 
 from algestim.kernels.lanes import widen
+from algestim.runtime.precision import working_bits
 
 Point = tuple[acb, ...]
 
@@ -47,6 +48,7 @@ class Enclosures:
         return cls.of(points, np.where(proved, 2 * radii, np.inf))
 
     @classmethod
+    @working_bits()
     def from_balls(cls, balls: Sequence[Point], unknowns: int) -> Enclosures:
         points = np.array([[nearest_double(x) for x in ball] for ball in balls], complex).reshape(
             -1, unknowns
@@ -91,6 +93,7 @@ class Enclosures:
             real[row] = all(x.imag.contains(0) for x in self.precise[row])
         return real
 
+    @working_bits()
     def ball(self, row: int) -> Point:
         if self.precise[row] is not None:
             return tuple(self.precise[row])

@@ -69,8 +69,13 @@ def checked_roots(
     multiple: MultipleRoots,
     seed: int,
     work: Work,
+    *,
+    counted: bool = False,
 ) -> Roots:
-    """`Roots` in the user's unknowns, from the distinct roots of the square system."""
+    """`Roots` in the user's unknowns, from the distinct roots of the square system.
+
+    `counted` says that an exact count leaves room for all those that seem to solve the surplus equations.
+    """
     simple = simple[may_vanish(prepared, simple)]
     # A small coordinate comes of a long coefficient, or of a short one to a high power.
     digits = prepared.digits * prepared.degree if (simple.points == 0).any() else 0
@@ -82,7 +87,7 @@ def checked_roots(
         test = ZeroTest(prepared.surplus, prepared.polynomials, certifier)
         for row in range(count):
             work.remaining()
-            verdict = test.vanish_at(simple.ball(row))
+            verdict = None if counted and not test.can_prove else test.vanish_at(simple.ball(row))
             kept[row], certified[row] = verdict is not False, bool(verdict)
     if not prepared.square.is_real:
         # If the imaginary parts vanish too, the conjugate is a root, which the discs show to be this one.

@@ -14,13 +14,15 @@ from dataclasses import replace
 import numpy as np
 
 from algestim.algebra.elimination.root_count import ModularRootCount
-from algestim.certification.certifier import Certifier
+from algestim.certification.certifier import PRECISE_BITS, Certifier
 from algestim.homotopy.endgame.depths import Depths
 from algestim.homotopy.endgame.tolerances import TOLERANCES
 from algestim.homotopy.monomial_bound import MonomialBound
 from algestim.homotopy.run import Run
 from algestim.homotopy.start.planning import check_paths, choose_start, path_price
 from algestim.homotopy.start.systems import Start, TotalDegree
+from algestim.kernels.pieces import path_seconds
+from algestim.kernels.precision import Precision
 from algestim.roots.checking import checked_roots
 from algestim.roots.evidence import (
     Completeness,
@@ -189,8 +191,17 @@ class RootSearch:
         """`traced` says that paths, had they met a curve, would have shown it."""
         prepared, settings = self._prepared, self._settings
         simple = pool.simple[:0] if prepared.sliced else pool.simple
-        roots = checked_roots(prepared, self._certifier, simple, pool.multiple, settings.seed, self._work)
-        kept, multiple = len(roots) - len(pool.multiple), [times for _, times in pool.multiple]
+        multiple, counted = [times for _, times in pool.multiple], False
+        if prepared.surplus and (traced or len(simple) == self._monomials.count):
+            # A count can spare the check of each root to hundreds of digits, about a tenth of a path.
+            price = pool.candidates * path_seconds(self._certifier.program, Precision(PRECISE_BITS)) / 10
+            while not self._count.has_total and self._count.step(_COUNT_SHARE * price, self._work):
+                pass
+            counted = bool(self._count.agrees(pool.candidates, multiple))
+        roots = checked_roots(
+            prepared, self._certifier, simple, pool.multiple, settings.seed, self._work, counted=counted
+        )
+        kept = len(roots) - len(multiple)
         evidence = [*roots.evidence, *self._bounds(pool, kept), *findings]
         evidence += self._counted(pool, kept, multiple)
         if curves is None:

@@ -8,12 +8,11 @@ from algestim.roots.assembly import assemble, warn_if_incomplete
 from algestim.roots.evidence import Curves, RootBound
 from algestim.roots.options import Settings, SolverOptions, check_bound, read_bound
 from algestim.roots.preparation import check_degrees, prepare
-from algestim.roots.result import Completeness, Roots
+from algestim.roots.result import Roots
 from algestim.roots.univariate.complex_coefficients import solve_by_norm
 from algestim.roots.univariate.isolation import (
     as_one_polynomial,
     solve_univariate,
-    suits_paths,
     with_multiplicities,
 )
 from algestim.runtime.work import Work
@@ -54,13 +53,12 @@ def _solve(system: System, bound: RootBound | None, settings: Settings, work: Wo
         return _by_paths(system, system, bound, settings, work)
     check_degrees(system, settings.max_degree)
     if not system.is_real:
-        exact = solve_by_norm(system, settings, work) if settings.native else None
+        exact = solve_by_norm(system, settings) if settings.native else None
         return _by_paths(system, system, bound, settings, work) if exact is None else exact
-    if not settings.native or suits_paths(system, settings):
-        roots = _by_paths(system, as_one_polynomial(system, settings), bound, settings, work)
-        if not settings.native or roots.completeness is Completeness.PROVED:
-            return with_multiplicities(roots, settings, work)
-    return solve_univariate(system, settings, work)
+    if settings.native:
+        return solve_univariate(system, settings)
+    roots = _by_paths(system, as_one_polynomial(system, settings), bound, settings, work)
+    return with_multiplicities(roots, settings, work)
 
 
 def _by_paths(

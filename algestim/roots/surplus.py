@@ -15,7 +15,7 @@ from algestim.certification.enclosures import Enclosures, Point
 from algestim.kernels.arithmetic import ROUNDOFF
 from algestim.kernels.precision import DOUBLE
 from algestim.roots.preparation import Prepared
-from algestim.roots.sources import settle, zero_bits
+from algestim.roots.sources import MOST_PROOF_BITS, settle, zero_bits
 from algestim.runtime.precision import working_bits
 
 _BLOCK = 2**20  # entries of a table of monomials
@@ -67,6 +67,10 @@ class ZeroTest:
                 return acb_mat([[acb(*p.get(key, (0, 0))) for key in monomials] for p in polynomials])
 
         self._coefficients = coefficients
+
+    @property
+    def can_prove(self) -> bool:
+        return self._proof_bits() <= MOST_PROOF_BITS
 
     def vanish_at(self, ball: Point) -> bool | None:
         """None if they only look like zero: a proof would take too many digits."""

@@ -1,7 +1,9 @@
 """What `solve` finds and claims, for systems of every shape."""
 
+import json
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,10 +14,10 @@ from algestim.homotopy import run
 from algestim.homotopy.start.systems import TotalDegree
 from algestim.roots import search
 from algestim.roots.singular import multiplicity
-from benchmarks.check_degenerate import nearly_degenerate, random_system
 from benchmarks.systems import cyclic, dense, katsura, multilinear
 
 PROVED, NUMERICAL, INCOMPLETE = ae.Completeness
+REGRESSIONS = json.loads((Path(__file__).parent / "regressions.json").read_text())
 
 
 @pytest.mark.parametrize(
@@ -182,15 +184,12 @@ def test_paths_that_diverge_along_a_surface():
     assert (len(roots), roots.positive_dimensional, roots.completeness) == (0, True, NUMERICAL)
 
 
+@pytest.mark.parametrize("case", REGRESSIONS, ids=lambda case: case["id"])
 @pytest.mark.usefixtures("both_ways")
-def test_a_far_point_of_a_double_curve_is_no_double_root():
-    roots = ae.solve(*random_system(287), seed=287)
-    assert (len(roots), roots.certified.all(), roots.positive_dimensional) == (34, True, True)
-
-
-@pytest.mark.usefixtures("both_ways")
-def test_a_line_that_paths_meet_only_far_out():
-    assert ae.solve(*random_system(578)).positive_dimensional
+def test_systems_that_once_went_wrong(case):
+    """The counts are Macaulay2's."""
+    roots = ae.solve(case["equations"], case["variables"], seed=case["seed"])
+    assert (len(roots), roots.positive_dimensional) == (case["roots"], case["curves"])
 
 
 @pytest.mark.usefixtures("paths_alone")
@@ -218,13 +217,6 @@ def test_a_root_beyond_the_range_of_doubles_is_not_denied(equations):
         assert not ae.solve(equations).positive_dimensional
 
 
-@pytest.mark.parametrize(("seed", "count"), [(75, 8), (93, 13), (95, 6), (104, 5), (129, 3)])
-@pytest.mark.usefixtures("both_ways")
-def test_one_tiny_term_hides_no_root(seed, count):
-    """The counts are Macaulay2's."""
-    assert len(ae.solve(*nearly_degenerate(seed), seed=seed)) == count
-
-
 def test_one_unknown_of_high_degree():
     roots = ae.solve(["(x^2000 - 1)/(x - 1)"])
     assert (len(roots), roots.completeness, roots.real().points.tolist()) == (1999, PROVED, [[-1]])
@@ -245,7 +237,9 @@ def test_roots_survive_pickling(equations):
     )
 
 
-@pytest.mark.parametrize("equations", [katsura(18), ["(x^9000 - 3*x + 1)^2"], ["x^40", "y^40"]])
+@pytest.mark.parametrize(
+    "equations", [katsura(18), ["(x^9000 - 3*x + 1)^2"], ["(x + 1.2345)^5000 - 1"], ["x^40", "y^40"]]
+)
 def test_timeout(equations):
     with pytest.raises(ae.SolverTimeout):
         ae.solve(equations, timeout=0.5, max_degree=20_000)

@@ -24,13 +24,15 @@ from algestim.algebra.elimination.matrices import (
     random_residues,
 )
 from algestim.algebra.elimination.staircase import Staircase
+from algestim.runtime.child import stoppable
 from algestim.runtime.schedule import Paced
 
 # By multiplicity: a monic q whose roots are ℓ's values, then for each unknown its values times q's slope.
 Parametrisations = dict[int, list[nmod_poly]]
 
 _MOST_WEIGHTS = 2**25
-_MOST_MONOMIALS = 1300  # a characteristic polynomial of this degree takes 2 s, and cannot be interrupted
+_MOST_MONOMIALS = 1300  # a characteristic polynomial of this degree takes 2 s
+_HEAVY = 700  # and one of this degree 0.3 s
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class Quotient:
             return {}
         yield count**3 * 1e-9 + count * (count + size * (count < size)) * 2e-7 + size * (n + 4) * 1e-6
         restricted = product(action[coordinates], finite, prime)
-        characteristic = nmod_mat(count, count, restricted.ravel().tolist(), prime).charpoly()
+        characteristic = nmod_poly(stoppable(_characteristic, restricted, prime, heavy=count > _HEAVY), prime)
         element = product(finite, random_residues((count, 1), prime, self.rng), prime)
         multiples = times(np.kron(np.eye(n + 1, dtype=np.uint32), element))[:, self.inside[coordinates]]
         *numerators, denominator = _numerators(restricted, characteristic, multiples.T, prime, self.rng)
@@ -95,6 +97,10 @@ class Quotient:
         for parent, unknown in zip(self.staircase.parents[1:], self.staircase.unknowns[1:], strict=True):
             values.append(values[parent] * point[unknown] % modulus)
         return sum((value * c for value, c in zip(values, element, strict=True)), modulus * 0)
+
+
+def _characteristic(matrix: Residues, prime: int) -> list[int]:
+    return list(map(int, nmod_mat(*matrix.shape, matrix.ravel().tolist(), prime).charpoly().coeffs()))
 
 
 def _invariant_subspace(action: Residues, leak: Residues, prime: int) -> tuple[Residues, Integers]:

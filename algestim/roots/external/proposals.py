@@ -21,6 +21,7 @@ from algestim.roots.external.run import Proposal, propose
 from algestim.roots.options import Settings
 from algestim.roots.preparation import Prepared
 from algestim.roots.univariate.deflation import Remainder, deflate
+from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
 
 _RUNS = 4
@@ -167,7 +168,10 @@ def _polish(start: NDArray[np.complex128], certifier: Certifier) -> Point | Sing
             return None
         if len(more) < 20 and (not lengths or lengths[-1] > -_GOAL):  # singular for good: on a solution set
             values = certifier.linearise(point, _BITS)[1].entries()
-            return _endpoint(point, 1) if all(value.abs_lower() < 2.0**-_GOAL for value in values) else None
+            with working_bits():
+                return (
+                    _endpoint(point, 1) if all(value.abs_lower() < 2.0**-_GOAL for value in values) else None
+                )
     if lengths[-1] > -_GOAL:
         return None
     if balls := certifier.enclose_precisely(point, _BITS):

@@ -27,11 +27,12 @@ from algestim.roots.family.generic import Generic, is_graph
 from algestim.roots.options import Settings
 from algestim.roots.preparation import prepare
 from algestim.roots.singular.curves import search_for_curves
+from algestim.runtime.schedule import FIRST_BUDGET
 from algestim.runtime.work import Work
 
 _FEW = 100  # data sets, times the effort
 _STARTS, _BATCH = 256, 64  # of the search in unknowns and parameters; the first is multiplied by the effort
-_SINGULAR = 1e-4  # a Jacobian's least singular value, relative to its rows, or to that of generic roots
+_SINGULAR = 1e-4  # a Jacobian's least singular value, relative to its rows
 _SHORT_DIGITS = 4
 _REMEMBERED = 4096
 _INHERITED = Remark("No data have more isolated roots than random values, for which the following holds.")
@@ -85,19 +86,25 @@ class Screen:
             pairs = np.hstack([points, np.broadcast_to(values, (len(points), values.shape[-1]))])
             return np.asarray(np.linalg.svd(linearise(system, pairs)[1][:, :, :n], compute_uv=False)[:, -1])
 
-        usual, one_row = least_slopes(start.points, start.values).min(), np.zeros(len(start.points), np.int64)
+        degree = len(start.points)
+        tried = max(4, int(FIRST_BUDGET / 8 / (degree * self._routes.seconds)))  # of each batch
         with Work(workers=1, progress=False) as work:
             for _ in range(math.ceil(_STARTS * self._settings.effort / _BATCH)):
                 guesses = random_values(rng, _BATCH, n + len(start.values))
                 guesses[:, :n] *= 10 ** rng.uniform(-0.5, 2.5, (_BATCH, 1))
                 pairs, converged = solve_jointly(system, guesses, work)
-                singular = pairs[converged & (least_slopes(pairs[:, :n], pairs[:, n:]) < _SINGULAR)]
-                for point, values in zip(singular[:, :n], singular[:, n:], strict=True):
-                    ends = self._routes.track(start.points, start.values, values[None], one_row, work)
-                    kept = np.isfinite(ends).all() and least_slopes(ends, values).min() > _SINGULAR * usual
-                    if kept and np.abs(ends - point).max(axis=1).min() > _SINGULAR * (
-                        1 + np.abs(point).max()
-                    ):
+                slopes = least_slopes(pairs[:, :n], pairs[:, n:])
+                rows = np.flatnonzero(converged & (slopes < _SINGULAR))[:tried]
+                if not len(rows):
+                    continue
+                origins, owner = (
+                    np.tile(start.points, (len(rows), 1)),
+                    np.repeat(np.arange(len(rows)), degree),
+                )
+                ends = self._routes.track(origins, start.values, pairs[rows, n:], owner, work)
+                for row, roots in zip(rows, np.split(ends, len(rows)), strict=True):
+                    # A root that these data have lost shows as one that is about as singular as the solution.
+                    if least_slopes(roots, pairs[row, n:]).min() > 100 * max(slopes[row], _SINGULAR**2):
                         return True
         return False
 

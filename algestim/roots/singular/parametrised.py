@@ -13,7 +13,7 @@ from algestim.certification.certifier import MOST_BITS, PRECISE_BITS, Certifier
 from algestim.certification.enclosures import Enclosures, Point, nearest_double
 from algestim.homotopy.endgame.endings import ExactRoot, SingularEndpoint
 from algestim.roots.singular.endpoints import MultipleRoots
-from algestim.roots.univariate.isolation import FIRST_BITS, FlintSource
+from algestim.roots.univariate.isolation import IsolatedRoots
 from algestim.runtime.precision import DIGITS_PER_BIT, working_bits
 from algestim.runtime.work import Work
 
@@ -40,7 +40,7 @@ class _Parametrised:
     def __init__(self, polynomials: list[fmpq_poly], exponents: list[int]) -> None:
         self._coefficients, self._exponents = [each.coeffs() for each in polynomials], exponents
         self._height = max(each.numer().height_bits() for each in polynomials)
-        self._values = FlintSource([polynomials[0].numer()])
+        self._values = IsolatedRoots([polynomials[0].numer()])
 
     def simple_roots(self, certifier: Certifier, count: int, work: Work) -> Enclosures:
         """Up to `count` roots. Algebra only proposes them, so they must pass the interval test too."""
@@ -61,7 +61,6 @@ class _Parametrised:
     def multiple_roots(self, certifier: Certifier, work: Work) -> list[SingularEndpoint]:
         """A part that is tiny but not zero takes long coefficients, so it shows within as many more bits."""
         endpoints = []
-        self._values.at(FIRST_BITS, work)  # which fixes their order, also through pickling
         for number, point in self._points(MOST_BITS + self._height, work).items():
             if not all(value.contains(0) for value in certifier.linearise(point, MOST_BITS)[1].entries()):
                 continue
@@ -79,17 +78,18 @@ class _Parametrised:
 
     def _points(self, bits: int, work: Work) -> dict[int, Point]:
         n, points = len(self._exponents), self._accurate(range(len(self._coefficients[0]) - 1), bits, work)
-        return {
-            number: point[:n]
-            for number, point in enumerate(points)
-            if all(unit.imag > 0 for unit in point[n:]) and all(abs(x) < _LARGEST for x in point)
-        }
+        with working_bits():
+            return {
+                number: point[:n]
+                for number, point in enumerate(points)
+                if all(unit.imag > 0 for unit in point[n:]) and all(abs(x) < _LARGEST for x in point)
+            }
 
     def _accurate(self, numbers: Sequence[int], bits: int, work: Work) -> list[Point]:
         """To `bits` of each coordinate, or of one where it may be zero."""
         working = bits + 128
         while True:
-            values = self._values.at(working, work)
+            values = self._values.at(working)
             with working_bits(working + 64):
                 eliminant, *numerators = map(acb_poly, self._coefficients)
                 scales = [arb(2) ** -exponent for exponent in (*self._exponents, 0)]
@@ -104,5 +104,6 @@ class _Parametrised:
             working *= 2
 
 
+@working_bits()
 def _is_accurate(ball: acb, bits: int) -> bool:
     return bool(ball.rad() <= (1 if ball.contains(0) else abs(ball)) * arb(2) ** -bits)

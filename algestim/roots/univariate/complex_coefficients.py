@@ -4,6 +4,8 @@ A polynomial times its conjugate, the norm, has rational coefficients. Flint iso
 each then gets its multiplicity in the polynomial, which may be zero.
 """
 
+from operator import methodcaller
+
 import numpy as np
 from flint import acb, acb_poly, fmpq, fmpq_poly, fmpz_poly
 
@@ -13,9 +15,9 @@ from algestim.algebra.polynomial import degree_bound, to_flint
 from algestim.algebra.system import System
 from algestim.roots.options import Settings
 from algestim.roots.result import Roots
-from algestim.roots.univariate.isolation import FIRST_BITS, FlintSource, isolated_roots
+from algestim.roots.univariate.isolation import FIRST_BITS, IsolatedRoots, isolated_roots
+from algestim.runtime.child import stoppable
 from algestim.runtime.precision import working_bits
-from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError
 
 _MOST_DEGREE = 100  # beyond it, tracking paths is much faster
@@ -35,7 +37,7 @@ class _Numerator:
         self._re, self._im = (re // self.real, im // self.real) if self.real else (re, im)
         self.norm = self._re**2 + self._im**2
 
-    def orders(self, source: FlintSource) -> list[int]:
+    def orders(self, source: IsolatedRoots) -> list[int]:
         """The multiplicity of each root of the source, whose factors are irreducible."""
         orders: list[int] = []
         for factor in source.factors:
@@ -44,7 +46,7 @@ class _Numerator:
                 orders.append(shared + (own if own and self._is_own(source, root) else 0))
         return orders
 
-    def _is_own(self, source: FlintSource, root: int) -> bool:
+    def _is_own(self, source: IsolatedRoots, root: int) -> bool:
         """A root of the norm belongs to the polynomial or to its conjugate, and never to both."""
         bits = FIRST_BITS
         while True:
@@ -64,7 +66,7 @@ def _power(factor: fmpz_poly, polynomial: fmpq_poly) -> int:
     return power
 
 
-def solve_by_norm(system: System, settings: Settings, work: Work) -> Roots | None:
+def solve_by_norm(system: System, settings: Settings) -> Roots | None:
     """The roots, or None if the degree is too high for this method."""
     if any(degree_bound(part, system.variables) > _MOST_DEGREE for part in (*system, *system.denominators)):
         return None
@@ -75,13 +77,15 @@ def solve_by_norm(system: System, settings: Settings, work: Work) -> Roots | Non
     if not all(pole.real for pole in poles):
         raise InputError("Division by an expression that is zero everywhere.")
     if not (equations := [equation for equation in equations if equation.real]):
-        return isolated_roots(system, None, [], settings, work)
+        return isolated_roots(system, None, [], settings)
     lowest = min(equations, key=lambda equation: equation.degree)
     if lowest.degree > _MOST_DEGREE:
         return None
-    source = FlintSource([factor for factor, _ in (lowest.real * lowest.norm).numer().factor()[1]])
-    source.at(FIRST_BITS, work)
+    source = IsolatedRoots(
+        [factor for factor, _ in stoppable(methodcaller("factor"), (lowest.real * lowest.norm).numer())[1]]
+    )
+    source.at(FIRST_BITS)
     orders = np.min([equation.orders(source) for equation in equations], axis=0)
     for pole in poles:
         orders[np.flatnonzero(pole.orders(source))] = 0
-    return isolated_roots(system, source, orders.tolist(), settings, work)
+    return isolated_roots(system, source, orders.tolist(), settings)

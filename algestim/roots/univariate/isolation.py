@@ -1,4 +1,4 @@
-"""One unknown and real coefficients: flint isolates every root, with proof."""
+"""One unknown and real coefficients: every root is isolated with proof, by flint or by Aberth's iteration."""
 
 from __future__ import annotations
 
@@ -6,8 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
-from typing import Any
+from functools import reduce
 
 import numpy as np
 from flint import acb, acb_poly, fmpq, fmpq_poly, fmpz_poly
@@ -19,29 +18,32 @@ from algestim.roots.assembly import assemble
 from algestim.roots.evidence import ONE_UNKNOWN, Curves, Listed, RootBound
 from algestim.roots.options import Settings
 from algestim.roots.result import Roots
-from algestim.runtime.child import call_in_child
+from algestim.runtime.child import stoppable
+from algestim.runtime.deadline import check
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError
 
 FIRST_BITS = 64
 _FAR = 16
-_FLINT_DEGREE = 300  # here flint takes as long as loading the path tracker
-_TIMED_DEGREE = 80  # from here on, a tight cluster can keep flint busy for a second
-_SHORT_BITS = 128
+_ABERTH_DEGREE = 150  # from here on, flint can take as long as loading a kernel
+_HEAVY_DEGREE = 300  # flint's work on such a polynomial goes to a child process, which can be stopped
+_TIMED_DEGREE = 80  # the same under a time limit: a tight cluster can keep flint busy for a second
+
+Factors = list[tuple[fmpz_poly, int]]  # coprime and squarefree, each with its power
 
 
 @dataclass(frozen=True)
-class FlintSource:
+class IsolatedRoots:
     """The roots of coprime squarefree factors, in the order of their first isolation."""
 
     factors: list[fmpz_poly]
     _known: dict[int, list[acb]] = field(default_factory=dict)
 
-    def at(self, bits: int, work: Work | None = None) -> list[acb]:
+    def at(self, bits: int) -> list[acb]:
         if (enough := min((b for b in self._known if b >= bits), default=None)) is not None:
             return self._known[enough]
-        balls = [root for factor in self.factors for root in _isolate_stoppably(factor, bits, work or Work())]
+        balls = [root for factor in self.factors for root in _isolate_stoppably(factor, bits)]
         if self._known:
             balls = self._matched(balls, bits)
         self._known[bits] = balls
@@ -62,6 +64,14 @@ class FlintSource:
         return matched
 
     def enclose(self, root: int, bits: int) -> tuple[acb]:
+        place = root
+        for factor in self.factors if bits > max(self._known, default=bits) else ():
+            if 0 <= place < factor.degree() >= _ABERTH_DEGREE:
+                from algestim.roots.univariate.aberth import refine
+
+                if (ball := refine(factor, self.at(FIRST_BITS)[root], bits)) is not None:
+                    return (ball,)
+            place -= factor.degree()
         return (self.at(bits)[root],)
 
     def is_exact(self, root: int) -> bool:
@@ -71,21 +81,16 @@ class FlintSource:
     def polynomials(self) -> Sequence[Polynomial]:
         return [_terms(reduce(fmpz_poly.__mul__, self.factors))]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _from_coefficients, ([list(map(int, factor.coeffs())) for factor in self.factors],)
 
-
-def _isolate_stoppably(factor: fmpz_poly, bits: int, work: Work) -> list[acb]:
-    """Neither a time limit nor Ctrl-C reaches into flint, so what may take long goes to a child process."""
+def _isolate_stoppably(factor: fmpz_poly, bits: int) -> list[acb]:
     degree = factor.degree()
+    if degree >= _ABERTH_DEGREE and bits <= FIRST_BITS:
+        from algestim.roots.univariate.aberth import isolate
+
+        if balls := isolate(factor, bits):
+            return balls
     size = degree**2 * (degree + factor.height_bits() // 16)
-    if size <= (_FLINT_DEGREE if work.remaining() is None else _TIMED_DEGREE) ** 3:
-        return _isolate(factor, bits)
-    return call_in_child(partial(_isolate_coefficients, list(map(int, factor.coeffs())), bits), work)
-
-
-def _isolate_coefficients(coefficients: list[int], bits: int) -> list[acb]:
-    return _isolate(fmpz_poly(coefficients), bits)
+    return stoppable(_isolate, factor, bits, heavy=size > (_TIMED_DEGREE if check() else _HEAVY_DEGREE) ** 3)
 
 
 def _isolate(factor: fmpz_poly, bits: int) -> list[acb]:
@@ -102,22 +107,20 @@ def _isolate(factor: fmpz_poly, bits: int) -> list[acb]:
         return [root + centre for root in roots]
 
 
-def _from_coefficients(rows: list[list[int]]) -> FlintSource:
-    source = FlintSource([fmpz_poly(row) for row in rows])
-    source.at(FIRST_BITS)
-    return source
+def _squarefree_factors(system: System, settings: Settings) -> Factors | None:
+    """The factors that hold the roots; None if every number is a root."""
+    heavy = max(degree_bound(part, system.variables) for part in (*system, *system.nonzero)) > _HEAVY_DEGREE
+    return stoppable(_factor, system, settings.max_terms, settings.max_degree, heavy=heavy)
 
 
-def _squarefree_factors(system: System, settings: Settings) -> list[tuple[fmpz_poly, int]] | None:
-    """The factors that hold the roots, each with its power; None if every number is a root."""
-
+def _factor(system: System, max_terms: int, max_degree: int) -> Factors | None:
     def numerator(expression: Expression) -> fmpq_poly:
-        terms = to_flint(expression, system.variables, settings.max_terms)[0].to_dict()
+        terms = to_flint(expression, system.variables, max_terms)[0].to_dict()
         degree = max((int(power) for (power,) in terms), default=0)
-        if degree > settings.max_degree:
+        if degree > max_degree:
             raise InputError(
                 f"Cleared of denominators, an equation has degree {degree:,}; the limit is "
-                f"{settings.max_degree:,}. Raise it with the option max_degree."
+                f"{max_degree:,}. Raise it with the option max_degree."
             )
         return fmpq_poly([terms.get((power,), 0) for power in range(degree + 1)])
 
@@ -165,36 +168,27 @@ def with_multiplicities(roots: Roots, settings: Settings, work: Work) -> Roots:
     return replace(roots, multiplicities=np.array(list(map(power_at, roots._numbers.tolist())), np.int64))
 
 
-def suits_paths(system: System, settings: Settings) -> bool:
-    """Whether tracking paths would beat flint: at a high degree, with simple roots and short coefficients."""
-    if max(degree_bound(equation, system.variables) for equation in system) <= _FLINT_DEGREE:
-        return False
-    factors = _squarefree_factors(system, settings) or []
-    return sum(factor.degree() for factor, _ in factors) > _FLINT_DEGREE and all(
-        power == 1 and factor.height_bits() <= _SHORT_BITS for factor, power in factors
-    )
-
-
 def _terms(polynomial: fmpz_poly) -> Polynomial:
     return {(k,): (fmpq(c), fmpq(0)) for k, c in enumerate(polynomial.coeffs()) if c}
 
 
-def solve_univariate(system: System, settings: Settings, work: Work) -> Roots:
+def solve_univariate(system: System, settings: Settings) -> Roots:
     found = _squarefree_factors(system, settings)
-    source = None if found is None else FlintSource([factor for factor, _ in found])
+    source = None if found is None else IsolatedRoots([factor for factor, _ in found])
     multiplicities = [power for factor, power in found or [] for _ in range(factor.degree())]
-    return isolated_roots(system, source, multiplicities, settings, work)
+    return isolated_roots(system, source, multiplicities, settings)
 
 
 def isolated_roots(
-    system: System, source: FlintSource | None, multiplicities: list[int], settings: Settings, work: Work
+    system: System, source: IsolatedRoots | None, multiplicities: list[int], settings: Settings
 ) -> Roots:
     """The source's roots whose multiplicity is not zero. Without a source, every number is a root."""
-    balls = [] if source is None else source.at(FIRST_BITS, work)
-    work.remaining()
-    parts = [[0.0 if part.contains(0) else float(part) for part in (x.real, x.imag)] for x in balls]
+    balls = [] if source is None else source.at(FIRST_BITS)
+    with working_bits():
+        parts = [[0.0 if part.contains(0) else float(part) for part in (x.real, x.imag)] for x in balls]
+        errors = np.array([4 * float(x.rad()) for x in balls])
     points = np.array(parts).reshape(-1, 2).view(complex)
-    radii = np.array([[4 * float(x.rad())] for x in balls]).reshape(-1, 1) + np.abs(points) * 2.0**-51
+    radii = errors[:, None] + np.abs(points) * 2.0**-51
     radii += 1e-323  # for a root too small for doubles
     real = np.array([x.imag.is_zero() for x in balls], bool)
     times = np.array(multiplicities, np.int64)

@@ -10,7 +10,7 @@ from flint import arb
 
 import algestim as ae
 from algestim.homotopy.parameter.routes import Routes
-from algestim.roots.family import special
+from algestim.roots.family import screening, special
 from algestim.runtime.precision import working_bits
 from tests.roots.family.cases import (
     CIRCLE,
@@ -83,6 +83,28 @@ def test_small_whole_numbers(equations, variables):
 def test_a_curve_is_seen_in_tied_data():
     tied = family(["x*(x - 1)", "x*(y - 1) + (a - b)*(1 - x)"], "x y", "a b")
     assert tied.solve_many([[np.pi, np.e], [np.pi, np.pi]]).positive_dimensional.tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("equations", "a"),
+    [
+        (["x*(x - 1)", "(x - 1)*(y - 1) + (a - 2*b)*x"], 0.246913578),
+        (["x*(x - 7)*(x^2 - 3)", "(x - 7)*(y^2 - a) + (a + b - 1)*x"], 0.876543211),
+        (["(x + y)*(x + y - 100)", "(x + y - 100)*(y - b) + (a - 3*b)*(x + y)"], 0.370370367),
+    ],
+)
+@pytest.mark.parametrize("few", [100, 0])
+def test_a_curve_is_seen_at_any_relation_among_long_values(equations, a, few, monkeypatch):
+    monkeypatch.setattr(screening, "_FEW", few)
+    many = family(equations, "x y", "a b").solve_many([[np.pi, np.e], [a, 0.123456789]])
+    assert many.positive_dimensional.tolist() == [each.positive_dimensional for each in many] == [False, True]
+
+
+def test_series_are_matched_by_label_or_refused():
+    plain, a = family(["x = a", "y = b"], "x y", "a b"), pd.Series([1.0, 5])
+    assert plain.solve_many({"a": a, "b": pd.Series([6, 2], [1, 0])}).points.tolist() == [[1, 2], [5, 6]]
+    with pytest.raises(ae.InputError, match="same rows"):
+        plain.solve_many({"a": a, "b": pd.Series([6, 2], [1, 2])})
 
 
 @pytest.mark.parametrize("scale", [1e-3, 1e3, 1e8])

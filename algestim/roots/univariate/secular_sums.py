@@ -1,0 +1,49 @@
+"""The sums in one sweep of Aberth's iteration on a secular equation, with a point in each lane."""
+
+from typing import Any
+
+from algestim.kernels.lanes import (
+    broadcast,
+    invert,
+    load,
+    number,
+    put,
+    read,
+    select,
+    size,
+    splat,
+    store,
+    take,
+)
+from algestim.runtime.compiled import lean_kernel
+
+SUMS = 4
+
+
+@lean_kernel
+def secular_sums(nodes: Any, weights: Any, points: Any, moving: Any, sums: Any, r: Any, own: Any) -> None:
+    """For each moving point x, sum over the other points' numbers j, with b the nodes and w the weights:
+
+    w/(x - b), its size, w/(x - b)², and 1/(x - b) - 1/(x - points[j]).
+    """
+    lanes = own.shape[1]
+    for start in range(0, len(moving), lanes):
+        for lane in range(lanes):
+            point = moving[min(start + lane, len(moving) - 1)]
+            own[0, lane] = point
+            put(r, 0, lane, points, point)
+        x, zero, bulk = load(r, 0), number(r, 0.0), splat(0.0)
+        value = slope = pull = zero
+        for j in range(len(nodes)):
+            skipped = read(own, 0) == splat(j)
+            inverse = select(skipped, zero, invert(x - broadcast(r, nodes, j)))
+            term = inverse * broadcast(r, weights, j)
+            value, bulk, slope = value + term, bulk + size(term), slope + term * inverse
+            pull = pull + inverse - select(skipped, zero, invert(x - broadcast(r, points, j)))
+        store(r, 0, value)
+        store(r, 1, number(r, bulk))
+        store(r, 2, slope)
+        store(r, 3, pull)
+        for lane in range(min(lanes, len(moving) - start)):
+            for k in range(SUMS):
+                take(r, k, lane, sums, (start + lane) * SUMS + k)

@@ -1,0 +1,54 @@
+"""One run of paths and its endgame, with no exact algebra and no second run to fall back on."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import algestim as ae
+from algestim.certification.certifier import Certifier
+from algestim.homotopy.endgame.depths import Depths
+from algestim.homotopy.monomial_bound import MonomialBound
+from algestim.homotopy.run import Run
+from algestim.homotopy.start.systems import TotalDegree
+from algestim.roots.preparation import prepare
+from algestim.runtime.schedule import LAST_BUDGET, Method
+from algestim.runtime.work import Work
+
+
+def run(equations, allowance=np.inf, last_budget=LAST_BUDGET):
+    prepared, rng, work = prepare(ae.System.read(equations)), np.random.default_rng(0), Work(workers=1)
+    bound, depths = MonomialBound(prepared.polynomials, rng), Depths(prepared.polynomials, prepared.digits, 0)
+    start = TotalDegree(bound.degrees, prepared.square.variables, rng, mixing=True)
+    paths = Run(Certifier(prepared.square), start, bound, depths, last_budget, work)
+    Method(paths.pieces()).advance(allowance, work)
+    result = paths.result()
+    assert result.outcomes.total() + len(result.endpoints) == start.count
+    return result, prepared
+
+
+def test_paths_to_a_triple_root_wind_three_times():
+    result, prepared = run(["(x - 3)^3*(x + 1)", "y - x"])
+    ends = prepared.in_users_unknowns(np.array([end.rounded for end in result.endpoints]))
+    assert result.outcomes == Counter(regular=1) and [end.turns for end in result.endpoints] == [3, 3, 3]
+    np.testing.assert_allclose(ends, 3, rtol=1e-12)
+
+
+def test_paths_to_infinity_diverge():
+    assert run(["x*y = 1", "x*y + x = 3"])[0].outcomes == Counter(regular=1, diverged=3)
+
+
+def test_a_huge_root_is_not_infinity():
+    result, prepared = run(["x*y = 1", "y*(y - 1e-12) = 0"])
+    assert result.outcomes == Counter(regular=1, diverged=3)
+    np.testing.assert_allclose(prepared.in_users_unknowns(result.roots.points), [[1e12, 1e-12]], rtol=1e-13)
+
+
+def test_a_cluster_is_not_a_double_root():
+    assert run(["(x - 1)*(x - 1 - 1e-12)*(x + 2)", "y - x"])[0].outcomes == Counter(regular=3)
+
+
+@pytest.mark.parametrize("budgets", [{"allowance": 0}, {"last_budget": 1e-9}])
+def test_paths_that_get_no_endgame_get_no_verdict(budgets):
+    outcomes = run(["x*y = 1", "x*y + x = 3"], **budgets)[0].outcomes
+    assert outcomes["regular"] == 1 and outcomes["unfinished"] + outcomes["failed"] == 3

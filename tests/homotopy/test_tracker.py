@@ -1,0 +1,50 @@
+"""The tracker alone, on paths that are known in closed form."""
+
+import numpy as np
+import pytest
+
+from algestim.algebra.expression import symbol, symbols
+from algestim.homotopy.tracking import step_control, track_paths
+from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, Precision, leading
+from algestim.kernels.program import TIME, compile_program
+from algestim.runtime.work import Work
+
+x, y, a = symbols(["x", "y", "a"])
+t = symbol(TIME)
+
+
+def track(equations, points, end=0.0, precision=DOUBLE, data=None, **changes):
+    program = compile_program(equations, ["x", "y"], [] if data is None else ["a"])
+    control = step_control(0, precision, **changes)
+    points = np.array(points, complex)
+    return track_paths(program, points, 1.0, end, control, Work(workers=1), precision=precision, data=data)
+
+
+@pytest.mark.parametrize("precision", [DOUBLE, DOUBLE_DOUBLE, Precision(200)])
+def test_a_path_keeps_its_branch_past_a_branch_point(precision):
+    """x² goes from 1 to -1, and passes zero closely on the side that `a` chooses."""
+    sides = np.array([[1e-4j], [-1e-4j]])
+    tracked = track([x**2 - (2 * t - 1) - a * t * (1 - t), y - x**3], [[1, 1]] * 2, 0.0, precision, sides)
+    assert tracked.arrived.all()
+    np.testing.assert_allclose(leading(tracked.points), [[1j, -1j], [-1j, 1j]], atol=1e-6)
+
+
+def test_a_path_stops_where_it_is_told_and_reports_its_tangent():
+    tracked = track([x**2 - 3 * t - 1, x * y - 1], [[2, 0.5]], end=0.25)
+    assert tracked.s[0] == 0.25 and tracked.s_before[0] > 0.25
+    np.testing.assert_allclose(leading(tracked.points)[0], [1.75**0.5, 1.75**-0.5], rtol=1e-6)
+    np.testing.assert_allclose(leading(tracked.tangents)[0], [1.5 / 1.75**0.5, -1.5 / 1.75**1.5], rtol=1e-3)
+
+
+@pytest.mark.parametrize("equation", [x * t - 1, x * (2 * t - 1) - 1])
+def test_a_path_to_infinity_does_not_arrive(equation):
+    assert not track([equation, y - 1], [[1, 1]], give_up=1e-6).arrived.any()
+
+
+def test_a_path_does_not_depend_on_its_neighbours_in_the_lanes():
+    data = np.exp(1j * np.arange(19.0))[:, None] * np.geomspace(0.1, 100, 19)[:, None]
+    equations, starts = [x**3 + a * (1 - t) * y - 1, y**2 - t - a * (1 - t) * x], np.ones((19, 2))
+    together = track(equations, starts, data=data)
+    for row in (0, 9, 18):
+        alone = track(equations, starts[:1], data=data[row : row + 1])
+        assert np.array_equal(alone.points[0], together.points[row]) and alone.steps[0] == together.steps[row]
