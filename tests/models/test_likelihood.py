@@ -6,8 +6,8 @@ import pytest
 import sympy
 
 from algestim.models import CauchyLocation, Likelihood, Optimality, Outcome
-from algestim.models.likelihood.faces import Face
-from algestim.models.likelihood.zeros import Zeros
+from algestim.roots.evidence import Completeness
+from algestim.roots.exact.zeros import Zeros
 from algestim_bridges.errors import InputError, NoEstimate
 
 NORMAL = "-log(2*pi*v)/2 - (x - m)^2/(2*v)"
@@ -224,7 +224,7 @@ def test_ties_are_reported():
 
 def test_a_flat_maximum_has_no_standard_error():
     fit = Likelihood("-(t - 1)^4", "t").fit()
-    assert (fit.params["t"], list(fit.critical_points["kind"])) == (1, ["degenerate"])
+    assert (fit.params["t"], list(fit.critical_points["kind"])) == (1, ["maximum"])
     assert fit.bse.isna().all()
 
 
@@ -276,7 +276,8 @@ def test_an_unexamined_infinity_is_admitted():
 
 
 def test_lost_roots_do_not_deny_a_maximum_that_must_exist(monkeypatch):
-    monkeypatch.setattr(Face, "zeros", lambda *_: Zeros(certainty=Optimality.UNKNOWN))
+    lost = Zeros(completeness=[Completeness.INCOMPLETE])
+    monkeypatch.setattr("algestim.models.likelihood.verdict.critical_points", lambda *_: lost)
     monkeypatch.setattr("algestim.models.likelihood.verdict.summits", lambda *_: ())
     fit = Likelihood(NORMAL, "m v", {"x": X}).fit()
     assert fit.params.to_numpy() == pytest.approx([X.mean(), X.var()], rel=1e-2)

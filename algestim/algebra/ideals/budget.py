@@ -1,6 +1,6 @@
 """A limit on exact algebra, whose cost cannot be foreseen."""
 
-from algestim.runtime.work import Work
+from algestim.runtime.deadline import check
 
 
 class OverBudgetError(Exception):
@@ -10,12 +10,12 @@ class OverBudgetError(Exception):
 class Budget:
     """Seconds are counted by a model of each step's cost, so that no result depends on a clock."""
 
-    def __init__(self, seconds: float, work: Work) -> None:
-        self.seconds, self.work = seconds, work
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
 
     def spend(self, seconds: float) -> None:
         """Pay for the next step. This is also where the user's time limit is checked."""
-        self.work.remaining()
+        check()
         self.seconds -= seconds
         if self.seconds < 0:
             raise OverBudgetError

@@ -55,7 +55,7 @@ def components(ideal: Ideal, nonzero: Sequence[fmpq_mpoly], budget: Budget) -> l
         for branch in _factored(todo.pop(), nonzero, seen, budget):
             if any(branch.includes(other.ideal, budget) for other in found):
                 continue
-            patch = _patch(branch.generators, branch, budget)
+            patch = patch_of(branch.generators, branch, budget)
             # A lone polynomial is irreducible by now, and so is a flat.
             is_prime = len(branch.basis) == 1 or patch.minor.is_constant()
             closure = branch if is_prime else branch.saturated(patch.minor, budget)
@@ -85,11 +85,14 @@ def atlas(
                 continue
             patch = next((patch for patch in patches if not branch.holds(patch.minor, budget)), None)
             if patch is None:
-                patch = _patch(whole.generators, branch, budget)
+                patch = patch_of(whole.generators, branch, budget)
                 if len(patch.tangents) == component.dimension:
                     patches.append(patch)
                 elif (closure := branch.saturated(patch.minor, budget)).has_zeros:
-                    singular.append(closure)
+                    singular = [
+                        *(other for other in singular if not other.includes(closure, budget)),
+                        closure,
+                    ]
             todo.append(branch.plus([patch.minor], budget))
     return patches, singular
 
@@ -118,7 +121,7 @@ def _factored(
     yield ideal
 
 
-def _patch(polynomials: Sequence[fmpq_mpoly], ideal: Ideal, budget: Budget) -> Patch:
+def patch_of(polynomials: Sequence[fmpq_mpoly], ideal: Ideal, budget: Budget) -> Patch:
     """Gauss–Jordan elimination on the Jacobian matrix, until `ideal` holds every entry that is left.
 
     It is free of fractions (Bareiss): each pivot is a minor, and the entries left are those that border it.

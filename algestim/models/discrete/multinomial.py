@@ -13,6 +13,7 @@ from algestim.algebra.polynomial import to_flint
 from algestim.algebra.reading import Condition, read_names
 from algestim.data.arrays import Floats
 from algestim.data.counts import draw_counts, log_coefficient, read_counts
+from algestim.data.labels import match_cells
 from algestim.models.likelihood.exact import ExactModel
 from algestim.models.likelihood.points import Setting
 from algestim.models.likelihood.problem import Problem
@@ -39,6 +40,7 @@ class Multinomial(ExactModel):
     title = "Multinomial model"
 
     def __init__(self, counts: Any, probabilities: Any, parameters: Any, where: Any = ()) -> None:
+        probabilities = match_cells(counts, probabilities, "probabilities")
         self.counts = read_counts(counts).ravel()
         self.nobs, self.names = int(self.counts.sum()), read_names(parameters, "parameters")
         if not self.names:

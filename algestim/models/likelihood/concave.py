@@ -17,8 +17,10 @@ from algestim.algebra.polynomial import ring
 from algestim.algebra.rationals import independent_columns, rational, to_float
 from algestim.data.arrays import Floats
 from algestim.models.likelihood.barrier import Objective, binding_walls
-from algestim.models.likelihood.polynomials import BITS, Chart, complete_squares, linear_coefficients, sign_of
+from algestim.models.likelihood.polynomials import Chart, complete_squares, linear_coefficients
 from algestim.models.likelihood.problem import Problem
+from algestim.models.likelihood.shape import midpoints
+from algestim.roots.exact.values import BITS, sign_of
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
 
@@ -102,7 +104,7 @@ def concave_maximum(problem: Problem, work: Work) -> Maximum | None:
             if (found := _on_flat(concave, chart, binding, point)) is None:
                 return None
         coordinates, pushes, slacks = found
-        point = np.array([float(arb(value)) for value in chart.carry(coordinates)])
+        point = midpoints(chart.carry(coordinates))
         if idle := [wall for wall, push in zip(binding, pushes, strict=True) if push <= 0]:
             binding = [wall for wall in binding if wall != idle[0]]
         elif crossed := [wall for wall, slack in enumerate(slacks) if slack < 0]:

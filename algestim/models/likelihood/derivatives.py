@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb, fmpq_mpoly
 
-from algestim.models.likelihood.polynomials import value_at
 from algestim.models.likelihood.problem import Problem
+from algestim.roots.exact.values import value_at
 
 
 class _Jet(NamedTuple):

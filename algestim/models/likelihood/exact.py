@@ -10,19 +10,20 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
-from algestim.algebra.polynomial import from_flint, ring
+from algestim.algebra.polynomial import ring
 from algestim.algebra.rationals import rational
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats
 from algestim.data.arrays import parameters as read_parameters
-from algestim.inference.model import Model, is_native, within, work_of
+from algestim.inference.model import Model, is_native, work_of
 from algestim.inference.profile import trace_profile
-from algestim.models.likelihood.faces import check_size, score_equations
+from algestim.models.likelihood.cost import check_size
+from algestim.models.likelihood.critical import model_equations
 from algestim.models.likelihood.frame import centring
 from algestim.models.likelihood.landscape import Landscape
 from algestim.models.likelihood.long_score import is_long, roots_of_score
 from algestim.models.likelihood.points import Setting
-from algestim.models.likelihood.polynomials import Chart, exact
+from algestim.models.likelihood.polynomials import Chart
 from algestim.models.likelihood.problem import Problem
 from algestim.models.likelihood.verdict import search_region
 from algestim.runtime.work import Work
@@ -69,22 +70,19 @@ class ExactModel(Model):
         return float(landscape.heights((inverse @ (read_parameters(params, self.names) - origin))[None])[0])
 
     def information(self, params: Floats) -> Information:
-        held = [rule.powers[0][0] for rule in self._setting.problem.equalities if len(rule.powers) == 1]
-        return self._setting.local_shape(exact(np.asarray(params, float)), held)[0]
+        return self._setting.point_at(np.asarray(params, float)).information
 
     def search(self, **options: Unpack[SolverOptions]) -> Search:
         with work_of(options) as work:
             return search_region(self._setting, options, work)
 
     def score(self) -> System:
-        """The rational score equations, in the parameters and one Lagrange multiplier for each equality."""
-        problem, stem = self._setting.problem, "lambda"
-        while any(name.startswith(stem) for name in self.names):
-            stem = "_" + stem
-        products = [tuple((f, 1) for f, _ in rule.powers) for rule in problem.equalities]
-        constraints = [from_flint(problem.product(powers), self.names) for powers in products]
-        multipliers = [f"{stem}{k + 1}" for k in range(len(constraints))]
-        return score_equations(problem, list(self.names), constraints, multipliers)
+        """The rational score equations, in the parameters and one Lagrange multiplier for each equality.
+
+        Equalities that depend on each other have no unique multipliers. The equations then have none, and
+        say that the derivative along each tangent is zero.
+        """
+        return model_equations(self._setting.problem, self.names)
 
     def equations(self) -> System:
         """The score equations as polynomials: each denominator is lifted to one more unknown."""
@@ -92,17 +90,16 @@ class ExactModel(Model):
 
     def solve(self, **options: Unpack[SolverOptions]) -> Roots:
         """All complex critical points, with their Lagrange multipliers. Inequalities play no part."""
-        from algestim.models.likelihood.zeros import groebner_bound
         from algestim.roots.solve import solve
 
-        problem = self._setting.problem
-        check_size(problem, options)
-        system = self.score()
         with work_of(options) as work:
+            problem = self._setting.problem
+            check_size(problem, options)
+            system = self.score()
             long = is_native(options) and is_long(problem) and len(system.variables) == 1
             if long and (roots := roots_of_score(problem, system, work)):
                 return roots
-            return solve(system, bound=groebner_bound(system), **within(work, options))
+            return solve(system, **options)
 
     def ml_degree(self, **options: Unpack[SolverOptions]) -> int:
         generic = self._generic(np.random.default_rng(options.get("seed", 0)))

@@ -1,187 +1,173 @@
-"""The faces of a region, and the points of each at which ℓ could be highest."""
+"""The faces of a region: varieties such that every maximum is a critical point of one, at a smooth point.
+
+Take a maximum, and the inequalities that are equalities there. With the constraints they cut out a variety,
+which near the point lies in the region. The point is on one of its components, and is smooth there or lies
+on the singular locus, which is a smaller variety. So the faces are those components and, in turn, the
+components of their singular loci.
+"""
 
 from __future__ import annotations
 
-import contextlib
-import itertools
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from flint import fmpq_mpoly
 
-from algestim.algebra.derivatives import Derivatives, jacobian
-from algestim.algebra.expression import Expression, constant, symbols, total
-from algestim.algebra.polynomial import from_flint, ring, spell_count, to_flint
-from algestim.algebra.system import System
-from algestim.inference.model import is_native
-from algestim.models.core.matrices import determinant
-from algestim.models.likelihood.long_score import is_long, roots_of_score, zeros_of_logs
-from algestim.models.likelihood.polynomials import Chart
+from algestim.algebra.ideals.budget import Budget, OverBudgetError
+from algestim.algebra.ideals.components import Component, Patch, atlas, components
+from algestim.algebra.ideals.ideal import Ideal
+from algestim.algebra.polynomial import ring, spell_count
+from algestim.models.likelihood.polynomials import Chart, linear_coefficients
 from algestim.models.likelihood.problem import Problem
-from algestim.models.likelihood.zeros import Zeros, by_engine, eliminate, zeros_of
-from algestim.runtime.work import Work
-from algestim.search.statuses import weakest
+from algestim.runtime.deadline import check
 from algestim_bridges.errors import InputError
 
-if TYPE_CHECKING:
-    from algestim.roots.options import SolverOptions
-
 MAX_FACES = 5000
-MAX_PATHS = 20_000
-_MAX_EFFORT = 10**9  # paths times the cube of the unknowns, each denominator being one; some minutes
-_MAX_DEGREE = 5000  # in one unknown
-_CLEARED_TERMS = 20_000  # a score that would be longer over one denominator is left to the engine
+GEOMETRY_SECONDS = 3.0  # of exact algebra on the constraints, past which they are taken as written
+_SECONDS_PER_FACE = 0.01  # more of it
+_FEW_BARRIERS = 40  # with more, it does not pay to look for components on which one vanishes
 
 
-def score_equations(
-    problem: Problem, names: list[str], constraints: list[Expression], multipliers: list[str]
-) -> System:
-    """∇ℓ = Σ multiplier·∇constraint, with every constraint zero and no barrier zero."""
-    lagrangian = problem.expression(names) - total(
-        m * h for m, h in zip(symbols(multipliers), constraints, strict=True)
-    )
-    gradient = Derivatives(names).gradient(lagrangian)
-    scores = [gradient.get(name, constant(0)) for name in names]
-    barriers = tuple(from_flint(problem.factors[f], names) for f in sorted(problem.barriers))
-    return System((*scores, *constraints), (*names, *multipliers), nonzero=barriers)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Face:
-    """The zeros of the `curved` polynomials on a flat. `chart` leads from the flat to the whole problem."""
+    """The zeros of `equations`. `chart` solves the linear ones, and `problem` is in its coordinates."""
 
+    equations: tuple[fmpq_mpoly, ...]
     chart: Chart
     problem: Problem
-    curved: tuple[fmpq_mpoly, ...]
-    walls: int  # how many inequalities were made equalities
+    curved: tuple[fmpq_mpoly, ...]  # the other equations, in the chart's coordinates
+    is_interior: bool  # it comes from the constraints alone, and from no inequality or singular locus
+    # None on a flat, and where exact algebra was too slow. `patches` cover the smooth points of a component.
+    component: Component | None = None
+    patches: tuple[Patch, ...] = ()
+
+    @property
+    def dimension(self) -> int:
+        return self.component.dimension if self.component else max(self.chart.size - len(self.curved), 0)
+
+    def holds(self, polynomial: fmpq_mpoly) -> bool:
+        """Whether a polynomial is shown to vanish on all of the face."""
+        if (pulled := self.chart.pull(polynomial)).is_zero():
+            return True
+        if self.component:
+            return self.component.ideal.holds(polynomial, Budget(math.inf))
+        return any(divmod(pulled, equation)[1].is_zero() for equation in self.curved)
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    problem: Problem
 
     @cached_property
-    def names(self) -> list[str]:
-        return [f"x{j + 1}" for j in range(self.chart.size)]
+    def _interior(self) -> list[tuple[Face, list[Ideal]]]:
+        return list(self._split(self.problem.constraints, Budget(GEOMETRY_SECONDS), is_interior=True))
+
+    @property
+    def components(self) -> list[Face]:
+        """Of the set that the constraints cut out."""
+        return [face for face, _ in self._interior]
 
     @cached_property
-    def constraints(self) -> list[Expression]:
-        return [from_flint(polynomial, self.names) for polynomial in self.curved]
-
-    @cached_property
-    def system(self) -> System:
-        """Its unknowns start with the flat's. A face of one dimension or none needs no multipliers."""
-        size, count = self.chart.size, len(self.curved)
-        if not count or count < size - 1:
-            return score_equations(
-                self.problem, self.names, self.constraints, [f"m{k + 1}" for k in range(count)]
+    def faces(self) -> list[Face]:
+        """Every face on which ℓ has values, the smallest first."""
+        count = len(self._interior) * count_faces(self.problem)
+        if count > MAX_FACES:
+            raise InputError(
+                f"The region has up to {spell_count(count)} faces, each with paths of its own; the limit is "
+                f"{MAX_FACES:,}. Drop inequalities that cannot bind, or merge empty cells."
             )
-        plain = score_equations(self.problem, self.names, [], [])
-        tangent = [determinant([list(plain.equations), *self._normals])] if count < size else []
-        return System((*tangent, *self.constraints), plain.variables, nonzero=plain.nonzero)
+        walls = [self.problem.factors[f] for f in self.problem.walls]
+        budget = Budget(GEOMETRY_SECONDS + _SECONDS_PER_FACE * count)
+        found: dict[str, Face] = {}
+        untried: dict[str, int] = {}  # for each face, how many of the first walls have not cut it yet
+        todo = [(face, singular, 0) for face, singular in self._interior]
+        for face, singular, first in todo:  # which grows
+            key = f"{face.chart.images} {face.curved}"
+            if key not in found:
+                found[key] = face
+                for locus in singular:
+                    todo += [(*part, len(walls)) for part in self._split(locus.generators, budget)]
+            last, untried[key] = untried.get(key, len(walls)), min(first, untried.get(key, first))
+            for place in range(first, last if face.component or face.dimension else 0):
+                if not face.holds(walls[place]):
+                    todo += [
+                        (*part, place + 1) for part in self._split([*face.equations, walls[place]], budget)
+                    ]
+        return sorted(found.values(), key=lambda face: -face.dimension)[::-1]
 
-    @cached_property
-    def _normals(self) -> list[list[Expression]]:
-        return jacobian(self.constraints, self.names)
+    def section(self, face: Face, polynomial: fmpq_mpoly, budget: Budget) -> Iterator[Face]:
+        """The faces of the set on which a polynomial cuts a face."""
+        todo: list[Sequence[fmpq_mpoly]] = [[*face.equations, polynomial]]
+        while todo:
+            for part, singular in self._split(todo.pop(), budget):
+                yield part
+                todo += [locus.generators for locus in singular]
 
-    def zeros(self, options: SolverOptions, work: Work) -> Zeros:
-        """The critical points, and the singular points of the constraints, which multipliers would miss."""
-        size = self.chart.size
-        if not size:
-            return Zeros([()], 1)
-        if is_native(options) and not self.curved and is_long(self.problem):
-            check_size(self.problem, options)
-            if zeros := zeros_of_logs(self.problem, work):
-                return zeros
-            if roots := roots_of_score(self.problem, self.system, work):
-                return zeros_of(roots)
-        found = self._solve(self.system, options, work)
-        if len(self.system.variables) > size:
-            minors = [
-                determinant([[row[j] for j in columns] for row in self._normals])
-                for columns in itertools.combinations(range(size), len(self.curved))
-            ]
-            singular = System((*self.constraints, *minors), tuple(self.names), nonzero=self.system.nonzero)
-            more = self._solve(singular, options, work)
-            found.real += more.real
-            found.singular_curves = bool(more.curves)
-            found.certainty = weakest(found.certainty, more.certainty)
-        return found
+    def _split(
+        self, equations: Sequence[fmpq_mpoly], budget: Budget, *, is_interior: bool = False
+    ) -> Iterator[tuple[Face, list[Ideal]]]:
+        """The components of some zeros, each with its singular locus."""
+        check()
+        problem = self.problem
+        if (written := self._face(equations, is_interior)) is None:
+            return
+        if not written.curved:
+            yield written, []
+            return
+        nonzero = [problem.factors[f] for f in problem.barriers if len(problem.barriers) <= _FEW_BARRIERS]
+        try:
+            parts = components(Ideal.of(equations, problem.size, budget), nonzero, budget)
+            atlases = [atlas(part, nonzero, budget) for part in parts]
+        except OverBudgetError:
+            yield written, []
+            return
+        for part, (patches, singular) in zip(parts, atlases, strict=True):
+            if face := self._face(part.ideal.basis, is_interior, part, patches):
+                yield face, singular
 
-    def _solve(self, system: System, options: SolverOptions, work: Work) -> Zeros:
-        names, plain = system.variables, not any(system.equations)
-        degree = self.problem.barrier_degree
-        small = math.comb(degree + len(names), len(names)) < _CLEARED_TERMS or len(self.problem.barriers) < 25
-        if plain or (is_native(options) and small and degree < 150):
-            with contextlib.suppress(InputError):  # too many terms
-                parts = (*system.equations, *system.nonzero)
-                cleared = [to_flint(part, names, _CLEARED_TERMS)[0] for part in parts]
-                if found := eliminate(cleared[: len(system)], cleared[len(system) :], len(names), work):
-                    return found
-        check_size(self.problem, options)
-        return by_engine(system, options, work)
-
-
-def check_size(problem: Problem, options: SolverOptions) -> None:
-    """Refuse by the ML degree of generic factors (Catanese, Hoşten, Khetan and Sturmfels, 2006).
-
-    It is the coefficient of z^size in (1 − z)^size over the product of each 1 − degree·z.
-    """
-    size = problem.size
-    series = [(-1) ** k * math.comb(size, k) for k in range(size + 1)]
-    for factor in problem.barriers:
-        degree = int(problem.factors[factor].total_degree())
-        for k in range(1, size + 1):
-            series[k] += degree * series[k - 1]
-    affordable = (
-        _MAX_DEGREE if size == 1 else min(MAX_PATHS, _MAX_EFFORT // (size + len(problem.barriers)) ** 3)
-    )
-    if series[size] > (limit := options.get("max_paths") or affordable):
-        raise InputError(
-            f"This likelihood is too large to solve: its {len(problem.barriers):,} different logarithms and "
-            f"denominators could take {spell_count(series[size])} paths, and the limit is {limit:,}. "
-            "Round or bin the data, fix a parameter, or raise max_paths."
-        )
-
-
-def faces(problem: Problem, work: Work) -> Iterator[Face]:
-    """Every face on which ℓ has values, the whole region first. Linear equalities are already solved."""
-    walls = [problem.factors[f] for f in problem.walls]
-    branches = [
-        [problem.factors[f] for f, _ in rule.powers if f not in problem.barriers]
-        for rule in problem.equalities
-    ]
-    # Curved walls can meet in more than the expected dimension, but then they are singular there, and any
-    # `size` of them with independent normals already single out a point.
-    most = min(len(walls), problem.size)
-    count = math.prod(map(len, branches)) * sum(math.comb(len(walls), k) for k in range(most + 1))
-    if count > MAX_FACES:
-        raise InputError(
-            f"The region has up to {spell_count(count)} faces, each with paths of its own; the limit is "
-            f"{MAX_FACES:,}. Drop inequalities that cannot bind, or merge empty cells."
-        )
-    for active in range(most + 1):
-        for chosen, equalities in itertools.product(
-            itertools.combinations(walls, active), itertools.product(*branches)
-        ):
-            work.remaining()
-            if face := _face_of(problem, [*equalities, *chosen], active):
-                yield face
-
-
-def _face_of(problem: Problem, zeros: list[fmpq_mpoly], walls: int) -> Face | None:
-    """None if it is empty, or if ℓ has no value on it."""
-    chart = Chart.identity(problem.size)
-    while linear := [polynomial for polynomial in zeros if polynomial.total_degree() in (0, 1)]:
-        if (flat := Chart.solving(linear, chart.size)) is None:
+    def _face(
+        self,
+        equations: Sequence[fmpq_mpoly],
+        is_interior: bool,
+        component: Component | None = None,
+        patches: Sequence[Patch] = (),
+    ) -> Face | None:
+        """None if it is empty, or if its flat is outside the region."""
+        chart, rest = Chart.identity(self.problem.size), list(equations)
+        while linear := [polynomial for polynomial in rest if polynomial.total_degree() in (0, 1)]:
+            if (flat := Chart.solving(linear, chart.size)) is None:
+                return None
+            chart, rest = chart.then(flat), [flat.pull(polynomial) for polynomial in rest]
+        restricted = self.problem.restrict(chart)
+        if restricted is None or any(not rule.powers and rule.sign for rule in restricted.rules):
             return None
-        chart, zeros = chart.then(flat), [flat.pull(polynomial) for polynomial in zeros]
-    restricted = problem.restrict(chart)
-    if restricted is None or any(not rule.powers and rule.sign for rule in restricted.rules):
-        return None
-    curved = {}
-    for polynomial in zeros:
-        if not polynomial.is_zero():
-            radical = math.prod(
-                (f for f, _ in polynomial.factor_squarefree()[1]), start=ring(chart.size).constant(1)
-            )
-            curved[str(radical / radical.leading_coefficient())] = radical
-    return Face(chart, restricted, tuple(curved.values()), walls)
+        if not (curved := tuple(polynomial for polynomial in rest if not polynomial.is_zero())):
+            return Face(tuple(equations), chart, restricted, (), is_interior)
+        on_flat = tuple(_on_flat(patch, chart) for patch in patches)
+        return Face(tuple(equations), chart, restricted, curved, is_interior, component, on_flat)
+
+
+def _on_flat(patch: Patch, chart: Chart) -> Patch:
+    """A flat's coordinates are some of the old ones, so a tangent keeps just those entries."""
+    free = [chart.images.index(x) for x in ring(chart.size).gens()]
+    return Patch(
+        chart.pull(patch.minor),
+        tuple(map(chart.pull, patch.equations)),
+        tuple(tuple(chart.pull(tangent[j]) for j in free) for tangent in patch.tangents),
+    )
+
+
+def faces_by_walls(problem: Problem) -> list[int]:
+    """How many faces lie on no wall, on one, on two and so on, if only parallel walls fail to meet."""
+    walls = [problem.factors[f] for f in problem.walls]
+    counts = [1] + [0] * min(problem.size, len(walls))
+    for parallel in Counter(str(wall - linear_coefficients(wall, 0)[0]) for wall in walls).values():
+        counts = [own + parallel * fewer for own, fewer in zip(counts, [0, *counts], strict=False)]
+    return counts
+
+
+def count_faces(problem: Problem) -> int:
+    return sum(faces_by_walls(problem))

@@ -9,8 +9,8 @@ from flint import fmpq_mpoly
 from algestim.algebra.polynomial import from_flint
 from algestim.algebra.rationals import to_float
 from algestim.data.arrays import Floats
-from algestim.models.likelihood.polynomials import BITS
 from algestim.models.likelihood.problem import Problem
+from algestim.roots.exact.values import BITS
 from algestim.runtime.precision import working_bits
 from algestim.search.gauss_newton import Equations
 

@@ -8,9 +8,8 @@ from typing import Any
 from flint import arb
 
 from algestim.algebra.polynomial import ring
-from algestim.models.likelihood.polynomials import BITS, sign_of, value_at
 from algestim.models.likelihood.problem import Problem
-from algestim.models.likelihood.zeros import real_roots
+from algestim.roots.exact.values import BITS, dense, real_roots, sign_of, value_at
 from algestim.runtime.precision import working_bits
 
 
@@ -59,7 +58,7 @@ def _at_poles(problem: Problem, number: int) -> Iterator[Limit]:
         rest, order = division[0], order + 1
     if not order and weight > 0:
         return
-    for place in real_roots(factor):
+    for place in real_roots(dense(factor)):
         residue = value_at(above, [place]) / value_at(rest, [place])
         # An irreducible factor has simple roots, so it takes both signs.
         trends = {side: sign_of(residue) * side**order if order else -weight for side in (1, -1)}

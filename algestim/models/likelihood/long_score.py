@@ -10,9 +10,9 @@ from flint import arb
 
 from algestim.algebra.rationals import to_float
 from algestim.algebra.system import System
-from algestim.models.likelihood.polynomials import dense
 from algestim.models.likelihood.problem import Problem
-from algestim.models.likelihood.zeros import Zeros
+from algestim.roots.exact.values import dense
+from algestim.roots.exact.zeros import Zeros
 from algestim.roots.univariate.partial_fractions import Complexes, isolate, iterate, neighbours
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
@@ -37,7 +37,8 @@ def zeros_of_logs(problem: Problem, work: Work) -> Zeros | None:
     if (discs := isolate(np.concatenate(poles), masses, work)) is None:
         return None
     real = zip(discs.centers.real[discs.is_real].tolist(), discs.radii[discs.is_real].tolist(), strict=True)
-    return Zeros([(arb(center, radius),) for center, radius in real], len(discs.centers))
+    with working_bits():
+        return Zeros([(arb(center, radius),) for center, radius in real], len(discs.centers))
 
 
 def roots_of_score(problem: Problem, system: System, work: Work) -> Roots | None:

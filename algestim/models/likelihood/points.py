@@ -1,30 +1,34 @@
-"""What one real point of a face is to the user's problem: where it stands, how high, and of what kind."""
+"""What one real point of a face is to the user's problem: where it stands, and how high."""
 
 from __future__ import annotations
 
 import copy
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
-from flint import arb, arb_mat, fmpq, fmpq_mpoly
+from flint import arb, fmpq, fmpq_mat, fmpq_mpoly
 
 from algestim.algebra.polynomial import from_flint
+from algestim.algebra.rationals import to_float
 from algestim.data.arrays import Floats
-from algestim.models.likelihood.derivatives import derivatives_at
+from algestim.models.likelihood.faces import Face, Region
 from algestim.models.likelihood.frame import Gauge, standardise
-from algestim.models.likelihood.polynomials import BITS, Chart, sign_of, value_at
+from algestim.models.likelihood.polynomials import Chart, exact
 from algestim.models.likelihood.problem import Problem
+from algestim.models.likelihood.shape import Jets, information_along, kind_on_cone, midpoints
+from algestim.roots.exact.values import BITS, sign_of, value_at
 from algestim.runtime.precision import working_bits
 from algestim.search.candidates import EXCLUDED, Bounds, Candidate, enclose
 from algestim.search.information import Information
 from algestim.search.statuses import Kind
 
 _MAX_FLIPS = 10  # walls through one point whose sides are all tried
+_SINGULAR = "a singular point of the constraints"
 
 
 @dataclass(frozen=True)
@@ -47,30 +51,34 @@ class Setting:
         reduced, frame, gauge = standardise(solved)
         return cls(names, problem, flat.then(frame), reduced, gauge)
 
-    def local_shape(self, point: Sequence[Any], zeros: Sequence[int]) -> tuple[Information, Floats]:
-        """The information along the zeros of some factors, and the multiplier of each."""
-        size = len(self.names)
-        normals = [self.problem.factors[f] for f in zeros]
-        with working_bits(BITS):
-            gradient, hessian = derivatives_at(self.problem, list(map(arb, point)))
-            slopes = _floats([[value_at(p.derivative(j), point) for j in range(size)] for p in normals])
-            slopes = slopes.reshape(len(normals), size)
-            lengths = np.linalg.norm(slopes, axis=1) + 1e-300
-            multipliers = np.linalg.lstsq((slopes / lengths[:, None]).T, _floats(gradient))[0] / lengths
-            for multiplier, p in zip(multipliers.tolist(), normals, strict=True):
-                for i, j in itertools.product(range(size if p.total_degree() > 1 else 0), repeat=2):
-                    hessian[i, j] -= multiplier * arb(value_at(p.derivative(i).derivative(j), point))
-            # In the centred coordinates, taken before rounding, far-off data cannot make the matrix singular.
-            axes = arb_mat(size, self.chart.size, list(itertools.chain(*self.chart.slopes)))
-            centred = axes.transpose() * arb_mat(hessian.tolist()) * axes
-            matrix = -_floats(centred.entries()).reshape(self.chart.size, self.chart.size)
-        tangents = _null_space(slopes @ self.chart.affine[0], lengths, np.sqrt(np.abs(np.diag(matrix))))
-        return Information(tangents.T @ matrix @ tangents, self.chart.affine[0] @ tangents), multipliers
+    @cached_property
+    def region(self) -> Region:
+        assert self.reduced is not None
+        return Region(self.reduced)
+
+    @cached_property
+    def factors(self) -> list[fmpq_mpoly]:
+        """The user's factors in the reduced coordinates."""
+        return [self.chart.pull(factor) for factor in self.problem.factors]
+
+    def vanishing(self, face: Face) -> set[int]:
+        """The user's factors that are zero on all of a curved face. On a flat they need no mention."""
+        numbers = set(range(len(self.problem.factors))) - self.problem.barriers if face.curved else ()
+        return {f for f in numbers if face.holds(self.factors[f])}
+
+    def point_at(self, params: Floats) -> Point:
+        """The nearest point that obeys the linear equalities."""
+        size = self.chart.size
+        slopes = fmpq_mat(len(params), size, list(itertools.chain(*self.chart.slopes)))
+        shifts = [x - origin for x, origin in zip(exact(params), self.chart.carry([0] * size), strict=True)]
+        normal = slopes.transpose()
+        reduced = (normal * slopes).solve(normal * fmpq_mat(len(shifts), 1, shifts)).entries()
+        return Locator(self, Chart.identity(size))(reduced)
 
     def spell_wall(self, factor: int) -> str:
         wall = self.problem.factors[factor]
         level = value_at(wall, [0] * len(self.names))
-        number = f"{-level}" if level.q < 100 and abs(level.p) < 10**15 else f"{-float(arb(level)):.15g}"
+        number = f"{-level}" if level.q < 100 and abs(level.p) < 10**15 else f"{-to_float(level):.15g}"
         return f"{from_flint(wall - level, self.names)} = {number}"
 
 
@@ -79,13 +87,19 @@ class Point:
     """`signs` has the sign of each of the user's factors; `sure` says that no zero among them is a guess."""
 
     setting: Setting
-    coordinates: tuple[Any, ...]  # the user's parameters, as rationals or balls
+    reduced: tuple[Any, ...]  # the coordinates in the reduced problem, as rationals or balls
     signs: tuple[int, ...]
     sure: bool
+    is_critical: bool = True  # under the constraints alone, rather than only on a smaller face
+
+    @cached_property
+    def coordinates(self) -> tuple[Any, ...]:
+        """The user's parameters."""
+        return self.setting.chart.carry(self.reduced)
 
     @cached_property
     def params(self) -> Floats:
-        return _floats(self.coordinates)
+        return midpoints(self.coordinates)
 
     @cached_property
     def loglik(self) -> arb:
@@ -99,12 +113,68 @@ class Point:
     def admissible(self) -> bool:
         return self.setting.problem.admits(self.signs)
 
+    def lies_on(self, face: Face) -> bool:
+        with working_bits(BITS):
+            return not any(sign_of(value_at(equation, self.reduced)) for equation in face.equations)
+
+    @cached_property
+    def components(self) -> list[Face]:
+        """Those of the constraints through the point; for a point of a local search, the nearest."""
+        every = self.setting.region.components
+
+        @working_bits(BITS)
+        def misfit(face: Face) -> float:
+            return float(np.abs(midpoints([value_at(p, self.reduced) for p in face.equations])).sum())
+
+        return every if len(every) < 2 else list(filter(self.lies_on, every)) or [min(every, key=misfit)]
+
+    @cached_property
+    def held(self) -> Jets:
+        """The constraints of the first component."""
+        return Jets.of(self.components[0].equations if self.components else (), self.reduced)
+
+    @cached_property
+    def jet(self) -> Jets:
+        """That of the height."""
+        assert self.setting.reduced is not None
+        return Jets.of_loglik(self.setting.reduced, self.reduced)
+
+    @cached_property
+    def is_singular(self) -> bool:
+        """Whether the set that the constraints cut out is no manifold here."""
+        first, *more = self.components
+        return bool(more) or (bool(first.curved) and self.held.rank < len(self.reduced) - first.dimension)
+
+    @cached_property
+    def walls(self) -> list[int]:
+        """Those through the point, but for any that the constraints keep at zero."""
+        zeros, factors = [f for f in self.setting.problem.walls if not self.signs[f]], self.setting.factors
+        return [f for f in zeros if not all(face.holds(factors[f]) for face in self.components)]
+
     @cached_property
     def edges(self) -> list[int]:
-        """The walls through the point at which the region really ends."""
+        """The walls through the point across which a rule changes its verdict."""
         rules = [rule for rule in self.setting.problem.rules if rule.relation != "="]
         ending = {f for r in rules for f, power in r.powers if power % 2 or r.relation != ">="}
-        return [f for f in self.setting.problem.walls if f in ending and not self.signs[f]]
+        squared = dict.fromkeys(set(self.walls) - ending, 1)  # as in −x² ≥ 0, these too can hold the point
+        return [f for f in self.walls if f in ending or (self.admissible and not self.allows(squared))]
+
+    def allows(self, changes: dict[int, int]) -> bool:
+        """Whether the inequalities hold once some factors have these signs."""
+        signs = [changes.get(f, sign) for f, sign in enumerate(self.signs)]
+        return all(rule.holds(signs) for rule in self.setting.problem.rules if rule.relation != "=")
+
+    def _only_touches(self, wall: int) -> bool:
+        """Whether a wall is zero at this point alone, with the region's sign all round it."""
+        polynomial = self.setting.factors[wall]
+        if polynomial.total_degree() < 2 and not self.components[0].curved:
+            return False
+        jet = Jets.of([polynomial], self.reduced)
+        return any(
+            self.allows({wall: side})
+            and kind_on_cone(jet.times(-side), self.held, jet[:0], is_regular=True) is Kind.MAXIMUM
+            for side in (1, -1)
+        )
 
     @cached_property
     def is_limit(self) -> bool:
@@ -113,30 +183,31 @@ class Point:
             return False
         sides = itertools.product((1, -1, 0), repeat=len(self.edges))
         return len(self.edges) > _MAX_FLIPS or any(
-            self._admits(dict(zip(self.edges, s, strict=True))) for s in sides
+            self.allows(dict(zip(self.edges, s, strict=True))) for s in sides
         )
 
     @cached_property
     def is_smooth(self) -> bool:
-        """Whether the walls and equalities through it have independent normals, so that every side exists."""
-        problem, zeros = self.setting.problem, [f for f, sign in enumerate(self.signs) if not sign]
-        with working_bits(BITS):
-            slopes = [[problem.factors[f].derivative(j) for j in range(problem.size)] for f in zeros]
-            normals = _floats([[value_at(slope, self.coordinates) for slope in row] for row in slopes])
-        return bool(np.linalg.matrix_rank(normals) == len(zeros))
+        """Whether the walls through it cross each other and the constraints, so that every side exists."""
+        walls = Jets.of([self.setting.factors[f] for f in self.walls], self.reduced)
+        return not self.is_singular and (self.held + walls).rank == self.held.rank + len(walls)
 
     @property
     def label(self) -> str:
         return ", ".join(map(self.setting.spell_wall, self.edges))
 
-    def _admits(self, changes: dict[int, int], *, closed: bool = False) -> bool:
-        return self.setting.problem.admits(
-            [changes.get(f, s) for f, s in enumerate(self.signs)], closed=closed
-        )
+    @cached_property
+    def face(self) -> str:
+        """The piece of the boundary; empty at a critical point that is inside or outside the region."""
+        if self.is_singular:
+            return f"{_SINGULAR}, with {self.label}" if self.edges else _SINGULAR
+        if self.is_critical and (not self.admissible or all(map(self._only_touches, self.edges))):
+            return ""
+        return self.label or ", ".join(map(self.setting.spell_wall, self.walls)) or _SINGULAR
 
     def coincides(self, other: Point) -> bool:
         with working_bits(BITS):
-            return not any(sign_of(a - b) for a, b in zip(self.coordinates, other.coordinates, strict=True))
+            return not any(sign_of(a - b) for a, b in zip(self.reduced, other.reduced, strict=True))
 
     def is_near(self, other: Point) -> bool:
         """To the accuracy of a local search, in the standard frame."""
@@ -145,45 +216,35 @@ class Point:
         return bool((np.abs(self.params - other.params) <= room).all())
 
     @cached_property
-    def _shape(self) -> tuple[Information, dict[int, float]]:
-        problem = self.setting.problem
-        held = {f for rule in problem.equalities for f, _ in rule.powers if not self.signs[f]}
-        zeros = sorted(held.union(self.edges if self.admissible else ()))
-        information, multipliers = self.setting.local_shape(self.coordinates, zeros)
-        return information, dict(zip(zeros, multipliers.tolist(), strict=True))
-
-    @property
     def information(self) -> Information:
-        return self._shape[0]
-
-    def _kind_on_face(self) -> Kind:
-        """A mode also falls as it leaves each wall for the region."""
-        information, multipliers = self._shape
-        rises = any(
-            multipliers[wall] * side > 0 and self._admits({wall: side}, closed=True)
-            for wall in self.edges
-            for side in (1, -1)
-        )
-        return Kind.MAXIMUM if information.kind() is Kind.MAXIMUM and not rises else Kind.SADDLE
+        """Along the constraints, and along the boundary for a point on it."""
+        walls = [self.setting.factors[f] for f in self.edges] if self.face else []
+        is_curved = self.components[0].curved or any(wall.total_degree() > 1 for wall in walls)
+        if self.is_singular or (walls and is_curved and not self.is_smooth):  # there is no tangent space
+            return Information(np.full((len(self.params),) * 2, np.nan))
+        along = information_along(self.jet, self.held + Jets.of(walls, self.reduced))
+        assert along.directions is not None
+        unit = to_float(self.setting.gauge.unit)
+        return Information(along.matrix * unit, self.setting.chart.affine[0] @ along.directions)
 
     def bounds(self) -> Bounds:
         """On the height, which ranks as ℓ does and keeps its digits beside a large constant."""
         if not self.admissible and self.sure:
             return EXCLUDED
-        lower, upper = enclose(self.height)
+        with working_bits(BITS):
+            lower, upper = enclose(self.height)
         return lower if self.sure else -math.inf, upper
 
-    def candidate(self) -> Candidate:
+    def candidate(self, kind: Callable[[], Kind]) -> Candidate:
         problem = self.setting.problem
         domain = [rule for rule in problem.rules if all(f in problem.weights for f, _ in rule.powers)]
         defined = self.admissible or all(rule.holds(self.signs) for rule in domain if rule.relation == ">")
-        on_face = self.admissible and bool(self.edges)
         return Candidate(
             self.params,
             float(self.loglik) if defined else math.nan,
             self.admissible,
-            self.label if on_face else "",
-            self._kind_on_face() if on_face else None,
+            self.face,
+            _Later(cache(kind)),
             _Later(lambda: self.information),
             _Later(self.bounds),
         )
@@ -203,34 +264,15 @@ class _Later:
 
 
 class Locator:
-    """Turns the coordinates of a flat into `Point`s; on it, the `curved` polynomials are known to vanish."""
+    """Turns the coordinates of a flat into `Point`s. The factors in `zeros` are known to vanish at them."""
 
-    def __init__(self, setting: Setting, chart: Chart, curved: Sequence[fmpq_mpoly] = ()) -> None:
-        self._setting, self._chart = setting, setting.chart.then(chart)
-        pulled = [self._chart.pull(factor) for factor in setting.problem.factors]
-        self._factors = [p * 0 if any(divmod(p, h)[1].is_zero() for h in curved) else p for p in pulled]
+    def __init__(self, setting: Setting, chart: Chart, zeros: Collection[int] = ()) -> None:
+        self._setting, self._chart = setting, chart
+        self._factors = [chart.pull(p * 0 if f in zeros else p) for f, p in enumerate(setting.factors)]
 
-    def __call__(self, coordinates: Sequence[Any]) -> Point:
+    def __call__(self, coordinates: Sequence[Any], *, is_critical: bool = True) -> Point:
         with working_bits(BITS):
             values = [value_at(factor, coordinates) for factor in self._factors]
-        signs = tuple(map(sign_of, values))
+            signs = tuple(map(sign_of, values))
         sure = all(sign or value == 0 for sign, value in zip(signs, values, strict=True))
-        return Point(self._setting, self._chart.carry(coordinates), signs, sure)
-
-
-def _floats(values: Any) -> Floats:
-    """Midpoints, with zero for a ball that holds it."""
-    table = np.array(values, object)
-    numbers = [float(arb(v) if isinstance(v, fmpq) else v) if sign_of(v) else 0.0 for v in table.flat]
-    return np.reshape(numbers, table.shape)
-
-
-def _null_space(normals: Floats, lengths: Floats, sizes: Floats) -> Floats:
-    """Tangents that are orthonormal once each coordinate is measured in its own `sizes`."""
-    normals = normals[np.linalg.norm(normals, axis=1) > 1e-12 * lengths]  # the others the chart has solved
-    if not len(normals):
-        return np.eye(len(sizes))
-    sizes = np.where(sizes > 0, sizes, 1)
-    scaled = normals / sizes
-    _, values, turn = np.linalg.svd(scaled / np.linalg.norm(scaled, axis=1, keepdims=True))
-    return np.asarray(turn[(values > 1e-10).sum() :].T / sizes[:, None])
+        return Point(self._setting, self._chart.carry(coordinates), signs, sure, is_critical)

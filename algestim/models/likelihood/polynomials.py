@@ -8,30 +8,13 @@ from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat, fmpq_mpoly, fmpq_poly
+from flint import fmpq, fmpq_mat, fmpq_mpoly
 
 from algestim.algebra.polynomial import ring
 from algestim.algebra.rationals import rational, to_float
 from algestim.data.arrays import Floats
+from algestim.roots.exact.values import BITS, value_at
 from algestim.runtime.precision import working_bits
-
-BITS = 256  # of the ball arithmetic on exact polynomials
-
-
-def value_at(polynomial: fmpq_mpoly, point: Sequence[Any]) -> Any:
-    """The value at rationals, at balls or at a mixture of both."""
-    value = fmpq(0)
-    for powers, term in polynomial.terms():
-        for x, power in zip(point, powers, strict=False):
-            for _ in range(power):  # flint's ** has no value at a real ball that holds zero
-                term = term * x
-        value = value + term
-    return value
-
-
-def sign_of(value: Any) -> int:
-    """Zero also for a ball that holds zero."""
-    return int(value > 0) - int(value < 0)
 
 
 def linear_coefficients(polynomial: fmpq_mpoly, size: int) -> list[fmpq]:
@@ -54,12 +37,6 @@ def complete_squares(quadratic: fmpq_mpoly) -> tuple[list[tuple[fmpq, fmpq_mpoly
         squares.append((multiple, slope / (2 * multiple)))
         quadratic = quadratic - multiple * squares[-1][1] ** 2
     return squares, quadratic
-
-
-def dense(polynomial: fmpq_mpoly, unknown: int = 0) -> fmpq_poly:
-    """A polynomial that holds this unknown alone."""
-    coefficients = {int(powers[unknown]): c for powers, c in polynomial.terms()}
-    return fmpq_poly([coefficients.get(power, 0) for power in range(max(coefficients) + 1)])
 
 
 def exact(values: Floats) -> list[fmpq]:

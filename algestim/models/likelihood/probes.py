@@ -11,6 +11,7 @@ from flint import fmpq, fmpq_mat, fmpq_mpoly
 
 from algestim.algebra.polynomial import ring
 from algestim.data.arrays import Floats
+from algestim.models.likelihood.critical import lagrange_equations
 from algestim.models.likelihood.faces import Face
 from algestim.models.likelihood.landscape import Landscape
 from algestim.models.likelihood.line import Limit, open_ends
@@ -87,7 +88,7 @@ class Summit:
 
 def summits(face: Face, starts: Floats) -> Iterator[Summit]:
     """The distinct heights that Newton's method reaches on a face from points of the whole problem."""
-    size, system = face.chart.size, face.system
+    size, system = face.chart.size, lagrange_equations(face)[0]
     equations, landscape = Equations(system.equations, system.variables), Landscape(face.problem)
     points = np.zeros((len(starts), len(system.variables)))
     points[:, :size] = face.chart.locate(starts)

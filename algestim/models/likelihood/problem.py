@@ -12,7 +12,8 @@ from flint import acb, arb, fmpq, fmpq_mpoly
 
 from algestim.algebra.expression import Expression, log, total
 from algestim.algebra.polynomial import from_flint, ring
-from algestim.models.likelihood.polynomials import BITS, Chart, linear_coefficients, sign_of, value_at
+from algestim.models.likelihood.polynomials import Chart, linear_coefficients
+from algestim.roots.exact.values import BITS, sign_of, value_at
 from algestim.runtime.precision import working_bits
 
 Powers = tuple[tuple[int, int], ...]  # (number of a factor, its power)
@@ -65,6 +66,12 @@ class Problem:
         return [rule for rule in self.rules if rule.relation == "="]
 
     @cached_property
+    def constraints(self) -> list[fmpq_mpoly]:
+        """A polynomial for each equality, without repeated factors or those that cannot vanish."""
+        rules = self.equalities
+        return [self.product(tuple((f, 1) for f, _ in r.powers if f not in self.barriers)) for r in rules]
+
+    @cached_property
     def merged_fractions(self) -> dict[Powers, fmpq_mpoly]:
         merged: dict[Powers, fmpq_mpoly] = {}
         for above, below in self.fractions:
@@ -75,6 +82,11 @@ class Problem:
     def constant(self) -> fmpq:
         """The constant term among the fractions."""
         return linear_coefficients(self.merged_fractions.get((), ring(self.size).constant(0)), 0)[0]
+
+    @property
+    def is_constant(self) -> bool:
+        fractions = self.merged_fractions.items()
+        return not self.weights and all(not below and above.is_constant() for below, above in fractions)
 
     @cached_property
     def known_signs(self) -> dict[int, int]:

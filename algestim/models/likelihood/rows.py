@@ -15,6 +15,7 @@ from algestim.algebra.expression import Expression
 from algestim.algebra.polynomial import ring, to_flint
 from algestim.algebra.rationals import to_float
 from algestim.data.arrays import Floats
+from algestim.runtime.precision import working_bits
 from algestim_bridges.errors import InputError
 
 MAX_DISTINCT_TERMS = 20_000  # logarithms, denominators or conditions that differ from row to row
@@ -86,7 +87,8 @@ class Rows:
     def log_sizes(self, polynomial: fmpq_mpoly) -> Floats:
         """The logarithm of its size, taken factor by factor so that no product overflows."""
         scale, factors = polynomial.factor()
-        logs = np.array([float(arb(abs(scale) or 1).log())])
+        with working_bits():
+            logs = np.array([float(arb(abs(scale) or 1).log())])
         with np.errstate(divide="ignore"):
             return sum((int(power) * np.log(np.abs(self.floats(factor))) for factor, power in factors), logs)
 

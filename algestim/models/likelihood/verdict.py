@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,17 +14,22 @@ from algestim.algebra.polynomial import ring
 from algestim.data.arrays import Floats
 from algestim.inference.model import is_native
 from algestim.models.likelihood.concave import concave_maximum
+from algestim.models.likelihood.critical import critical_points, level_samples
 from algestim.models.likelihood.escape import falls_everywhere
-from algestim.models.likelihood.faces import Face, faces
+from algestim.models.likelihood.faces import Face
 from algestim.models.likelihood.landscape import Landscape
 from algestim.models.likelihood.line import Limit, open_ends
+from algestim.models.likelihood.modes import kind_of
 from algestim.models.likelihood.points import Locator, Point, Setting
 from algestim.models.likelihood.polynomials import Chart, exact
 from algestim.models.likelihood.probes import idle_direction, summits, unbounded_line
 from algestim.models.likelihood.problem import Problem
+from algestim.models.likelihood.shape import Jets, midpoints
+from algestim.roots.exact.values import BITS
+from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
-from algestim.search.candidates import Search, no_maximum, not_identified
-from algestim.search.statuses import Optimality, weakest
+from algestim.search.candidates import Search, coverage_by, no_maximum, not_identified
+from algestim.search.statuses import Kind, Optimality, weakest
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -44,7 +49,7 @@ _FOUND = {
 
 def search_region(setting: Setting, options: SolverOptions, work: Work) -> Search:
     problem = setting.reduced
-    if problem is None or any(not rule.powers for rule in problem.rules):
+    if problem is None or any(not rule.powers for rule in problem.rules) or not setting.region.components:
         raise InputError(_EMPTY)
     if direction := idle_direction(problem):
         return _search_across(setting, direction, options, work)
@@ -55,7 +60,9 @@ def search_region(setting: Setting, options: SolverOptions, work: Work) -> Searc
         certainty = Optimality.PROVED if found.proved and point.sure else Optimality.NUMERICAL
         if point.admissible:
             reason = "The likelihood is concave on a convex region, so its local maximum is the global one."
-            return Search([point.candidate()], certainty, reason, unrivalled=True, scope="in the region")
+            return Search(
+                [point.candidate(_is_mode)], certainty, reason, unrivalled=True, scope="in the region"
+            )
         if point.is_limit:
             return _open_edge(point, certainty)
     survey = _Survey(setting, problem, options, work)
@@ -72,31 +79,40 @@ class _Survey:
     points: list[Point] = field(default_factory=list)
     anchors: list[Floats] = field(default_factory=list)  # all real zeros, in the reduced coordinates
     unsettled: list[Face] = field(default_factory=list)  # with curves of critical points, or lost paths
-    curve_heights: list[arb] = field(default_factory=list)
+    curve_heights: list[tuple[arb, Face]] = field(default_factory=list)
     certainty: Optimality = Optimality.PROVED
     degree: int = 0
 
     def visit_faces(self) -> None:
-        listed = list(faces(self.problem, self.work))
-        # Small faces go first, since on them a point's zeros are known rather than guessed.
-        for done, face in enumerate(reversed(listed)):
-            self.work.report("Solving faces", done, len(listed))
-            zeros = face.zeros(self.options, self.work)
-            certainty = Optimality.UNKNOWN if zeros.singular_curves else zeros.certainty
+        faces = self.setting.region.faces
+        # Small faces come first, since on them a point's zeros are known rather than guessed.
+        for done, face in enumerate(faces):
+            self.work.report("Solving faces", done, len(faces))
+            zeros = critical_points(face, self.options, self.work)
+            certainty = weakest(Optimality.PROVED, *(coverage_by(claim)[0] for claim in zeros.completeness))
             self.certainty = weakest(self.certainty, certainty)
-            self.degree += 0 if face.walls else zeros.count
-            self.curve_heights += [face.problem.loglik(point) for point in zeros.curves]
+            self.degree += zeros.count if face.is_interior else 0
+            self.curve_heights += [(face.problem.loglik(point), face) for point in zeros.curves]
             if zeros.curves or certainty is Optimality.UNKNOWN:
                 self.unsettled.append(face)
-            locate, earlier = Locator(self.setting, face.chart, face.curved), list(self.points)
+            locate, earlier = (
+                Locator(self.setting, face.chart, self.setting.vanishing(face)),
+                len(self.points),
+            )
             for coordinates in zeros.real:
-                self.anchors.append(np.array([float(arb(value)) for value in face.chart.carry(coordinates)]))
-                point = locate(coordinates)
-                relevant = (
-                    not face.walls or not point.sure or (point.edges and (point.admissible or point.is_limit))
-                )
-                if relevant and not any(map(point.coincides, earlier)):
-                    self.points.append(point)
+                self._add(locate(coordinates, is_critical=face.is_interior), earlier)
+
+    def _add(self, point: Point, earlier: int) -> None:
+        """A point can be critical on several faces; the first `earlier` points are those of other faces."""
+        self.anchors.append(midpoints(point.reduced))
+        if point.sure and not (point.is_critical or point.admissible or point.is_limit):
+            return
+        for place, twin in enumerate(self.points[:earlier]):
+            if point.coincides(twin):
+                kept = point if point.sure and not twin.sure else twin
+                self.points[place] = replace(kept, is_critical=point.is_critical or twin.is_critical)
+                return
+        self.points.append(point)
 
     @cached_property
     def _searches(self) -> tuple[Floats, Floats]:
@@ -108,6 +124,7 @@ class _Survey:
         starts = landscape.scatter(rng, anchors)
         return starts, landscape.climb(starts, rng)
 
+    @working_bits(BITS)
     def verdict(self) -> Search:
         size = self.problem.size
         ends = open_ends(self.problem) if size == 1 else []
@@ -124,8 +141,9 @@ class _Survey:
         top = max((point.height for point in attained), key=arb.mid, default=arb(-math.inf))
         slack = _SLACK * (1 + abs(float(top))) if attained else 0
         certainty = self.certainty
-        if any(not height < top - slack for height in self.curve_heights):
-            reached = all(height < top + slack for height in self.curve_heights)
+        rivals = [(height, face) for height, face in self.curve_heights if not height < top - slack]
+        if heights := [height for height, face in rivals if not (closed and self._adds_nothing(face))]:
+            reached = all(height < top + slack for height in heights)
             certainty = weakest(certainty, Optimality.NUMERICAL if reached else Optimality.UNKNOWN)
 
         limits: list[tuple[arb, Point | Limit]] = [(end.value, end) for end in ends]
@@ -146,7 +164,9 @@ class _Survey:
         if (not closed or certainty is Optimality.UNKNOWN) and (higher := self._higher_than(top)):
             if closed and not limits:  # a maximum exists, so it is among the missing roots
                 reason = f"{_FOUND[certainty]}. The estimate comes from a local search."
-                return Search([higher.candidate()], Optimality.UNKNOWN, reason, scope="near a local search")
+                return Search(
+                    [higher.candidate(_is_mode)], Optimality.UNKNOWN, reason, scope="near a local search"
+                )
             return self._outdone(higher, weakest(certainty, Optimality.NUMERICAL))
         if not attained:
             if closed and certainty is not Optimality.UNKNOWN:
@@ -167,23 +187,53 @@ class _Survey:
                 f"{_FOUND[certainty]}, but the likelihood may be higher at infinity or along an open edge. "
                 "Local searches found no higher point; bounds on the parameters would settle it."
             )
-        listed = {point: point.candidate() for point in self.points if not (point.is_limit and point.edges)}
-        coverage = certainty if closed else Optimality.UNKNOWN
-        leaders = [listed[point] for point in _leaders(self.points)]
-        return Search(list(listed.values()), coverage, reason, degree=self.degree, leaders=leaders)
+        coverage, leaders = certainty if closed else Optimality.UNKNOWN, _leaders(self.points)
+        others = np.reshape(self.anchors, (len(self.anchors), size))
+        highest_of_all = leaders if coverage is not Optimality.UNKNOWN else []
+        listed = {
+            point: point.candidate(_is_mode if point in highest_of_all else partial(kind_of, point, others))
+            for point in self.points
+            if not (point.is_limit and point.edges)
+        }
+        best = [listed[point] for point in leaders]
+        return Search(list(listed.values()), coverage, reason, degree=self.degree, leaders=best)
 
     def _follow_curves(self) -> list[tuple[Point, Floats]]:
         """Real points on curves of critical points, with their tangents. Missed isolated ones are kept."""
         ridges = []
+        for face, points in self._level_points.items():
+            for point in points:
+                if point.admissible and all(face.holds(self.setting.factors[f]) for f in point.walls):
+                    tangent = Jets.of(face.equations, point.reduced).tangents()[:, 0]
+                    ridges.append((point, self.setting.chart.affine[0] @ tangent))
         for face in self.unsettled:
-            locate = Locator(self.setting, face.chart, face.curved)
+            locate = Locator(self.setting, face.chart, self.setting.vanishing(face))
             for summit in summits(face, np.vstack(self._searches)):
-                point = locate(exact(summit.coordinates))
+                point = locate(exact(summit.coordinates), is_critical=face.is_interior)
                 if point.admissible and summit.ridge is not None:
                     ridges.append((point, self.setting.chart.then(face.chart).affine[0] @ summit.ridge))
                 elif point.admissible and not any(map(point.is_near, self.points)):
                     self.points.append(replace(point, sure=False))
         return ridges
+
+    @cached_property
+    def _level_points(self) -> dict[Face, list[Point]]:
+        """The `level_samples` of each face on which ℓ is constant."""
+        found = {}
+        for face in {face: None for _, face in self.curve_heights} if self.problem.size > 1 else ():
+            if (samples := level_samples(face)) is not None and not samples.curves:
+                locate = Locator(self.setting, face.chart, self.setting.vanishing(face))
+                found[face] = list(map(locate, samples.real))
+        return found
+
+    def _adds_nothing(self, face: Face) -> bool:
+        """Whether ℓ is constant on a face, and each piece of it in the region ends on smaller faces.
+
+        Those then show its height, and two ends show as a tie. Redundant inequalities give such faces.
+        """
+        return face in self._level_points and all(
+            point.sure and not (point.admissible or point.is_limit) for point in self._level_points[face]
+        )
 
     def _is_approached(self, point: Point) -> bool:
         """A singular point of an open edge may lie apart from the region, so it needs a witness."""
@@ -192,8 +242,9 @@ class _Survey:
 
     def _higher_than(self, height: arb) -> Point | None:
         """An admissible point above `height`, confirmed in exact arithmetic."""
-        held = [self.problem.factors[f] for rule in self.problem.equalities for f, _ in rule.powers]
-        locate = Locator(self.setting, self._identity, held)
+        problem, held = self.setting.problem, self.problem.equalities
+        zeros = {f for rule in problem.equalities for f, _ in rule.powers} - problem.barriers
+        locate = Locator(self.setting, self._identity, zeros)
         # On a curved equality the points are only close, so they must win by a margin.
         margin = (1e-6 if held else _SLACK) * (1 + abs(float(height))) if height.is_finite() else 0
         points = (locate(exact(climber)) for climber in self._searches[1])
@@ -209,9 +260,7 @@ class _Survey:
         if isinstance(limit.place, float):
             place = np.where(steps == 0, chart.affine[1], np.copysign(math.inf, steps))
         else:
-            place = np.array(
-                [0.0 if 0 in arb(value) else float(arb(value)) for value in chart.carry([limit.place])]
-            )
+            place = midpoints(chart.carry([limit.place]))
         does = "grows without bound" if limit.value is None else "approaches its supremum only"
         return no_maximum(
             f"The likelihood {does} as the parameters tend to {_spell(names, place)}.",
@@ -230,6 +279,10 @@ class _Survey:
             direction=_direction(self.setting.names, point.params - starts[0]),
             certainty=certainty,
         )
+
+
+def _is_mode() -> Kind:
+    return Kind.MAXIMUM
 
 
 def _leaders(points: list[Point]) -> list[Point]:

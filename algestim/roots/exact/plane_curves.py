@@ -3,11 +3,18 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from flint import fmpq_mpoly, fmpq_poly, fmpz_poly, nmod_poly
+from flint import acb, fmpq, fmpq_mpoly, fmpq_poly, fmpz_poly, nmod_poly
+
+from algestim.roots.exact.values import BITS, dense, real_roots
+from algestim.roots.exact.zeros import Zeros
+from algestim.runtime.child import stoppable
+from algestim.runtime.precision import working_bits
 
 _MAX_BITS = 4e7  # of the resultant
+_QUICK_BITS = 2e5  # a longer one is worked on in a process that can be stopped
 _MAX_EFFORT = 2e8  # those bits times both degrees in y; about a second
 _PRIME = 2**61 - 1
 _SHEARS = (0, 1, -2, 3, -7, 19)
@@ -34,11 +41,61 @@ class Crossing:
         return _vanish(self.minimal, value)
 
 
-def crossings(first: fmpq_mpoly, second: fmpq_mpoly, x: int, y: int) -> list[Crossing] | None:
-    """The common points of two curves with no common factor, in the unknowns x and y; None if too large."""
+def plane_zeros(equations: list[list[fmpq_mpoly]], nonzero: list[fmpq_mpoly], x: int, y: int) -> Zeros | None:
+    """Of equations in the unknowns x and y, each given as its irreducible factors; None if too large."""
+    pairs = ((curve, other) for curve in equations[0] for others in equations[1:] for other in others)
+    heavy = any(_QUICK_BITS < _resultant_bits(*pair, x, y) <= _MAX_BITS for pair in pairs)
+    return stoppable(_plane_zeros, equations, nonzero, x, y, heavy=heavy)
+
+
+def _plane_zeros(
+    equations: list[list[fmpq_mpoly]], nonzero: list[fmpq_mpoly], x: int, y: int
+) -> Zeros | None:
+    """Each factor of the first equation is a curve of zeros, or crosses another equation."""
+    (factors, *others), found = equations, Zeros()
+    for place, curve in enumerate(factors):
+        if not (cutting := [parts for parts in others if curve not in parts]):
+            found.curves += _points_on(curve, x, y)
+            continue
+        filters = [math.prod(parts) for parts in cutting[1:]]
+        for number, second in enumerate(cutting[0]):
+            if (met := _crossings(curve, second, x, y)) is None:
+                return None
+            avoided = [*nonzero, *factors[:place], *cutting[0][:number]]
+            for crossing in met:
+                on = partial(crossing.lies_on, x=x, y=y)
+                if all(map(on, filters)) and not any(map(on, avoided)):
+                    found.count += crossing.minimal.degree()
+                    found.real += _real_points(crossing)
+    return found
+
+
+def _real_points(crossing: Crossing) -> list[tuple[Any, Any]]:
+    """Evaluating the large coefficients cancels about as many bits as they have."""
+    with working_bits(2 * BITS + 2 * crossing.below.height_bits() + 8 * crossing.below.degree()):
+        heights = [
+            (t, crossing.above(t) / crossing.below(t)) for t in real_roots(fmpq_poly(crossing.minimal))
+        ]
+    return [(t + crossing.shear * y, +y) for t, y in heights]
+
+
+def _points_on(curve: fmpq_mpoly, x: int, y: int) -> list[tuple[acb, acb]]:
+    """All those on one line, since over the complex numbers the curve may fall into several."""
+    place = fmpq(7919, 10007)
+    if curve.degrees()[y] > 0:
+        return [(acb(place), root) for root, _ in dense(curve.subs({x: place}), y).complex_roots()]
+    return [(root, acb(place)) for root, _ in dense(curve, x).complex_roots()]
+
+
+def _resultant_bits(first: fmpq_mpoly, second: fmpq_mpoly, x: int, y: int) -> int:
     degrees = [int(curve.total_degree()) for curve in (first, second)]
-    bits = [max(row.height_bits() for row in _rows(curve, x, y, 0)) + 8 for curve in (first, second)]
-    if (size := math.prod(degrees) * (degrees[0] * bits[1] + degrees[1] * bits[0])) > _MAX_BITS:
+    bits = [int(max(row.height_bits() for row in _rows(curve, x, y, 0))) + 8 for curve in (first, second)]
+    return math.prod(degrees) * (degrees[0] * bits[1] + degrees[1] * bits[0])
+
+
+def _crossings(first: fmpq_mpoly, second: fmpq_mpoly, x: int, y: int) -> list[Crossing] | None:
+    """The common points of two curves with no common factor, in the unknowns x and y; None if too large."""
+    if (size := _resultant_bits(first, second, x, y)) > _MAX_BITS:
         return None
     for shear in _SHEARS:
         pair = sorted((_rows(curve, x, y, shear) for curve in (first, second)), key=len, reverse=True)
