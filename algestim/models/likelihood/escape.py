@@ -1,10 +1,10 @@
 """Prove that ℓ falls to −∞ at infinity and at every pole, so that its maximum lies among the candidates.
 
-Along a sequence that escapes, give each polynomial its order of growth: the limit of log|p| over the
-largest of log|unknown| and −log|barrier|. Orders add under products, and in a sum that is zero the highest
-order is shared by a positive and a negative term. If no orders can obey these rules and keep ℓ from falling,
-no such sequence exists. That is a small integer program. Finding orders proves nothing, as the rules are
-only necessary.
+Otherwise it would not fall along some algebraic curve that escapes (the curve selection lemma). There each
+polynomial grows as a power of the curve's parameter, whose exponent is its order. The rate is the highest
+order of an unknown or of the reciprocal of a barrier. Orders add under products, and in a sum that is zero
+each term is matched by one at least as large that can have the other sign. If no orders obey these rules and
+keep ℓ from falling, there is no such curve. Finding orders proves nothing, as the rules are only necessary.
 """
 
 import itertools
@@ -13,21 +13,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 from flint import fmpq_mat, fmpq_mpoly
 
+from algestim.algebra.disjunctions import CONSTANT, is_impossible
 from algestim.algebra.polynomial import ring
-from algestim.algebra.rationals import independent_columns, to_float
+from algestim.algebra.rationals import independent_columns
 from algestim.models.likelihood.polynomials import complete_squares, linear_coefficients
 from algestim.models.likelihood.problem import Builder, Powers, Problem
 
 _MAX_TERMS = 1500  # in all sums together; more are not attempted
 _MAX_SUBSETS = 3000  # of linear factors, searched for dependencies
 _FEW_FORMS = 12
-_MAX_NODES = 3000
-_LEAST_ORDER = 1e-3  # a positive order is a ratio of whole numbers, the lower one at most degree^unknowns
-_INFEASIBLE = 2  # scipy's status
-_RATIONAL_PART = -1  # stands among the factors for the sum of all fractions
 
 
 @dataclass(frozen=True)
@@ -154,42 +150,11 @@ def _add_linear_dependencies(sums: _Sums) -> None:
             sums.identities.append(list(map(_Term, signs, subset)))
 
 
-class _Program:
-    """Linear constraints on real and on 0/1 unknowns."""
-
-    def __init__(self) -> None:
-        self.ranges: list[tuple[float, float, bool]] = []
-        self.rows: list[tuple[list[tuple[int, float]], float]] = []
-
-    def unknown(self, low: float = 0, high: float = 1, *, whole: bool = True) -> int:
-        self.ranges.append((low, high, whole))
-        return len(self.ranges) - 1
-
-    def at_least(self, floor: float, *parts: tuple[int, float]) -> None:
-        self.rows.append((list(parts), floor))
-
-    def may_be_feasible(self) -> bool:
-        from scipy.optimize import milp
-        from scipy.sparse import coo_array
-
-        entries = [(value, i, j) for i, (parts, _) in enumerate(self.rows) for j, value in parts]
-        values, rows, columns = zip(*entries, strict=True)
-        matrix = coo_array((values, (rows, columns)), (len(self.rows), len(self.ranges)), dtype=float)
-        low, high, whole = np.array(self.ranges, float).T
-        answer = milp(
-            np.zeros(len(low)),
-            integrality=whole,
-            bounds=(low, high),
-            constraints=(matrix, [floor for _, floor in self.rows], np.inf),
-            options={"node_limit": _MAX_NODES},
-        )
-        return bool(answer.status != _INFEASIBLE)
-
-
 def _escapes(sums: _Sums, spellings: list[list[_Term]], *, rising: bool = False) -> bool:
-    """Whether orders exist with the rational part rising to +∞, or else with ℓ not falling."""
+    """False only if no orders let the rational part rise to +∞, or else keep ℓ from falling."""
     problem, factors = sums.problem, sums.factors
-    part = _Term(-1 if rising else 1, ((_RATIONAL_PART, 1),), given=True)
+    rational, rate = len(factors), len(factors) + 1  # unknowns beside the orders of the factors
+    part = _Term(-1 if rising else 1, ((rational, 1),), given=True)
     identities = sums.identities + [[part, _Term(-1, ()), *terms] for terms in spellings if terms]
     if sum(map(len, identities)) > _MAX_TERMS:
         return True
@@ -197,40 +162,36 @@ def _escapes(sums: _Sums, spellings: list[list[_Term]], *, rising: bool = False)
     reach = max(
         [1] + [sum(abs(p) * degrees.get(f, 0) for f, p in t.powers) for terms in identities for t in terms]
     )
-    if rising and reach**problem.size > 1 / _LEAST_ORDER:
-        return True
-    # A factor that may vanish has order −∞. It is cut off at −depth, and a sum that lies below −depth + reach
-    # is excused.
-    depth = 2 * reach + 2
-    program = _Program()
-    order = {
-        f: program.unknown(-1 if f in problem.barriers else -depth, d, whole=False)
-        for f, d in degrees.items()
-    }
-    order[_RATIONAL_PART] = program.unknown(*((_LEAST_ORDER, reach) if rising else (-depth, 0)), whole=False)
+    numbers: dict[Any, int] = {}
+
+    def form(*powers: tuple[int, Any]) -> int:
+        """The number of the order of a product."""
+        merged = {f: sum(p for g, p in powers if g == f) for f, _ in powers}
+        return numbers.setdefault(tuple(sorted(merged.items())), len(numbers))
+
+    # A factor that may vanish has order −∞. Orders are cut off at −depth, so nothing is asked of a term that
+    # could hold such a factor and lies below `negligible`.
+    depth, zero, one = 2 * reach + 2, form(), form((CONSTANT, 1))
+    negligible = form((rate, reach - depth))
+    floors = [(form((rate, -1 if f in problem.barriers else -depth)), form((f, 1))) for f in degrees]
+    floors += [
+        (one if rising else form((rate, -depth)), form((rational, 1))),
+        (zero if rising else one, form((rate, 1))),
+    ]
+    conditions = [(form((f, 1)), [form((rate, degree))]) for f, degree in degrees.items()]
+    conditions.append((form((rational, 1)), [form((rate, reach)) if rising else zero]))
     for terms in identities:
-        top, excused = program.unknown(reach - depth, reach, whole=False), program.unknown()
-        program.at_least(-reach, (top, -1), (excused, -depth))
-        leads = [program.unknown() for _ in terms]
-        for term, lead in zip(terms, leads, strict=True):
-            span = reach + sum(
-                p * -program.ranges[order[f]][0] if p > 0 else -p * degrees[f] for f, p in term.powers
-            )
-            program.at_least(0, (top, 1), *((order[f], -p) for f, p in term.powers))
-            program.at_least(-span, (top, -1), (lead, -span), *((order[f], p) for f, p in term.powers))
-        signs = [sums.sign(term) for term in terms]
-        for side in (1, -1):
-            able = [(lead, 1) for lead, sign in zip(leads, signs, strict=True) if sign * side >= 0]
-            program.at_least(1, (excused, 1), *able)
-        program.at_least(2, (excused, 2), *((lead, 1) for lead in leads))
+        signed = [(form(*term.powers), sums.sign(term)) for term in terms]
+        for place, (own, sign) in enumerate(signed):
+            rivals = [other for k, (other, side) in enumerate(signed) if k != place and sign * side <= 0]
+            if not rivals or any(f not in problem.barriers for f, _ in terms[place].powers):
+                rivals.append(negligible)
+            conditions.append((own, list(dict.fromkeys(rivals))))
     # Something escapes at the full rate, whichever coordinates are used.
     for axes in (sums.unknowns, sums.axes()):
-        ways = [(f, 1) for f in axes] + [(f, -1) for f in problem.barriers]
-        chosen = [program.unknown() for _ in ways]
-        for (factor, side), choice in zip(ways, chosen, strict=True):
-            program.at_least(-depth, (order[factor], side), (choice, -depth - 1))
-        program.at_least(1, *((choice, 1) for choice in chosen))
+        ways = [form((f, 1)) for f in axes] + [form((f, -1)) for f in sorted(problem.barriers)]
+        conditions.append((form((rate, 1)), ways))
     if not rising and problem.weights:
         largest = max(map(abs, problem.weights.values()))
-        program.at_least(-1e-7, *((order[f], to_float(w / largest)) for f, w in problem.weights.items()))
-    return program.may_be_feasible()
+        conditions.append((zero, [form(*((f, weight / largest) for f, weight in problem.weights.items()))]))
+    return not is_impossible(list(map(dict, numbers)), floors, conditions)
