@@ -7,7 +7,7 @@ import numpy as np
 from flint import fmpq, fmpq_mpoly
 from numpy.typing import NDArray
 
-from algestim.algebra.atoms import Call, Function
+from algestim.algebra.atoms import Call, Function, atoms
 from algestim.algebra.derivatives import derivative
 from algestim.algebra.expression import Expression, constant, fold, reciprocal, symbol, total
 from algestim.algebra.polynomial import ring
@@ -46,32 +46,52 @@ def gather(
 
 
 def _name_logs(loglik: Expression, rows: Rows) -> tuple[Expression, dict[str, Expression]]:
-    """Give each logarithm a name. One of data alone becomes a new column."""
+    """Give each logarithm of parameters a name. A function of data alone becomes a new column."""
     arguments: dict[str, Expression] = {}
+    given: dict[str, Expression] = {}
+    poles: dict[str, NDArray[np.bool_]] = {}  # the rows in which a column is the logarithm of zero
+    data = dict(rows.columns)
+    for atom in atoms([loglik]):
+        if not isinstance(atom, Call) or atom.function in (Function.GROUP, Function.INVERSE):
+            continue
+        name = str(call := symbol(atom))
+        if not call.names <= set(data):
+            if atom.function is not Function.LOG:
+                raise InputError(
+                    f"{name} is not algebraic in the parameters. Make it a parameter of its own."
+                )
+            continue
+        with np.errstate(all="ignore"):
+            values = np.broadcast_to(
+                call.evaluate({column: data[column] for column in call.names}), rows.count
+            )
+        if call.names and atom.function is Function.LOG and np.isneginf(values).any():
+            poles[name] = np.isneginf(values)
+            values = np.where(poles[name], 0, values)
+        _check_finite(name, ~np.isfinite(values), in_data=bool(call.names))
+        given[atom] = symbol(name) if call.names else constant(values[0])
+        if call.names:
+            rows.columns[name] = values
 
     def apply(function: Function, inside: Expression) -> Expression:
         if function is Function.INVERSE:
             return reciprocal(inside)
-        name = f"{function.value}({inside})"
-        if not inside.names <= set(rows.columns):
-            if function is not Function.LOG:
-                raise InputError(
-                    f"{name} is not algebraic in the parameters. Make it a parameter of its own."
-                )
-            arguments[name] = inside
-            return symbol(name)
-        with np.errstate(all="ignore"):
-            data = {column: rows.columns[column] for column in inside.names}
-            values = np.broadcast_to(symbol(Call(function, inside)).evaluate(data), rows.count)
-        if not np.isfinite(values).all():
-            row = np.flatnonzero(~np.isfinite(values))[0]
-            raise InputError(f"{name} has no finite value" + (f" in row {row} of the data." if data else "."))
-        if not data:
-            return constant(values[0])
-        rows.columns[name] = values
+        arguments[name := f"log({inside})"] = inside
         return symbol(name)
 
-    return fold([loglik], symbol, constant, apply, total)[0], arguments
+    flat = fold([loglik], symbol, constant, apply, total, given=given)[0]
+    for name, is_pole in poles.items():  # y·log(y) is 0 at y = 0
+        weight = derivative(flat, name)
+        is_plain = bool(weight) and not weight.names & {name, *arguments}
+        counts = rows.signs(rows.split(rows.ratio(weight)[0])[0]) != 0 if is_plain else True
+        _check_finite(name, is_pole & counts, in_data=True)
+    return flat, arguments
+
+
+def _check_finite(name: str, is_bad: NDArray[np.bool_], *, in_data: bool) -> None:
+    if is_bad.any():
+        place = f" in row {np.flatnonzero(is_bad)[0]} of the data" if in_data else ""
+        raise InputError(f"{name} has no finite value{place}.")
 
 
 def _divisor_signs(rows: Rows, divisor: fmpq_mpoly, expression: Expression) -> NDArray[np.int64]:

@@ -1,0 +1,1 @@
+"""Degrees of models: how many complex critical points they have for generic data."""

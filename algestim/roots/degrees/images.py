@@ -1,0 +1,161 @@
+"""The critical points of a likelihood or a distance on the image of a parametrisation, for generic data.
+
+Surplus parameters are fixed at random values, which leaves the image as it is. Points at which the map's rank
+falls are left out, since they are critical through the parametrisation alone. Each critical point of the
+image then has as many preimages as a random point has.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from flint import fmpq, fmpq_mat, fmpq_mpoly
+
+from algestim.algebra.derivatives import Derivatives
+from algestim.algebra.expression import Expression, constant, log, total
+from algestim.algebra.ideals.budget import Budget, OverBudgetError
+from algestim.algebra.ideals.ideal import Ideal
+from algestim.algebra.polynomial import from_flint, ring
+from algestim.algebra.rationals import independent_columns
+from algestim.algebra.system import System
+from algestim.roots.degrees.counting import ALGEBRA_SECONDS, count_roots, random_numbers
+from algestim.roots.degrees.degree import Degree
+from algestim.roots.degrees.varieties import Criterion, variety_degree
+from algestim.roots.evidence import Remark
+from algestim.roots.exact.values import value_at
+from algestim.runtime.deadline import checked
+from algestim_bridges.errors import InputError
+
+if TYPE_CHECKING:
+    from algestim.roots.options import SolverOptions
+
+Ratio = tuple[fmpq_mpoly, fmpq_mpoly]  # a numerator and a denominator
+
+RANDOM_DATA = Remark(
+    "The data were drawn at random. Only by a tiny chance do they, or a prime, give another count than "
+    "generic data, so this is evidence and no proof."
+)
+
+
+def image_degree(
+    coordinates: Sequence[Ratio],
+    equations: Sequence[fmpq_mpoly],
+    size: int,
+    criterion: Criterion,
+    options: SolverOptions,
+) -> Degree:
+    """On the closure of the image of the zeros of `equations`, which are in `size` parameters."""
+    budget = Budget(ALGEBRA_SECONDS * options.get("effort", 1))
+    if criterion is Criterion.LIKELIHOOD:
+        coordinates = [(above, below) for above, below in coordinates if not above.is_zero()]
+    try:
+        if equations:
+            ideal = _implicit(coordinates, equations, size, budget)
+            degree = variety_degree(ideal, criterion, budget, options)
+        else:
+            degree = _through_parameters(coordinates, size, criterion, options)
+    except OverBudgetError:
+        raise too_hard() from None
+    return Degree(degree, [*degree.evidence, RANDOM_DATA])
+
+
+def too_hard() -> InputError:
+    return InputError(
+        "The exact algebra on these equations takes too long. Raise `effort`, or simplify them."
+    )
+
+
+def _implicit(
+    coordinates: Sequence[Ratio], equations: Sequence[fmpq_mpoly], size: int, budget: Budget
+) -> Ideal:
+    """The ideal of the image, by elimination from that of the map's graph."""
+    count = len(coordinates)
+    context = ring(count + size)
+
+    def shifted(polynomial: fmpq_mpoly) -> fmpq_mpoly:
+        return polynomial.compose(*context.gens()[count:], ctx=context)
+
+    graph = [context.gen(k) * shifted(below) - shifted(above) for k, (above, below) in enumerate(coordinates)]
+    ideal = Ideal.of([*graph, *map(shifted, equations)], count + size, budget)
+    poles = math.prod((shifted(below) for _, below in coordinates), start=context.constant(1))
+    return ideal.saturated(poles, budget).projected(count, budget)
+
+
+def _through_parameters(
+    coordinates: Sequence[Ratio], size: int, criterion: Criterion, options: SolverOptions
+) -> Degree:
+    rng = np.random.default_rng(options.get("seed", 0))
+    place, data = random_numbers(size, rng), random_numbers(len(coordinates), rng)
+    slopes = _slopes(coordinates, size)
+    jacobian = fmpq_mat(len(slopes), size, [value_at(slope, place) for row in slopes for slope in row])
+    if not (kept := independent_columns(jacobian)):
+        return Degree(1, [Remark("The image is a single point.")])
+    small, names = ring(len(kept)), [f"t{j + 1}" for j in range(len(kept))]
+    fixed = [small.gen(kept.index(j)) if j in kept else small.constant(place[j]) for j in range(size)]
+    ratios = [
+        (above.compose(*fixed, ctx=small), below.compose(*fixed, ctx=small)) for above, below in coordinates
+    ]
+    point = [place[j] for j in kept]
+    slopes = sorted(_slopes(ratios, len(kept)), key=lambda row: sum(map(len, row)))
+    rows = independent_columns(
+        fmpq_mat([[value_at(slope, point) for slope in row] for row in slopes]).transpose()
+    )
+    avoided = [_determinant([slopes[k] for k in rows]), *(below for _, below in ratios)]
+    avoided += [above for above, _ in ratios] if criterion is Criterion.LIKELIHOOD else []
+    nonzero = tuple(
+        dict.fromkeys(factor for polynomial in avoided for factor, _ in _factors(polynomial, names))
+    )
+
+    gradient = Derivatives(names).gradient(_objective(ratios, data, names, criterion))
+    score = System(tuple(gradient.get(name, constant(0)) for name in names), tuple(names), nonzero=nonzero)
+    critical = count_roots(score, "critical points in the parameters", options)
+    same_image = (above * value_at(below, point) - below * value_at(above, point) for above, below in ratios)
+    fibre = System(tuple(from_flint(p, names) for p in same_image), tuple(names), nonzero=nonzero)
+    copies = count_roots(fibre, "preimages of a random point", options)
+    if not copies or critical % copies:
+        raise InputError("The two counts for this image do not fit together. Try another `seed`.")
+    surplus = f", so {size - len(kept)} of the {size} parameters were fixed" if len(kept) < size else ""
+    dimension = Remark(f"The image has dimension {len(kept)}{surplus}.")
+    return Degree(critical // copies, [dimension, *critical.evidence, *copies.evidence])
+
+
+def _objective(
+    ratios: Sequence[Ratio], data: list[fmpq], names: list[str], criterion: Criterion
+) -> Expression:
+    if criterion is Criterion.DISTANCE:
+        quotients = (from_flint(above, names) / from_flint(below, names) for above, below in ratios)
+        return total((quotient - u) ** 2 for quotient, u in zip(quotients, data, strict=True))
+    weights: dict[Expression, fmpq] = defaultdict(fmpq)
+    for (above, below), u in zip(ratios, data, strict=True):
+        for polynomial, sign in ((above, 1), (below, -1)):
+            for factor, power in _factors(polynomial, names):
+                weights[factor] += sign * power * u
+    return total(log(factor) * weight for factor, weight in weights.items())
+
+
+def _factors(polynomial: fmpq_mpoly, names: list[str]) -> list[tuple[Expression, int]]:
+    return [
+        (from_flint(f / f.leading_coefficient(), names), int(power)) for f, power in polynomial.factor()[1]
+    ]
+
+
+def _slopes(ratios: Sequence[Ratio], size: int) -> list[list[fmpq_mpoly]]:
+    """The Jacobian matrix, each row times the square of its denominator."""
+    return [[a.derivative(j) * b - a * b.derivative(j) for j in range(size)] for a, b in checked(ratios)]
+
+
+def _determinant(rows: list[list[fmpq_mpoly]]) -> fmpq_mpoly:
+    """Of a regular matrix, up to sign, by Bareiss's elimination."""
+    minor = rows[0][0] ** 0
+    while rows:
+        pivot, *chosen = rows.pop(next(k for k, row in enumerate(rows) if not row[0].is_zero()))
+        rows = [
+            [(pivot * a - first * b) / minor for a, b in zip(rest, chosen, strict=True)]
+            for first, *rest in checked(rows)
+        ]
+        minor = pivot
+    return minor

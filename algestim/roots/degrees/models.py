@@ -1,0 +1,113 @@
+"""The maximum likelihood degree and the Euclidean distance degree of a model that a user writes."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Unpack
+
+from flint import fmpq_mpoly
+
+from algestim.algebra.expression import total
+from algestim.algebra.ideals.budget import Budget, OverBudgetError
+from algestim.algebra.ideals.ideal import Ideal
+from algestim.algebra.polynomial import ring, to_flint
+from algestim.algebra.reading import as_list
+from algestim.algebra.system import System
+from algestim.roots.degrees.counting import ALGEBRA_SECONDS
+from algestim.roots.degrees.degree import Degree
+from algestim.roots.degrees.images import RANDOM_DATA, image_degree, too_hard
+from algestim.roots.degrees.varieties import Criterion, variety_degree
+from algestim.roots.options import Settings, SolverOptions
+from algestim_bridges.errors import InputError
+
+
+def ml_degree(
+    equations: Any = (), variables: Any = None, *, image: Any = None, **options: Unpack[SolverOptions]
+) -> Degree:
+    """The number of complex critical points of Σ u·log(p) on a model, for generic counts u.
+
+    The model is the set of probabilities `variables` that obey `equations` and add up to 1. Only points at
+    which it is smooth and no probability is zero count, so any equations with the same zeros give the same
+    number. With `image`, a list of rational expressions, the probabilities are those divided by their sum,
+    and `equations` and `variables` speak of their parameters. The result is an int with `evidence`.
+
+    >>> ml_degree(["a*d = b*c"], "a b c d")
+    1
+    >>> ml_degree(image=["2 + t", "1 - t", "1 - t", "t"])
+    2
+    """
+    return _degree(equations, variables, image, Criterion.LIKELIHOOD, options)
+
+
+def ed_degree(
+    equations: Any = (), variables: Any = None, *, image: Any = None, **options: Unpack[SolverOptions]
+) -> Degree:
+    """The number of complex critical points of the squared distance from a generic point to a variety.
+
+    The arguments and the result are those of `ml_degree`, but nothing need add up to 1.
+
+    >>> ed_degree(["x^2 + 4*y^2 = 4"])
+    4
+    >>> ed_degree(image=["t", "t^2"])
+    3
+    """
+    return _degree(equations, variables, image, Criterion.DISTANCE, options)
+
+
+def _degree(
+    equations: Any, variables: Any, image: Any, criterion: Criterion, options: SolverOptions
+) -> Degree:
+    settings = Settings.read(options)
+    with settings.work():
+        cells = _cells(image)
+        if not isinstance(equations, str | System) and not as_list(equations):
+            equations = ["0"]
+        if variables is None and cells:
+            variables = System.read(
+                [*cells, *System.read(equations, None).equations] if equations != ["0"] else cells
+            ).variables
+        system = System.read(equations, variables)
+        names, size = system.variables, len(system.variables)
+        polynomials = [to_flint(equation, names, settings.max_terms)[0] for equation in system]
+        polynomials = [polynomial for polynomial in polynomials if not polynomial.is_zero()]
+        poles = math.prod(
+            (to_flint(pole, names)[0] for pole in system.denominators), start=ring(size).constant(1)
+        )
+        budget = Budget(ALGEBRA_SECONDS * settings.effort)
+        try:
+            if not poles.is_constant():
+                polynomials = Ideal.of(polynomials, size, budget).saturated(poles, budget).basis
+            if image is None:
+                return _of_ideal(polynomials, size, criterion, budget, options)
+        except OverBudgetError:
+            raise too_hard() from None
+        coordinates = list(System.read(cells, names))
+        if criterion is Criterion.LIKELIHOOD:
+            if to_flint(mass := total(coordinates), names)[0].is_zero():
+                raise InputError("The expressions in `image` add up to 0, so they give no probabilities.")
+            coordinates = [coordinate / mass for coordinate in coordinates]
+        ratios = [to_flint(coordinate, names, settings.max_terms) for coordinate in coordinates]
+        return image_degree(ratios, polynomials, size, criterion, options)
+
+
+def _cells(image: Any) -> list[Any]:
+    import numpy as np
+
+    cells = [] if image is None else np.array(as_list(image), object).ravel().tolist()
+    if image is not None and (not cells or any("=" in cell for cell in cells if isinstance(cell, str))):
+        raise InputError("image must list expressions in the parameters, such as ['t', 't^2'].")
+    return cells
+
+
+def _of_ideal(
+    polynomials: list[fmpq_mpoly], size: int, criterion: Criterion, budget: Budget, options: SolverOptions
+) -> Degree:
+    section = []
+    if criterion is Criterion.LIKELIHOOD:
+        plane = sum(ring(size).gens()) - 1
+        polynomials = [p for p in polynomials if p != plane * p.leading_coefficient()]
+        # A cone crosses the plane transversally, and its equations are far sparser without it.
+        is_cone = all(len({sum(powers) for powers in p.monoms()}) == 1 for p in polynomials)
+        polynomials, section = (polynomials, [plane]) if is_cone else ([*polynomials, plane], [])
+    degree = variety_degree(Ideal.of(polynomials, size, budget), criterion, budget, options, section)
+    return Degree(degree, [*degree.evidence, RANDOM_DATA])
