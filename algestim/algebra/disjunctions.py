@@ -50,11 +50,43 @@ def is_impossible(
     `floors` are independent inequalities, one for each unknown. A condition is a form, and the forms of
     which at least one must reach it. Forms are given by their numbers.
     """
+    signs = _implied_signs(forms, [*((low, [high]) for low, high in floors), *conditions])
+    zero = len(forms)
+    forms = [*forms, {}, *({unknown: -sign} for unknown, sign in signs)]
     try:
-        _Search(forms, floors, conditions).run()
+        _Search(forms, floors, [*conditions, *((k, [zero]) for k in range(zero + 1, len(forms)))]).run()
     except _NoProof:
         return False
     return True
+
+
+def _implied_signs(
+    forms: Sequence[Form], conditions: Sequence[tuple[int, Sequence[int]]]
+) -> list[tuple[int, int]]:
+    """Pairs (unknown, sign) whose product cannot be negative. Finding them first saves most of the search."""
+    known = {(CONSTANT, 1)}
+
+    def open_terms(form: Form, side: int) -> list[tuple[int, int]]:
+        """The terms, as unknown and sign, that are not known to lie on this side of zero."""
+        terms = ((key, 1 if value > 0 else -1) for key, value in form.items() if value)
+        return [(key, sign) for key, sign in terms if (key, sign * side) not in known]
+
+    while True:
+        check()
+        before, at_most_zero = len(known), [not open_terms(form, -1) for form in forms]
+        for low, rivals in conditions:
+            if len(rivals) == 1:
+                own, rival = forms[low], forms[rivals[0]]
+                form: Form = {key: own.get(key, 0) - rival.get(key, 0) for key in {*own, *rival}}
+            elif all(at_most_zero[rival] for rival in rivals):
+                form = forms[low]
+            else:
+                continue
+            # The form is at most zero. So is a term, if none of the others can be negative.
+            if len(unsure := open_terms(form, 1)) < 2:
+                known.update((key, -sign) for key, sign in unsure or open_terms(form, -1))
+        if len(known) == before:
+            return sorted(known - {(CONSTANT, 1)})
 
 
 class _Search:

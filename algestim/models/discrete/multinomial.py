@@ -8,17 +8,19 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
-from algestim.algebra.expression import log, total
+from algestim.algebra.expression import Expression, log, total
 from algestim.algebra.polynomial import to_flint
 from algestim.algebra.reading import Condition, read_names
 from algestim.data.arrays import Floats
 from algestim.data.counts import draw_counts, log_coefficient, read_counts
 from algestim.data.labels import match_cells
+from algestim.models.likelihood.degree import degree_of_cells
 from algestim.models.likelihood.exact import ExactModel
 from algestim.models.likelihood.points import Setting
 from algestim.models.likelihood.problem import Problem
 from algestim.models.likelihood.reading import read_formula, read_region
 from algestim.models.likelihood.terms import gather
+from algestim.roots.degrees.degree import Degree
 from algestim.search.candidates import Search
 from algestim.search.statuses import Optimality
 from algestim_bridges.errors import InputError
@@ -52,7 +54,8 @@ class Multinomial(ExactModel):
             )
         formulas = [read_formula(cell, self.names) for cell in cells]
         self.probabilities = [probability for probability, _ in formulas]
-        self.conditions = [c for _, more in formulas for c in more] + read_region(where, (), self.names)
+        self.columns = {}
+        self._region = [c for _, more in formulas for c in more] + read_region(where, (), self.names)
         for cell, (count, probability) in enumerate(zip(self.counts, self.probabilities, strict=True)):
             if count and to_flint(probability, self.names)[0].is_zero():
                 raise InputError(f"Cell {cell} (from 0) has probability zero, but a count of {count:g}.")
@@ -62,22 +65,31 @@ class Multinomial(ExactModel):
         excess = to_flint(total(self.probabilities) - 1, self.names)[0]
         if excess.is_zero():
             return
-        region = Setting.of(self.names, gather(total([]), self.names, {}, 1, self.conditions))
+        region = Setting.of(self.names, gather(total([]), self.names, {}, 1, self._region))
         excess = region.chart.pull(excess)
         if region.reduced is not None:
-            for rule in region.reduced.equalities:
-                excess = divmod(excess, region.reduced.product(rule.powers))[1]
+            excess = 0 * excess if all(face.holds(excess) for face in region.region.components) else excess
         if not excess.is_zero():
             raise InputError(
                 f"The probabilities add up to {total(self.probabilities)}, not to 1. Correct them (write "
                 "1/3, not 0.333), or put the equation that they add up to 1 in `where`."
             )
 
+    @property
+    def expression(self) -> Expression:  # type: ignore[override]
+        cells = zip(self.counts.astype(int).tolist(), self.probabilities, strict=True)
+        return total(count * log(p) for count, p in cells if count) + log_coefficient(self.counts)
+
+    @property
+    def conditions(self) -> list[Condition]:
+        cells = zip(self.counts, self.probabilities, strict=True)
+        return self._region + [Condition(p, ">=") for count, p in cells if not count]
+
     def _gather(self) -> Problem:
-        cells = list(zip(self.counts.astype(int).tolist(), self.probabilities, strict=True))
-        loglik = total(count * log(p) for count, p in cells if count) + log_coefficient(self.counts)
-        empty = [Condition(p, ">=") for count, p in cells if not count]
-        return gather(loglik, self.names, {}, 1, self.conditions + empty)
+        return gather(self.expression, self.names, {}, 1, self.conditions)
+
+    def _degree_of_image(self, options: SolverOptions) -> Degree:
+        return degree_of_cells(self._setting, self.probabilities, options)
 
     def search(self, **options: Unpack[SolverOptions]) -> Search:
         """No probabilities beat the shares themselves, so a fit that gives them need not examine infinity."""

@@ -6,6 +6,7 @@ the choice: on the flat of those walls ℓ has one maximum, each of them pushes 
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -24,6 +25,7 @@ from algestim.roots.exact.values import BITS, sign_of
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
 
+_FEW_PATHS = 30
 _POLISHING_STEPS = 8
 _NARROW = 1e-45  # a Newton decrement
 _SIMPLE = 10**22  # the largest denominator of a maximum that is recognised as rational
@@ -85,6 +87,12 @@ class _Concave:
                 return [arb(value, radius.upper()) for value, radius in zip(point, radii, strict=True)]
             point = [(value + change).mid() for value, change in zip(point, step.entries(), strict=True)]
         return None
+
+
+def is_large_and_concave(problem: Problem) -> bool:
+    """Whether concavity applies, and listing every critical point of every face would take longer."""
+    planes = len(problem.weights) + len(problem.walls)
+    return math.comb(planes, min(problem.size, planes // 2)) > _FEW_PATHS and _as_concave(problem) is not None
 
 
 def concave_maximum(problem: Problem, work: Work) -> Maximum | None:

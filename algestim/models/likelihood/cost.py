@@ -3,9 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from flint import fmpq_mpoly
+
 from algestim.algebra.polynomial import spell_count
+from algestim.models.likelihood.concave import is_large_and_concave
+from algestim.models.likelihood.faces import MAX_FACES, faces_by_walls
 from algestim.models.likelihood.problem import Problem
 from algestim_bridges.errors import InputError
 
@@ -15,6 +21,12 @@ if TYPE_CHECKING:
 MAX_PATHS = 20_000
 _MAX_EFFORT = 10**9  # paths times the cube of the unknowns, each denominator being one; some minutes
 _MAX_DEGREE = 5000  # in one unknown
+_FEW_UNKNOWNS = 5  # the count by degrees in each unknown sums over all their subsets
+_FACE_SECONDS = 0.004
+_PATH_SECONDS = 1.5e-5  # times the square of the unknowns
+_ROOT_SECONDS = 3e-7  # in one unknown, times the number of roots
+
+Degrees = tuple[int, ...]  # of a polynomial: in all, and then in each unknown
 
 
 def suits_substitution(problem: Problem) -> bool:
@@ -24,22 +36,87 @@ def suits_substitution(problem: Problem) -> bool:
 
 
 def check_size(problem: Problem, options: SolverOptions) -> None:
-    """Refuse by the ML degree of generic factors (Catanese, Hoşten, Khetan and Sturmfels, 2006).
-
-    It is the coefficient of z^size in (1 − z)^size over the product of each 1 − degree·z.
-    """
-    size = problem.size
-    series = [(-1) ** k * math.comb(size, k) for k in range(size + 1)]
-    for factor in problem.barriers:
-        degree = int(problem.factors[factor].total_degree())
-        for k in range(1, size + 1):
-            series[k] += degree * series[k - 1]
-    affordable = (
-        _MAX_DEGREE if size == 1 else min(MAX_PATHS, _MAX_EFFORT // (size + len(problem.barriers)) ** 3)
-    )
-    if series[size] > (limit := options.get("max_paths") or affordable):
+    """Refuse a problem whose logarithms and denominators alone give too many critical points."""
+    if (paths := _generic_count(_barrier_degrees(problem), problem.size)) > (
+        limit := _limit(problem, options)
+    ):
         raise InputError(
             f"This likelihood is too large to solve: its {len(problem.barriers):,} different logarithms and "
-            f"denominators could take {spell_count(series[size])} paths, and the limit is {limit:,}. "
+            f"denominators could take {spell_count(paths)} paths, and the limit is {limit:,}. "
             "Round or bin the data, fix a parameter, or raise max_paths."
         )
+
+
+def estimate_seconds(problem: Problem | None, options: SolverOptions) -> float:
+    """For the critical points of every face; infinite past the limits."""
+    if problem is None:
+        return 0
+    if is_large_and_concave(problem):
+        return 10 * _FACE_SECONDS + 1e-4 * len(problem.factors) * problem.size
+    size, degrees, faces = problem.size, _barrier_degrees(problem), faces_by_walls(problem)
+    if sum(faces) > MAX_FACES or _generic_count(degrees, size) > _limit(problem, options):
+        return math.inf
+    degrees += _rational_part(problem)
+    # Constraints multiply the roots by about their degrees. Of many, most are redundant as a rule.
+    widening = math.prod(int(p.total_degree()) for p in problem.constraints[: min(size - 1, 6)])
+    seconds = 0.0
+    for walls, count in enumerate(faces):
+        left = size - walls
+        paths = min(_generic_count(degrees, left, by_unknown=not walls) * widening, 10**30)
+        each = _ROOT_SECONDS * paths if left < 2 else _PATH_SECONDS * (left + len(problem.barriers)) ** 2
+        seconds += count * (_FACE_SECONDS + 1e-4 * len(problem.factors) + paths * each)
+    return seconds
+
+
+def _limit(problem: Problem, options: SolverOptions) -> int:
+    affordable = min(MAX_PATHS, _MAX_EFFORT // (problem.size + len(problem.barriers) or 1) ** 3)
+    return options.get("max_paths") or (_MAX_DEGREE if problem.size == 1 else affordable)
+
+
+def _degrees(polynomial: fmpq_mpoly) -> Degrees:
+    return int(polynomial.total_degree()), *map(int, polynomial.degrees())
+
+
+def _barrier_degrees(problem: Problem) -> list[Degrees]:
+    return [_degrees(problem.factors[f]) for f in problem.barriers]
+
+
+def _rational_part(problem: Problem) -> list[Degrees]:
+    """A rational term r is the limit of n·log(1 + r/n), so it counts as one more factor."""
+    highest: dict[int, int] = {}
+    excess = [0] * (max(problem.size, 1) + 1)
+    for below, above in problem.merged_fractions.items():
+        highest.update({f: max(power, highest.get(f, 0)) for f, power in below})
+        own = [sum(power * _degrees(problem.factors[f])[j] for f, power in below) for j in range(len(excess))]
+        excess = [
+            max(most, top - bottom) for most, top, bottom in zip(excess, _degrees(above), own, strict=True)
+        ]
+    poles = [[power * degree for degree in _degrees(problem.factors[f])] for f, power in highest.items()]
+    return [tuple(map(sum, zip(excess, *poles, strict=True)))]
+
+
+def _generic_count(factors: Sequence[Degrees], size: int, *, by_unknown: bool = True) -> int:
+    """The ML degree of generic factors of these degrees (Catanese, Hoşten, Khetan and Sturmfels, 2006).
+
+    By total degrees, it is the coefficient of z^size in (1 − z)^size over the product of each 1 − degree·z.
+    The same formula with a z for each unknown gives less where the degrees in the unknowns are unequal.
+    """
+    series = [(-1) ** k * math.comb(size, k) for k in range(size + 1)]
+    for degree, *_ in factors:
+        for k in range(1, size + 1):
+            series[k] += degree * series[k - 1]
+    if not by_unknown or not 1 < size <= _FEW_UNKNOWNS:
+        return max(series[size], 1)
+    products = [
+        (-1) ** subset.bit_count() for subset in range(2**size)
+    ]  # the coefficients of products of z's
+    for (_, *degrees), times in Counter(factors).items():
+        term, products = products, list(products)
+        for k in range(1, size + 1):  # the binomial series, which ends since no z is squared
+            term = [
+                sum(d * term[s ^ 1 << j] for j, d in enumerate(degrees) if s >> j & 1) for s in range(2**size)
+            ]
+            products = [
+                old + math.comb(times + k - 1, k) * new for old, new in zip(products, term, strict=True)
+            ]
+    return max(min(series[size], products[-1]), 1)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
+from algestim.algebra.expression import Expression
 from algestim.algebra.polynomial import ring
 from algestim.algebra.rationals import rational
 from algestim.algebra.system import System
@@ -17,8 +18,9 @@ from algestim.data.arrays import Floats
 from algestim.data.arrays import parameters as read_parameters
 from algestim.inference.model import Model, is_native, work_of
 from algestim.inference.profile import trace_profile
-from algestim.models.likelihood.cost import check_size
+from algestim.models.likelihood.cost import check_size, estimate_seconds
 from algestim.models.likelihood.critical import model_equations
+from algestim.models.likelihood.degree import degree_of_formula
 from algestim.models.likelihood.frame import centring
 from algestim.models.likelihood.landscape import Landscape
 from algestim.models.likelihood.long_score import is_long, roots_of_score
@@ -26,6 +28,7 @@ from algestim.models.likelihood.points import Setting
 from algestim.models.likelihood.polynomials import Chart
 from algestim.models.likelihood.problem import Problem
 from algestim.models.likelihood.verdict import search_region
+from algestim.roots.degrees.degree import Degree
 from algestim.runtime.work import Work
 from algestim.search.candidates import Search
 from algestim.search.information import Information
@@ -40,6 +43,9 @@ _FEW_FACTORS = 25  # with more, exact heights would make a picture slow
 
 class ExactModel(Model):
     """A model whose likelihood and region are a `Problem`."""
+
+    expression: Expression  # the log-likelihood of one row
+    columns: dict[str, Floats]
 
     @abstractmethod
     def _gather(self) -> Problem:
@@ -101,9 +107,25 @@ class ExactModel(Model):
                 return roots
             return solve(system, **options)
 
-    def ml_degree(self, **options: Unpack[SolverOptions]) -> int:
-        generic = self._generic(np.random.default_rng(options.get("seed", 0)))
-        return int(generic.solve(**options).multiplicities.sum())
+    def exact_seconds(self, options: SolverOptions) -> float:
+        """About what `search` takes on one core, found without solving; infinite if it would refuse."""
+        return estimate_seconds(self._setting.reduced, options)
+
+    def ml_degree(self, **options: Unpack[SolverOptions]) -> Degree:
+        """The number of complex critical points on the model for generic data: an int with `evidence`.
+
+        Points at which the constraints or the parametrisation are singular do not count, and parameters that
+        give the same distribution count once.
+        """
+        with work_of(options):
+            generic = self._generic(np.random.default_rng(options.get("seed", 0)))
+            if (degree := generic._degree_of_image(options)) is not None:
+                return degree
+            return Degree.of_roots(generic.solve(**options))
+
+    def _degree_of_image(self, options: SolverOptions) -> Degree | None:
+        """None if only the critical points in the parameters can be counted."""
+        return degree_of_formula(self._setting, self.expression, self.columns, self.nobs, options)
 
     def profile(self, index: int, values: Floats, starts: Sequence[Floats]) -> Floats:
         """Exactly where one parameter is left; otherwise by random ascent, which copes with any region."""

@@ -73,7 +73,7 @@ class Region:
     @cached_property
     def faces(self) -> list[Face]:
         """Every face on which ℓ has values, the smallest first."""
-        count = len(self._interior) * count_faces(self.problem)
+        count = len(self._interior) * sum(faces_by_walls(self.problem))
         if count > MAX_FACES:
             raise InputError(
                 f"The region has up to {spell_count(count)} faces, each with paths of its own; the limit is "
@@ -167,7 +167,3 @@ def faces_by_walls(problem: Problem) -> list[int]:
     for parallel in Counter(str(wall - linear_coefficients(wall, 0)[0]) for wall in walls).values():
         counts = [own + parallel * fewer for own, fewer in zip(counts, [0, *counts], strict=False)]
     return counts
-
-
-def count_faces(problem: Problem) -> int:
-    return sum(faces_by_walls(problem))

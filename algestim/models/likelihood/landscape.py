@@ -11,6 +11,7 @@ from algestim.algebra.rationals import to_float
 from algestim.data.arrays import Floats
 from algestim.models.likelihood.problem import Problem
 from algestim.roots.exact.values import BITS
+from algestim.runtime.deadline import checked
 from algestim.runtime.precision import working_bits
 from algestim.search.gauss_newton import Equations
 
@@ -104,7 +105,7 @@ class Landscape:
         """Random ascent from each point, by steps of every scale, so that it can follow ℓ out to an edge."""
         points, heights, trail = points.copy(), self.heights(points), np.zeros_like(points)
         count = len(points)
-        for _ in range(rounds if count else 0):
+        for _ in checked(range(rounds if count else 0)):
             moves = np.stack([
                 points * np.expm1(rng.standard_normal(points.shape)) * (rng.random(points.shape) < 0.6),
                 points[rng.permutation(count)] - points[rng.permutation(count)],

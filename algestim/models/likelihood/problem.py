@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import methodcaller
 from typing import Any
 
 from flint import acb, arb, fmpq, fmpq_mpoly
@@ -14,6 +15,8 @@ from algestim.algebra.expression import Expression, log, total
 from algestim.algebra.polynomial import from_flint, ring
 from algestim.models.likelihood.polynomials import Chart, linear_coefficients
 from algestim.roots.exact.values import BITS, sign_of, value_at
+from algestim.runtime.child import stoppable
+from algestim.runtime.deadline import checked
 from algestim.runtime.precision import working_bits
 
 Powers = tuple[tuple[int, int], ...]  # (number of a factor, its power)
@@ -133,13 +136,13 @@ class Problem:
         used = self.barriers.union(factor for rule in self.rules for factor, _ in rule.powers)
         if len(used) == len(self.factors) and chart.size == self.size and chart == Chart.identity(self.size):
             return self
-        images = [chart.pull(factor) for factor in self.factors]
+        images = [chart.pull(factor) for factor in checked(self.factors)]
         if any(images[factor].is_zero() for factor in self.barriers):
             return None
         builder = Builder(chart.size, self.offset)
         for factor, weight in self.weights.items():
             builder.add_log(weight, images[factor])
-        for above, below in self.fractions:
+        for above, below in checked(self.fractions):
             builder.add_fraction(chart.pull(above), [(images[f], power) for f, power in below])
         for rule in self.rules:
             builder.add_rule(rule.sign, [(images[f], power) for f, power in rule.powers], rule.relation)
@@ -190,7 +193,7 @@ class Builder:
         scale, powers = fmpq(1), dict[int, int]()
         for polynomial, outer in parts:
             if (key := str(polynomial)) not in self._factored:
-                found = polynomial.factor()[1]
+                found = stoppable(methodcaller("factor"), polynomial)[1]
                 lead = fmpq(0) if polynomial.is_zero() else polynomial.leading_coefficient()
                 self._factored[key] = lead, tuple((self._number(part), int(power)) for part, power in found)
             lead, inner = self._factored[key]

@@ -2,7 +2,7 @@
 
 import decimal
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
@@ -15,11 +15,13 @@ from algestim.algebra.expression import Expression
 from algestim.algebra.polynomial import ring, to_flint
 from algestim.algebra.rationals import to_float
 from algestim.data.arrays import Floats
+from algestim.runtime.deadline import checked, in_thread
 from algestim.runtime.precision import working_bits
 from algestim_bridges.errors import InputError
 
 MAX_DISTINCT_TERMS = 20_000  # logarithms, denominators or conditions that differ from row to row
 _EXACT_DIVISORS = 500  # each adds its digits to an exact sum, so more have their reciprocals rounded
+_CHUNK = 200_000  # rows between two looks at the time limit
 _EXACT = decimal.Context(decimal.MAX_PREC)
 _ROUNDED = decimal.Context(50)
 
@@ -32,7 +34,7 @@ class Groups:
 
     def __init__(self, keys: Iterable[NDArray[Any]], rows: int) -> None:
         self.keys = [key for key in keys if (key != key[0]).any()]
-        self._order = np.lexsort(self.keys) if self.keys else np.arange(rows)
+        self._order = in_thread(np.lexsort, self.keys) if self.keys else np.arange(rows)
         begins = np.arange(rows) == 0
         for key in self.keys:
             begins[1:] |= np.diff(key[self._order]) != 0
@@ -47,8 +49,13 @@ class Groups:
     def sums(self, values: Decimals) -> list[fmpq]:
         if len(values) == 1:
             return [_fraction(values[0]) * size for size in np.bincount(self.of_row).tolist()]
+        totals = np.zeros(len(self), object)
         with decimal.localcontext(_EXACT):
-            return list(map(_fraction, np.add.reduceat(values[self._order], self._starts)))
+            for chunk in _chunks(len(values)):
+                rows = self._order[chunk]
+                owners, starts = np.unique(self.of_row[rows], return_index=True)
+                totals[owners] += np.add.reduceat(values[rows], starts)
+        return list(map(_fraction, checked(totals)))
 
 
 @dataclass
@@ -77,12 +84,12 @@ class Rows:
     def signs(self, polynomial: fmpq_mpoly) -> NDArray[np.int64]:
         """Each row's sign of a polynomial in the data alone."""
         values = self._values(polynomial)[0]
-        return np.broadcast_to((values > 0).astype(int) - (values < 0), self.count)
+        return np.broadcast_to(_by_chunks(lambda v: (v > 0).astype(int) - (v < 0), values), self.count)
 
     def floats(self, polynomial: fmpq_mpoly) -> Floats:
         """Its value in each row, or one for all."""
         values, unit = self._values(polynomial)
-        return np.asarray(values.astype(float) * to_float(unit))
+        return _by_chunks(lambda part: part.astype(float), values) * to_float(unit)
 
     def log_sizes(self, polynomial: fmpq_mpoly) -> Floats:
         """The logarithm of its size, taken factor by factor so that no product overflows."""
@@ -102,7 +109,7 @@ class Rows:
                 f"limit is {MAX_DISTINCT_TERMS:,}. Round or bin the columns {used}."
             )
         small, filled = ring(len(self.parameters)), []
-        for row in groups.firsts:
+        for row in checked(groups.firsts):
             data = (_fraction(self._column(name)[row]) if name in used else 0 for name in self.columns)
             images = *small.gens(), *map(small.constant, data)
             filled.append([(factor.compose(*images, ctx=small), power) for factor, power in factored])
@@ -116,7 +123,7 @@ class Rows:
         if rounded:
             # A row's numerators share one reciprocal, so a sum of squares stays one.
             with decimal.localcontext(_ROUNDED):
-                reciprocals = 1 / below
+                reciprocals = _by_chunks(np.divide, np.ones(1, object), below)
         else:
             parts = Groups([*groups.keys, *keys], self.count) if keys else groups
             divisors = list(map(_fraction, np.broadcast_to(below, self.count)[parts.firsts]))
@@ -125,7 +132,7 @@ class Rows:
             above, unit = self._values(numerator)
             if rounded:
                 with decimal.localcontext(_EXACT):
-                    sums = groups.sums(above * reciprocals)
+                    sums = groups.sums(_by_chunks(np.multiply, above, reciprocals))
             else:
                 sums = [fmpq(0)] * len(groups)
                 for owner, top, bottom in zip(
@@ -141,8 +148,7 @@ class Rows:
 
     def _column(self, name: str) -> Decimals:
         if name not in self._decimals:
-            distinct, places = np.unique(self.columns[name], return_inverse=True)
-            self._decimals[name] = np.fromiter(map(Decimal, map(repr, distinct.tolist())), object)[places]
+            self._decimals[name] = _by_chunks(_decimals, self.columns[name])
         return self._decimals[name]
 
     def _values(self, polynomial: fmpq_mpoly) -> tuple[Decimals, fmpq]:
@@ -158,8 +164,23 @@ class Rows:
                 factors = [self._column(name) for name, power in pairs for _ in range(power)]
                 if whole != 1 or not factors:
                     factors.append(np.array([Decimal(int(whole.p))]))
-                terms.append(math.prod(factors[1:], start=factors[0]))
-            return sum(terms[1:], terms[0]) if terms else np.array([Decimal(0)]), unit
+                terms.append(_by_chunks(lambda first, *rest: math.prod(rest, start=first), *factors))
+            return _by_chunks(lambda first, *rest: sum(rest, first), *terms or [np.array([Decimal(0)])]), unit
+
+
+def _chunks(rows: int) -> Iterator[slice]:
+    return checked(slice(first, first + _CHUNK) for first in range(0, rows, _CHUNK))
+
+
+def _by_chunks(function: Callable[..., NDArray[Any]], *arrays: NDArray[Any]) -> NDArray[Any]:
+    """An operation on each row, under the time limit. An array may hold one value for all rows."""
+    chunks = _chunks(max(map(len, arrays)))
+    return np.concatenate([function(*(a[chunk] if len(a) > 1 else a for a in arrays)) for chunk in chunks])
+
+
+def _decimals(values: Floats) -> Decimals:
+    distinct, places = np.unique(values, return_inverse=True)
+    return np.fromiter(map(Decimal, map(repr, distinct.tolist())), object)[places]
 
 
 def _fraction(number: Decimal) -> fmpq:

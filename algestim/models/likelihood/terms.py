@@ -28,7 +28,7 @@ def gather(
 ) -> Problem:
     """The problem whose ℓ is `loglik` added over the rows; a condition on the data must hold in each row."""
     rows = Rows(list(parameters), dict(columns), count)
-    flat, arguments = _name_logs(loglik, rows)
+    flat, arguments = name_logs(loglik, rows)
     builder = Builder(len(parameters))
     for name, argument in arguments.items():
         weight = derivative(flat, name)
@@ -45,7 +45,7 @@ def gather(
     return builder.finish()
 
 
-def _name_logs(loglik: Expression, rows: Rows) -> tuple[Expression, dict[str, Expression]]:
+def name_logs(loglik: Expression, rows: Rows) -> tuple[Expression, dict[str, Expression]]:
     """Give each logarithm of parameters a name. A function of data alone becomes a new column."""
     arguments: dict[str, Expression] = {}
     given: dict[str, Expression] = {}

@@ -13,7 +13,7 @@ from flint import arb
 from algestim.algebra.polynomial import ring
 from algestim.data.arrays import Floats
 from algestim.inference.model import is_native
-from algestim.models.likelihood.concave import concave_maximum
+from algestim.models.likelihood.concave import concave_maximum, is_large_and_concave
 from algestim.models.likelihood.critical import critical_points, level_samples
 from algestim.models.likelihood.escape import falls_everywhere
 from algestim.models.likelihood.faces import Face
@@ -35,7 +35,6 @@ from algestim_bridges.errors import InputError
 if TYPE_CHECKING:
     from algestim.roots.options import SolverOptions
 
-_FEW_PATHS = 30  # up to about this many, even a concave problem gets all its critical points listed
 _SLACK = 1e-9  # of 1 + |height|: what a height found by local search may be off by
 _NEARLY = 1e-3  # of 1 + |height|: how close local search comes to a limit on an open edge
 _TIE = 1e-13  # of 1 + |height|, between points that intervals do not tell apart
@@ -53,9 +52,7 @@ def search_region(setting: Setting, options: SolverOptions, work: Work) -> Searc
         raise InputError(_EMPTY)
     if direction := idle_direction(problem):
         return _search_across(setting, direction, options, work)
-    size, planes = problem.size, len(problem.weights) + len(problem.walls)
-    large = math.comb(planes, min(size, planes // 2)) > _FEW_PATHS
-    if large and is_native(options) and (found := concave_maximum(problem, work)):
+    if is_native(options) and is_large_and_concave(problem) and (found := concave_maximum(problem, work)):
         point = Locator(setting, found.chart)(found.coordinates)
         certainty = Optimality.PROVED if found.proved and point.sure else Optimality.NUMERICAL
         if point.admissible:

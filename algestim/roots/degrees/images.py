@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -85,42 +86,68 @@ def _implicit(
     return ideal.saturated(poles, budget).projected(count, budget)
 
 
+@dataclass(frozen=True)
+class Cover:
+    """A parametrisation with its surplus parameters fixed, so that it maps finitely many points to each."""
+
+    parameters: tuple[fmpq_mpoly, ...]  # each old one, as a number or one of the new ones
+    coordinates: list[Ratio]
+    names: list[str]
+    nonzero: tuple[Expression, ...]  # where none of these vanishes, the map has a value and its full rank
+    copies: Degree  # the preimages of a generic point
+
+    @classmethod
+    def of(cls, coordinates: Sequence[Ratio], size: int, options: SolverOptions) -> Cover | None:
+        """None if the image is a single point."""
+        place = random_numbers(size, np.random.default_rng([1, options.get("seed", 0)]))
+        if not coordinates or not (kept := independent_columns(_at(_slopes(coordinates, size), place))):
+            return None
+        small, names = ring(len(kept)), [f"t{j + 1}" for j in range(len(kept))]
+        fixed = [small.gen(kept.index(j)) if j in kept else small.constant(place[j]) for j in range(size)]
+        ratios = [(a.compose(*fixed, ctx=small), b.compose(*fixed, ctx=small)) for a, b in coordinates]
+        point = [place[j] for j in kept]
+        slopes = sorted(_slopes(ratios, len(kept)), key=lambda row: sum(map(len, row)))
+        minor = _determinant([slopes[k] for k in independent_columns(_at(slopes, point).transpose())])
+        avoided = (minor, *(below for _, below in ratios))
+        nonzero = tuple(dict.fromkeys(factor for p in avoided for factor, _ in _factors(p, names)))
+        same_image = (
+            above * value_at(below, point) - below * value_at(above, point) for above, below in ratios
+        )
+        fibre = System(tuple(from_flint(p, names) for p in same_image), tuple(names), nonzero=nonzero)
+        return cls(
+            tuple(fixed), ratios, names, nonzero, count_roots(fibre, "preimages of a random point", options)
+        )
+
+    @property
+    def is_one_to_one(self) -> bool:
+        """Almost everywhere, and before any parameter was fixed."""
+        return self.copies == 1 and len(self.names) == len(self.parameters)
+
+    def degree(self, objective: Expression, options: SolverOptions) -> Degree:
+        """The number of critical points on the image, of a function that is written in the parameters."""
+        gradient = Derivatives(self.names).gradient(objective)
+        slopes = tuple(gradient.get(name, constant(0)) for name in self.names)
+        score = System(slopes, tuple(self.names), nonzero=self.nonzero)
+        critical = count_roots(score, "critical points in the parameters", options)
+        if not self.copies or critical % self.copies:
+            raise InputError("The two counts for this model do not fit together. Try another `seed`.")
+        size, surplus = len(self.names), len(self.parameters) - len(self.names)
+        fixed = f", so {surplus} of its {len(self.parameters)} parameters were fixed" if surplus else ""
+        dimension = Remark(f"The model has dimension {size}{fixed}.")
+        return Degree(critical // self.copies, [dimension, *critical.evidence, *self.copies.evidence])
+
+
 def _through_parameters(
     coordinates: Sequence[Ratio], size: int, criterion: Criterion, options: SolverOptions
 ) -> Degree:
-    rng = np.random.default_rng(options.get("seed", 0))
-    place, data = random_numbers(size, rng), random_numbers(len(coordinates), rng)
-    slopes = _slopes(coordinates, size)
-    jacobian = fmpq_mat(len(slopes), size, [value_at(slope, place) for row in slopes for slope in row])
-    if not (kept := independent_columns(jacobian)):
-        return Degree(1, [Remark("The image is a single point.")])
-    small, names = ring(len(kept)), [f"t{j + 1}" for j in range(len(kept))]
-    fixed = [small.gen(kept.index(j)) if j in kept else small.constant(place[j]) for j in range(size)]
-    ratios = [
-        (above.compose(*fixed, ctx=small), below.compose(*fixed, ctx=small)) for above, below in coordinates
-    ]
-    point = [place[j] for j in kept]
-    slopes = sorted(_slopes(ratios, len(kept)), key=lambda row: sum(map(len, row)))
-    rows = independent_columns(
-        fmpq_mat([[value_at(slope, point) for slope in row] for row in slopes]).transpose()
-    )
-    avoided = [_determinant([slopes[k] for k in rows]), *(below for _, below in ratios)]
-    avoided += [above for above, _ in ratios] if criterion is Criterion.LIKELIHOOD else []
-    nonzero = tuple(
-        dict.fromkeys(factor for polynomial in avoided for factor, _ in _factors(polynomial, names))
-    )
+    if (cover := Cover.of(coordinates, size, options)) is None:
+        return Degree(1, [Remark("The model is a single point.")])
+    data = random_numbers(len(coordinates), np.random.default_rng(options.get("seed", 0)))
+    return cover.degree(_objective(cover.coordinates, data, cover.names, criterion), options)
 
-    gradient = Derivatives(names).gradient(_objective(ratios, data, names, criterion))
-    score = System(tuple(gradient.get(name, constant(0)) for name in names), tuple(names), nonzero=nonzero)
-    critical = count_roots(score, "critical points in the parameters", options)
-    same_image = (above * value_at(below, point) - below * value_at(above, point) for above, below in ratios)
-    fibre = System(tuple(from_flint(p, names) for p in same_image), tuple(names), nonzero=nonzero)
-    copies = count_roots(fibre, "preimages of a random point", options)
-    if not copies or critical % copies:
-        raise InputError("The two counts for this image do not fit together. Try another `seed`.")
-    surplus = f", so {size - len(kept)} of the {size} parameters were fixed" if len(kept) < size else ""
-    dimension = Remark(f"The image has dimension {len(kept)}{surplus}.")
-    return Degree(critical // copies, [dimension, *critical.evidence, *copies.evidence])
+
+def _at(matrix: list[list[fmpq_mpoly]], point: list[fmpq]) -> fmpq_mat:
+    return fmpq_mat([[value_at(entry, point) for entry in row] for row in checked(matrix)])
 
 
 def _objective(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any, Unpack
 
+import numpy as np
 from flint import fmpq_mpoly
 
 from algestim.algebra.expression import total
@@ -60,13 +61,12 @@ def _degree(
     settings = Settings.read(options)
     with settings.work():
         cells = _cells(image)
-        if not isinstance(equations, str | System) and not as_list(equations):
-            equations = ["0"]
-        if variables is None and cells:
-            variables = System.read(
-                [*cells, *System.read(equations, None).equations] if equations != ["0"] else cells
-            ).variables
-        system = System.read(equations, variables)
+        is_empty = not isinstance(equations, str | System) and not as_list(equations)
+        if is_empty and variables is None and image is None:
+            raise InputError("Give the model's equations, or a parametrisation as `image`.")
+        if variables is None and image is not None:
+            variables = System.read([*cells, *([] if is_empty else System.read(equations))]).variables
+        system = System.read(["0"] if is_empty else equations, variables)
         names, size = system.variables, len(system.variables)
         polynomials = [to_flint(equation, names, settings.max_terms)[0] for equation in system]
         polynomials = [polynomial for polynomial in polynomials if not polynomial.is_zero()]
@@ -91,8 +91,6 @@ def _degree(
 
 
 def _cells(image: Any) -> list[Any]:
-    import numpy as np
-
     cells = [] if image is None else np.array(as_list(image), object).ravel().tolist()
     if image is not None and (not cells or any("=" in cell for cell in cells if isinstance(cell, str))):
         raise InputError("image must list expressions in the parameters, such as ['t', 't^2'].")
