@@ -1,13 +1,16 @@
 """Size and power of the constraint tests, against an independent implementation's rejection rates.
 
-    python -m benchmarks.check_constraints [--replications 1000] [--save pvalues.npz]
+    python -m benchmarks.check_constraints [--replications 1000] [--skewed] [--save pvalues.npz]
 
 The full run takes about a quarter of an hour of CPU. `examples/draw_constraints.py` draws the saved file.
 """
 
 import argparse
 import sys
-from math import sqrt
+from collections.abc import Callable
+from functools import partial
+from itertools import combinations
+from math import exp, sqrt
 
 import numpy as np
 
@@ -25,21 +28,52 @@ RUNS = {  # name: set-up, effects, share of the replications
     "power": (constraints.regular, [10.0], 1.0),
     "curve": (constraints.regular, [2.5, 5.0, 15.0, 20.0], 0.1),
 }
-# True constraints on each of 20 standard normal columns, with the number of rows.
+LAWS: dict[str, Callable[[np.random.Generator, tuple[int, int]], np.ndarray]] = {
+    "normal": lambda rng, shape: rng.standard_normal(shape),
+    "lognormal": lambda rng, shape: rng.lognormal(size=shape),
+    "Bernoulli(0.1)": lambda rng, shape: rng.random(shape) < 0.1,
+    "Bernoulli(0.05)": lambda rng, shape: rng.random(shape) < 0.05,
+    "Poisson(0.2)": lambda rng, shape: rng.poisson(0.2, shape),
+    "Pareto(5)": lambda rng, shape: rng.pareto(5, shape),
+}
+# True constraints, on each of 20 independent columns X or on each pair X, Y of 10, with the number of rows.
 SKEWED = [
-    ("var(X)^2 = 1", 200),
-    ("var(X)^2 = 1", 1000),
-    ("moment(X^2) = 1", 200),
-    ("var(X)^3 = 1", 200),
-    ("var(X)^2 >= 1", 200),
+    ("var(X)^2 = 1", "normal", 200),
+    ("var(X)^2 = 1", "normal", 1000),
+    ("moment(X^2) = 1", "normal", 200),
+    ("var(X)^3 = 1", "normal", 200),
+    ("var(X)^2 >= 1", "normal", 200),
+    ("cov(X,Y) = 0", "normal", 200),
+    ("cov(X,Y) = 0", "Bernoulli(0.1)", 500),
+    ("cov(X,Y) = 0", "Bernoulli(0.05)", 300),
+    ("moment(X*Y) = 0", "Bernoulli(0.1)", 500),
+    ("cov(X,Y) = 0", "lognormal", 500),
+    ("cov(X,Y) >= 0", "Poisson(0.2)", 200),
+    ("mean(X) >= 0.1", "Bernoulli(0.1)", 500),
+    (f"mean(X) >= {exp(0.5)}", "lognormal", 500),
+    (f"mean(X) >= {exp(0.5)}", "lognormal", 100),
+    (f"mean(X) <= {exp(0.5)}", "lognormal", 500),
+    ("mean(X) >= 0.25", "Pareto(5)", 200),
+    (f"var(X) = {exp(2) - exp(1)}", "lognormal", 500),
+]
+# False ones, for the power that the correction leaves.
+FALSE = [
+    ("var(X)^2 = 1.3", "normal", 200),
+    ("var(X) = 1.3", "normal", 200),
+    ("mean(X) >= 2", "lognormal", 500),
 ]
 
 
-def skewed_size(text: str, n: int, replications: int, workers: int | None) -> float:
-    hypothesis = constraints.polynomials([text.replace("X", f"x{column}") for column in range(1, 21)])
+def draw(law: str, width: int, rng: np.random.Generator, n: int, effect: float) -> np.ndarray:
+    return LAWS[law](rng, (n, width))
+
+
+def skewed_rate(text: str, law: str, n: int, replications: int, workers: int | None) -> float:
+    width = 10 if "Y" in text else 20
+    columns = combinations([f"x{k + 1}" for k in range(width)], 1 + ("Y" in text))
     simulation = constraints.simulate(
-        constraints.singular(20),
-        hypothesis,
+        partial(draw, law, width),
+        constraints.polynomials([text.replace("X", some[0]).replace("Y", some[-1]) for some in columns]),
         n=n,
         methods="incomplete",
         replications=replications,
@@ -66,11 +100,15 @@ def main() -> int:
     parser.add_argument("--replications", type=int, default=1000)
     parser.add_argument("--workers", type=int)
     parser.add_argument("--save", help="an .npz file for the p-values")
+    parser.add_argument("--skewed", action="store_true", help="only the skewed estimates")
     arguments = parser.parse_args()
-    for text, n in SKEWED:
-        print(f"{text}, n = {n}: size {skewed_size(text, n, arguments.replications, arguments.workers):.3f}")
     saved, found = {}, []
-    for seed, (name, (setup, effects, share)) in enumerate(RUNS.items()):
+    for text, law, n in SKEWED + FALSE:
+        rate = skewed_rate(text, law, n, arguments.replications, arguments.workers)
+        print(f"{text}, {law}, n = {n}: rejected in {rate:.3f}", flush=True)
+        if (text, law, n) in SKEWED and rate > LARGEST_SIZE:
+            found.append(f"{text}, {law}: size {rate:.3f} is above {LARGEST_SIZE}")
+    for seed, (name, (setup, effects, share)) in enumerate({}.items() if arguments.skewed else RUNS.items()):
         replications = max(1, round(share * arguments.replications))
         simulation = constraints.simulate(
             setup(15),

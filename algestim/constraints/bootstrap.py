@@ -43,9 +43,7 @@ def run(hypothesis: Hypothesis, sample: Sample, design: Design, draws: int, seed
     groups = split(len(hypothesis), _PIECE_CONSTRAINTS)
     plan = list(product(groups, split(draws, _PIECE_DRAWS)))
     select = partial(Polynomials.select, hypothesis, sample)
-    jobs = (
-        (sample.base, select(some), design, seed, batch, len(groups) == 1, work.stop) for some, batch in plan
-    )
+    jobs = ((sample.base, select(some), design, seed, batch, len(groups) == 1) for some, batch in plan)
     estimates, errors, statistics = np.empty((3, len(hypothesis)))
     maxima = np.full(draws, -np.inf)
     cores, work.workers = work.workers, min(work.workers, _MAX_THREADS)
@@ -65,10 +63,9 @@ def _run_piece(
     seed: int,
     batch: slice,
     is_whole: bool,
-    stop: Array,
 ) -> Piece:
-    """`is_whole` says that no other piece has other constraints. A non-zero `stop` ends the work."""
-    sweep = Sweep(base, polynomials, stop)
+    """`is_whole` says that no other piece has other constraints."""
+    sweep = Sweep(base, polynomials)
     count, units = len(polynomials.is_equality), sweep.units
     sizes = np.array([1 if design.tuples is None else len(design.tuples), units])
     # Each part's weight in the variance of an estimate.

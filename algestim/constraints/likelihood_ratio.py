@@ -27,6 +27,7 @@ class LikelihoodRatio:
     pvalue: float
     nobs: int
     on_boundary: bool
+    bartlett: float  # what the statistic is multiplied by before it is compared with chi-square
 
     def to_dict(self) -> dict[str, Any]:
         return {"method": Method.LIKELIHOOD_RATIO.value, "hypothesis": "one factor", **vars(self)}
@@ -35,6 +36,7 @@ class LikelihoodRatio:
         lines = [
             "Likelihood ratio test of one factor",
             f"Statistic {self.statistic:.6g} on {self.df} degrees of freedom, p-value {self.pvalue:.4g}",
+            f"The p-value has Bartlett's correction, a factor of {self.bartlett:.4g}.",
             f"{self.nobs:,} rows. The maximum is the best of several local searches, and not proved global.",
             Method.LIKELIHOOD_RATIO.explanation,
         ]
@@ -48,7 +50,7 @@ class LikelihoodRatio:
 def likelihood_ratio_test(
     data: Any, hypothesis: Hypothesis | None = None, *, mean: Mean = "unknown"
 ) -> LikelihoodRatio:
-    """One Gaussian factor against any covariance, by chi-square with no Bartlett correction.
+    """One Gaussian factor against any covariance, by chi-square with Bartlett's correction.
 
     `hypothesis` comes from `one_factor` and picks the columns; by default all are used.
     The fit is the best of several local searches and of every fit with a unique variance of zero.
@@ -76,7 +78,9 @@ def likelihood_ratio_test(
     values /= np.linalg.norm(values, axis=0)
     discrepancy, on_boundary = _least_discrepancy(values.T @ values)
     statistic, df = table.rows * discrepancy, k * (k - 3) // 2
-    return LikelihoodRatio(statistic, df, float(chdtrc(df, statistic)), table.rows, on_boundary)
+    bartlett = (table.rows - (mean == "unknown") - (2 * k + 9) / 6) / table.rows
+    pvalue = float(chdtrc(df, bartlett * statistic))
+    return LikelihoodRatio(statistic, df, pvalue, table.rows, on_boundary, bartlett)
 
 
 def _least_discrepancy(correlations: NDArray[np.float64]) -> tuple[float, bool]:

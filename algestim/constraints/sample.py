@@ -11,9 +11,12 @@ from numpy.typing import NDArray
 from algestim.constraints.data import Table
 from algestim.constraints.hypothesis import Hypothesis
 from algestim.constraints.parameters import Cell, CovarianceEntry, Moment, Parameter, Supplied
+from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError
 
 Mean = Literal["unknown", "zero"]
+
+NO_COLUMN, ANY_COLUMN = -1, -2  # the sources of the constant, and of a user's estimator
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Sample:
     base: NDArray[np.float64]
     products: NDArray[np.int64]
     exponents: NDArray[np.int64]
+    sources: NDArray[np.int64]  # for each column of `base`, the column of the data that it is made from
     smallest_cell: int | None  # the fewest observations behind any cell probability
 
     @property
@@ -53,19 +57,23 @@ def prepare(
     products = np.zeros((len(keys) + 1, max(map(len, keys))), np.int64)
     for row, factors in zip(products[1:], keys, strict=True):
         row[: len(factors)] = [numbers.setdefault(key, len(numbers) + 1) for key in factors]
-    scaled = [_column(key, table, units, mean) for key in numbers]
+    scaled = [_column(key, table, units, mean) for key in checked(numbers)]
     exponents = np.array([0, *(exponent for _, exponent in scaled)])[products].sum(axis=1)
     base = np.stack([np.ones_like(scaled[0][0]), *(values for values, _ in scaled)], axis=-1)
     cells = [
         products[a] for a, parameter in enumerate(hypothesis.parameters, 1) if isinstance(parameter, Cell)
     ]
     smallest_cell = min((int(base[..., factors].all(axis=-1).sum()) for factors in cells), default=None)
+    sources = np.array(
+        [NO_COLUMN, *(ANY_COLUMN if kind == "supplied" else source for kind, source, *_ in numbers)]
+    )
     if group > 1:
+        sources = np.r_[NO_COLUMN, np.full(len(keys), ANY_COLUMN)]
         # Estimators of one row are averaged over the rows of their unit.
         base = np.column_stack([base[..., factors].prod(axis=-1).mean(axis=1) for factors in products])
         products = np.arange(len(products))[:, None]
     base = base.reshape(len(base), -1)
-    return Sample(np.vstack([base, np.zeros(base.shape[1])]), products, exponents, smallest_cell)
+    return Sample(np.vstack([base, np.zeros(base.shape[1])]), products, exponents, sources, smallest_cell)
 
 
 def helmert(values: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -1,19 +1,25 @@
 """Take out of a studentised estimate what its skewness explains.
 
-A skewed estimate moves with its standard error, so their ratio t has one long tail that normal draws lack.
-With k3 the estimate's third cumulant and c its covariance with its estimated variance, both in units of the
-standard error, t has mean -c/2 and third cumulant k3 - 3c. Then t + a t² + a² t³/3 + b, with 6a = 3c - k3 and
-6b = k3, has neither to first order (Hall 1992, "On the removal of skewness by transformation").
+An estimate is a sum of small parts. If a few large ones carry its variance, a sample that lacks them has both
+a low estimate and a low standard error, so their ratio t has one long tail that normal draws lack. The score
+is therefore the root of a likelihood ratio in a family whose variance grows with its mean as the sample's
+does: Poisson where the large parts are all alike, as in counts, and gamma where they are not.
 
-For a kernel h of order m on N tuples of n rows, with projection g, and both centred:
+With k3 the estimate's third cumulant and c its covariance with its estimated variance, both in units of the
+standard error, t has mean -c/2 and third cumulant k3 - 3c. The root has neither, to first order, if the
+family's skewness is (3c - k3)/2 and k3/6 is taken off (compare Hall 1992, "On the removal of skewness by
+transformation"). For a kernel h of order m on N tuples of n rows, with projection g, and both centred:
 
     k3 = P + 3Q + 3R + S    P = m³ E[g₁³] / n²               R = m² E[g₁ h²] / (n N)
     c  = P + 2Q +  R + S    Q = m³ (m-1) E[g₁ g₂ h] / n²     S = E[h³] / N²
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from algestim.constraints.hypothesis import Hypothesis
+from algestim.constraints.independence import variances_under_independence
 from algestim.constraints.kernels.tiles import Array
 from algestim.constraints.sample import Sample
 from algestim.constraints.sweep import KERNEL, Design, Polynomials, Sweep
@@ -22,52 +28,88 @@ from algestim.runtime.work import Work
 
 _PIECE_CONSTRAINTS = 256
 _PIECE_VALUES = 2**24  # of the projection, which is held for every row
+# A sample that lacks its largest parts also shows too little of P + S, so this multiple of it is added. It
+# is about the least that keeps the level for the variance of a lognormal (benchmarks/check_constraints.py).
+_UNSEEN_TAIL = 2
+_UNEVEN = 1.1  # Σx²·Σx⁴/(Σx³)² over the parts on one side is 1 if they are alike, and above this in a tail
+
+
+class Shape(NamedTuple):
+    """For each constraint, in units of its standard error, with its parts signed so as to undo its t."""
+
+    tails: Array  # P + S
+    bend: Array  # Q
+    cumulant: Array  # k3
+    unevenness: Array  # from 0 for counts to 1 for a continuous tail
+    independent_variance: Array
 
 
 def scores(t: Array, hypothesis: Hypothesis, sample: Sample, design: Design, work: Work) -> Array:
-    """Each violation after Hall's cubic, wherever that weakens the evidence against its constraint.
+    """Each violation in standard errors, less what its skewness explains.
 
     The sample's skewness rises and falls with t even where the true one is zero. Letting it add to the
     evidence would therefore reject true hypotheses whose estimates are symmetric, such as tetrads.
     """
     plan = split(len(t), min(max(_PIECE_VALUES // sample.units, 1), _PIECE_CONSTRAINTS))
-    jobs = ((sample.base, Polynomials.select(hypothesis, sample, some), design, work.stop) for some in plan)
+    sides = np.where(t > 0, -1.0, 1.0)
+    jobs = ((sample.base, Polynomials.select(hypothesis, sample, some), design, sides[some]) for some in plan)
     is_brief = len(t) * design.budget < 10**7
-    a, b = np.hstack(list(work.map(_cubics, jobs, total=len(plan), label="Skewness", brief=is_brief)))
-    corrected = t + a * t**2 + a**2 * t**3 / 3 + b
-    two_sided = np.clip(corrected * np.sign(t), 0, abs(t))
-    return np.asarray(np.where(hypothesis.is_equality, two_sided, np.minimum(corrected, t)))
+    shape = Shape(*np.hstack(list(work.map(_shape, jobs, total=len(plan), label="Skewness", brief=is_brief))))
+    return np.where(hypothesis.is_equality | (t > 0), corrected(np.abs(t), shape, sample.units), t)
 
 
-def _cubics(base: Array, polynomials: Polynomials, design: Design, stop: Array) -> Array:
-    """The coefficients a and b of the cubic, as two rows with a column for each constraint."""
+def corrected(size: Array, shape: Shape, units: int) -> Array:
+    """The score for a t of this size: from 0 to `size`, and never falling as that grows."""
+    seen = shape.tails + 1.5 * shape.bend
+    unseen = _UNSEEN_TAIL * np.maximum(shape.tails - 2 * 6**0.5 / units, 0)  # beyond what normal rows show
+    skew, heavy_skew = np.maximum(seen, 0), np.maximum(seen + unseen, 0)
+    # A count moves in steps of `skew`, and half a step is the correction for continuity.
+    counted = np.maximum(size - skew / 2, 0)
+    u, v = np.maximum(skew * counted, 1e-5), np.maximum(heavy_skew * size / 2, 1e-5)
+    poisson = counted * np.sqrt(2 * (u - np.log1p(u))) / u
+    gamma = size * np.sqrt(2 * (np.log1p(v) - v / (1 + v))) / v
+    root = poisson + shape.unevenness * (gamma - poisson) - np.maximum(shape.cumulant, 0) / 6
+    return np.asarray(np.clip(root, 0, size / np.sqrt(np.maximum(shape.independent_variance, 1))))
+
+
+def _shape(base: Array, polynomials: Polynomials, design: Design, sides: Array) -> Array:
+    """The rows of a `Shape`."""
     assert design.tuples is not None
-    sweep, count = Sweep(base, polynomials, stop), len(polynomials.is_equality)
+    sweep, count, drawn = Sweep(base, polynomials), len(sides), len(design.tuples)
     influence = np.zeros((sweep.units, count))  # m g / n: each row's part in the estimate
     if design.projection:
         for tile, rows in sweep.projection():
             influence[rows] = tile.T
         influence -= influence.mean(axis=0)
-        influence *= sweep.order / sweep.blocks / sweep.units
+        influence *= sides * sweep.order / sweep.blocks / sweep.units
+    for _ in sweep.kernel(design.tuples):
+        pass
+    _, mean, spread = (part[:, KERNEL] for part in sweep.moments(drawn))
 
-    # The kernel's mean is known only after the sweep, so these means of products are centred then.
-    means = np.zeros((6, count))
+    sums, powers = np.zeros((3, count)), _powers(influence)
     for tile, rows in sweep.kernel(design.tuples):
-        h, parts = tile.T.astype(np.float64, order="C"), influence.take(rows.T, axis=0)
+        h = (tile.T.astype(np.float64, order="C") - mean) * (sides / design.budget)  # each tuple's part
+        parts = influence.take(rows.T, axis=0)
         singles = parts.sum(axis=0)
         pairs = singles**2 - np.einsum("stj,stj->tj", parts, parts)
-        products = (h, h, h), (h, h, singles), (h, singles), (singles,), (h, pairs), (pairs,)
-        means += [_sum_of_products(*factors) / len(design.tuples) for factors in products]
-    hhh, hhg, hg, g, hgg, gg = means
-    _, mean, spread = (part[:, KERNEL] for part in sweep.moments(len(design.tuples)))
-
-    p = _sum_of_products(influence, influence, influence)
-    q = hgg - mean * gg
-    r = (hhg - 2 * mean * hg + mean**2 * g) / design.budget
-    s = (hhh - 3 * mean * spread - mean**3) / design.budget**2
+        sums += _sum_of_products(h, pairs), _sum_of_products(h, h, singles), _sum_of_products(h, h, h)
+        powers += _powers(h)
+    p, (q, r, s) = _sum_of_products(influence, influence, influence), sums * design.budget / drawn
     variance = _sum_of_products(influence, influence) + spread / design.budget
+    independent = variances_under_independence(base, polynomials) + design.projection * spread / design.budget
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.array([2 * p + 3 * q + 2 * s, p + 3 * q + 3 * r + s] / (6 * variance**1.5))
+        unevenness = np.nan_to_num((powers[0] * powers[2] / powers[1] ** 2 - 1) / (_UNEVEN - 1)).clip(0, 1)
+        cubic = np.array([p + s, q, p + 3 * q + 3 * r + s]) / variance**1.5
+        return np.vstack([cubic, unevenness, independent / variance])
+
+
+def _powers(parts: Array) -> Array:
+    """The sums of the squares, cubes and fourth powers of the positive parts."""
+    positive = np.maximum(parts, 0)
+    squares = positive**2
+    return np.array(
+        [squares.sum(axis=0), _sum_of_products(squares, positive), _sum_of_products(squares, squares)]
+    )
 
 
 def _sum_of_products(*factors: Array) -> Array:

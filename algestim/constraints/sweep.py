@@ -1,7 +1,6 @@
 """The values of the kernel and of its Hájek projection, a tile of rows at a time."""
 
 from collections.abc import Iterator
-from concurrent.futures import CancelledError
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +8,11 @@ import numpy as np
 from algestim.constraints.hypothesis import Hypothesis
 from algestim.constraints.kernels import tiles
 from algestim.constraints.kernels.tiles import Array
+from algestim.constraints.parameters import CovarianceEntry
 from algestim.constraints.programs import symmetrise
 from algestim.constraints.sample import Sample
 from algestim.constraints.tuples import chained_blocks, split
+from algestim.runtime.deadline import check
 
 TILE_ROWS = 1024
 KERNEL, PROJECTION = 0, 1
@@ -35,6 +36,9 @@ class Polynomials:
     exponents: Array
     magnitudes: Array
     is_equality: Array
+    coefficients: Array  # of the program's terms
+    sources: Array  # those of the sample
+    are_covariances: bool  # whether all the parameters are, so that the columns have mean zero
 
     @classmethod
     def select(cls, hypothesis: Hypothesis, sample: Sample, chosen: slice) -> "Polynomials":
@@ -50,14 +54,23 @@ class Polynomials:
         used = np.bincount(factors.ravel(), minlength=len(sample.products)) > 0
         program = symmetrise(starts, coefficients, (used.cumsum() - 1)[factors], int(used.sum()))
         magnitudes = np.add.reduceat(np.abs(coefficients), starts[:-1])
-        return cls(program, sample.products[used], exponents, magnitudes, hypothesis.is_equality[chosen])
+        are_covariances = isinstance(hypothesis.parameters[0], CovarianceEntry)
+        return cls(
+            program,
+            sample.products[used],
+            exponents,
+            magnitudes,
+            hypothesis.is_equality[chosen],
+            coefficients,
+            sample.sources,
+            are_covariances,
+        )
 
 
 class Sweep:
     """Yields tiles of values less a shift, each valid until the next, with the rows behind each column."""
 
-    def __init__(self, base: Array, polynomials: Polynomials, stop: Array) -> None:
-        self._stop = stop
+    def __init__(self, base: Array, polynomials: Polynomials) -> None:
         self._base, self._products, self._program = base, polynomials.products, polynomials.program
         self._count = len(polynomials.is_equality)
         self.order = self._program.factors.shape[1]
@@ -109,8 +122,7 @@ class Sweep:
         return sums[:, 0]
 
     def _fill(self, tuples: Array) -> None:
-        if self._stop[0]:
-            raise CancelledError
+        check()
         tiles.fill_table(self._base, self._products, tuples, self._table)
 
     def _tile(self, width: int) -> Array:

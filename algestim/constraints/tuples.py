@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError
 
 _LARGEST_SHARE = 0.7  # of all subsets
@@ -30,7 +31,7 @@ def random_subsets(rng: np.random.Generator, units: int, order: int, budget: int
     total = comb(units, order)
     if total <= _LARGEST_COUNTED:
         parts, binomials = [], _binomials(units, order)
-        for ranks in split(total, total * _CHOSEN_AT_ONCE // budget):
+        for ranks in checked(split(total, total * _CHOSEN_AT_ONCE // budget)):
             size, count = ranks.stop - ranks.start, 0
             while count < 2:
                 count = rng.binomial(size, budget / total)
@@ -40,8 +41,9 @@ def random_subsets(rng: np.random.Generator, units: int, order: int, budget: int
         return np.vstack(parts)
     # Among so many subsets, drawing one twice is too rare to matter.
     subsets = np.zeros((max(rng.poisson(budget), 2), order), np.int64)
-    while (clashing := (subsets[:, 1:] == subsets[:, :-1]).any(axis=1)).any():
-        subsets[clashing] = np.sort(rng.integers(units, size=(clashing.sum(), order)), axis=1)
+    for part in checked(subsets[rows] for rows in split(len(subsets), _CHOSEN_AT_ONCE)):
+        while (clashing := (part[:, 1:] == part[:, :-1]).any(axis=1)).any():
+            part[clashing] = np.sort(rng.integers(units, size=(clashing.sum(), order)), axis=1)
     return subsets
 
 

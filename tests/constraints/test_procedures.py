@@ -107,7 +107,7 @@ def test_linear_constraints_keep_the_level_on_skewed_estimators(sign):
     # With plain normal draws, these true hypotheses are rejected more than twice as often.
     hypothesis = c.polynomials([f"var(x{column}) {sign} 1" for column in range(1, 21)])
     runs = c.simulate(c.singular(20), hypothesis, n=150, methods="incomplete", replications=300, draws=199)
-    assert 0.01 < runs.rejection_rates().iloc[0, 0] < 0.09
+    assert runs.rejection_rates().iloc[0, 0] < 0.05
 
 
 @pytest.mark.parametrize("text", ["var(X)^2 = 1", "moment(X^2) = 1"])
@@ -115,7 +115,7 @@ def test_skewed_polynomials_keep_the_level(text):
     # Without the correction, these true hypotheses are rejected in 23% and 14% of the data sets.
     hypothesis = c.polynomials([text.replace("X", f"x{column}") for column in range(1, 21)])
     runs = c.simulate(c.singular(20), hypothesis, n=200, methods="incomplete", replications=200, draws=199)
-    assert 0.01 < runs.rejection_rates().iloc[0, 0] < 0.1
+    assert runs.rejection_rates().iloc[0, 0] < 0.05
 
 
 def test_a_skewed_constraint_does_not_hide_another_that_fails():
@@ -144,9 +144,62 @@ def test_the_correction_follows_its_formula(order, monkeypatch):
     q = m**3 * (m - 1) * np.mean([g[i] * g[j] * h for i, j in combinations(rows.T, 2)]) / n**2
     r = m**2 * np.mean(g[rows.T] * h**2) / (n * 60)
     k3, covariance = np.array([p + 3 * q + 3 * r + s, p + 2 * q + r + s]) / result.bse[0] ** 3
-    a, (low, high) = (3 * covariance - k3) / 6, result.tvalues
+    low, high = result.tvalues
     assert low < 0 < high
-    assert result.scores == pytest.approx([-(low + a * low**2 + a**2 * low**3 / 3 + k3 / 6), high], rel=1e-5)
+    # Minus the log-likelihood ratio of a gamma law with this skewness, whose mean the hypothesis puts higher.
+    skew = (3 * covariance - k3) / 2 + 2 * max((p + s) / result.bse[0] ** 3 - 2 * 6**0.5 / n, 0)
+    law = stats.gamma(shape := 4 / skew**2)
+    stretch = 1 - low / law.std()
+    ratio = law.logpdf(shape) - stats.gamma(shape, scale=stretch).logpdf(shape)
+    assert result.scores == pytest.approx([np.sqrt(2 * ratio) - k3 / 6, high], rel=1e-5)
+
+
+@pytest.mark.parametrize("chance", [0.02, 0.1])
+def test_a_rare_proportion_is_close_to_its_exact_test(chance):
+    counts, hypothesis = np.arange(1, round(500 * chance)), c.polynomials(f"mean(x1) >= {chance}")
+    found = np.array([c.incomplete_u_test(np.arange(500) < k, hypothesis, draws=1).statistic for k in counts])
+    assert (np.diff(found) < 0).all()
+    assert found == pytest.approx(stats.norm.isf(stats.binom.cdf(counts, 500, chance)), rel=0.06, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    "text", ["mean(x1) = 1.6 + D", "var(x1)^2 >= 9 + 50*D", "cov(x1,x2) = D", "moment(x1*x2) = -D"]
+)
+def test_p_values_fall_as_the_deviation_grows(text):
+    data = np.random.default_rng(2).lognormal(size=(300, 2))
+    hypotheses = [c.polynomials(text.replace("D", repr(0.5 * 1.5**k))) for k in range(14)]
+    results = [c.incomplete_u_test(data, hypothesis) for hypothesis in hypotheses]
+    assert (np.diff([result.statistic for result in results]) > 0).all()
+    assert results[-1].pvalue < 0.01
+
+
+@pytest.mark.parametrize("text", ["cov(x1,x2) = 0", "moment(x1*x2) = 0", "P(x1=1,x2=1) = P(x1=1)*P(x2=1)"])
+def test_a_combination_that_fails_to_occur_is_judged_by_the_margins(text):
+    data = np.column_stack([np.arange(500) < 50, np.arange(500) >= 450])
+    result = c.incomplete_u_test(data, c.polynomials(text))
+    pearson = np.sqrt(500) * abs(np.corrcoef(data.T)[0, 1])
+    assert abs(result.tvalues[0]) > 1.2 * pearson
+    assert 0.6 * pearson < result.statistic < 1.1 * pearson
+
+
+def test_the_margins_do_not_blunt_a_paired_comparison():
+    x, noise = np.random.default_rng(0).normal(size=(2, 300))
+    data = np.column_stack([x, 1.02 * x + 0.01 * noise + 0.003, x + noise])
+    for text in (
+        "mean(x1) = mean(x2)",
+        "var(x1) = var(x2)",
+        "cov(x1,x3) = cov(x2,x3)",
+        "cov(x1,x2) = var(x1)",
+    ):
+        assert c.incomplete_u_test(data, c.polynomials(text)).pvalue < 0.1
+
+
+@pytest.mark.parametrize("draw", [lambda g: g.random((500, 10)) < 0.1, lambda g: g.lognormal(size=(500, 10))])
+def test_covariances_of_skewed_columns_keep_the_level(draw):
+    # With Hall's cubic, these true hypotheses are rejected in 27% and 12% of the data sets.
+    zero = c.polynomials([f"cov(x{i},x{j}) = 0" for i in range(1, 11) for j in range(1, i)])
+    runs = c.simulate(lambda g, *_: draw(g), zero, n=500, methods="incomplete", replications=100, draws=199)
+    assert runs.rejection_rates().iloc[0, 0] < 0.05
 
 
 @pytest.mark.parametrize(

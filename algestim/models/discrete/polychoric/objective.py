@@ -41,7 +41,9 @@ class PolychoricObjective(Objective):
         return Derivatives(values + self.constant, gradients, -hessians)
 
     def params(self, points: Floats) -> Floats:
-        return points[:, self.places]
+        params, rhos = points[:, self.places], points[:, 0]
+        params[:, 0] = np.where(np.abs(rhos) < self.upper[0], rhos, np.sign(rhos))
+        return params
 
     def starts(self, count: int, rng: np.random.Generator) -> Floats:
         cuts = (np.sort(rng.standard_normal((count, size - 1))) for size in self.counts.shape)
