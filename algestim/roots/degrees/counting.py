@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 from flint import fmpq
 
+from algestim.algebra.expression import constant, symbols, total
 from algestim.algebra.polynomial import expand
 from algestim.algebra.system import System
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import Remark
 from algestim.roots.options import Settings
+from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
+    from algestim.algebra.elimination.root_count import ModularRootCount
     from algestim.roots.options import SolverOptions
 
 ALGEBRA_SECONDS = 60.0  # times the option `effort`
@@ -27,19 +32,55 @@ def random_numbers(count: int, rng: np.random.Generator) -> list[fmpq]:
 
 def count_roots(system: System, what: str, options: SolverOptions) -> Degree:
     """By a Gröbner basis modulo a prime; by tracking paths if that is too large, or an engine is named."""
-    from algestim.algebra.elimination.root_count import ModularRootCount
     from algestim.roots.solve import solve
 
     settings = Settings.read(options)
-    if settings.native:
-        lifted = system.lifted()
-        polynomials = (expand(equation, lifted.variables, settings.max_terms) for equation in lifted)
-        count = ModularRootCount(list(filter(None, polynomials)), settings.seed)
-        with settings.work() as work:
-            while not count.has_total and count.step(ALGEBRA_SECONDS * settings.effort, work):
-                pass
-        if count.has_total:
-            sentence = f"A Gröbner basis modulo a random prime counts the {what}: {count.total:,}."
-            return Degree(int(count.total), [Remark(sentence)])
+    if settings.native and (count := _modular_count(system, settings, lambda c: c.has_total)).has_total:
+        sentence = f"A Gröbner basis modulo a random prime counts the {what}: {count.total:,}."
+        return Degree(int(count.total), [Remark(sentence)])
     degree = Degree.of_roots(solve(system, **options))
     return Degree(degree, [Remark(f"Path tracking counts the {what}: {degree:,}."), *degree.evidence])
+
+
+def dimension_and_degree(system: System, **options: Unpack[SolverOptions]) -> tuple[int, Degree]:
+    """Of a system's solutions: the dimension, −1 if there are none, and the degree of the largest components.
+
+    Random planes are added until finitely many points are left, which are counted with multiplicity.
+
+    >>> dimension_and_degree(System.read(["y = x^2", "z = x^3"]))
+    (1, 3)
+    """
+    settings, unknowns = Settings.read(options), [*symbols(system.variables), constant(1)]
+    rng, dimension = np.random.default_rng(settings.seed), 0
+    with settings.work():
+        while True:
+            if any(system.equations):
+                count = _modular_count(system, settings, lambda c: c.has_total or bool(c.curves))
+                if count.has_total and not count.curves:
+                    break
+                if not count.curves:
+                    raise too_hard()
+            plane = total(a * x for a, x in zip(random_numbers(len(unknowns), rng), unknowns, strict=True))
+            system, dimension = replace(system, equations=(*system.equations, plane)), dimension + 1
+    finding = Remark(
+        "It was counted by a Gröbner basis modulo a random prime, which is evidence and no proof."
+    )
+    return dimension if count.total else -1, Degree(int(count.total), [finding])
+
+
+def too_hard() -> InputError:
+    return InputError("The algebra on these equations takes too long. Raise `effort`, or simplify them.")
+
+
+def _modular_count(
+    system: System, settings: Settings, is_enough: Callable[[ModularRootCount], bool]
+) -> ModularRootCount:
+    from algestim.algebra.elimination.root_count import ModularRootCount
+
+    lifted = system.lifted()
+    polynomials = (expand(equation, lifted.variables, settings.max_terms) for equation in lifted)
+    count = ModularRootCount(list(filter(None, polynomials)), settings.seed)
+    with settings.work() as work:
+        while not is_enough(count) and count.step(ALGEBRA_SECONDS * settings.effort, work):
+            pass
+    return count

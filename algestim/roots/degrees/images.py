@@ -23,7 +23,7 @@ from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.polynomial import from_flint, ring
 from algestim.algebra.rationals import independent_columns
 from algestim.algebra.system import System
-from algestim.roots.degrees.counting import ALGEBRA_SECONDS, count_roots, random_numbers
+from algestim.roots.degrees.counting import ALGEBRA_SECONDS, count_roots, random_numbers, too_hard
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.degrees.varieties import Criterion, variety_degree
 from algestim.roots.evidence import Remark
@@ -62,12 +62,6 @@ def image_degree(
     except OverBudgetError:
         raise too_hard() from None
     return Degree(degree, [*degree.evidence, RANDOM_DATA])
-
-
-def too_hard() -> InputError:
-    return InputError(
-        "The exact algebra on these equations takes too long. Raise `effort`, or simplify them."
-    )
 
 
 def _implicit(

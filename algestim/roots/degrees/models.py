@@ -14,9 +14,9 @@ from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.polynomial import ring, to_flint
 from algestim.algebra.reading import as_list
 from algestim.algebra.system import System
-from algestim.roots.degrees.counting import ALGEBRA_SECONDS
+from algestim.roots.degrees.counting import ALGEBRA_SECONDS, too_hard
 from algestim.roots.degrees.degree import Degree
-from algestim.roots.degrees.images import RANDOM_DATA, image_degree, too_hard
+from algestim.roots.degrees.images import RANDOM_DATA, image_degree
 from algestim.roots.degrees.varieties import Criterion, variety_degree
 from algestim.roots.options import Settings, SolverOptions
 from algestim_bridges.errors import InputError
