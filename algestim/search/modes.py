@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
+from algestim.runtime.deadline import checked
 from algestim.runtime.work import Work
 from algestim.search.ascent import ROUGH, Ends, climb, joined
 from algestim.search.information import Information
@@ -18,6 +19,7 @@ from algestim.search.statuses import Kind
 
 STEPS_PER_CLIMB = 30  # typical; it only sizes pieces of work
 _PIECE_NANOSECONDS = 1e8  # longer delays Ctrl-C
+_MODE_NANOSECONDS = 3e5  # to examine one end and compare it with the others
 _PIECE_NUMBERS = 2**22  # in the curvatures of one piece
 _PLATEAU_STEPS = np.array([-2, -1, -0.5, 1, 30, 1000])  # along a ray outwards, in its own length
 
@@ -31,6 +33,7 @@ class Mode:
     value: float
     curvature: Floats  # among the coordinates that are not held on a side
     free: NDArray[np.intp]  # their positions
+    sizes: Floats  # of the coordinates, or of their spread among the starts
     settled: bool
     escape: Floats | None  # the change in the parameters, if the climb runs off to infinity or an open edge
     reached: int = 0  # by how many random starts
@@ -39,6 +42,14 @@ class Mode:
     @cached_property
     def kind(self) -> Kind:
         return Information(self.curvature).kind() if self.settled else Kind.DEGENERATE
+
+    @cached_property
+    def is_flat(self) -> bool:
+        """Whether the curvature vanishes, or is so slight that doubling a coordinate costs nothing."""
+        if self.kind is not Kind.MAXIMUM:
+            return self.kind is Kind.DEGENERATE
+        with np.errstate(all="ignore"):
+            return not (Information(self.curvature).variances() < (300 * self.sizes[self.free]) ** 2).all()
 
 
 class Tally:
@@ -89,15 +100,17 @@ class Tally:
             params = self.objective.params(fine.points)
         reached = np.bincount(cluster, inside < random)[leaders]
         escaping = fine.blocked | self._runs_off(rough.take(leaders), fine)
-        for k, leader in enumerate(leaders):
+        sizes = np.abs(fine.points) + self._spreads[0]
+        self.nanoseconds += len(leaders) * _MODE_NANOSECONDS
+        for k, leader in enumerate(checked(leaders)):
             point = fine.points[k]
             free = np.flatnonzero((point > self.objective.lower) & (point < self.objective.upper))
             escape = params[k] - before[leader] if escaping[k] else None
             settled = bool(fine.settled[k]) and escape is None
             curvature = fine.curvatures[k][free][:, free]
             value = float(fine.values[k])
-            mode = Mode(point, params[k], value, curvature, free, settled, escape, int(reached[k]))
-            self._merge(self._past_plateau(mode) if settled and self._is_flat(mode) else mode)
+            mode = Mode(point, params[k], value, curvature, free, sizes[k], settled, escape, int(reached[k]))
+            self._merge(self._past_plateau(mode) if settled and mode.is_flat else mode)
         self.modes.sort(key=lambda mode: -mode.value)
 
     def _runs_off(self, before: Ends, after: Ends) -> NDArray[np.bool_]:
@@ -110,23 +123,13 @@ class Tally:
         to_a_pole = np.abs(side - after.points) < 1e-6 * np.abs(side - before.points)
         return np.asarray(to_infinity.any(axis=1) | (to_a_pole.any(axis=1) & ~after.settled))
 
-    def _is_flat(self, mode: Mode) -> bool:
-        """Whether the curvature vanishes, or is so slight that doubling a coordinate costs nothing."""
-        assert self._spreads is not None
-        if mode.kind is not Kind.MAXIMUM:
-            return mode.kind is Kind.DEGENERATE
-        sizes = (np.abs(mode.point) + self._spreads[0])[mode.free]
-        with np.errstate(all="ignore"):
-            return not (Information(mode.curvature).variances() < (300 * sizes) ** 2).all()
-
     def _past_plateau(self, mode: Mode) -> Mode:
         """Far out, slopes underflow to zero. An end there is no mode, if nothing is lower further out."""
-        assert self._spreads is not None
         point, lower, upper = mode.point, self.objective.lower, self.objective.upper
         is_open = np.isinf(np.where(point > 0, upper, lower))
         if not is_open.any():
             return mode
-        reach = np.where(point > 0, 1, -1) * (np.abs(point) + self._spreads[0]) * is_open
+        reach = np.where(point > 0, 1, -1) * mode.sizes * is_open
         rays = np.vstack([np.diag(reach)[is_open], point * is_open])
         probes = np.clip(point + rays[:, None] * _PLATEAU_STEPS[:, None], lower, upper).reshape(
             -1, len(point)
@@ -144,12 +147,15 @@ class Tally:
 
     def _merge(self, new: Mode) -> None:
         assert self._spreads is not None
-        for place, mode in enumerate(self.modes):
-            if abs(mode.value - new.value) > ROUGH + 1e-13 * abs(new.value):
-                continue
-            change = new.params - mode.params
-            apart = np.max(np.abs(change) / (self._spreads[1] + 1e-4 * np.abs(new.params)), initial=0)
-            both_flat = apart > 1e-4 and self._is_flat(mode) and self._is_flat(new)
+        height = ROUGH + 1e-13 * abs(new.value)
+        level = [place for place, mode in enumerate(self.modes) if abs(mode.value - new.value) <= height]
+        changes = new.params - np.reshape(
+            [self.modes[place].params for place in level], (len(level), len(new.params))
+        )
+        distances = np.abs(changes / (self._spreads[1] + 1e-4 * np.abs(new.params))).max(axis=1, initial=0)
+        for place, change, apart in zip(level, changes, distances.tolist(), strict=True):
+            mode = self.modes[place]
+            both_flat = apart > 1e-4 and mode.is_flat and new.is_flat
             if apart <= 1e-4 or both_flat:
                 # Of two equal ends, the one on the boundary has the exact zero.
                 kept = max(mode, new, key=lambda end: (end.settled, -len(end.free), end.value))
