@@ -11,7 +11,6 @@ from algestim.kernels.vectors import VECTOR, WIDTH, Vector
 
 ELEMENTARY_ERROR = 2.0**-46  # 128 u: the relative error of `exp`, `log` and `atan` is below half of this
 EXP_RANGE = (-700.0, 709.0)
-_GAMMA_ERROR = 2.0**-44
 _SHIFT = 10
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6)  # B₂ to B₁₄
 _LOG_TWO = (0.6931471803691238, 1.9082149292705877e-10)  # the first has 32 bits, so its multiples are exact
@@ -94,8 +93,8 @@ def sin(x: Vector) -> tuple[Vector, Vector]:
 
 # The gamma functions take x ≥ 0, and return a value and a bound on its error. Each moves x to y ≥ 10 by the
 # recurrence, and sums Stirling's series, whose remainder for real y is below its first omitted term
-# (DLMF 5.11(ii)): here 8 u of the sizes that the bound multiplies. Each part is off by less than 100 u of
-# those sizes, from `log`, the rounding of y and the steps between; the bound allows 512 u.
+# (DLMF 5.11(ii)): here 8 u of the sizes that the bound multiplies. Each part is off by less than 70 u of
+# those sizes, from `log`, the rounding of y and the steps between; the bound allows 128 u.
 
 
 def _shifted(x: Vector) -> tuple[Vector, ir.Value, list[Vector]]:
@@ -116,7 +115,7 @@ def lgamma(x: Vector) -> tuple[Vector, Vector]:
     moved = (log(product) - 64 * math.log(2)).where(small, 0.0)
     leading = (y - 0.5) * (log(y) - 1.0)
     value = leading + (series * inverse + (math.log(2 * math.pi) - 1) / 2) - moved
-    return value, (leading + y + abs(moved) + 50.0) * _GAMMA_ERROR
+    return value, (leading + y + abs(moved) + 50.0) * ELEMENTARY_ERROR
 
 
 def digamma(x: Vector) -> tuple[Vector, Vector]:
@@ -124,7 +123,7 @@ def digamma(x: Vector) -> tuple[Vector, Vector]:
     inverse = y.like(1.0) / y
     series = _horner(inverse * inverse, [b / (2 * k) for k, b in enumerate(_BERNOULLI, 1)])
     moved, leading = _sum([x.like(1.0) / step for step in steps]).where(small, 0.0), log(y)
-    return leading - inverse * series.times_plus(inverse, 0.5) - moved, (leading + moved) * _GAMMA_ERROR
+    return leading - inverse * series.times_plus(inverse, 0.5) - moved, (leading + moved) * ELEMENTARY_ERROR
 
 
 def trigamma(x: Vector) -> tuple[Vector, Vector]:
@@ -133,4 +132,4 @@ def trigamma(x: Vector) -> tuple[Vector, Vector]:
     series = _horner(inverse * inverse, list(_BERNOULLI)).times_plus(inverse, 0.5).times_plus(inverse, 1.0)
     moved = _sum([x.like(1.0) / step / step for step in steps]).where(small, 0.0)
     value = series.times_plus(inverse, moved)
-    return value, value.times_plus(_GAMMA_ERROR, 1e-300)
+    return value, value.times_plus(ELEMENTARY_ERROR, 1e-300)

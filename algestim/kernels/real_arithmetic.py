@@ -15,6 +15,7 @@ _WithError = Callable[[Vector], tuple[Vector, Vector]]
 
 _STEP = 2.0**-52  # multiplying by 1 ± this moves a normal number by at least one place
 _UNDERFLOW = 1e-300  # covers the rounding of a result too small to be a normal number
+_LARGEST_ANGLE = 2.0**24
 _LOWEST_LGAMMA = 1.4616321449683623  # where lgamma is least; it is flat there to within 1e-30
 
 
@@ -68,7 +69,8 @@ class Float:
 
     @staticmethod
     def sin(a: Parts) -> Parts:
-        return [elementary.sin(a[0])[0]]
+        """Not a number where rounding would pass for a pattern."""
+        return [elementary.sin(a[0])[0].where(abs(a[0]).compare("<", _LARGEST_ANGLE), math.nan)]
 
     @staticmethod
     def atan(a: Parts) -> Parts:

@@ -7,71 +7,128 @@ from typing import Any, Self
 
 import numpy as np
 
+from algestim.algebra.expression import symbol, term, total
+from algestim.algebra.functions import ANALYTIC
 from algestim.algebra.reading import read_names
-from algestim.data.arrays import Floats, check_row_order
+from algestim.data.arrays import Floats
+from algestim.data.labels import match_rows
 from algestim.inference.fit import Fits
 from algestim.inference.model import fit_each
-from algestim.models.likelihood.exact import ExactModel
+from algestim.models.likelihood.choice import FormulaModel
 from algestim.models.likelihood.problem import Problem
-from algestim.models.likelihood.reading import read_column, read_columns, read_formula, read_region
+from algestim.models.likelihood.reading import (
+    check_data,
+    read_column,
+    read_columns,
+    read_formula,
+    read_region,
+    read_weights,
+)
 from algestim.models.likelihood.terms import gather
 from algestim_bridges.errors import InputError, NoEstimate
 
+_WEIGHT = "(weight)"
 
-class Likelihood(ExactModel):
-    """A sum of rational terms and multiples of logarithms of rational terms, added over the rows of `data`.
 
-    `loglik` is text or a sympy expression in the `parameters` and the columns of `data`, a DataFrame or
-    a dict. `where` holds inequalities and `subject_to` equations; logarithms need positive arguments too.
+class Likelihood(FormulaModel):
+    """A log-likelihood that you write for one row of `data`; it is added over the rows.
+
+    `loglik` is text or a sympy expression in the `parameters` and the columns of `data`, a DataFrame or a
+    dict. It may hold any powers, and functions such as log, exp, sqrt and lgamma. `where` holds inequalities
+    and `subject_to` equations; that a logarithm needs a positive argument goes without saying. `weights`,
+    a column or its name, says how many observations each row stands for.
 
     >>> model = Likelihood("k*log(p) + (n - k)*log(1 - p)", ["p"], {"k": [3, 4], "n": [10, 10]})
     >>> float(model.fit().params["p"])
     0.35
+    >>> weibull = Likelihood("log(k/s) + (k - 1)*log(x/s) - (x/s)^k", "k s", {"x": [1, 2, 4, 7]}).fit()
+    >>> weibull.params.round(3).tolist(), weibull.optimality.name
+    ([1.586, 3.925], 'PROVED')
     """
 
     title = "Custom likelihood"
     bootstrap_scheme = "resampled from the rows of the data"
 
     def __init__(
-        self, loglik: Any, parameters: Any, data: Any = None, where: Any = (), subject_to: Any = ()
+        self,
+        loglik: Any,
+        parameters: Any,
+        data: Any = None,
+        where: Any = (),
+        subject_to: Any = (),
+        *,
+        weights: Any = None,
     ) -> None:
         self.names = read_names(parameters, "parameters")
         if not self.names:
             raise InputError("parameters is empty. Name at least one.")
-        given = read_columns(data)
+        given = dict(read_columns(data))
         if shared := set(given).intersection(self.names):
             raise InputError(f"{min(shared)!r} is both a parameter and a column of the data. Rename one.")
         known = [*self.names, *given]
-        self.expression, self.conditions = read_formula(loglik, known, ("log", "exp"))
-        self.conditions += read_region(where, subject_to, known)
-        used = self.expression.names.union(*(condition.expression.names for condition in self.conditions))
+        self.expression, self.conditions = read_formula(loglik, known, ANALYTIC)
+        self.conditions += read_region(where, subject_to, known, ANALYTIC)
+        formulas = [self.expression, *(condition.expression for condition in self.conditions)]
         lengths = {len(values) for values in given.values() if np.ndim(values)}
         if len(lengths) > 1 or 0 in lengths:
             raise InputError(f"The columns of data must have one length, above zero, not {sorted(lengths)}.")
-        check_row_order((given[name] for name in used & set(given)), "The columns of data")
-        self.nobs = lengths.pop() if lengths else 1
-        self.columns = {
-            name: read_column(values, name, self.nobs) for name, values in given.items() if name in used
-        }
-        first_row = {name: values[:1] for name, values in self.columns.items()}
-        # This refuses a formula of another form now, not at the first fit.
-        gather(self.expression, self.names, first_row, 1, self.conditions)
+        if isinstance(weights, str) and weights not in given:
+            raise InputError(f"weights is {weights!r}, but the columns of data are {list(given)[:20]}.")
+        used = frozenset[str]().union(*(formula.names for formula in formulas))
+        names = [name for name in given if name in used]
+        members = [*(given[name] for name in names), given[weights] if isinstance(weights, str) else weights]
+        *values, counts = match_rows(members, "The columns of data")
+        self.nobs = self.rows = lengths.pop() if lengths else 1
+        self.columns = {name: read_column(x, name, self.rows) for name, x in zip(names, values, strict=True)}
+        if counts is not None:
+            self._weigh(read_weights(counts, self.rows))
+        for formula in formulas:
+            check_data(formula, self.columns)
+
+    def _weigh(self, weights: Floats) -> None:
+        """A row of weight zero plays no part, not even in the conditions."""
+        kept = weights > 0
+        self.columns = {name: values[kept] for name, values in self.columns.items()}
+        self.weights, self.rows, self.nobs = weights[kept], int(kept.sum()), int(weights.sum())
 
     def _gather(self) -> Problem:
-        return gather(self.expression, self.names, self.columns, self.nobs, self.conditions)
+        if not self.is_algebraic:
+            raise InputError(
+                "This likelihood is not algebraic, so it has no polynomial equations, roots or ML degree: "
+                "those need rational terms and multiples of their logarithms. Use fit(), without `backend`."
+            )
+        if self.weights is None:
+            return gather(self.expression, self.names, self.columns, self.rows, self.conditions)
+        weighted = total(symbol(_WEIGHT) * term(c, dict(m)) for m, c in self.expression.terms.items())
+        return gather(
+            weighted, self.names, self.columns | {_WEIGHT: self.weights}, self.rows, self.conditions
+        )
 
     def _generic(self, rng: np.random.Generator) -> Self:
         generic = copy.copy(self)
-        generic.columns = {name: rng.integers(1000, 9000, self.nobs) / 10_000 for name in self.columns}
+        generic.columns = {name: rng.integers(1000, 9000, self.rows) / 10_000 for name in self.columns}
+        if self.weights is not None:
+            generic.weights = rng.integers(1000, 9000, self.rows).astype(float)
         return generic
 
+    def scores(self, params: Floats) -> Floats:
+        return self.statement.scores(params) if self.rows > 1 else super().scores(params)
+
+    def data_key(self) -> tuple[Any, ...]:
+        """The formula does not say which column is the response, so all that both models use must agree."""
+        return np.ones(self.rows) if self.weights is None else self.weights, self.columns
+
     def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
-        if self.nobs < 2:
+        if self.rows < 2:
             raise NoEstimate(
                 "A bootstrap resamples the rows of data, and this likelihood has fewer than two."
             )
-        drawn, rows = copy.copy(self), rng.integers(self.nobs, size=self.nobs)
-        drawn.columns = {name: values[rows] for name, values in self.columns.items()}
+        drawn = copy.copy(self)
+        if self.weights is None:
+            rows = rng.integers(self.rows, size=self.rows)
+            drawn.columns = {name: values[rows] for name, values in self.columns.items()}
+        else:
+            drawn._weigh(rng.multinomial(self.nobs, self.weights / self.nobs).astype(float))
         return drawn
 
     @classmethod
@@ -79,6 +136,8 @@ class Likelihood(ExactModel):
         """Fit each of several log-likelihoods; or, with `loglik=`, that one on each of several data sets."""
         if "loglik" not in options:
             return super().fit_many(datasets, **options)
-        names = [name for name in ("loglik", "parameters", "where", "subject_to") if name in options]
+        names = [
+            name for name in ("loglik", "parameters", "where", "subject_to", "weights") if name in options
+        ]
         fixed = {name: options.pop(name) for name in names}
         return fit_each(datasets, lambda tables: (cls(data=data, **fixed) for data in tables), options)

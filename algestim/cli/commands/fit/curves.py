@@ -1,5 +1,85 @@
 """`algestim fit` for robust and nonlinear regression."""
 
-from algestim.cli.flags import Builder
+from collections.abc import Collection
+from typing import Annotated
 
-COMMANDS: list[Builder] = []
+import typer
+
+from algestim.cli.commands.fit.fitting import FitFlags, Parameters
+from algestim.cli.commands.fit.likelihood import columns_named, names_in_conditions
+from algestim.cli.flags import Builder
+from algestim.cli.options import DataFile, Where, read_each
+from algestim.cli.readers.formulas import FormulaColumns
+
+
+def student_regression(
+    file: DataFile,
+    formula: Annotated[str, typer.Option(metavar="'Y ~ A + B'", help="The response and its terms, as in R.")],
+    df: Annotated[float, typer.Option(help="The errors' degrees of freedom; 1 gives Cauchy errors.")] = 4,
+    *,
+    fitting: FitFlags,
+) -> None:
+    """Linear regression with t errors, which outliers hardly move.
+
+    \b
+    Example:
+      algestim fit student-regression examples/scores.csv --formula 'reading ~ memory' --df 3
+    """
+    from algestim.models import StudentRegression
+
+    table = fitting.read(file)
+    used = FormulaColumns.of(table, formula, table.find_all(fitting.by))
+    fitting.run(
+        lambda frame: StudentRegression(formula, used.named(frame), df), table, used.numbers, used.labels
+    )
+
+
+def nonlinear_regression(
+    file: DataFile,
+    formula: Annotated[str, typer.Option(metavar="'Y ~ CURVE'", help="Such as 'y ~ a*exp(-b*x)'.")],
+    parameters: Parameters,
+    where: Where = None,
+    allow_poles: Annotated[
+        bool, typer.Option("--allow-poles", help="Let a denominator change its sign between rows.")
+    ] = False,
+    *,
+    fitting: FitFlags,
+) -> None:
+    """Nonlinear least squares, without starting values.
+
+    Names in the formula that are not parameters are columns.
+
+    \b
+    Example:
+      algestim fit nonlinear-regression examples/enzyme.csv --formula 'rate ~ v*conc/(k+conc)' \\
+        --parameters v,k
+    """
+    from algestim.algebra.functions import ANALYTIC
+    from algestim.algebra.reading import read_expression, read_names
+    from algestim.models import NonlinearRegression
+    from algestim.models.regression.nonlinear import sides
+
+    names = read_names(",".join(parameters), "parameters")
+
+    def names_used(known: Collection[str]) -> set[str]:
+        parts = read_each(
+            "--formula", list(sides(formula)), lambda text: read_expression(text, known, ANALYTIC)
+        )
+        return {name for part in parts for name in part.names} | names_in_conditions(where, known)
+
+    table = fitting.read(file)
+    columns = columns_named(table, [formula, *(where or [])], names, names_used)
+    fitting.run(
+        lambda frame: NonlinearRegression(
+            formula,
+            names,
+            {name: frame[column] for name, column in columns.items()},
+            where or (),
+            allow_poles=allow_poles,
+        ),
+        table,
+        list(dict.fromkeys(columns.values())),
+    )
+
+
+COMMANDS: list[Builder] = [student_regression, nonlinear_regression]

@@ -1,7 +1,7 @@
 """`algestim fit likelihood`: the user's own model."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,9 +9,8 @@ import typer
 
 from algestim.cli.commands.fit.fitting import FitFlags, Parameters
 from algestim.cli.options import Where, read_each
+from algestim.cli.readers.tables import Table
 from algestim_bridges.errors import InputError
-
-_FUNCTIONS = ("log", "exp")
 
 
 def likelihood(
@@ -20,12 +19,16 @@ def likelihood(
     ] = None,
     *,
     loglik: Annotated[
-        str, typer.Option(metavar="FORMULA", help="One row's log-likelihood: rational terms and their logs.")
+        str,
+        typer.Option(metavar="FORMULA", help="One row's log-likelihood, with log, exp, sqrt, lgamma and ^."),
     ],
     parameters: Parameters,
     where: Where = None,
     subject_to: Annotated[
         list[str] | None, typer.Option(metavar="EQUATION", help="Such as 'p + q = 1'; may be repeated.")
+    ] = None,
+    weights: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="How many observations each row stands for.")
     ] = None,
     fitting: FitFlags,
 ) -> None:
@@ -37,7 +40,8 @@ def likelihood(
     Example:
       algestim fit likelihood examples/cauchy.csv --loglik '-log(1 + (x - m)^2)' --parameters m
     """
-    from algestim.algebra.reading import read_conditions, read_equation, read_names
+    from algestim.algebra.functions import ANALYTIC
+    from algestim.algebra.reading import read_equation, read_names
     from algestim.models import Likelihood
     from algestim.models.likelihood.reading import read_formula
 
@@ -45,30 +49,54 @@ def likelihood(
 
     def names_used(known: Collection[str]) -> set[str]:
         """Reads each formula before the model does, so that a mistake names its option."""
-        formulas = read_each("--loglik", [loglik], lambda text: read_formula(text, known, _FUNCTIONS)[0])
-        formulas += read_each("--subject-to", subject_to, lambda text: read_equation(text, known))
-        for chain in read_each("--where", where, lambda text: read_conditions(text, known)):
-            formulas += [condition.expression for condition in chain]
-        return {name for formula in formulas for name in formula.names}
+        formulas = read_each("--loglik", [loglik], lambda text: read_formula(text, known, ANALYTIC)[0])
+        formulas += read_each("--subject-to", subject_to, lambda text: read_equation(text, known, ANALYTIC))
+        return {name for formula in formulas for name in formula.names} | names_in_conditions(where, known)
 
-    def build(data: Any) -> Likelihood:
-        return Likelihood(loglik, names, data, where=where or (), subject_to=subject_to or ())
+    def build(data: Any, counts: Any = None) -> Likelihood:
+        return Likelihood(loglik, names, data, where=where or (), subject_to=subject_to or (), weights=counts)
 
     if file is None:
-        if fitting.by or fitting.draws:
-            raise InputError("--by and --bootstrap work on the rows of a file, and no file was given.")
+        if fitting.by or fitting.draws or weights:
+            raise InputError(
+                "--by, --bootstrap and --weights work on the rows of a file, and no file was given."
+            )
         names_used(names)
         fitting.report([build(None)], [{}])
         return
     table = fitting.read(file)
-    # A column may be spelled in a formula as in the header, spaces and all, or in another letter case.
-    words = re.findall(r"[^\W\d]\w*", " ".join([loglik, *(where or []), *(subject_to or [])]))
-    spellings = {*table.columns, *filter(table.spelled_like, words)}.difference(_FUNCTIONS)
-    columns = {name: table.find(name) for name in sorted(names_used({*names, *spellings}).difference(names))}
+    columns = columns_named(table, [loglik, *(where or []), *(subject_to or [])], names, names_used)
     if not columns:
         raise InputError(f"--loglik uses no column of {table.name}. Use one, or leave out the file.")
+    counts = [table.find(weights)] if weights else []
     fitting.run(
-        lambda frame: build({name: frame[column] for name, column in columns.items()}),
+        lambda frame: build(
+            {name: frame[column] for name, column in columns.items()}, *(frame[c] for c in counts)
+        ),
         table,
-        list(dict.fromkeys(columns.values())),
+        list(dict.fromkeys([*columns.values(), *counts])),
     )
+
+
+def names_in_conditions(where: list[str] | None, known: Collection[str]) -> set[str]:
+    from algestim.algebra.functions import ANALYTIC
+    from algestim.algebra.reading import read_conditions
+
+    chains = read_each("--where", where, lambda text: read_conditions(text, known, ANALYTIC))
+    return {name for chain in chains for condition in chain for name in condition.expression.names}
+
+
+def columns_named(
+    table: Table,
+    texts: list[str],
+    parameters: Collection[str],
+    names_used: Callable[[Collection[str]], set[str]],
+) -> dict[str, str]:
+    """The file's column for each name in formulas, where it may be spelled in another letter case."""
+    words = re.findall(r"[^\W\d]\w*\b(?!\s*\()", " ".join(texts))
+    called = re.findall(r"(\w+)\s*\(", " ".join(texts))
+    spellings = {*table.columns, *filter(table.spelled_like, words)}.difference(called)
+    return {
+        name: table.find(name)
+        for name in sorted(names_used({*parameters, *spellings}).difference(parameters))
+    }

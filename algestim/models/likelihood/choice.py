@@ -1,0 +1,158 @@
+"""What `Likelihood` and `Multinomial` share: the choice between all critical points and the real search."""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from algestim.algebra.atoms import Call, Function, atoms
+from algestim.algebra.reading import Condition
+from algestim.data.arrays import Floats
+from algestim.data.arrays import parameters as read_parameters
+from algestim.inference.model import is_native, lasting
+from algestim.models.likelihood.exact import ExactModel
+from algestim.models.likelihood.reading import is_algebraic
+from algestim.models.likelihood.rows import MAX_DISTINCT_TERMS
+from algestim.roots.options import Settings
+from algestim.search.candidates import Search
+from algestim.search.evidence import Ceiling, proof_gap
+from algestim.search.information import Information
+from algestim.search.statuses import Optimality
+from algestim_bridges.errors import InputError
+
+if TYPE_CHECKING:
+    from algestim.roots.options import SolverOptions
+    from algestim.search.objective import Bounder, Objective
+    from algestim.search.programs.statement import Statement
+
+# Estimated seconds for all critical points, at effort 1: up to the first they come before the real search,
+# and up to the second after one that proves nothing.
+_AT_ONCE, _IF_NEEDED = 0.5, 30.0
+_ROW_SECONDS, _FACTOR_SECONDS = 5e-6, 1e-3  # for putting the likelihood in its exact form
+
+
+class FormulaModel(ExactModel):
+    """`expression`, added over the `rows` of `columns` with `weights`, where the `conditions` hold."""
+
+    conditions: list[Condition]
+    rows = 1
+    weights: Floats | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "statement"}
+
+    @cached_property
+    def statement(self) -> Statement:
+        from algestim.search.programs.statement import Statement
+
+        return Statement(self.expression, self.conditions, self.names, self.columns, self.rows, self.weights)
+
+    @property
+    def is_algebraic(self) -> bool:
+        return is_algebraic(self.expression, self.conditions, self.names)
+
+    def loglik(self, params: Any) -> float:
+        return self.statement.loglik(read_parameters(params, self.names))
+
+    def information(self, params: Floats) -> Information:
+        return self.statement.information(read_parameters(params, self.names))
+
+    def objective(self) -> Objective:
+        return self.statement.objective
+
+    def bounder(self) -> Bounder | None:
+        return self.statement.bounder()
+
+    def chart(self, params: Floats) -> tuple[Objective, Floats]:
+        return self.statement.chart(params)
+
+    def ranges(self) -> Floats:
+        return self.statement.ranges()
+
+    @property
+    def df_model(self) -> int:
+        return self.statement.dimension()
+
+    def search_real(self, options: SolverOptions) -> Search:
+        return self.statement.search(Settings.read(options))
+
+    def search(self, **options: Unpack[SolverOptions]) -> Search:
+        """Each route where it is cheap, and then the other if that may show more."""
+        with Settings.read(options).work():
+            if not is_native(options):
+                return super().search(**options)
+            if not self.is_algebraic:
+                return self.search_real(options)
+            if self._is_affordable(options, _AT_ONCE):
+                exact = super().search(**options)
+                if exact.coverage is Optimality.UNKNOWN:
+                    with suppress(InputError):  # no start lay in the region
+                        return _stronger(exact, self.search_real(options))
+                if exact.coverage is Optimality.NUMERICAL and not exact.failure:
+                    return replace(exact, ceiling=partial(_ceiling, self, lasting(options)))
+                return exact
+            try:
+                real = self.search_real(options)
+            except InputError:
+                if not self._is_affordable(options, _IF_NEEDED):
+                    raise
+                return super().search(**options)
+            if _is_proved(real) or not self._is_affordable(options, _IF_NEEDED):
+                return real
+            return _stronger(super().search(**options), real)
+
+    def _is_affordable(self, options: SolverOptions, seconds: float) -> bool:
+        """Whether all critical points are likely to take no longer, at effort 1."""
+        seconds *= Settings.read(options).effort
+        factors = self._row_factors()
+        if factors > MAX_DISTINCT_TERMS or self.rows * _ROW_SECONDS + factors * _FACTOR_SECONDS > seconds:
+            return False
+        return self.exact_seconds(options) <= seconds
+
+    def _row_factors(self) -> int:
+        """About how many different logarithms, denominators or conditions the rows give."""
+        inside = [
+            atom.argument
+            for atom in atoms([self.expression])
+            if isinstance(atom, Call) and atom.function in (Function.LOG, Function.INVERSE)
+        ]
+        inside += [condition.expression for condition in self.conditions]
+        # In a product such as v*x the data are a factor of their own, so only sums count.
+        sums = [part for part in inside if len(part.terms) > 1]
+        sums += [
+            atom.argument for atom in atoms(inside) if isinstance(atom, Call) and len(atom.argument.terms) > 1
+        ]
+        shared = {name for part in sums if part.names.intersection(self.names) for name in part.names}
+        return max(
+            (len(np.unique(self.columns[name])) for name in shared.intersection(self.columns)), default=0
+        )
+
+
+def _is_proved(search: Search) -> bool:
+    ceiling = search.ceiling() if search.ceiling else None
+    return ceiling is not None and ceiling.bound - ceiling.floor <= proof_gap(ceiling.floor)
+
+
+def _highest(search: Search) -> float:
+    return max((point.loglik for point in search.candidates if point.admissible), default=-math.inf)
+
+
+def _stronger(exact: Search, real: Search) -> Search:
+    """The exact route lists more, so it is kept unless the real search has found a higher point."""
+    if exact.failure:
+        return real if exact.coverage is Optimality.UNKNOWN and not real.failure else exact
+    if exact.coverage is Optimality.PROVED:
+        return exact
+    if _highest(real) > _highest(exact) + proof_gap(_highest(exact)):
+        return real
+    return replace(exact, ceiling=real.ceiling)
+
+
+def _ceiling(model: FormulaModel, options: SolverOptions) -> Ceiling | None:
+    found = model.search_real(options)
+    return found.ceiling() if found.ceiling else None

@@ -1,0 +1,275 @@
+"""Nonlinear least squares, without starting values."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from algestim.algebra.expression import PI, Expression, log, symbol
+from algestim.algebra.functions import ANALYTIC
+from algestim.algebra.rationals import rational
+from algestim.algebra.reading import read_expression, read_names
+from algestim.data.arrays import Floats, flag
+from algestim.data.arrays import parameters as read_parameters
+from algestim.data.formulas import Frame
+from algestim.data.formulas.frame import as_table
+from algestim.models.likelihood.reading import check_data, read_formula, read_region
+from algestim.models.regression.curve import CurveModel
+from algestim.roots.options import Settings
+from algestim.search.ascent import climb
+from algestim.search.candidates import Candidate, Search, no_maximum, not_identified
+from algestim.search.information import Information, flat_direction
+from algestim.search.objective import Bounder, Objective
+from algestim.search.programs import formula as f
+from algestim.search.programs.formula import Formula, Kind
+from algestim.search.programs.projection import ProjectedObjective
+from algestim.search.programs.statement import Statement, amended, spell_point
+from algestim.search.real import search_real
+from algestim.search.statuses import Optimality
+from algestim_bridges.errors import InputError
+
+if TYPE_CHECKING:
+    from algestim.inference.summary import Table
+    from algestim.roots.options import SolverOptions
+
+VARIANCE = "sigma2"
+_RESPONSE = "(response)"
+_TRIAL_POINTS = 16
+_ROUNDING = 2.0**-52
+_PERFECT = 64 * _ROUNDING  # residuals below this share of the response are rounding
+
+
+class NonlinearRegression(CurveModel):
+    """`formula`, such as "rate ~ v*conc/(k + conc)", with normal errors of unknown variance.
+
+    The right side is arithmetic in the `parameters` and the columns of `data`, with the functions that
+    `Likelihood` takes. `where` holds conditions on the parameters. A denominator keeps one sign over all
+    rows, unless `allow_poles` is set. A missing value is an error, unless `missing` is "drop".
+
+    The fit's `params` end with `sigma2`, the residual sum of squares over n. Standard errors are those of
+    R's `nls`, with the divisor n − p. If `where` bounds every parameter, the fit can be PROVED.
+
+    >>> data = {"conc": [1, 2, 4, 8, 16], "rate": [1.1, 1.7, 2.6, 3.1, 3.6]}
+    >>> NonlinearRegression("rate ~ v*conc/(k + conc)", "v k", data).fit().params.round(3).tolist()
+    [4.248, 2.808, 0.003]
+    """
+
+    title = "Nonlinear regression"
+    has_observed_errors = False
+    _derived = ("_profiled", "_whole")
+
+    def __init__(
+        self,
+        formula: str,
+        parameters: Any,
+        data: Any,
+        where: Any = (),
+        *,
+        missing: str = "raise",
+        allow_poles: bool = False,
+    ) -> None:
+        self._coefficients, data = read_names(parameters, "parameters"), as_table(data)
+        self.names, self.allow_poles = (*self._coefficients, VARIANCE), flag(allow_poles, "allow_poles")
+        if not self._coefficients:
+            raise InputError("parameters is empty. Name at least one.")
+        if VARIANCE in self._coefficients:
+            raise InputError(f"{VARIANCE!r} is the name of the error variance. Rename that parameter.")
+        available = [*map(str, data.columns), *(name for name in data.index.names if isinstance(name, str))]
+        if shared := set(available).intersection(self._coefficients):
+            raise InputError(f"{min(shared)!r} is both a parameter and a column of the data. Rename one.")
+        known, (left, right) = [*self._coefficients, *available], sides(formula)
+        response = read_expression(left, known, ANALYTIC)
+        self.mean, self.conditions = read_formula(right, known, ANALYTIC)
+        self.conditions += read_region(where, (), known, ANALYTIC)
+        if not response.names or response.names.intersection(self._coefficients):
+            raise InputError(
+                f"The left of the formula must be a column or a function of columns, not {left!r}."
+            )
+        if unused := set(self._coefficients) - self.mean.names:
+            raise InputError(f"The parameter {min(unused)!r} is not in the formula. Use it, or leave it out.")
+        used = self.mean.names.union(*(condition.expression.names for condition in self.conditions))
+        frame = Frame(data, [name for name in available if name in used | response.names], missing)
+        self.nobs, self.index, self.dropped = len(frame), frame.index, frame.dropped
+        if self.nobs <= len(self._coefficients):
+            raise InputError(
+                f"There are too few rows: {self.nobs} for {len(self._coefficients)} parameters and the error "
+                "variance. Use fewer parameters."
+            )
+        self.columns = {name: frame.numbers(name) for name in available if name in used}
+        observed = {name: frame.numbers(name) for name in response.names}
+        check_data(response, observed)
+        check_data(self.mean, self.columns)
+        self.response = np.asarray(response.evaluate(observed), float)
+
+    def _statement(self, row: Expression, names: tuple[str, ...], **more: Any) -> Statement:
+        return Statement(
+            row, self.conditions, names, self.columns | {_RESPONSE: self.response}, self.nobs, **more
+        )
+
+    @property
+    def _square(self) -> Expression:
+        return (symbol(_RESPONSE) - self.mean) ** 2
+
+    def _of_squares(self, squares: Formula) -> Formula:
+        """The log-likelihood at the best variance."""
+        return (f.apply(Kind.LOG, squares) + f.log(f.PI * f.number(rational(2) / self.nobs)) + 1) * f.number(
+            rational(-self.nobs) / 2
+        )
+
+    @cached_property
+    def _profiled(self) -> Statement:
+        statement = self._statement(self._square, self._coefficients, of_total=self._of_squares)
+        region = statement.region
+        poles = [] if self.allow_poles else [part for part in region.denominators if part.by_row]
+        # The least value times the greatest is positive if all have one sign.
+        signs = [-f.apply(Kind.LEAST, part) * f.apply(Kind.LEAST, -part) for part in poles]
+        statement.region = replace(region, arguments=region.arguments + signs)
+        return statement
+
+    @cached_property
+    def _whole(self) -> Statement:
+        variance = symbol(VARIANCE)
+        return self._statement(-log(2 * PI * variance) / 2 - self._square / variance / 2, self.names)
+
+    def objective(self) -> ProjectedObjective:
+        """The response's rounding is added to the sum of squares, so that a perfect fit ends a climb."""
+        floor = float(_ROUNDING**2 * (self.response @ self.response)) + 1e-250
+        profiled = self._profiled
+        formula = self._of_squares(f.total(profiled.row) + f.number(rational(floor)))
+        return ProjectedObjective(formula, profiled.region, profiled.reported, profiled.row)
+
+    def bounder(self) -> Bounder | None:
+        return self._profiled.bounder() if np.isfinite(self._profiled.region.box.outer).all() else None
+
+    def search_real(self, options: SolverOptions) -> Search:
+        objective, settings = self.objective(), Settings.read(options)
+        found = search_real(objective, self.bounder(), self._coefficients, settings)
+        if found.failure:
+            # A parameter that is idle everywhere makes climbs wander, which looks like an escape.
+            starts = objective.starts(_TRIAL_POINTS, np.random.default_rng(settings.seed))
+            starts = starts[objective.values(starts) > -np.inf]
+            ends = objective.params(climb(objective, starts).points)
+            points = [self._candidate(Candidate(x, math.nan)) for x in [*objective.params(starts), *ends]]
+            if points and all(self._idle_change(point) is not None for point in points):
+                return self._not_identified(max(points, key=lambda point: point.loglik))
+        return self._with_variance(self._profiled.complete(found))
+
+    def _with_variance(self, search: Search) -> Search:
+        candidates = list(map(self._candidate, search.candidates))
+        for point in candidates:
+            if point.params[-1] <= np.mean((_PERFECT * self.response) ** 2):
+                return no_maximum(
+                    f"The curve with {spell_point(self._coefficients, point.params[:-1])} passes "
+                    "through every point, so the likelihood grows without bound as sigma2 tends to zero."
+                )
+        best = max(candidates, key=lambda point: point.loglik, default=None)
+        if best and self._idle_change(best) is not None:
+            return self._not_identified(best)
+        return amended(replace(search, candidates=candidates), self._with_variance)
+
+    def _not_identified(self, best: Candidate) -> Search:
+        change = np.asarray(self._idle_change(best))
+        return not_identified(
+            f"At the best fit, {spell_point(self._coefficients, best.params[:-1])}, some change in the "
+            "parameters leaves the curve as it is. Remove a parameter, or fix it with `where`.",
+            supremum=best.loglik,
+            direction=dict(zip(self.names, change.tolist(), strict=True)),
+            certainty=Optimality.UNKNOWN,
+        )
+
+    def _idle_change(self, point: Candidate) -> Floats | None:
+        """A direction that the conditions allow, and in which the curve's derivative is zero."""
+        assert point.information is not None
+        directions = np.asarray(point.information().directions)[:, :-1]
+        slopes = self._slopes(point.params) @ directions[:-1]
+        flat = flat_direction(slopes) if directions.size and np.isfinite(slopes).all() else None
+        return None if flat is None else directions @ flat / np.abs(directions @ flat).max()
+
+    def _slopes(self, params: Floats) -> Floats:
+        """The curve's derivative in each coefficient, in columns."""
+        return self._curve.scores(params[:-1])
+
+    @cached_property
+    def _curve(self) -> Statement:
+        inequalities = [condition for condition in self.conditions if condition.relation != "="]
+        return Statement(self.mean, inequalities, self._coefficients, self.columns, self.nobs)
+
+    def _candidate(self, point: Candidate) -> Candidate:
+        variance = float(np.mean((self.response - self.curve(point.params)) ** 2))
+        held = (
+            point.information().directions if point.information else self._profiled.directions(point.params)
+        )
+        params = np.append(point.params, variance)
+        loglik = -self.nobs / 2 * (math.log(2 * math.pi * variance) + 1) if variance else math.inf
+        return replace(
+            point, params=params, loglik=loglik, information=partial(self._information, params, held)
+        )
+
+    def curve(self, coefficients: Floats, rows: Any = None) -> Floats:
+        columns, count = self.columns, self.nobs
+        if rows is not None:
+            frame = Frame(rows, names := [name for name in self.columns if name in self.mean.names])
+            columns, count = {name: frame.numbers(name) for name in names}, len(frame)
+        with np.errstate(all="ignore"):
+            values = self.mean.evaluate(columns | dict(zip(self._coefficients, coefficients, strict=True)))
+        return np.array(np.broadcast_to(values, count), float)
+
+    def errors(self, spread: float, rng: np.random.Generator) -> Floats:
+        return rng.normal(0, math.sqrt(spread), self.nobs)
+
+    def loglik(self, params: Any) -> float:
+        params = read_parameters(params, self.names)
+        return self._whole.loglik(params) if self._profiled.loglik(params[:-1]) > -math.inf else -math.inf
+
+    def information(self, params: Floats) -> Information:
+        return self._information(params, self._profiled.directions(params[:-1]))
+
+    def _information(self, params: Floats, directions: Any) -> Information:
+        from scipy.linalg import block_diag
+
+        slopes, variance = self._slopes(params) @ directions, params[-1]
+        matrix = slopes.T @ slopes / variance * self._residual_df / self.nobs
+        return Information(block_diag(matrix, self.nobs / 2 / variance**2), block_diag(directions, 1))
+
+    @property
+    def _residual_df(self) -> int:
+        return self.nobs - self._profiled.dimension()
+
+    @property
+    def df_model(self) -> int:
+        return self._profiled.dimension() + 1
+
+    def chart(self, params: Floats) -> tuple[Objective, Floats]:
+        return self._whole.chart(params)
+
+    def ranges(self) -> Floats:
+        return self._whole.ranges()
+
+    def scores(self, params: Floats) -> Floats:
+        return self._whole.scores(params)
+
+    def describe_fit(self, fit: Any) -> list[str | Table]:
+        squares, df = self.nobs * fit.best.params[-1], self._residual_df
+        return [
+            f"Residual sum of squares: {squares:.8g}. Residual standard error: "
+            f"{math.sqrt(squares / df):.6g}, on {df:,} degree{'s' * (df != 1)} of freedom.",
+            *super().describe_fit(fit),
+        ]
+
+    def fit_details(self, fit: Any) -> dict[str, Any]:
+        squares = float(self.nobs * fit.best.params[-1])
+        return {"rss": squares, "df_resid": self._residual_df, **super().fit_details(fit)}
+
+
+def sides(formula: Any) -> tuple[str, str]:
+    """The text of the response and of the curve."""
+    if not isinstance(formula, str) or formula.count("~") != 1:
+        raise InputError(
+            f"Write the formula as text with one '~', such as 'y ~ a*exp(b*x)', not {formula!r}."
+        )
+    left, right = formula.split("~")
+    return left.strip(), right.strip()

@@ -1,0 +1,306 @@
+"""A log-likelihood that is written as an expression, with all that a search and inference need of it."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from algestim.algebra.derivatives import derivative
+from algestim.algebra.expression import Expression, symbol
+from algestim.algebra.reading import Condition
+from algestim.data.arrays import Floats
+from algestim.roots.options import Settings
+from algestim.search.candidates import Candidate, Search, no_maximum
+from algestim.search.evidence import proof_gap
+from algestim.search.information import Information
+from algestim.search.programs import formula as f
+from algestim.search.programs.bounder import FormulaBounder
+from algestim.search.programs.calculus import expansion
+from algestim.search.programs.compiler import Compiler
+from algestim.search.programs.formula import Formula, Kind, Sign
+from algestim.search.programs.objective import FormulaObjective, RegionObjective, penalty
+from algestim.search.programs.region import read_region
+from algestim.search.programs.walls import Walls
+from algestim.search.real import search_real
+from algestim.search.statuses import Kind as Shape
+from algestim.search.statuses import Optimality
+
+_WEIGHT = "\0weight"
+_COMPILED = ("objective", "_walls", "_penalised")
+_SMALL = 0.1  # a log-likelihood that is typically smaller than this is scaled up
+_ON_SURFACE = 1e-9  # how far given parameters may miss a condition, as a share of the size of its terms
+
+
+class Statement:
+    """`expression`, added over the rows with positive `weights`, where the `conditions` hold in every row.
+
+    With `of_total`, the log-likelihood is that function of the sum. An equation that is linear in a parameter
+    removes it; the others are the coordinates of the search.
+    """
+
+    def __init__(
+        self,
+        expression: Expression,
+        conditions: Sequence[Condition],
+        names: Sequence[str],
+        columns: Mapping[str, Floats],
+        rows: int,
+        weights: Floats | None = None,
+        of_total: Callable[[Formula], Formula] | None = None,
+    ) -> None:
+        self.names, self._weights = tuple(names), weights
+        solved, self._conditions = _solve_linear_equations(conditions, names)
+        self._kept = [index for index, name in enumerate(names) if name not in solved]
+        reported = [solved.get(name, symbol(name)) for name in names] if solved else []
+        (self.row, *self.reported), self.region = read_region(
+            [expression.substitute(solved) if solved else expression, *reported],
+            self._conditions,
+            [names[index] for index in self._kept],
+            {**columns, **({} if weights is None else {_WEIGHT: weights})},
+            rows,
+        )
+        row = (
+            self.row
+            if weights is None
+            else f.distribute(self.row, f.leaf(Kind.COLUMN, _WEIGHT, Sign.POSITIVE))
+        )
+        self._summand = None if of_total else row
+        self.formula = of_total(f.total(row)) if of_total else f.total(row)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in _COMPILED}
+
+    @cached_property
+    def objective(self) -> RegionObjective:
+        return RegionObjective(self.formula, self.region, self.reported)
+
+    @cached_property
+    def _walls(self) -> Walls | None:
+        return Walls(self.formula, self.region, self.objective) if self.region.walls else None
+
+    @property
+    def _plain(self) -> FormulaObjective:
+        return self._walls.plain if self._walls else self.objective
+
+    def bounder(self) -> FormulaBounder | None:
+        """A new one for each search. No point can be proved to lie on a curved equation."""
+        if any(wall.relation == "=" for wall in self.region.walls):
+            return None
+        return FormulaBounder(self.formula, self.region, self.objective, row=self._summand, walls=self._walls)
+
+    def loglik(self, params: Floats) -> float:
+        point = params[self._kept]
+        misfit = np.abs(self.objective.params(point[None])[0] - params)
+        is_inside = (
+            (misfit <= _ON_SURFACE * np.abs(params).max()).all()
+            and ((self._plain.lower <= point) & (point <= self._plain.upper)).all()
+            and (self._walls is None or self._walls.holds(point, _ON_SURFACE))
+            and not self._is_left_out(point)
+        )
+        return float(self._plain.values(point[None])[0]) if is_inside else -math.inf
+
+    def information(self, params: Floats) -> Information:
+        point = params[self._kept]
+        if self._walls:
+            return self._in_params(self._walls.information(point), point)
+        return self._in_params(Information(self.objective.derivatives(point[None]).curvatures[0]), point)
+
+    def directions(self, params: Floats) -> Floats:
+        """The ways in which the parameters can move without leaving a side of the box, in columns."""
+        point = params[self._kept]
+        free = np.eye(len(point))[:, (point[:, None] != self.region.box.nearest).all(axis=1)]
+        return np.asarray(self._in_params(Information(np.zeros(0), free), point).directions)
+
+    def _in_params(self, information: Information, point: Floats) -> Information:
+        if not self.reported:
+            return information
+        slopes = [
+            part for formula in self.reported for part in expansion(formula, self.region.variables, 1)[1:]
+        ]
+        change = self.region.compiler().program(slopes, intervals=False)(point[None]).reshape(-1, len(point))
+        along = information.directions
+        return Information(information.matrix, change if along is None else change @ along)
+
+    def chart(self, params: Floats) -> tuple[FormulaObjective, Floats]:
+        """Walls are penalties here, so that a climb may start on or beyond them."""
+        return self._penalised, params[self._kept]
+
+    @cached_property
+    def _penalised(self) -> FormulaObjective:
+        if not self.region.walls:
+            return self.objective
+        formula = self.formula + f.add(map(penalty, self.region.walls))
+        return FormulaObjective(formula, self.region, self.reported)
+
+    def dimension(self) -> int:
+        """The number of free parameters: the coordinates, less the equations that are independent."""
+        if all(wall.relation != "=" for wall in self.region.walls):
+            return len(self._kept)
+        assert self._walls is not None
+        ends = self.objective.approach(self.objective.starts(8, np.random.default_rng(0)))
+        return len(self._walls.information(ends[self.objective.values(ends).argmax()]).matrix)
+
+    def ranges(self) -> Floats:
+        """The sides of the box, and intervals for the parameters that equations removed."""
+        box = self.region.box.nearest
+        if not self.reported:
+            return box.copy()
+        ranges = self.region.compiler().program(self.reported, intervals=True)(box[None])[0].copy()
+        ranges[self._kept] = box
+        return ranges
+
+    def scores(self, params: Floats) -> Floats:
+        """Zero for a parameter that an equation removed, which along the equation comes to the same."""
+        region = self.region
+        compiler = Compiler([*region.names, *region.columns], {}, 1)
+        gradient = compiler.program(expansion(self.row, region.variables, 1)[1:], intervals=False)
+        point = np.broadcast_to(params[self._kept], (region.rows, len(self._kept)))
+        scores = np.zeros((region.rows, len(self.names)))
+        scores[:, self._kept] = gradient(np.column_stack([point, *region.columns.values()]))
+        return scores if self._weights is None else scores * np.sqrt(self._weights)[:, None]
+
+    def search(self, settings: Settings) -> Search:
+        """Branch and bound, and many starts."""
+        # The search takes 1e-6 for a small difference, which is wrong for a sum of squares in small units.
+        heights = self._plain_heights(settings.seed)
+        size = np.quantile(np.abs(heights), 0.25) if len(heights) else 1.0
+        factor = 2 ** min(-math.frexp(size)[1], 600) if size < _SMALL else 1
+        scaled = self._times(factor)
+        found = search_real(scaled.objective, scaled.bounder(), self.names, settings)
+        return _divided(scaled.complete(found), factor)
+
+    def _plain_heights(self, seed: int) -> Floats:
+        sample = self.objective.sample or self.objective
+        heights = sample.values(sample.starts(8, np.random.default_rng(seed)))
+        return heights[np.isfinite(heights)]
+
+    def _times(self, factor: int) -> Statement:
+        if factor == 1:
+            return self
+        scaled = copy.copy(self)
+        scaled.formula, scaled._summand = self.formula * factor, self._summand and self._summand * factor
+        return scaled
+
+    def complete(self, search: Search) -> Search:
+        """Take each mode onto its walls, and see whether the best lies on an edge that is left out."""
+        if search.failure:
+            return search
+        found: list[tuple[Candidate, bool]] = []
+        for candidate in search.candidates:
+            if (held := self._held(candidate)) and not any(_is_same(held[0], other) for other, _ in found):
+                found.append(held)
+        if not found:
+            return no_maximum(
+                "No admissible point was found at all. Check the conditions.",
+                supremum=math.nan,
+                certainty=Optimality.UNKNOWN,
+            )
+        best, is_open = max(found, key=lambda pair: pair[0].loglik)
+        if is_open:
+            ceiling = search.ceiling() if search.ceiling else None
+            is_top = ceiling is not None and ceiling.bound - ceiling.floor <= proof_gap(ceiling.floor)
+            place = spell_point(self.names, best.params)
+            return no_maximum(
+                f"The likelihood is highest at ({place}), which a condition with <, > or != leaves out, or "
+                "where it divides by zero. Allow equality to take an edge in.",
+                supremum=best.loglik,
+                certainty=Optimality.NUMERICAL if is_top else Optimality.UNKNOWN,
+            )
+        return amended(
+            replace(search, candidates=[point for point, left in found if not left]), self.complete
+        )
+
+    def _held(self, candidate: Candidate) -> tuple[Candidate, bool] | None:
+        """The candidate on its walls, and whether the region leaves it out."""
+        point = candidate.params[self._kept]
+        if self._walls is None:
+            return candidate, self._is_left_out(point)
+        if (contact := self._walls.contact(point)) is None:
+            return None
+        met = [self._walls.surfaces[touch.wall] for touch in contact.touches]
+        labels = [candidate.face, *(wall.label for wall in met if wall.relation != "=")]
+        information = self._in_params(contact.information, contact.point)
+        held = replace(
+            candidate,
+            params=self.objective.params(contact.point[None])[0],
+            loglik=float(self._plain.values(contact.point[None])[0]),
+            face=", ".join(dict.fromkeys(filter(None, labels))),
+            kind=information.kind() if np.isfinite(information.matrix).all() else Shape.MAXIMUM,
+            information=partial(Information, information.matrix, information.directions),
+        )
+        return held, self._is_left_out(contact.point) or any(wall.relation == ">" for wall in met)
+
+    def _is_left_out(self, point: Floats) -> bool:
+        box, values = self.region.box, self.region.columns | dict(zip(self.region.names, point, strict=True))
+        excluded = [condition.expression for condition in self._conditions if condition.relation == "!="]
+        with np.errstate(all="ignore"):
+            is_excluded = any(np.any(expression.evaluate(values) == 0) for expression in excluded)
+        return is_excluded or bool((box.is_open & (box.nearest == point[:, None])).any())
+
+
+def amended(search: Search, amend: Callable[[Search], Search]) -> Search:
+    """The search, with a survey that gets the amendment which it has had."""
+    return replace(search, survey=search.survey and partial(_completed, amend, search.survey))
+
+
+def spell_point(names: Sequence[str], values: Floats) -> str:
+    return ", ".join(f"{name} = {value:.10g}" for name, value in zip(names, values, strict=True))
+
+
+def _completed(complete: Callable[[Search], Search], survey: Callable[[], Search]) -> Search:
+    return complete(survey())
+
+
+def _divided(search: Search, factor: int) -> Search:
+    """The search for a log-likelihood that is smaller by a power of two."""
+    if factor == 1:
+        return search
+
+    def smaller(point: Candidate) -> Candidate:
+        lowest = point.bounds()[0] if point.bounds else -math.inf
+        held = point.information() if point.information else None
+        return replace(
+            point,
+            loglik=point.loglik / factor,
+            bounds=partial(tuple, [lowest / factor, math.inf]),
+            information=held and partial(Information, held.matrix / factor, held.directions),
+        )
+
+    top = search.ceiling() if search.ceiling else None
+    search = amended(search, partial(_divided, factor=factor))
+    return replace(
+        search,
+        candidates=list(map(smaller, search.candidates)),
+        supremum=search.supremum / factor,
+        ceiling=top and partial(replace, top, bound=top.bound / factor, floor=top.floor / factor),
+    )
+
+
+def _is_same(first: Candidate, second: Candidate) -> bool:
+    return bool(np.allclose(first.params, second.params, rtol=1e-7, atol=1e-9 * np.abs(first.params).max()))
+
+
+def _solve_linear_equations(
+    conditions: Sequence[Condition], names: Sequence[str]
+) -> tuple[dict[str, Expression], list[Condition]]:
+    """Parameters in terms of the others, of which one at least is kept, and the conditions that are left."""
+    solved: dict[str, Expression] = {}
+    left = list(conditions)
+    for place in range(len(left)):
+        equation = left[place].expression
+        if left[place].relation != "=" or not equation.names <= set(names) or len(solved) + 1 == len(names):
+            continue
+        for name in reversed(names):
+            if (slope := derivative(equation, name)) and slope.as_number():
+                value = {name: -equation.substitute({name: 0}) / slope}
+                solved = {other: known.substitute(value) for other, known in solved.items()} | value
+                left = [Condition(part.expression.substitute(value), part.relation) for part in left]
+                left[place] = Condition(equation * 0, "=")
+                break
+    return solved, left
