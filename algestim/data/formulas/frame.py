@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.data.arrays import LARGEST, Floats
+from algestim.data.labels import match_rows
 from algestim_bridges.errors import InputError
 
 Integers = NDArray[np.intp]
@@ -100,8 +101,9 @@ def as_table(data: Any) -> Any:
         return data
     if not isinstance(data, Mapping):
         raise InputError(f"data must be a pandas DataFrame or a dict of columns, not {type(data).__name__}.")
+    columns = match_rows(data.values(), "The columns of data")
     try:
-        return pd.DataFrame(dict(data))
+        return pd.DataFrame(dict(zip(data, columns, strict=True)))
     except (ValueError, TypeError) as error:
         raise InputError(f"data must hold columns of one length: {error}") from error
 

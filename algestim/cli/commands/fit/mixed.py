@@ -1,5 +1,97 @@
 """`algestim fit` for mixed models and meta-analysis."""
 
-from algestim.cli.flags import Builder
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
 
-COMMANDS: list[Builder] = []
+import typer
+
+from algestim.cli.commands.fit.fitting import FitFlags
+from algestim.cli.flags import Builder
+from algestim.cli.options import DataFile
+from algestim.cli.output.pictures import picture_option, save_figure
+from algestim.cli.readers.formulas import FormulaColumns, as_categories
+from algestim_bridges.errors import InputError
+
+Reml = Annotated[
+    bool, typer.Option("--reml/--ml", help="Maximise the restricted likelihood, or the plain one.")
+]
+
+
+def mixed_lm(
+    file: DataFile,
+    formula: Annotated[str, typer.Option(metavar="'Y ~ X + (1 | GROUP)'", help="The model, as in lme4.")],
+    reml: Reml = True,
+    *,
+    fitting: FitFlags,
+) -> None:
+    """Linear mixed model, with nested or crossed random effects.
+
+    \b
+    Example:
+      algestim fit mixed-lm examples/growth.csv --formula 'height ~ week + (week | plant)'
+    """
+    from algestim.models import MixedLM
+
+    table = fitting.read(file)
+    used = FormulaColumns.of(table, formula, besides=table.find_all(fitting.by))
+    fitting.run(lambda frame: MixedLM(formula, used.named(frame), reml), table, used.numbers, used.labels)
+
+
+def meta_analysis(
+    file: DataFile,
+    effects: Annotated[str, typer.Option(metavar="COLUMN", help="Each study's estimate.")],
+    variances: Annotated[str | None, typer.Option(metavar="COLUMN", help="Its sampling variance.")] = None,
+    errors: Annotated[str | None, typer.Option(metavar="COLUMN", help="Or its standard error.")] = None,
+    moderators: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B,...", help="Numbers or labels that may explain the effects."),
+    ] = None,
+    study: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The studies' names, for --forest.")
+    ] = None,
+    reml: Reml = True,
+    forest: Annotated[Path | None, picture_option("Draw a forest plot")] = None,
+    *,
+    fitting: FitFlags,
+) -> None:
+    """Random-effects meta-analysis, with moderators.
+
+    \b
+    Example:
+      algestim fit meta-analysis examples/studies.csv --effects effect --errors se --moderators dose
+    """
+    from algestim.models import MetaAnalysis
+
+    if (variances is None) == (errors is None):
+        raise InputError("Give the studies' precision with one of --variances and --errors.")
+    if forest and fitting.by:
+        raise InputError("--forest draws one fit, so it cannot be used with --by.")
+    table = fitting.read(file, effects, variances, errors, moderators, study)
+    effects, spread, named = (
+        table.find(effects),
+        table.find(variances or errors or ""),
+        table.find_all(moderators),
+    )
+    labels, names = [column for column in named if not table.has_numbers(column)], table.find_all(study)
+
+    def build(frame: Any) -> MetaAnalysis:
+        if (wrong := frame[spread] <= 0).any():
+            what = "variance" if variances else "standard error"
+            raise InputError(f"{table.place(spread, wrong.idxmax())}: a {what} must be positive.")
+        frame = frame.assign(**{column: as_categories(frame[column]) for column in labels})
+        frame = frame.set_index(names[0], drop=False) if names else frame.reset_index(drop=True)
+        return MetaAnalysis(frame[effects], frame[spread] ** (1 if variances else 2), frame[named], reml)
+
+    def report(models: list[MetaAnalysis], *others: Any) -> None:
+        fitting.report(models, *others)
+        if forest:
+            save_figure(models[0].fit().forest(), forest)  # type: ignore[attr-defined]
+
+    numbers = list(dict.fromkeys([effects, spread, *(column for column in named if column not in labels)]))
+    replace(fitting, report=report).run(
+        build, table, numbers, [*labels, *(n for n in names if n not in labels + numbers)]
+    )
+
+
+COMMANDS: list[Builder] = [mixed_lm, meta_analysis]

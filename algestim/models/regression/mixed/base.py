@@ -1,0 +1,82 @@
+"""What the models with a linear mean and variance components have in common."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from algestim.data.arrays import Floats, parameters
+from algestim.inference.model import Model
+from algestim.search.candidates import Search
+
+if TYPE_CHECKING:
+    from algestim.models.regression.mixed.objective import Full, Profiled
+    from algestim.roots.options import SolverOptions
+    from algestim.search.objective import Bounder
+
+
+class VarianceModel(Model):
+    """The parameters are the mean's coefficients, the (co)variances, and the scale unless it is known."""
+
+    reml: bool
+
+    @abstractmethod
+    def reduce(self) -> Profiled:
+        """The likelihood of these data. It is asked for once."""
+
+    @cached_property
+    def _profiled(self) -> Profiled:
+        return self.reduce()
+
+    @cached_property
+    def _full(self) -> Full:
+        from algestim.models.regression.mixed.objective import Full
+
+        return Full(self._profiled)
+
+    def copy_unreduced(self) -> Any:
+        """A copy to put other data into."""
+        other = object.__new__(type(self))
+        other.__dict__.update(
+            {name: kept for name, kept in vars(self).items() if name not in ("_profiled", "_full")}
+        )
+        return other
+
+    @property
+    def method(self) -> str:
+        return "REML" if self.reml else "maximum likelihood"
+
+    def objective(self) -> Profiled:
+        return self._profiled
+
+    def bounder(self) -> Bounder | None:
+        return self._profiled.bounder()
+
+    def chart(self, params: Floats) -> tuple[Full, Floats] | None:
+        point = self._profiled.full_point(params)
+        return None if point is None else (self._full, point)
+
+    def loglik(self, params: Any) -> float:
+        chart = self.chart(parameters(params, self.names))
+        return chart[0].loglik(chart[1]) if chart else -math.inf
+
+    def complete(self, search: Search, options: SolverOptions) -> Search:
+        """The model's `information` holds on the boundary too."""
+        points = [
+            replace(point, information=partial(self.information, point.params)) if point.face else point
+            for point in search.candidates
+        ]
+        return replace(search, candidates=points)
+
+    def ranges(self) -> Floats:
+        profiled, ranges = self._profiled, super().ranges()
+        is_variance = np.array(
+            [i == j for term in profiled.variances.terms for i, j in zip(*term.entries, strict=True)]
+        )
+        ranges[len(profiled.basis) + np.flatnonzero(is_variance[profiled.order]), 0] = ranges[-1, 0] = 0
+        return ranges

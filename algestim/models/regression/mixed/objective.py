@@ -1,0 +1,199 @@
+"""The log-likelihood of a mixed model for a search, with and without its linear parameters.
+
+Derivatives in the variances are central differences. They cost about as much as exact ones would, and they
+leave the elimination as the only code that knows the model's structure.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+
+from algestim.data.arrays import Floats
+from algestim.models.regression.mixed.units import Regression
+from algestim.models.regression.mixed.variances import Variances
+from algestim.search.cones.boxes import MOST_AXES, Boxes
+from algestim.search.cones.deviance import Deviance
+from algestim.search.cones.elimination import LOG_DET, RESULTS, SQUARES, SQUARES_ERROR
+from algestim.search.objective import Derivatives, Objective
+
+_STEP = 2.0**-9  # the gradient's error is about its fourth power, and the curvature's its square
+_FAR = 1e9  # a ratio of variances
+
+
+@cache
+def _stencil(size: int) -> tuple[Floats, Floats]:
+    """Offsets, and the matrix that takes the changes there to the gradient and the Hessian."""
+    axes, pairs = np.eye(size), list(combinations(range(size), 2))
+    offsets = [np.zeros(size), *(step * axis for axis in axes for step in (1, -1, 2, -2))]
+    offsets += [step * (axes[i] + axes[j]) for i, j in pairs for step in (1, -1)]
+    gradient, hessian = np.zeros((len(offsets), size)), np.zeros((len(offsets), size, size))
+    for i in range(size):
+        gradient[1 + 4 * i : 5 + 4 * i, i] = np.array([8, -8, -1, 1]) / 12
+        hessian[1 + 4 * i : 5 + 4 * i, i, i] = np.array([16, 16, -1, -1]) / 12
+    for place, (i, j) in enumerate(pairs):
+        for first, weight in ((1 + 4 * size + 2 * place, 0.5), (1 + 4 * i, -0.5), (1 + 4 * j, -0.5)):
+            hessian[first : first + 2, i, j] = hessian[first : first + 2, j, i] = weight
+    weights = np.hstack([gradient / _STEP, hessian.reshape(len(offsets), -1) / _STEP**2])
+    return _STEP * np.array(offsets), weights
+
+
+def _differences(values: Floats, size: int) -> tuple[Floats, Floats]:
+    """The gradient and the Hessian, from values on the stencil along the last axis."""
+    both = np.einsum("...s,sd->...d", values - values[..., :1], _stencil(size)[1])
+    return both[..., :size], both[..., size:].reshape(*values.shape[:-1], size, size)
+
+
+class Profiled(Objective):
+    """In the variances alone. The parameters are β, the (co)variances, and the scale unless it is known.
+
+    `order` lists the (co)variances as the user sees them. `span` is about the largest coordinate of a mode.
+    """
+
+    def __init__(
+        self, deviance: Deviance, regression: Regression, variances: Variances, order: list[int], span: float
+    ) -> None:
+        self.deviance, self.variances, self.order, self.span = deviance, variances, order, span
+        self.basis, self.origin, self.unit = regression.basis, regression.origin, regression.unit
+        self.lower = np.where(variances.is_variance, 0.0, -np.inf)
+        self.upper = np.full(variances.count, np.inf)
+        self.offsets = _stencil(variances.count)[0]
+        self.cost = len(self.offsets) * (deviance.blocks.cost + 30)
+
+    def bounder(self) -> Boxes | None:
+        variances = self.variances
+        if variances.count > MOST_AXES:
+            return None
+        is_matrix = not variances.are_scalar
+        return Boxes(self.deviance, variances.count, is_matrix, self.span, variances.theta, variances.points)
+
+    def evaluate(self, points: Floats, products: bool = False) -> Floats:
+        """The result of the elimination; NaN far away, where rounding could pass for a mode."""
+        theta = self.variances.theta(points)
+        parts = self.deviance.evaluate(theta, products)
+        if not np.abs(theta).max() < _FAR:
+            reach = np.abs(theta).max(axis=0)
+            is_sound = (parts[SQUARES_ERROR] <= 1e-3 * parts[SQUARES]) & (reach < 1e100)
+            parts[:, ~((reach < _FAR) | is_sound)] = np.nan
+        return parts
+
+    def derivatives(self, points: Floats) -> Derivatives:
+        with np.errstate(all="ignore"):
+            values = self.deviance.loglik(self.evaluate(points[:, None] + self.offsets))
+            gradients, hessians = _differences(values, points.shape[1])
+        return Derivatives(values[:, 0].copy(), gradients.copy(), -hessians)
+
+    def products(self, points: Floats) -> tuple[Floats, Floats]:
+        """The same, and D'V⁻¹D along the last two axes."""
+        parts = self.evaluate(points, products=True)
+        return parts, parts[RESULTS:].transpose(*range(1, parts.ndim), 0)[..., _places(len(self.basis) + 1)]
+
+    def completed(self, points: Floats) -> Floats:
+        """The points of `Full` at which the linear parameters and the scale are best."""
+        parts, products = self.products(points)
+        corner = np.where(np.isfinite(parts[SQUARES, :, None, None]), products[:, :-1, :-1], np.nan)
+        columns = [np.linalg.solve(corner, products[:, :-1, -1:])[..., 0], points]
+        if self.deviance.freedom:
+            columns.append(np.log(parts[SQUARES, :, None] / self.deviance.freedom))
+        return np.concatenate(columns, axis=1)
+
+    def user_params(self, full: Floats) -> Floats:
+        width = len(self.basis)
+        coefficients = self.origin + self.unit * full[:, :width] @ self.basis.T
+        ratios = self.variances.ratios(full[:, width : width + len(self.order)])[:, self.order]
+        if not self.deviance.freedom:
+            return np.concatenate([coefficients, ratios], axis=1)
+        scale = self.unit**2 * np.exp(full[:, -1:])
+        return np.concatenate([coefficients, scale * ratios, scale], axis=1)
+
+    def full_point(self, params: Floats) -> Floats | None:
+        """The inverse of `user_params`; None outside the parameter space."""
+        width, is_scaled = len(self.basis), bool(self.deviance.freedom)
+        scale, ratios = params[-1] if is_scaled else 1.0, np.empty(len(self.order))
+        if not (scale > 0 and np.isfinite(params).all()):
+            return None
+        ratios[self.order] = params[width : width + len(ratios)] / scale
+        if (point := self.variances.point(ratios)) is None:
+            return None
+        coefficients = np.linalg.solve(self.basis, params[:width] - self.origin) / self.unit
+        return np.concatenate([coefficients, point, [math.log(scale / self.unit**2)] * is_scaled])
+
+    def params(self, points: Floats) -> Floats:
+        return self.user_params(self.completed(points))
+
+    def starts(self, count: int, rng: np.random.Generator) -> Floats:
+        shares = rng.uniform(-1, 1, (count, len(self.lower)))
+        return np.asarray(
+            self.span * np.where(self.variances.is_variance, np.maximum(0.55 * shares + 0.45, 0), shares / 2)
+        )
+
+    def face(self, point: Floats) -> str:
+        return self.variances.face(point)
+
+
+class Full(Objective):
+    """In β (whitened), the variances, and the logarithm of the scale unless it is known.
+
+    For REML this is the restricted likelihood with the squares taken at β, so that its maximum in β is that.
+    """
+
+    def __init__(self, profiled: Profiled) -> None:
+        self.profiled, self.width, self.freedom = profiled, len(profiled.basis), profiled.deviance.freedom
+        self.lower = np.concatenate([[-np.inf] * self.width, profiled.lower, [-np.inf] * bool(self.freedom)])
+        self.upper = np.full(len(self.lower), np.inf)
+        self.cost = profiled.cost + 10 * len(profiled.offsets) * (self.width + 1) ** 2
+        self._variances = slice(self.width, self.width + len(profiled.lower))
+        # The profiled constant holds the best scale's terms.
+        profiling = self.freedom * (1 - math.log(self.freedom)) if self.freedom else 0.0
+        self._constant = sum(profiled.deviance.constants) - profiling
+
+    def _values(self, points: Floats, offsets: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """On the stencil: the log-likelihood, its gradient in β, half the scaled squares, and X'V⁻¹X."""
+        parts, products = self.profiled.products(points[:, None, self._variances] + offsets)
+        log_scale = points[:, -1:] if self.freedom else np.zeros((len(points), 1))
+        products = products * np.exp(-log_scale)[..., None, None]
+        residual = np.concatenate([-points[:, : self.width], np.ones((len(points), 1))], axis=1)
+        scores = (products * residual[:, None, None]).sum(axis=3)
+        misfit = (scores * residual[:, None]).sum(axis=2) / 2
+        values = -(parts[LOG_DET] + self.freedom * log_scale + self._constant) / 2 - misfit
+        return values, scores[..., :-1], misfit, products[:, 0, :-1, :-1]
+
+    def loglik(self, point: Floats) -> float:
+        return float(self._values(point[None], self.profiled.offsets[:1])[0][0, 0])
+
+    def derivatives(self, points: Floats) -> Derivatives:
+        linear, variances, size = slice(self.width), self._variances, len(self.profiled.lower)
+        gradients, curvatures = np.zeros(points.shape), np.zeros((*points.shape, points.shape[1]))
+        with np.errstate(all="ignore"):
+            values, scores, misfit, precision = self._values(points, self.profiled.offsets)
+            gradients[:, variances], hessians = _differences(values, size)
+            gradients[:, linear] = scores[:, 0]
+            curvatures[:, linear, variances] = -_differences(scores.swapaxes(1, 2), size)[0]
+            if self.freedom:
+                gradients[:, -1] = misfit[:, 0] - self.freedom / 2
+                curvatures[:, linear, -1] = scores[:, 0]
+                curvatures[:, variances, -1] = -_differences(misfit, size)[0]
+            curvatures = curvatures + curvatures.swapaxes(1, 2)
+        curvatures[:, linear, linear], curvatures[:, variances, variances] = precision, -hessians
+        if self.freedom:
+            curvatures[:, -1, -1] = misfit[:, 0]
+        return Derivatives(values[:, 0].copy(), gradients, curvatures)
+
+    def params(self, points: Floats) -> Floats:
+        return self.profiled.user_params(points)
+
+    def starts(self, count: int, rng: np.random.Generator) -> Floats:
+        return self.profiled.completed(self.profiled.starts(count, rng))
+
+    def face(self, point: Floats) -> str:
+        return self.profiled.face(point[self._variances])
+
+
+@cache
+def _places(size: int) -> np.ndarray[tuple[int, int], np.dtype[np.int64]]:
+    """Where each entry of a symmetric matrix is in its lower triangle."""
+    larger, smaller = np.indices((size, size)).max(axis=0), np.indices((size, size)).min(axis=0)
+    return np.asarray(larger * (larger + 1) // 2 + smaller)

@@ -1,0 +1,177 @@
+"""Coordinates for the covariance matrices of random terms, relative to the residual variance.
+
+A term of q effects has G = Σᵣ λᵣλᵣ' + b·ee', where λᵣ is column r < q of a lower triangular matrix and e is
+the last axis. Only b has a bound, b ≥ 0, so a singular G lies on a side of the box or at a regular point.
+The coordinates are asinh λ and log(1 + b), in which the likelihood changes about evenly.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, combinations
+
+import numpy as np
+
+from algestim.data.arrays import Floats
+
+_ZERO = 1e-6  # a column of λ that ends below this has converged to zero
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """The effects are `basis` times those that G describes."""
+
+    group: str
+    effects: tuple[str, ...]
+    basis: Floats
+
+    @cached_property
+    def size(self) -> int:
+        return len(self.effects)
+
+    @cached_property
+    def entries(self) -> tuple[list[int], list[int]]:
+        """The rows and columns of G's entries in lme4's order: variances, then covariances."""
+        pairs = [*((i, i) for i in range(self.size)), *combinations(range(self.size), 2)]
+        return [j for _, j in pairs], [i for i, _ in pairs]
+
+    @property
+    def count(self) -> int:
+        return self.size * (self.size + 1) // 2
+
+    def names(self) -> list[str]:
+        if self.effects == ("(Intercept)",):
+            return [f"var({self.group})"]
+        return [
+            f"var({self.effects[i]}|{self.group})"
+            if i == j
+            else f"cov({self.effects[j]},{self.effects[i]}|{self.group})"
+            for i, j in zip(*self.entries, strict=True)
+        ]
+
+    def matrix(self, entries: Floats) -> Floats:
+        matrix = np.empty((self.size, self.size))
+        matrix[self.entries] = matrix[self.entries[::-1]] = entries
+        return matrix
+
+
+class Variances:
+    """The first `leaves` terms enter the blocks through G's entries; the others through λ and b."""
+
+    def __init__(self, terms: Sequence[Term], leaves: int) -> None:
+        self.terms, self.leaves = tuple(terms), leaves
+        self.starts = [0, *accumulate(term.count for term in terms)]
+        self.count = self.starts[-1]
+        # A term's coordinates are in the order of its entries, with b in the place of the last variance.
+        self.is_variance = np.zeros(self.count, bool)
+        self.is_variance[[start + term.size - 1 for start, term in self.placed()]] = True
+        self.are_scalar = self.count == len(terms)
+
+    def placed(self) -> list[tuple[int, Term]]:
+        return list(zip(self.starts, self.terms, strict=False))
+
+    def _values(self, points: Floats) -> Floats:
+        """λ and b, with the coordinates along the first axis."""
+        if self.are_scalar:
+            return np.expm1(points)
+        return np.where(
+            self.is_variance.reshape(-1, *[1] * (points.ndim - 1)), np.expm1(points), np.sinh(points)
+        )
+
+    def theta(self, points: Floats) -> Floats:
+        """The blocks' parameters along the first axis, for points along the last."""
+        theta = np.ones((self.count + 1, *points.shape[:-1]))
+        theta[1:] = self._values(np.moveaxis(points, -1, 0) if points.ndim > 2 else points.T)
+        for start, term in self.placed()[: self.leaves]:
+            if term.size > 1:
+                rows = slice(1 + start, 1 + start + term.count)
+                theta[rows] = _entries(term, theta[rows])
+        return theta
+
+    def points(self, theta: Floats) -> Floats:
+        """The inverse of `theta`, for scalar terms or a single one of two effects."""
+        if self.are_scalar:
+            return np.log1p(theta[1:].T)
+        first = np.sqrt(theta[1])
+        second = theta[3] / np.maximum(first, 1e-300)
+        rest = np.maximum(theta[2] - second**2, 0)
+        return np.array([np.arcsinh(first), np.log1p(rest), np.arcsinh(second)]).T
+
+    def factors(self, point: Floats) -> list[Floats]:
+        """For each term, a matrix Λ with G = ΛΛ' in the user's effects, and no column of zeros."""
+        values, factors = self._snapped(point[None])[:, 0], []
+        for start, term in self.placed():
+            factor = np.tril(term.matrix(values[start : start + term.count]))
+            factor[-1, -1] **= 0.5
+            factors.append(term.basis @ factor[:, factor.any(axis=0)])
+        return factors
+
+    def _snapped(self, points: Floats) -> Floats:
+        values = self._values(points.T)
+        for start, term in self.placed():
+            for column in range(term.size - 1):
+                rows = [start + k for k, j in enumerate(term.entries[1]) if j == column]
+                values[rows] *= np.abs(values[rows]).max(axis=0) > _ZERO
+        return values
+
+    def ratios(self, points: Floats) -> Floats:
+        """The entries of each G in the user's effects, a row for each point."""
+        values = self._snapped(points)
+        if not self.are_scalar:
+            for start, term in self.placed():
+                values[start : start + term.count] = _entries(term, values[start : start + term.count])
+        return np.asarray(values.T @ self.change.T)
+
+    @cached_property
+    def change(self) -> Floats:
+        """The matrix that takes the entries of each G to those in the user's effects."""
+        change = np.zeros((self.count, self.count))
+        for start, term in self.placed():
+            images = [
+                (term.basis @ term.matrix(unit) @ term.basis.T)[term.entries] for unit in np.eye(term.count)
+            ]
+            change[start : start + term.count, start : start + term.count] = np.transpose(images)
+        return change
+
+    def point(self, ratios: Floats) -> Floats | None:
+        """The inverse of `ratios`; None unless each G is positive semidefinite to within rounding."""
+        values = np.zeros(self.count)
+        for start, term in self.placed():
+            given = term.matrix(ratios[start : start + term.count])
+            inverse = np.linalg.inv(term.basis)
+            left = inverse @ given @ inverse.T
+            noise = 1e-13 * (np.abs(inverse) @ np.abs(given) @ np.abs(inverse).T).trace()
+            factor = np.zeros_like(left)
+            for k in range(term.size):
+                if left[k, k] > noise:
+                    factor[k:, k] = left[k:, k] / np.sqrt(left[k, k])
+                    left = left - np.outer(factor[:, k], factor[:, k])
+            if not (np.abs(left).max() <= 1e4 * noise and given.diagonal().min() >= 0):
+                return None
+            factor[-1, -1] **= 2
+            values[start : start + term.count] = factor[term.entries]
+        return np.where(self.is_variance, np.log1p(np.abs(values)), np.arcsinh(values))
+
+    def face(self, point: Floats) -> str:
+        faces = []
+        for term, factor in zip(self.terms, self.factors(point), strict=True):
+            rank = factor.shape[1]
+            if not rank:
+                faces += [f"{name} = 0" for name in term.names()[: term.size]]
+            elif (rank, term.size) == (1, 2):
+                sign = "-" if factor.prod() < 0 else ""
+                faces.append(f"corr({term.effects[0]},{term.effects[1]}|{term.group}) = {sign}1")
+            elif rank < term.size:
+                faces.append(f"the covariance matrix of {term.group} has rank {rank}")
+        return ", ".join(faces)
+
+
+def _entries(term: Term, values: Floats) -> Floats:
+    """Those of G, from λ and b."""
+    factor = np.zeros((term.size, *values[: term.size].shape))
+    factor[term.entries] = values
+    entries = (factor[term.entries[0], :-1] * factor[term.entries[1], :-1]).sum(axis=1)
+    entries[term.size - 1] += values[term.size - 1]
+    return np.asarray(entries)

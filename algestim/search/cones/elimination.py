@@ -1,0 +1,316 @@
+"""log det V and D'V⁻¹D by symmetric elimination, at eight points at once, with a bound on the rounding.
+
+`blocks.py` describes the matrices. Each is held with a vector e of errors: it differs from the exact one by a
+matrix Δ with |v'Δv| ≤ (e·|v|)² for every v. Errors from several sources add in squares, entry by entry.
+
+The rounding of an elimination is such a Δ, with e² = γ·diagonal, where γ is the roundoff times the number of
+steps (Higham, Accuracy and Stability of Numerical Algorithms, Theorem 10.3). Let the eliminated columns be
+L·diag(d)·L', and carry e along: xᵢ = eᵢ + Σₖ |Lᵢₖ|·xₖ. Then e·|v| ≤ x·|L'v|, and with ρ = Σₖ xₖ²/dₖ,
+
+- the logarithm of the eliminated determinant is off by at most ρ + count·ρ², and
+- the Schur complement has the errors x/√(1 − ρ).
+
+Every error below is twice what these rules need, which covers the factors 1/(1 − ρ) for ρ < `TRUSTED`, and
+the rounding of the errors themselves.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from algestim.kernels.intervals import interval, log, lower, sqrt, upper
+from algestim.kernels.lanes import anywhere, larger, read, select, splat, write
+from algestim.kernels.vectors import WIDTH
+from algestim.runtime.compiled import inner, lean_kernel
+
+EPSILON = 2.0**-52  # twice the roundoff
+TRUSTED = 0.01
+
+# The columns of `layout` and `fronts`. Each table has a last row that holds only the ends.
+COPIES, REPLICATES, FIRST_NUMBER, FIRST_COLUMN = range(4)
+FIRST_BLOCK, FIRST_OWN, FIRST_ENTRY, FIRST_MIX = range(4)
+# The rows of the result. D'V⁻¹D may follow them.
+LOG_DET, LOG_DET_ERROR, SQUARES, SQUARES_ERROR, RESULTS = range(5)
+# A matrix in the workspace is these vectors, and then its lower triangle by rows.
+_ERRORS, _VARIANCES, _WEIGHTS, _ROW, _DROPPED, _TRIANGLE = range(6)
+# The workspace starts with a running determinant, and then the parameters.
+_PRODUCT, _LOW, _HIGH, _THETA = range(4)
+
+
+@inner
+def room(size: int) -> int:
+    return _TRIANGLE * size + size * (size + 1) // 2
+
+
+def workspace_rows(parameters: int, size: int, widest: int, shared: int) -> int:
+    return _THETA + parameters + room(size) + room(widest) + room(shared) + size * (widest + 1)
+
+
+@lean_kernel
+def sweep(
+    points: Any,
+    result: Any,
+    work: Any,
+    matrices: Any,
+    reach: Any,
+    layout: Any,
+    numbers: Any,
+    columns: Any,
+    fronts: Any,
+    owners: Any,
+    within: Any,
+    blur: Any,
+    mixes: Any,
+    size: int,
+    widest: int,
+    shared: int,
+    accuracy: float,
+    restricted: bool,
+) -> None:
+    """`points` and `result` have a column for each point, and a multiple of WIDTH columns."""
+    chunks, linear, count = points.shape[1] // WIDTH, reach.shape[1], len(fronts) - 1
+    block = _THETA + len(points)
+    front = block + room(size)
+    total = front + room(widest)
+    solved = total + room(shared)
+    entries, sums = size * (size + 1) // 2, total + _TRIANGLE * shared
+    # The parameters are off by up to four roundings, and V sums `linear` products.
+    leaf_rounding = 2 * accuracy + EPSILON * (linear + size + 10)
+    for chunk in range(chunks):
+        # A block of infinite variance adds nothing to D'V⁻¹D.
+        is_finite, has_limit = splat(1.0), splat(0.0)
+        for k in range(len(points)):
+            has_limit = select(read(points, k * chunks + chunk) == np.inf, 1.0, has_limit)
+            is_finite = 1.0 - has_limit if k < linear else is_finite
+        for k in range(len(points)):
+            value = read(points, k * chunks + chunk)
+            write(work, _THETA + k, select(is_finite > 0, value, 0.0) if 0 < k < linear else value)
+        write(work, _PRODUCT, 1.0)
+        write(work, _LOW, 0.0)
+        write(work, _HIGH, 0.0)
+        for row in range(total, solved):
+            write(work, row, 0.0)
+        doubt, worst = splat(0.0), splat(0.0)
+        for f in range(count):
+            own = fronts[f + 1, FIRST_OWN] - fronts[f, FIRST_OWN]
+            width = own + shared
+            gram = front + _TRIANGLE * width
+            for row in range(gram, front + room(width)):
+                write(work, row, 0.0)
+            share, stretch, terms = splat(0.0), splat(1.0), 4
+            for b in range(fronts[f, FIRST_BLOCK], fronts[f + 1, FIRST_BLOCK]):
+                magnitude = splat(0.0)
+                for k in range(linear):
+                    magnitude = magnitude + abs(read(work, _THETA + k)) * reach[b, k]
+                for entry in range(entries):
+                    value = splat(0.0)
+                    for k in range(linear):
+                        value = value + read(work, _THETA + k) * matrices[b, k, entry]
+                    write(work, block + _TRIANGLE * size + entry, value)
+                inverse_norm = _factor_block(work, block, size, layout[b, COPIES], is_finite)
+                rho = inverse_norm * magnitude * leaf_rounding
+                share, stretch = larger(share, rho), larger(stretch, inverse_norm)
+                doubt = doubt + rho * (1.0 + rho * size) * layout[b, COPIES]
+                first = layout[b, FIRST_COLUMN]
+                touched = layout[b + 1, FIRST_COLUMN] - first
+                for replicate in range(layout[b, REPLICATES]):
+                    start = layout[b, FIRST_NUMBER] + replicate * size * touched
+                    _add_whitened(work, block, size, solved, gram, numbers, start, columns, first, touched)
+                terms += layout[b, REPLICATES] * size
+
+            # The blocks' errors are relative to what they added to the diagonal.
+            for a in range(width):
+                write(work, front + a, read(work, gram + a * (a + 3) // 2) * (4.0 * share + EPSILON * terms))
+            for entry in range(width * (width + 1) // 2):
+                write(work, gram + entry, read(work, gram + entry) + within[fronts[f, FIRST_ENTRY] + entry])
+            # Columns that are off by b change a square s² by at most η·s² + (1 + 1/η)·b², for any η.
+            blurs = fronts[f, FIRST_OWN] + f * shared
+            last = _root(read(work, front + room(width) - 1)) + blur[blurs + width - 1] + 1e-150
+            eta = blur[blurs + width - 1] / last + EPSILON
+            relative, absolute = 2.0 * eta + EPSILON * (own + 8), stretch * (2.0 + 2.0 / eta)
+            for a in range(width):
+                square = read(work, gram + a * (a + 3) // 2) * relative + absolute * blur[blurs + a] ** 2
+                write(work, front + a, _root(read(work, front + a) + square))
+            for a in range(own):
+                write(
+                    work,
+                    front + _VARIANCES * width + a,
+                    read(work, _THETA + owners[fronts[f, FIRST_OWN] + a]),
+                )
+            for m in range(fronts[f, FIRST_MIX], fronts[f + 1, FIRST_MIX]):
+                _mix(work, gram, width, mixes[m, 0], mixes[m, 1], read(work, _THETA + mixes[m, 2]))
+            rho = _eliminate(work, front, width, own, True, has_limit)
+            worst, doubt = larger(worst, larger(share, rho)), doubt + rho * (1.0 + rho * own)
+            for a in range(shared):
+                error = read(work, front + own + a)
+                write(work, total + a, read(work, total + a) + error * error)
+                for c in range(a + 1):
+                    value = read(work, gram + (own + a) * (own + a + 1) // 2 + own + c)
+                    write(work, sums + a * (a + 1) // 2 + c, read(work, sums + a * (a + 1) // 2 + c) + value)
+
+        for entry in range(len(result) - RESULTS):
+            write(result, (RESULTS + entry) * chunks + chunk, read(work, sums + entry))
+        for a in range(shared):
+            square = abs(read(work, sums + a * (a + 3) // 2)) * (EPSILON * (count + shared + 4))
+            write(work, total + a, _root(read(work, total + a) + square))
+            write(work, total + _VARIANCES * shared + a, np.inf)
+        rho = _eliminate(work, total, shared, shared - 1, restricted, has_limit)
+        doubt = doubt + rho * (1.0 + rho * shared)
+        _take_logarithm(work, 1)
+        low, high, error = read(work, _LOW), read(work, _HIGH), read(work, total + shared - 1)
+        # Each pivot adds a rounding to the product, and a front's variances are off by a few.
+        doubt = doubt + (high - low) + EPSILON * (8 * len(owners) + shared)
+        squares = read(work, solved - 1)
+        error = error * error + abs(squares) * (8 * EPSILON)
+        trusted = larger(worst, rho) < TRUSTED
+        write(result, LOG_DET * chunks + chunk, 0.5 * (low + high))
+        write(result, LOG_DET_ERROR * chunks + chunk, select(trusted, doubt, np.inf))
+        write(result, SQUARES * chunks + chunk, squares)
+        write(result, SQUARES_ERROR * chunks + chunk, select(trusted, error, np.inf))
+
+
+@inner
+def _root(square: Any) -> Any:
+    return upper(sqrt(interval(square, square)))
+
+
+@inner
+def _take_logarithm(work: Any, copies: int) -> None:
+    """Move the running product into the sum of logarithms, `copies` times."""
+    product = read(work, _PRODUCT)
+    logarithm = interval(read(work, _LOW), read(work, _HIGH)) + log(interval(product, product)) * copies
+    write(work, _LOW, select(product > 1e-300, lower(logarithm), np.nan))
+    write(work, _HIGH, upper(logarithm))
+    write(work, _PRODUCT, 1.0)
+
+
+@inner
+def _multiply(work: Any, pivot: Any, copies: int) -> None:
+    product = read(work, _PRODUCT) * select(pivot > 0, pivot, np.nan)
+    write(work, _PRODUCT, product)
+    if anywhere(product > 1e100) or anywhere(product < 1e-100):
+        _take_logarithm(work, copies)
+
+
+@inner
+def _factor_block(work: Any, at: int, size: int, copies: int, is_finite: Any) -> Any:
+    """V = L·diag(d)·L' in place. Returns ρ for errors of one, which is at least the norm of V⁻¹."""
+    if copies > 1 and anywhere(abs(read(work, _PRODUCT) - 1.0) > 0):
+        _take_logarithm(work, 1)
+    weights, row, matrix, norm = at + _WEIGHTS * size, at + _ROW * size, at + _TRIANGLE * size, splat(0.0)
+    for i in range(size):
+        mine, error = matrix + i * (i + 1) // 2, splat(1.0)
+        pivot = read(work, mine + i)
+        for j in range(i):
+            entry, other = read(work, mine + j), matrix + j * (j + 1) // 2
+            for k in range(j):
+                entry = entry - read(work, row + k) * read(work, other + k)
+            multiplier = entry * read(work, at + _VARIANCES * size + j)
+            write(work, row + j, entry)
+            write(work, mine + j, multiplier)
+            pivot, error = pivot - entry * multiplier, error + abs(multiplier) * read(work, at + j)
+        inverse = select(pivot > 0, 1.0 / pivot, np.nan)
+        write(work, at + i, error)
+        write(work, at + _VARIANCES * size + i, inverse)
+        write(work, weights + i, inverse * is_finite)
+        norm = norm + error * error * inverse
+        _multiply(work, pivot, copies)
+    if copies > 1:
+        _take_logarithm(work, copies)
+    return norm
+
+
+@inner
+def _add_whitened(
+    work: Any,
+    block: int,
+    size: int,
+    solved: int,
+    gram: int,
+    numbers: Any,
+    start: int,
+    columns: Any,
+    first: int,
+    touched: int,
+) -> None:
+    """Add B'V⁻¹B to the front, for the data B at `start`, which is stored by columns."""
+    matrix, weighted = block + _TRIANGLE * size, solved + size * touched
+    for a in range(touched):
+        for i in range(size):
+            value = splat(numbers[start + a * size + i])
+            for j in range(i):
+                value = value - read(work, matrix + i * (i + 1) // 2 + j) * read(work, solved + a * size + j)
+            write(work, solved + a * size + i, value)
+            write(work, weighted + i, value * read(work, block + _WEIGHTS * size + i))
+        row = gram + columns[first + a] * (columns[first + a] + 1) // 2
+        for c in range(a + 1):
+            value = read(work, row + columns[first + c])
+            for i in range(size):
+                value = value + read(work, weighted + i) * read(work, solved + c * size + i)
+            write(work, row + columns[first + c], value)
+
+
+@inner
+def _mix(work: Any, gram: int, width: int, target: int, source: int, factor: Any) -> None:
+    """Add a multiple of one column to another, or scale a column if the two are the same."""
+    kept = 0.0 if target == source else 1.0
+    cross = read(work, gram + _place(target, source)) * (2 * kept)
+    corner = (cross + read(work, gram + _place(source, source)) * factor) * factor
+    corner = corner + read(work, gram + _place(target, target)) * kept
+    for j in range(width):
+        place = gram + _place(target, j)
+        write(work, place, read(work, place) * kept + read(work, gram + _place(source, j)) * factor)
+    write(work, gram + _place(target, target), corner)
+
+
+@inner
+def _place(i: int, j: int) -> int:
+    return max(i, j) * (max(i, j) + 1) // 2 + min(i, j)
+
+
+@inner
+def _eliminate(work: Any, at: int, size: int, count: int, counted: bool, has_limit: Any) -> Any:
+    """Eliminate the first `count` columns, whose effects have the given variances. Returns ρ.
+
+    At a limit, where some variance is infinite, columns can be dependent. One whose remaining products with
+    itself and all later columns are zero to within their rounding is taken to be so, and is dropped.
+    """
+    weights, row, dropped = at + _WEIGHTS * size, at + _ROW * size, at + _DROPPED * size
+    matrix, rho = at + _TRIANGLE * size, splat(0.0)
+    for i in range(size):
+        mine, error, entry = matrix + i * (i + 1) // 2, read(work, at + i), splat(0.0)
+        for j in range(i + 1):
+            entry = read(work, mine + j) - _dot(work, row, matrix + j * (j + 1) // 2, min(j, count))
+            if j < min(i, count):
+                multiplier = entry * read(work, weights + j)
+                write(work, row + j, entry)
+                write(work, mine + j, multiplier)
+                stray = abs(entry) * read(work, dropped + j) > 2.0 * error * read(work, at + j)
+                rho, error = select(stray, np.inf, rho), error + abs(multiplier) * read(work, at + j)
+            else:
+                write(work, mine + j, entry)
+        write(work, at + i, error)
+        if i < count:
+            variance = read(work, at + _VARIANCES * size + i)
+            is_free = variance == np.inf
+            is_dropped = select(is_free, select(entry > 2.0 * error * error, 0.0, has_limit), 0.0)
+            pivot = select(is_dropped > 0, 1.0, select(is_free, entry, 1.0 + variance * entry))
+            weight = select(pivot > 0, select(is_free, 1.0 - is_dropped, variance) / pivot, np.nan)
+            write(work, dropped + i, is_dropped)
+            write(work, weights + i, weight)
+            rho = rho + error * error * abs(weight)
+            if counted:
+                _multiply(work, pivot, 1)
+    return rho
+
+
+@inner
+def _dot(work: Any, left: int, right: int, count: int) -> Any:
+    """Two sums side by side keep the processor busy."""
+    even, odd = splat(0.0), splat(0.0)
+    for k in range(0, count - 1, 2):
+        even = even + read(work, left + k) * read(work, right + k)
+        odd = odd + read(work, left + k + 1) * read(work, right + k + 1)
+    if count % 2:
+        even = even + read(work, left + count - 1) * read(work, right + count - 1)
+    return even + odd
