@@ -28,6 +28,7 @@ from algestim.roots.degrees.degree import Degree
 from algestim.roots.degrees.varieties import Criterion, variety_degree
 from algestim.roots.evidence import Remark
 from algestim.roots.exact.values import value_at
+from algestim.runtime.child import stoppable
 from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError
 
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
     from algestim.roots.options import SolverOptions
 
 Ratio = tuple[fmpq_mpoly, fmpq_mpoly]  # a numerator and a denominator
+
+_QUICK_PRODUCTS = 10**5  # of terms, in a determinant
 
 RANDOM_DATA = Remark(
     "The data were drawn at random. Only by a tiny chance do they, or a prime, give another count than "
@@ -85,7 +88,6 @@ class Cover:
     """A parametrisation with its surplus parameters fixed, so that it maps finitely many points to each."""
 
     parameters: tuple[fmpq_mpoly, ...]  # each old one, as a number or one of the new ones
-    coordinates: list[Ratio]
     names: list[str]
     nonzero: tuple[Expression, ...]  # where none of these vanishes, the map has a value and its full rank
     copies: Degree  # the preimages of a generic point
@@ -98,19 +100,19 @@ class Cover:
             return None
         small, names = ring(len(kept)), [f"t{j + 1}" for j in range(len(kept))]
         fixed = [small.gen(kept.index(j)) if j in kept else small.constant(place[j]) for j in range(size)]
-        ratios = [(a.compose(*fixed, ctx=small), b.compose(*fixed, ctx=small)) for a, b in coordinates]
+        ratios = _composed(coordinates, fixed)
         point = [place[j] for j in kept]
         slopes = sorted(_slopes(ratios, len(kept)), key=lambda row: sum(map(len, row)))
-        minor = _determinant([slopes[k] for k in independent_columns(_at(slopes, point).transpose())])
+        square = [slopes[k] for k in independent_columns(_at(slopes, point).transpose())]
+        terms = math.prod(max(map(len, row)) for row in square)
+        minor = stoppable(_determinant, square, heavy=terms > _QUICK_PRODUCTS)
         avoided = (minor, *(below for _, below in ratios))
         nonzero = tuple(dict.fromkeys(factor for p in avoided for factor, _ in _factors(p, names)))
         same_image = (
             above * value_at(below, point) - below * value_at(above, point) for above, below in ratios
         )
         fibre = System(tuple(from_flint(p, names) for p in same_image), tuple(names), nonzero=nonzero)
-        return cls(
-            tuple(fixed), ratios, names, nonzero, count_roots(fibre, "preimages of a random point", options)
-        )
+        return cls(tuple(fixed), names, nonzero, count_roots(fibre, "preimages of a random point", options))
 
     @property
     def is_one_to_one(self) -> bool:
@@ -134,10 +136,28 @@ class Cover:
 def _through_parameters(
     coordinates: Sequence[Ratio], size: int, criterion: Criterion, options: SolverOptions
 ) -> Degree:
-    if (cover := Cover.of(coordinates, size, options)) is None:
+    if (cover := Cover.of(_sparser(coordinates), size, options)) is None:
         return Degree(1, [Remark("The model is a single point.")])
     data = random_numbers(len(coordinates), np.random.default_rng(options.get("seed", 0)))
-    return cover.degree(_objective(cover.coordinates, data, cover.names, criterion), options)
+    ratios = _composed(coordinates, cover.parameters)
+    return cover.degree(_objective(ratios, data, cover.names, criterion), options)
+
+
+def _sparser(coordinates: Sequence[Ratio]) -> Sequence[Ratio]:
+    """One coordinate and the others over it, if those are shorter, as where all are divided by their sum."""
+    top, bottom = min(coordinates, key=lambda ratio: (ratio[0].is_zero(), len(ratio[0])))
+    if top.is_zero():
+        return coordinates
+    quotients = [(top, bottom)]
+    for above, below in checked(coordinates):
+        common = (above * bottom).gcd(below * top)
+        quotients.append((above * bottom / common, below * top / common))
+    return min(coordinates, quotients, key=lambda ratios: sum(len(a) * len(b) for a, b in ratios))
+
+
+def _composed(ratios: Sequence[Ratio], images: Sequence[fmpq_mpoly]) -> list[Ratio]:
+    context = images[0].context()
+    return [(a.compose(*images, ctx=context), b.compose(*images, ctx=context)) for a, b in checked(ratios)]
 
 
 def _at(matrix: list[list[fmpq_mpoly]], point: list[fmpq]) -> fmpq_mat:
