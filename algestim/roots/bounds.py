@@ -31,7 +31,7 @@ def root_bounds(equations: Any, variables: Any = None, **options: Unpack[SolverO
     """
     settings = Settings.read(options)
     with settings.work() as work:
-        prepared = prepare(System.read(equations, variables), settings)
+        prepared = prepare(System.read(equations, variables).approximated(), settings)
         if prepared is None:
             return RootBounds(0, 0)
         bound = MonomialBound(prepared.polynomials, np.random.default_rng(settings.seed))

@@ -1,6 +1,7 @@
 """All isolated roots of a system of polynomial or rational equations."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 from algestim.algebra.system import System
@@ -43,7 +44,13 @@ def solve(
 
 def solve_system(system: System, bound: RootBound | None, settings: Settings, work: Work) -> Roots:
     """`solve` within a larger job, which is left to warn if the roots are incomplete."""
-    roots = _solve(system, bound, settings, work)
+    if system.is_exact:
+        roots = _solve(system, bound, settings, work)
+    else:
+        from algestim.roots.inexact.solve import solve_inexact
+
+        check_degrees(system, settings.max_degree)
+        roots = solve_inexact(system, bound, settings, partial(_solve, settings=settings, work=work))
     check_bound(bound, len(roots))
     return roots
 

@@ -55,10 +55,6 @@ def stoppable(function: Callable[..., Result], *arguments: Any, heavy: bool | No
     return cast(Result, result)
 
 
-def call_in_child(function: Callable[[], Result], work: Any) -> Result:
-    return stoppable(function, heavy=True)
-
-
 def words(value: Any) -> int:
     """About how many machine words the exact numbers, polynomials and matrices in `value` hold."""
     if isinstance(value, fmpz | fmpq):

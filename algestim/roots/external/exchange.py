@@ -37,7 +37,7 @@ def export(equations: Any, variables: Any = None, *, backend: str | Engine) -> E
     >>> print(export(["x^2 + y^2 = 5", "x*y = 2"], backend="hom4ps2").names)
     {'v000': 'x', 'v001': 'y'}
     """
-    engine, system = resolve(backend), System.read(equations, variables)
+    engine, system = resolve(backend), System.read(equations, variables).approximated()
     lifted = system.lifted()
     meanings = [*system.variables]
     # The equation of an inverse z is z*d - 1, whose derivative in z is the denominator d.

@@ -1,0 +1,1 @@
+"""Systems with numbers that are not exact rationals: computed floats, roots of numbers, and pi."""

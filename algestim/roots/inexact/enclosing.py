@@ -1,0 +1,134 @@
+"""Balls about the roots for the true values of constants, by Krawczyk's test with the constants in balls."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from flint import acb, acb_mat, arb
+from numpy.typing import NDArray
+
+from algestim.algebra.constants import APPROXIMATION_BITS, enclose
+from algestim.algebra.polynomial import Polynomial
+from algestim.roots.inexact.template import Template
+from algestim.roots.result import Roots
+from algestim.runtime.deadline import checked
+from algestim.runtime.precision import working_bits
+
+_GUARD_BITS = 128
+_INFLATIONS = 8
+_CLOSE = 1e-9  # relative to their size: roots that are further apart cannot share a ball
+
+
+class InexactSource:
+    """The roots of `Template.approximated`, moved to the true constants and widened by their `drifts`."""
+
+    polynomials: Sequence[Polynomial] = ()  # there is no proof that a value is exactly zero
+
+    def __init__(self, template: Template, roots: Roots, drifts: NDArray[np.float64]) -> None:
+        self._template, self._roots, self._drifts = template, roots, drifts
+        self._rows = {number: row for row, number in enumerate(roots._numbers.tolist())}
+
+    def is_exact(self, root: int) -> bool:
+        return False
+
+    def enclose(self, root: int, bits: int) -> tuple[acb, ...]:
+        row = self._rows[root]
+        ball = self.proved_ball(row, bits) if self._template.constants else None
+        with working_bits(bits + _GUARD_BITS):
+            if ball is None:
+                # For a multiple root, the effect of the constants is an estimate.
+                error = 2.0 ** (20 - APPROXIMATION_BITS) * bool(self._template.constants)
+                ball = [x + _square(abs(x) * error) for x in self._approximate(row, bits)]
+            return tuple(
+                x + _square(2 * drift) for x, drift in zip(ball, self._drifts[row].tolist(), strict=True)
+            )
+
+    def _approximate(self, row: int, bits: int) -> tuple[acb, ...]:
+        return self._roots.enclosure(row, 1 + bits // 3)
+
+    def proved_ball(self, row: int, bits: int) -> list[acb] | None:
+        """Balls that hold just one root for the true constants."""
+        if self._roots.multiplicities[row] > 1 or not np.isfinite(self._roots.radii[row]).all():
+            return None
+        template, start = self._template, self._approximate(row, 2 * APPROXIMATION_BITS)
+        zeros = [x.is_zero() for x in start]
+        zeros = zeros if template.forces_zeros(zeros) else [False] * len(zeros)
+        for precision in (bits + _GUARD_BITS, 2 * bits + 4 * _GUARD_BITS):
+            constants = {name: enclose(atom, precision) for name, atom in template.constants.items()}
+            with working_bits(precision):
+                numbers = template.middle_balls() | constants
+                centre = _newton(
+                    template, [x.mid() for x in start], numbers, zeros, precision.bit_length() - 5
+                )
+                ball = _krawczyk(template, centre, numbers, precision)
+            if ball and all(x.contains(0) or x.rel_accuracy_bits() >= bits for x in ball):
+                # Newton's method keeps these coordinates at zero, so the root has them there.
+                return [acb(0) if is_zero else x for x, is_zero in zip(ball, zeros, strict=True)]
+        return None
+
+    def is_reality_proved(self, row: int, ball: list[acb]) -> bool:
+        """A real system's only root in a ball that is its own mirror image is real."""
+        if not self._roots.is_real[row]:
+            return not all(x.imag.contains(0) for x in ball)
+        constants = (enclose(atom, _GUARD_BITS) for atom in self._template.constants.values())
+        is_mirrored = all(x.imag.mid().is_zero() for x in ball)
+        return is_mirrored and self._template.system.is_real and all(c.imag.is_zero() for c in constants)
+
+
+def _square(radius: arb | float) -> acb:
+    return acb(arb(0, radius), arb(0, radius))
+
+
+def _newton(
+    template: Template, point: list[acb], numbers: dict[str, acb], zeros: list[bool], steps: int
+) -> list[acb]:
+    for _ in range(steps):
+        values, slopes, _ = template.in_balls(point, numbers)
+        step = slopes.solve(values, algorithm="approx", nonstop=True).entries()
+        point = [x if is_zero else (x - d).mid() for x, d, is_zero in zip(point, step, zeros, strict=True)]
+    return point
+
+
+def _krawczyk(template: Template, centre: list[acb], numbers: dict[str, acb], bits: int) -> list[acb] | None:
+    """The box is widened until the operator maps it into its interior (Rump 1980)."""
+    n = len(centre)
+    values, slopes, _ = template.in_balls(centre, numbers)
+    inverse = slopes.mid().solve(acb_mat(n, n, 1), algorithm="approx", nonstop=True).mid()
+    image = step = -inverse * values
+    floors = [(abs(x) + arb(2) ** -bits) * arb(2) ** -bits for x in centre]
+    for _ in range(_INFLATIONS):
+        box = [_square(2 * d.abs_upper() + floor) for d, floor in zip(image.entries(), floors, strict=True)]
+        ball = [x + d for x, d in zip(centre, box, strict=True)]
+        image = step + (acb_mat(n, n, 1) - inverse * template.in_balls(ball, numbers)[1]) * acb_mat(n, 1, box)
+        if all(
+            d.is_finite() and outer.contains_interior(d)
+            for outer, d in zip(box, image.entries(), strict=True)
+        ):
+            return ball
+    return None
+
+
+def certified_balls(
+    source: InexactSource,
+    points: NDArray[np.complex128],
+    radii: NDArray[np.float64],
+    wanted: NDArray[np.bool_],
+) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+    """Which of the `wanted` roots are proved and distinct for the true constants, and their radii."""
+    balls = {
+        row: ball for row in checked(np.flatnonzero(wanted).tolist()) if (ball := source.proved_ball(row, 64))
+    }
+    certified, radii = np.zeros(len(points), bool), radii.copy()
+    radii[wanted] = np.where(np.isin(np.flatnonzero(wanted), list(balls))[:, None], radii[wanted], np.inf)
+    with working_bits(_GUARD_BITS):
+        for row, ball in balls.items():
+            gaps = [float((x - acb(p)).abs_upper()) for x, p in zip(ball, points[row].tolist(), strict=True)]
+            radii[row] = np.maximum(radii[row], np.multiply(gaps, 1 + 2.0**-50))
+            near = (np.abs(points - points[row]) <= _CLOSE * np.abs(points[row]).max()).all(axis=1)
+            rivals = (
+                balls[other] for other in np.flatnonzero(near).tolist() if other != row and other in balls
+            )
+            is_distinct = not any(all(map(acb.overlaps, ball, rival)) for rival in rivals)
+            certified[row] = is_distinct and source.is_reality_proved(row, ball)
+    return certified, radii

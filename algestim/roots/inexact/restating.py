@@ -1,0 +1,39 @@
+"""Turn the roots of an auxiliary system into those of the user's, and its evidence with them."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from algestim.roots.assembly import in_order
+from algestim.roots.evidence import Completeness, Confirmation, Curves, Finding, Listed, Remark, RootBound
+from algestim.roots.result import Roots
+from algestim.roots.sources import Source
+
+
+def restate(
+    roots: Roots, source: Source, kept: NDArray[np.bool_], unknowns: int, how: str, *, keeps_bound: bool
+) -> Roots:
+    """The `kept` roots in their first `unknowns`. The sentence `how` says what was solved.
+
+    `keeps_bound` says that if the auxiliary list is provably complete, so is this one.
+    """
+    certified = int(roots.certified[kept].sum())
+    findings: list[Finding] = [Listed(certified, int(kept.sum()) - certified)]
+    findings.append(Remark(how) if roots.completeness is Completeness.INCOMPLETE else Confirmation(how))
+    findings += [Remark(f"In that solve: {f}") for f in roots.evidence if not isinstance(f, Curves | Listed)]
+    if keeps_bound and roots.completeness is Completeness.PROVED:
+        findings.append(RootBound.proved(int(kept.sum()), "that solve"))
+    findings += [finding for finding in roots.evidence if isinstance(finding, Curves)]
+    points = roots.points[:, :unknowns]
+    order = in_order(points, roots.is_real, np.zeros(len(roots), np.int64))
+    return replace(
+        roots,
+        variables=roots.variables[:unknowns],
+        points=points,
+        radii=roots.radii[:, :unknowns],
+        evidence=tuple(findings),
+        paths=dict(roots.paths),
+        _source=source,
+        _rejected=roots.rejected[:, :unknowns],
+    ).select(order[kept[order]])

@@ -1,0 +1,161 @@
+"""Which roots belong to the numbers that were meant, and which to the error in them.
+
+The numbers are moved by their radii, in random directions. A true simple root follows by a small step, and
+its Jacobian hardly changes. Where the Jacobian changes by as much as its size, the root is an artefact: a
+piece of a multiple root, a point of a curve, or a root at infinity that the error has made finite.
+"""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import Any
+
+import numpy as np
+from flint import acb, acb_mat
+from numpy.typing import NDArray
+
+from algestim.algebra.atoms import UNIT
+from algestim.algebra.expression import fold
+from algestim.algebra.polynomial import expand
+from algestim.algebra.rationals import to_float
+from algestim.algebra.scaling import balance
+from algestim.algebra.values import in_floats
+from algestim.roots.inexact.template import FIRM, Template
+from algestim.roots.result import Roots
+from algestim.runtime.deadline import check, checked
+from algestim.runtime.precision import working_bits
+
+_DIGITS, _BITS = 100, 400  # of a root that is looked at closely, and of the arithmetic on it
+_DIRECTIONS = 2  # in one alone, the effects of two numbers may cancel
+_SCREEN = 2.0**-36  # the least relative move in the screen, which must stand out from the rounding of doubles
+_BATCH = 2**18  # entries of Jacobians
+_FAR = 1e4  # times an unknown's natural size
+_DOUBTFUL = 1e4  # a surplus equation that misses by up to this many times the error neither holds nor fails
+
+
+class Fate(Enum):
+    FIRM = "firm"
+    BLURRED = "kept, but a coordinate or an equation is zero only to within the error"
+    AT_INFINITY = "that it had brought in from infinity were"
+    EXTRANEOUS = "that fail a surplus equation were"
+
+
+def examine(template: Template, roots: Roots) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    """Each root's fate, and how far the error moves each coordinate. Raises where the fate cannot be told."""
+    fates, drifts = np.full(len(roots), Fate.FIRM), np.zeros(roots.points.shape)
+    if not len(roots):
+        return fates, drifts
+    turns = np.exp(2j * np.pi * template.rng.random((_DIRECTIONS, len(template.numbers))))
+    simple = (roots.multiplicities == 1) & np.isfinite(roots.radii).all(axis=1)
+    doubtful = (
+        np.ones(len(roots), bool) if template.surplus else simple & ~_plainly_firm(template, roots, turns)
+    )
+    for row in checked(np.flatnonzero(doubtful).tolist()):
+        point = roots.enclosure(row, _DIGITS)
+        with working_bits(_BITS):
+            fates[row], drifts[row] = _look_closely(template, point, turns, simple[row], roots.is_real[row])
+    if (fates == Fate.AT_INFINITY).all():
+        raise template.refusal("every root may be at infinity")
+    return fates, drifts
+
+
+def _plainly_firm(template: Template, roots: Roots, turns: NDArray[Any]) -> NDArray[np.bool_]:
+    """The test of `_look_closely` for all roots at once, in doubles, with a far larger error."""
+    middles = np.array([complex(template.middles[name].evaluate({})) for name in template.numbers])
+    radii = np.maximum([to_float(template.radii[name]) for name in template.numbers], _SCREEN * abs(middles))
+    n, firm = len(template.variables), np.ones(len(roots), bool)
+
+    def at(points: NDArray[Any], numbers: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        leaves = dict(
+            zip([*template.variables, *template.numbers, UNIT], [*points.T, *numbers, 1j], strict=True)
+        )
+        table = np.empty((len(points), n + n * n), complex)
+        for column, value in enumerate(fold(template.expressions, leaves.__getitem__, to_float, in_floats)):
+            table[:, column] = value
+        return table[:, :n, None], table[:, n:].reshape(-1, n, n)
+
+    for rows in np.array_split(np.arange(len(roots)), min(len(roots), 1 + len(roots) * n * n // _BATCH)):
+        points = roots.points[rows]
+        with np.errstate(all="ignore"):
+            slopes = at(points, middles)[1]
+            usable = np.isfinite(np.linalg.slogdet(slopes).logabsdet)
+            inverse = np.linalg.inv(np.where(usable[:, None, None], slopes, np.eye(n)))
+            sizes = np.where(points == 0, np.abs(points).max(axis=1, keepdims=True) + 1e-300, np.abs(points))
+            for numbers in middles + radii * turns:
+                check()
+                step = (inverse @ at(points, numbers)[0])[..., 0]
+                change = np.abs(inverse @ at(points - step, numbers)[1] - np.eye(n))
+                usable &= ((change @ sizes[..., None])[..., 0] < FIRM * sizes).all(axis=1)
+                usable &= ((np.abs(step) < np.abs(points)) | (points == 0)).all(axis=1)
+                usable &= roots.is_real[rows] | (np.abs(step) < np.abs(points.imag)).any(axis=1)
+        firm[rows] = usable
+    return firm
+
+
+def _look_closely(
+    template: Template, point: tuple[acb, ...], turns: NDArray[Any], is_simple: bool, is_real: bool
+) -> tuple[Fate, NDArray[np.float64]]:
+    n, middles, centre = len(point), template.middle_balls(), [x.mid() for x in point]
+    _, slopes, surplus = template.in_balls(centre, middles)
+    # A multiple root is one by the form of the equations, whatever the numbers. It is not moved.
+    inverse = (
+        slopes.mid().solve(_identity(n), algorithm="approx", nonstop=True) if is_simple else acb_mat(n, n)
+    )
+    drift, change = np.zeros(n), 0.0
+    slack = [value.rad() for value in template.in_balls(point, middles)[2]]
+    for row in turns.tolist():
+        numbers = {
+            k: middles[k] + acb(turn) * template.radii[k]
+            for k, turn in zip(template.numbers, row, strict=True)
+        }
+        step = (inverse * template.in_balls(centre, numbers)[0]).mid().entries()
+        _, new_slopes, new_surplus = template.in_balls(
+            [x - d for x, d in zip(centre, step, strict=True)], numbers
+        )
+        drift = np.maximum(drift, [abs(complex(d)) for d in step])
+        change = max(change, _spectral_radius(inverse * new_slopes - _identity(n)) if is_simple else 0)
+        slack = [s + abs(new - old) for s, new, old in zip(slack, new_surplus, surplus, strict=True)]
+    x = np.array([0 if part.contains(0) else complex(part) for part in point], complex)
+    if not change < FIRM:
+        if (
+            not template.leftovers
+            and ((drift > FIRM * np.abs(x)) & (np.abs(x) > _FAR * _sizes(template))).any()
+        ):
+            return Fate.AT_INFINITY, drift
+        where = ", ".join(
+            f"{name} = {v.real if is_real else v:.6g}"
+            for name, v in zip(template.variables[:6], x, strict=False)
+        )
+        raise template.refusal(
+            f"the root at {where} could as well be multiple, lie on a curve, or be no root"
+        )
+    if any(abs(value) > _DOUBTFUL * error for value, error in zip(surplus, slack, strict=True)):
+        return Fate.EXTRANEOUS, drift
+    if any(abs(value) > 2 * error for value, error in zip(surplus, slack, strict=True)):
+        raise template.refusal(
+            "there are more equations than unknowns, and they miss each other by little more"
+        )
+    if template.forces_zeros(x == 0):
+        drift[x == 0] = 0
+    is_near_zero = ((x != 0) & (np.abs(x) <= drift)).any() or (
+        not is_real and (np.abs(x.imag) <= drift).all()
+    )
+    return Fate.BLURRED if template.surplus or is_near_zero else Fate.FIRM, drift
+
+
+def _identity(n: int) -> acb_mat:
+    return acb_mat(n, n, 1)
+
+
+def _spectral_radius(matrix: acb_mat) -> float:
+    """Unlike a norm, it does not depend on the units of the unknowns."""
+    table = np.array([list(map(complex, row)) for row in matrix.tolist()])
+    return float(np.abs(np.linalg.eigvals(table)).max()) if np.isfinite(table).all() else np.inf
+
+
+def _sizes(template: Template) -> NDArray[np.float64]:
+    """The size of each unknown at which the terms of the equations are most alike."""
+    lifted = template.approximated.lifted()
+    polynomials = (expand(equation, lifted.variables, template.max_terms) for equation in lifted)
+    exponents, _ = balance(list(filter(None, polynomials)))
+    return np.asarray(2.0 ** exponents[: len(template.variables)].clip(-1000, 1000))

@@ -1,0 +1,209 @@
+"""A system whose inexact numbers are atoms that can be given other values, and the square part of it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from operator import methodcaller
+from typing import Any
+
+import numpy as np
+from flint import acb, acb_mat, fmpq, fmpq_mat
+
+from algestim.algebra.atoms import UNIT, atoms
+from algestim.algebra.constants import APPROXIMATION_BITS, approximation
+from algestim.algebra.derivatives import jacobian
+from algestim.algebra.evaluation import numbered_names
+from algestim.algebra.expression import Expression, constant, fold, substitute, symbol, total
+from algestim.algebra.polynomial import degree_bound, terms_of, to_flint
+from algestim.algebra.rationals import to_float
+from algestim.algebra.rounding import Rounded
+from algestim.algebra.system import System
+from algestim.algebra.values import in_balls
+from algestim.runtime.child import stoppable
+from algestim.runtime.deadline import checked
+from algestim_bridges.errors import InputError
+
+FIRM = 0.25  # what the error of the numbers changes by a smaller fraction than this is no artefact of it
+
+_LEFTOVER = fmpq(1, 2**40)  # of the largest number of its equation
+_PLAINLY_INDEPENDENT = 1e-8  # the least singular value of scaled coefficients, relative to the largest
+_DRAWS = 2**24
+
+Terms = dict[tuple[int, ...], fmpq]
+
+
+class Template:
+    """`system` has a name for each of the `numbers`, which lies within its radius of its middle.
+
+    `square` has as many equations as unknowns, if there are enough. Its roots must satisfy `surplus` too.
+    """
+
+    def __init__(self, system: System, rng: np.random.Generator, max_terms: int) -> None:
+        floats = [atom for atom in atoms([*system, *system.nonzero]) if isinstance(atom, Rounded)]
+        names = numbered_names("number", len(system.constants), system.variables)
+        self.constants = dict(zip(names, system.constants, strict=True))
+        self.has_floats, self.variables, self.rng = bool(floats), system.variables, rng
+        self.max_terms = max_terms
+        self.numbers = [*floats, *self.constants]
+        self.system = (
+            system.with_values(dict(zip(system.constants, map(symbol, names), strict=True)))
+            if names
+            else system
+        )
+        self.middles: dict[str, Expression] = {atom: constant(atom.value) for atom in floats}
+        self.radii: dict[str, fmpq] = {atom: atom.radius for atom in floats}
+        self.leftovers = [atom for equation in self.system for atom in _leftovers(equation)] if floats else []
+        self.radii |= {atom: 2 * atom.value for atom in self.leftovers}
+        for name, atom in self.constants.items():
+            self.middles[name] = approximation(atom)
+            size = sum(map(abs, self.middles[name].terms.values()), fmpq(0))
+            self.radii[name] = (size or 1) / fmpq(2) ** APPROXIMATION_BITS
+        self.square, self.surplus = self._squared() if self.numbers else (system.equations, ())
+
+    @property
+    def description(self) -> str:
+        floats = ["each float as it prints"] * self.has_floats
+        return " and ".join(floats + [f"{symbol(atom)} to 30 digits" for atom in self.constants.values()])
+
+    def refusal(self, symptom: str) -> InputError:
+        """The error for an answer that the inexact numbers leave open."""
+        if not self.has_floats:
+            return InputError(
+                f"With {self.description}, {symptom}. An exact relation between the constants may be "
+                "the cause: simplify the equations, or add an unknown for each algebraic number."
+            )
+        suspect = self.leftovers[0] if self.leftovers else self.numbers[0]
+        which = f"{to_float(suspect.value)!r}" + ", which may stand for zero" * bool(self.leftovers)  # type: ignore[attr-defined]
+        return InputError(
+            f"The answer depends on the rounding of floats such as {which}: {symptom}. Compute the "
+            "coefficients with exact numbers (sympy.Rational), or give the equations as text to take every "
+            "digit as exact."
+        )
+
+    @cached_property
+    def approximated(self) -> System:
+        """The square part, with each number at its middle."""
+        nonzero = self.system.denominators if self.surplus else self.system.nonzero
+        return System(self.square, self.variables, nonzero=nonzero).with_values(self.middles)
+
+    @cached_property
+    def expressions(self) -> list[Expression]:
+        """The square part, its Jacobian by rows, and the surplus."""
+        return [
+            *self.square,
+            *(e for row in jacobian(self.square, self.variables) for e in row),
+            *self.surplus,
+        ]
+
+    def in_balls(
+        self, point: Sequence[acb], numbers: Mapping[str, acb]
+    ) -> tuple[acb_mat, acb_mat, list[acb]]:
+        """The three parts of `expressions`, at the working precision."""
+        leaves = {**numbers, **dict(zip(self.variables, point, strict=True)), UNIT: acb(0, 1)}
+        values, n = fold(self.expressions, leaves.__getitem__, acb, in_balls), len(point)
+        return acb_mat(n, 1, values[:n]), acb_mat(n, n, values[n : n + n * n]), values[n + n * n :]
+
+    def middle_balls(self) -> dict[str, acb]:
+        return {name: acb(*(middle.as_number() or ())) for name, middle in self.middles.items()}
+
+    def forces_zeros(self, zeros: Sequence[bool]) -> bool:
+        """Whether as many equations vanish with these coordinates, whatever the rest and the numbers."""
+        values = {name: 0 for name, is_zero in zip(self.variables, zeros, strict=True) if is_zero}
+        return (
+            sum(not equation for equation in substitute(self.square, values)) >= len(values)
+            if values
+            else True
+        )
+
+    @property
+    def has_the_same_monomials(self) -> bool:
+        """Whether the true equations have the monomials of the approximations, and so obey their bounds."""
+        if self.surplus or any(part.names & set(self.variables) for part in self.system.denominators):
+            return False
+        n, general = len(self.variables), (self._terms(equation, self.numbers) for equation in self.square)
+        return all(
+            {key[:n] for key in terms} == {key[:n] for key in self._terms(approximated)}
+            for terms, approximated in zip(general, self.approximated, strict=True)
+        )
+
+    def _terms(self, equation: Expression, numbers: Sequence[str] = ()) -> Terms:
+        numerator, _ = to_flint(equation, [*self.variables, *numbers, UNIT], self.max_terms)
+        return {tuple(key): coefficient for key, coefficient in terms_of(numerator)}
+
+    def _squared(self) -> tuple[tuple[Expression, ...], tuple[Expression, ...]]:
+        n = len(self.variables)
+        equations = sorted(dict.fromkeys(filter(None, self.system)), key=lambda e: degree_bound(e, self.variables))
+        independent, repeating = self._independent(equations)
+        if repeating and len(independent) < n:
+            raise self.refusal(
+                "an equation may or may not be a combination of the others"
+            )
+        if len(independent) == len(self.system) <= n or not independent:
+            return self.system.equations, ()
+        # Mixing in the equations of lowest degree raises no degree.
+        square, spare = independent[::-1][:n], independent[::-1][n:]
+        weights = self.rng.integers(_DRAWS // 4, _DRAWS, (n, len(spare))) * self.rng.choice(
+            [-1, 1], (n, len(spare))
+        )
+        mixed = (
+            total([equation, *(part * fmpq(weight, _DRAWS) for part, weight in zip(spare, row, strict=True))])
+            for equation, row in zip(square, weights.tolist(), strict=False)
+        )
+        return tuple(mixed), (*spare, *repeating)
+
+    def _independent(self, equations: list[Expression]) -> tuple[list[Expression], list[Expression]]:
+        """The equations that are no combination of earlier ones, and those that may be one only roughly."""
+        if len(equations) < 2:
+            return equations, []
+        rows = [self._terms(equation) for equation in substitute(equations, self.middles)]
+        if not self.leftovers and _plainly_independent(rows):
+            return equations, []
+        signs = self.rng.choice([-1, 1], len(self.numbers)) * self.rng.integers(
+            _DRAWS // 2, _DRAWS, len(self.numbers)
+        )
+        moved = {
+            name: self.middles[name] + self.radii[name] * fmpq(sign, _DRAWS)
+            for name, sign in zip(self.numbers, signs.tolist(), strict=True)
+        }
+        others = [self._terms(equation) for equation in substitute(equations, moved)]
+        kept, repeating = list[int](), []
+        for row in checked(range(len(rows))):
+            volume, other = (_squared_volume([table[k] for k in (*kept, row)]) for table in (rows, others))
+            if abs(other - volume) < volume * fmpq(*FIRM.as_integer_ratio()):
+                kept.append(row)
+            elif volume or self.constants:  # a relation between approximations proves none between constants
+                repeating.append(equations[row])
+        return [equations[row] for row in kept], repeating
+
+
+def _leftovers(equation: Expression) -> list[Rounded]:
+    """The floats that look like what cancellation leaves of zero: tiny, and with few bits."""
+    floats = [atom for atom in atoms([equation]) if isinstance(atom, Rounded)]
+    if not any(atom.has_few_bits for atom in floats):
+        return []
+    sizes = (abs(c) for m, c in equation.terms.items() if not any(isinstance(atom, Rounded) for atom, _ in m))
+    largest = max([*sizes, *(atom.value for atom in floats)])
+    return [atom for atom in floats if atom.has_few_bits and atom.value < _LEFTOVER * largest]
+
+
+def _table(rows: list[Terms]) -> list[list[Any]]:
+    monomials = list(dict.fromkeys(key for row in rows for key in row))
+    return [[row.get(key, 0) for key in monomials] for row in rows]
+
+
+def _plainly_independent(rows: list[Terms]) -> bool:
+    table = np.array([list(map(to_float, row)) for row in _table(rows)])
+    with np.errstate(all="ignore"):
+        table /= np.abs(table).max(axis=1, keepdims=True, initial=0)
+        table /= np.abs(table).max(axis=0)
+    if table.shape[1] < len(rows) or not np.isfinite(table).all():
+        return False
+    values = np.linalg.svd(table, compute_uv=False)
+    return bool(values[-1] > _PLAINLY_INDEPENDENT * values[0])
+
+
+def _squared_volume(rows: list[Terms]) -> fmpq:
+    """Of the rows of coefficients; zero if they are dependent."""
+    matrix = fmpq_mat(_table(rows))
+    return stoppable(methodcaller("det"), matrix * matrix.transpose())

@@ -1,0 +1,139 @@
+"""Computed floats and constants: the roots that were meant, or an error that names the cause."""
+
+import pickle
+
+import numpy as np
+import pytest
+import sympy as sp
+from flint import arb
+
+from algestim import Completeness, InputError, UndecidedWarning, root_bounds, solve
+from algestim.runtime.precision import working_bits
+
+x, y, z, w = sp.symbols("x y z w")
+SEEDS = range(4)
+
+
+def riccati(A, B, r):
+    P = sp.Matrix([[x, y], [y, z]])
+    return (A.T * P + P * A - P * B * B.T * P / r + sp.diag(5, 2)).expand()
+
+
+def exactly(numbers):
+    return sp.Matrix(numbers).applyfunc(sp.Rational)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_steady_state_with_redundant_rates(seed):
+    def steady(rates):
+        bind, unbind, cat, back = (rate * term for rate, term in zip(rates, (x * y, z, z, w), strict=True))
+        changes = [unbind + cat - bind, unbind + back - bind, bind - unbind - cat, cat - back]
+        return solve([*changes, x + z - 1, y + z + w - 5]).positive()
+
+    rates = np.random.default_rng(seed).uniform(0.1, 2, 4)
+    for given in (rates, rates.round(2)):
+        assert (
+            steady(given).points == pytest.approx(steady(exactly(given)).points) and len(steady(given)) == 1
+        )
+    assert steady(rates.round(2)).completeness is Completeness.PROVED
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_rounding_adds_no_roots_to_a_riccati_equation(seed):
+    rng = np.random.default_rng(seed)
+    A, B = rng.normal(size=(2, 2)), rng.normal(size=2)
+    found = solve(riccati(sp.Matrix(A), sp.Matrix(B), 0.7))
+    meant = solve(riccati(exactly(A), exactly(B), sp.Rational(7, 10)))
+    assert len(meant) == 4 and found.points == pytest.approx(meant.points)
+    assert found.completeness is Completeness.NUMERICAL
+
+
+def beacons(error):
+    places = [(0, 0), (7, 1), (2, 9)]
+    circles = [(x - a) ** 2 + (y - b) ** 2 - np.hypot(np.e - a, np.pi - b) ** 2 for a, b in places]
+    return [circles[0] + error, *circles[1:]]
+
+
+def test_surplus_equations_hold_to_within_rounding_or_fail():
+    found = solve(beacons(0))
+    assert found.points == pytest.approx(np.array([[np.e, np.pi]])) and found.is_real.all()
+    assert not found.certified.any() and found.completeness is Completeness.NUMERICAL
+    assert len(solve(beacons(1e-6))) == 0
+    with pytest.raises(InputError, match="rounding of floats"):
+        solve(beacons(1e-10))
+
+
+@pytest.mark.parametrize(
+    "equations",
+    [
+        [sp.expand((x - np.e) ** 2)],
+        [sp.expand((x - np.e) ** 3 * (x - 1))],
+        [x**2 + y**2 - np.e**2, x + y - np.e * 2**0.5],
+        [np.e * x + np.pi * y - 1, (np.e * x + np.pi * y - 1) * np.euler_gamma],
+        [sp.expand((x - np.e * y - 1) * factor) for factor in (x - np.pi, y + np.euler_gamma)],
+        [(0.1 + 0.2 - 0.3) * x**2 + x - 1],
+        [(x**2 - np.e**2) / (x - np.e)],
+    ],
+)
+def test_what_rounding_leaves_open_is_refused(equations):
+    with pytest.raises(InputError, match="rounding of floats"):
+        solve(equations)
+
+
+def test_ordinary_floats_keep_their_proof():
+    coefficients = np.poly(np.arange(1, 13) * np.e)  # which are ill-conditioned, but not too much so
+    found = solve([sum(c * x**k for k, c in enumerate(coefficients[::-1]))])
+    assert found.points[:, 0] == pytest.approx(np.arange(1, 13) * np.e, rel=1e-6)
+    assert found.completeness is Completeness.PROVED and found.certified.all()
+    assert solve([(x - np.e) ** 2 * (x - 1)]).multiplicities.tolist() == [1, 2]
+    assert len(solve([str(sp.expand((x - np.e) ** 2))])) == 2  # text is exact
+
+
+def test_a_coordinate_that_is_only_rounding_has_no_sign():
+    found = solve([x + y * np.e - np.e * np.pi, y - np.pi])
+    assert found.points[0].tolist() == [0, np.pi]
+    with pytest.warns(UndecidedWarning):
+        assert not len(found.positive())
+
+
+def test_pi_is_certified_and_refined_as_itself():
+    can = solve(["pi*r^2*h = 330", "h = 2*r"])
+    assert len(can) == 3 and can.certified.all() and can.completeness is Completeness.PROVED
+    _, radius = pickle.loads(pickle.dumps(can)).enclosure(0, 200)
+    with working_bits(1000):
+        assert radius.contains((165 / arb.pi()).root(3)) and radius.rad() < 1e-200
+    assert can.residuals.max() < 1e-12 and root_bounds(can.system).bezout == 3
+    assert solve(["x*(x - pi)", "y = x + 1"]).positive().points == pytest.approx(
+        np.array([[np.pi, np.pi + 1]])
+    )
+
+
+def test_what_holds_only_to_30_digits_is_not_certified():
+    found = solve(["x = log(4)", "x = 2*log(2)"], "x")
+    assert len(found) == 1 and not found.certified.any() and found.completeness is Completeness.NUMERICAL
+    assert not len(solve(["x = pi", "x = 3.14159265358979323846"], "x"))
+    with pytest.raises(InputError, match="to 30 digits"):
+        solve(["x^2 - 2*sqrt(pi)*x + pi"])
+
+
+@pytest.mark.parametrize(
+    ("equations", "points", "multiplicities"),
+    [
+        (["x^2 + y^2 = 4", "y = sqrt(3)*x"], [[-1, -(3**0.5)], [1, 3**0.5]], [1, 1]),
+        (["x^2 + y^2 = 1", "y = x + sqrt(2)"], [[-(0.5**0.5), 0.5**0.5]], [2]),
+        (["x = sqrt(2)*sqrt(3)", "x = sqrt(24)/2"], [[6**0.5]], [1]),
+        (["x = 4^(1/4) + 8^(1/3)", "y*sqrt(-2) = x"], [[2**0.5 + 2, -1j - 2**0.5 * 1j]], [1]),
+        ([x - sp.pi * sp.sqrt(2), y - sp.GoldenRatio], [[np.pi * 2**0.5, (1 + 5**0.5) / 2]], [1]),
+        (["x = 2^(1/9) + sqrt(1 + sqrt(2))"], [[2 ** (1 / 9) + (1 + 2**0.5) ** 0.5]], [1]),
+    ],
+)
+def test_roots_of_numbers(equations, points, multiplicities):
+    found = solve(equations)
+    assert found.points == pytest.approx(np.array(points)) and found.multiplicities.tolist() == multiplicities
+    assert found.certified.tolist() == [times == 1 for times in multiplicities]
+    assert not found.positive_dimensional and found.completeness is not Completeness.INCOMPLETE
+
+
+def test_roots_of_numbers_are_exact_in_filters():
+    found = solve(["x^2 + y^2 = 4", "y = sqrt(3)*x"])
+    assert found.completeness is Completeness.PROVED and len(found.where("y^2 = 3", "x = 1")) == 1
