@@ -61,6 +61,10 @@ def read_relation(
         raise InputError(
             f"An equation was already reduced to {source}. Give its two sides' difference instead."
         )
+    if marked and isinstance(source, float):
+        import sympy
+
+        source = sympy.sympify(float(source))
     if hasattr(source, "free_symbols"):
         relation = _read_sympy(source, functions, allowed, marked)
     elif isinstance(source, Expression | numbers.Number | fmpq | fmpz):

@@ -80,6 +80,11 @@ def test_what_rounding_leaves_open_is_refused(equations):
         solve(equations)
 
 
+def test_an_equation_that_cancels_but_for_rounding_is_no_obstacle():
+    for nothing in (0.1 + 0.2 - 0.3, 0.1 * x + 0.2 * x - 0.3 * x):
+        assert solve([x**2 - 4, nothing]).points.tolist() == [[-2], [2]]
+
+
 def test_ordinary_floats_keep_their_proof():
     coefficients = np.poly(np.arange(1, 13) * np.e)  # which are ill-conditioned, but not too much so
     found = solve([sum(c * x**k for k, c in enumerate(coefficients[::-1]))])

@@ -10,6 +10,8 @@ from algestim.roots.evidence import Completeness, Confirmation, Curves, Finding,
 from algestim.roots.result import Roots
 from algestim.roots.sources import Source
 
+_INNER = "In that solve: "
+
 
 def restate(
     roots: Roots, source: Source, kept: NDArray[np.bool_], unknowns: int, how: str, *, keeps_bound: bool
@@ -21,7 +23,8 @@ def restate(
     certified = int(roots.certified[kept].sum())
     findings: list[Finding] = [Listed(certified, int(kept.sum()) - certified)]
     findings.append(Remark(how) if roots.completeness is Completeness.INCOMPLETE else Confirmation(how))
-    findings += [Remark(f"In that solve: {f}") for f in roots.evidence if not isinstance(f, Curves | Listed)]
+    inner = (str(finding) for finding in roots.evidence if not isinstance(finding, Curves | Listed))
+    findings += [Remark(_INNER + sentence.removeprefix(_INNER)) for sentence in inner]
     if keeps_bound and roots.completeness is Completeness.PROVED:
         findings.append(RootBound.proved(int(kept.sum()), "that solve"))
     findings += [finding for finding in roots.evidence if isinstance(finding, Curves)]

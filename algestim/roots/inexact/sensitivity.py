@@ -36,8 +36,8 @@ _DOUBTFUL = 1e4  # a surplus equation that misses by up to this many times the e
 class Fate(Enum):
     FIRM = "firm"
     BLURRED = "kept, but a coordinate or an equation is zero only to within the error"
-    AT_INFINITY = "that it had brought in from infinity were"
-    EXTRANEOUS = "that fail a surplus equation were"
+    AT_INFINITY = "at infinity to within that error"
+    EXTRANEOUS = "failing a surplus equation"
 
 
 def examine(template: Template, roots: Roots) -> tuple[NDArray[Any], NDArray[np.float64]]:

@@ -52,9 +52,9 @@ def _approximately(template: Template, bound: RootBound | None, solve: ExactSolv
     paths = Counter(roots.paths)
     for fate, outcome in _DROPPED.items():
         if count := int((fates == fate).sum()):
-            how += f" {count:,} {fate.value} left out."
+            how += f" Left out as {fate.value}: {count:,}."
             paths.update({"regular": -(moved := min(count, paths["regular"])), outcome: moved})
-    if template.surplus:
+    if template.surplus and kept.any():
         how += " The surplus equations hold to within that error, which is no proof."
     is_real = roots.is_real | (blurred & ~points.imag.any(axis=1))
     amended = replace(roots, points=points, radii=radii, certified=certified, is_real=is_real, paths=+paths)

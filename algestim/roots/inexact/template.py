@@ -133,12 +133,12 @@ class Template:
 
     def _squared(self) -> tuple[tuple[Expression, ...], tuple[Expression, ...]]:
         n = len(self.variables)
-        equations = sorted(dict.fromkeys(filter(None, self.system)), key=lambda e: degree_bound(e, self.variables))
+        equations = sorted(
+            dict.fromkeys(filter(None, self.system)), key=lambda e: degree_bound(e, self.variables)
+        )
         independent, repeating = self._independent(equations)
         if repeating and len(independent) < n:
-            raise self.refusal(
-                "an equation may or may not be a combination of the others"
-            )
+            raise self.refusal("an equation may or may not be a combination of the others")
         if len(independent) == len(self.system) <= n or not independent:
             return self.system.equations, ()
         # Mixing in the equations of lowest degree raises no degree.
@@ -183,7 +183,8 @@ def _leftovers(equation: Expression) -> list[Rounded]:
     if not any(atom.has_few_bits for atom in floats):
         return []
     sizes = (abs(c) for m, c in equation.terms.items() if not any(isinstance(atom, Rounded) for atom, _ in m))
-    largest = max([*sizes, *(atom.value for atom in floats)])
+    # A lone term is all that is left of its equation, whose size is not known.
+    largest = max([*sizes, *(atom.value for atom in floats)]) if len(equation.terms) > 1 else 1
     return [atom for atom in floats if atom.has_few_bits and atom.value < _LEFTOVER * largest]
 
 
