@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 import sympy
 
+from algestim.inference.fit import Fit
 from algestim.models import CauchyLocation, Likelihood, Optimality, Outcome
+from algestim.models.likelihood.exact import ExactModel
 from algestim.roots.evidence import Completeness
 from algestim.roots.exact.zeros import Zeros
 from algestim_bridges.errors import InputError, NoEstimate
@@ -13,6 +15,11 @@ from algestim_bridges.errors import InputError, NoEstimate
 NORMAL = "-log(2*pi*v)/2 - (x - m)^2/(2*v)"
 CAUCHY = "-log(pi) - log(1 + (x - m)^2)"
 X = np.array([1.2, -0.4, 3.1, 0.7, 2.2, -1.5])
+
+
+def by_algebra(model):
+    """The fit from all critical points alone, with no help from the search of the real region."""
+    return Fit(model, ExactModel.search(model), {})
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e6, 0), (1e-6, 0), (1, 1e9)])
@@ -269,7 +276,7 @@ def test_a_finite_limit_below_the_mode_is_harmless():
 
 
 def test_an_unexamined_infinity_is_admitted():
-    fit = Likelihood("1/(1 + a^2 + b^2)", "a b").fit()
+    fit = by_algebra(Likelihood("1/(1 + a^2 + b^2)", "a b"))
     assert list(fit.params) == [0, 0]
     assert fit.optimality is Optimality.UNKNOWN
     assert "infinity" in fit.reason
@@ -277,9 +284,9 @@ def test_an_unexamined_infinity_is_admitted():
 
 def test_lost_roots_do_not_deny_a_maximum_that_must_exist(monkeypatch):
     lost = Zeros(completeness=[Completeness.INCOMPLETE])
-    monkeypatch.setattr("algestim.models.likelihood.verdict.critical_points", lambda *_: lost)
-    monkeypatch.setattr("algestim.models.likelihood.verdict.summits", lambda *_: ())
-    fit = Likelihood(NORMAL, "m v", {"x": X}).fit()
+    monkeypatch.setattr("algestim.models.likelihood.algebraic.verdict.critical_points", lambda *_: lost)
+    monkeypatch.setattr("algestim.models.likelihood.algebraic.verdict.summits", lambda *_: ())
+    fit = by_algebra(Likelihood(NORMAL, "m v", {"x": X}))
     assert fit.params.to_numpy() == pytest.approx([X.mean(), X.var()], rel=1e-2)
     assert fit.optimality is Optimality.UNKNOWN
 
@@ -362,24 +369,10 @@ def test_bootstrap_and_many_data_sets():
     assert means.to_dict() == pytest.approx(sites["x"].mean().to_dict())
 
 
-def test_profile_follows_an_equality():
-    model = Likelihood("20*log(a) + 30*log(b) + 50*log(c)", "a b c", subject_to="a + b + c = 1")
-    a = np.linspace(0.1, 0.3, 9)
-    expected = 20 * np.log(a) + 30 * np.log((1 - a) * 3 / 8) + 50 * np.log((1 - a) * 5 / 8)
-    assert model.profile(0, a, [model.fit().best.params]) == pytest.approx(expected, abs=1e-2)
-
-
-def test_profile_is_in_the_units_of_the_likelihood():
-    model = Likelihood("5 - 10^6*((a - b)^2 + (b - c)^2 + (c - 1)^2)", "a b c")
-    a = np.linspace(0, 2, 5)
-    assert model.profile(0, a, [np.ones(3)]) == pytest.approx(5 - 1e6 * (a - 1) ** 2 / 3, rel=0.02)
-
-
-def test_profile_reaches_the_edges_of_the_region():
-    model, a = Likelihood("b", "a b", subject_to="a^2 + b^2 = 1"), np.arange(-300, 301) / 200
-    heights = model.profile(0, a, [model.fit().best.params])
-    assert list(a[np.isfinite(heights)][[0, -1]]) == [-1, 1]
-    assert heights[abs(a) < 0.8] == pytest.approx(np.sqrt(1 - a[abs(a) < 0.8] ** 2), abs=1e-3)
+def test_a_profile_interval_follows_an_equality():
+    fit = Likelihood("20*log(a) + 30*log(b) + 50*log(c)", "a b c", subject_to="a + b + c = 1").fit()
+    a = fit.conf_int(method="profile").loc["a"].to_numpy()
+    assert 2 * (20 * np.log(0.2 / a) + 80 * np.log(0.8 / (1 - a))) == pytest.approx(3.841459, abs=1e-3)
 
 
 def test_random_effects_meta_analysis():
@@ -413,16 +406,12 @@ def test_hundreds_of_poles_of_other_kinds(more):
 def test_a_large_likelihood_is_refused_with_its_paths():
     data = dict(zip("xyz", np.random.default_rng(0).standard_normal((3, 200)), strict=True))
     with pytest.raises(InputError, match="10,587,199 paths"):
-        Likelihood("-log(1 + (y - a - b*x - c*z)^2)", "a b c", data).fit()
+        Likelihood("-log(1 + (y - a - b*x - c*z)^2)", "a b c", data).solve()
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (("a*log(a)", "a"), "multiples of logarithms"),
-        (("log(a)^2", "a"), "multiples of logarithms"),
-        (("log(log(a))", "a"), "multiples of logarithms"),
-        (("exp(a)", "a"), "not algebraic"),
         (("log(a) - z", "a"), "z"),
         (("__import__('os').getcwd()", "a"), "."),
         (("-(x - a)^2", "a", {"x": [1, math.nan]}), "missing value"),
@@ -438,3 +427,9 @@ def test_a_large_likelihood_is_refused_with_its_paths():
 def test_bad_input(arguments, message):
     with pytest.raises(InputError, match=message):
         Likelihood(*arguments).fit()
+
+
+@pytest.mark.parametrize("loglik", ["a*log(a)", "log(a)^2", "log(log(a))", "exp(a)"])
+def test_only_algebraic_likelihoods_have_roots(loglik):
+    with pytest.raises(InputError, match="not algebraic"):
+        Likelihood(loglik, "a").solve()

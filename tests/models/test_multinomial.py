@@ -94,7 +94,7 @@ def test_two_unknown_coins_agree_with_em():
         w, p, q = own.sum() / 110, *(part @ heads / (4 * part.sum()) for part in (own, counts - own))
     assert fit.params.to_numpy() == pytest.approx([w, p, q])
     assert fit.ties[["w", "p", "q"]].to_numpy() == pytest.approx(np.array([[1 - w, q, p]]))
-    assert fit.optimality is Optimality.NUMERICAL
+    assert fit.optimality is Optimality.PROVED
 
 
 def test_a_fit_that_reproduces_the_counts_needs_no_bounds():

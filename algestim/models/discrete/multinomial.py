@@ -14,12 +14,12 @@ from algestim.algebra.reading import Condition, read_names
 from algestim.data.arrays import Floats
 from algestim.data.counts import draw_counts, log_coefficient, read_counts
 from algestim.data.labels import match_cells
+from algestim.models.likelihood.algebraic.points import Setting
+from algestim.models.likelihood.choice import FormulaModel
 from algestim.models.likelihood.degree import degree_of_cells
-from algestim.models.likelihood.exact import ExactModel
-from algestim.models.likelihood.points import Setting
-from algestim.models.likelihood.problem import Problem
+from algestim.models.likelihood.form.problem import Problem
+from algestim.models.likelihood.form.terms import gather
 from algestim.models.likelihood.reading import read_formula, read_region
-from algestim.models.likelihood.terms import gather
 from algestim.roots.degrees.degree import Degree
 from algestim.search.candidates import Search
 from algestim.search.statuses import Optimality
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from algestim.roots.options import SolverOptions
 
 
-class Multinomial(ExactModel):
+class Multinomial(FormulaModel):
     """`counts` with one expression for each cell's probability; `where` holds further conditions.
 
     An observed cell's probability must be positive, and an empty cell's may be zero.
@@ -81,7 +81,7 @@ class Multinomial(ExactModel):
         return total(count * log(p) for count, p in cells if count) + log_coefficient(self.counts)
 
     @property
-    def conditions(self) -> list[Condition]:
+    def conditions(self) -> list[Condition]:  # type: ignore[override]
         cells = zip(self.counts, self.probabilities, strict=True)
         return self._region + [Condition(p, ">=") for count, p in cells if not count]
 

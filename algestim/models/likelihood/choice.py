@@ -16,8 +16,8 @@ from algestim.data.arrays import Floats
 from algestim.data.arrays import parameters as read_parameters
 from algestim.inference.model import is_native, lasting
 from algestim.models.likelihood.exact import ExactModel
+from algestim.models.likelihood.form.rows import MAX_DISTINCT_TERMS
 from algestim.models.likelihood.reading import is_algebraic
-from algestim.models.likelihood.rows import MAX_DISTINCT_TERMS
 from algestim.roots.options import Settings
 from algestim.search.candidates import Search
 from algestim.search.evidence import Ceiling, proof_gap

@@ -12,10 +12,10 @@ from algestim.algebra.derivatives import derivative
 from algestim.algebra.expression import Expression
 from algestim.algebra.polynomial import ring, terms_of, to_flint
 from algestim.data.arrays import Floats
-from algestim.models.likelihood.points import Setting
-from algestim.models.likelihood.polynomials import Chart
-from algestim.models.likelihood.rows import Rows
-from algestim.models.likelihood.terms import name_logs
+from algestim.models.likelihood.algebraic.points import Setting
+from algestim.models.likelihood.form.charts import Chart
+from algestim.models.likelihood.form.rows import Rows
+from algestim.models.likelihood.form.terms import name_logs
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.degrees.images import RANDOM_DATA, Cover, Ratio, image_degree
 from algestim.roots.degrees.varieties import Criterion

@@ -15,7 +15,8 @@ from algestim.data.labels import match_rows
 from algestim.inference.fit import Fits
 from algestim.inference.model import fit_each
 from algestim.models.likelihood.choice import FormulaModel
-from algestim.models.likelihood.problem import Problem
+from algestim.models.likelihood.form.problem import Problem
+from algestim.models.likelihood.form.terms import gather
 from algestim.models.likelihood.reading import (
     check_data,
     read_column,
@@ -24,7 +25,6 @@ from algestim.models.likelihood.reading import (
     read_region,
     read_weights,
 )
-from algestim.models.likelihood.terms import gather
 from algestim_bridges.errors import InputError, NoEstimate
 
 _WEIGHT = "(weight)"

@@ -20,10 +20,10 @@ from algestim.algebra.polynomial import from_flint, ring, to_flint
 from algestim.algebra.system import System
 from algestim.inference.model import is_native
 from algestim.models.core.matrices import determinant
-from algestim.models.likelihood.cost import check_size, suits_substitution
-from algestim.models.likelihood.faces import GEOMETRY_SECONDS, Face
-from algestim.models.likelihood.long_score import is_long, roots_of_score, zeros_of_logs
-from algestim.models.likelihood.problem import Builder, Problem
+from algestim.models.likelihood.algebraic.cost import check_size, suits_substitution
+from algestim.models.likelihood.algebraic.faces import GEOMETRY_SECONDS, Face
+from algestim.models.likelihood.algebraic.many_poles import is_long, roots_of_score, zeros_of_logs
+from algestim.models.likelihood.form.problem import Builder, Problem
 from algestim.roots.evidence import Completeness
 from algestim.roots.exact.finite_ideal import finite_zeros
 from algestim.roots.exact.substitution import zeros_by_substitution

@@ -9,7 +9,7 @@ from flint import fmpq_mpoly
 from algestim.algebra.polynomial import from_flint
 from algestim.algebra.rationals import to_float
 from algestim.data.arrays import Floats
-from algestim.models.likelihood.problem import Problem
+from algestim.models.likelihood.form.problem import Problem
 from algestim.roots.exact.values import BITS
 from algestim.runtime.deadline import checked
 from algestim.runtime.precision import working_bits

@@ -17,10 +17,10 @@ from flint import arb, arb_mat, fmpq, fmpq_mat
 from algestim.algebra.polynomial import ring
 from algestim.algebra.rationals import independent_columns, rational, to_float
 from algestim.data.arrays import Floats
-from algestim.models.likelihood.barrier import Objective, binding_walls
-from algestim.models.likelihood.polynomials import Chart, complete_squares, linear_coefficients
-from algestim.models.likelihood.problem import Problem
-from algestim.models.likelihood.shape import midpoints
+from algestim.models.likelihood.algebraic.barrier import Objective, binding_walls
+from algestim.models.likelihood.algebraic.shape import midpoints
+from algestim.models.likelihood.form.charts import Chart, complete_squares, linear_coefficients
+from algestim.models.likelihood.form.problem import Problem
 from algestim.roots.exact.values import BITS, sign_of
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work

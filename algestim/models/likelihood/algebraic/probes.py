@@ -11,12 +11,12 @@ from flint import fmpq, fmpq_mat, fmpq_mpoly
 
 from algestim.algebra.polynomial import ring
 from algestim.data.arrays import Floats
-from algestim.models.likelihood.critical import lagrange_equations
-from algestim.models.likelihood.faces import Face
-from algestim.models.likelihood.landscape import Landscape
-from algestim.models.likelihood.line import Limit, open_ends
-from algestim.models.likelihood.polynomials import Chart, complete_squares, exact
-from algestim.models.likelihood.problem import Problem
+from algestim.models.likelihood.algebraic.critical import lagrange_equations
+from algestim.models.likelihood.algebraic.faces import Face
+from algestim.models.likelihood.algebraic.landscape import Landscape
+from algestim.models.likelihood.algebraic.limits import Limit, open_ends
+from algestim.models.likelihood.form.charts import Chart, complete_squares, exact
+from algestim.models.likelihood.form.problem import Problem
 from algestim.runtime.work import Work
 from algestim.search.gauss_newton import Equations
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb, fmpq_mpoly
 
-from algestim.models.likelihood.problem import Problem
+from algestim.models.likelihood.form.problem import Problem
 from algestim.roots.exact.values import value_at
 
 

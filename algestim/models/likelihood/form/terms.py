@@ -14,8 +14,8 @@ from algestim.algebra.polynomial import ring
 from algestim.algebra.rationals import rational
 from algestim.algebra.reading import Condition
 from algestim.data.arrays import Floats
-from algestim.models.likelihood.problem import Builder, Problem
-from algestim.models.likelihood.rows import Factored, Rows
+from algestim.models.likelihood.form.problem import Builder, Problem
+from algestim.models.likelihood.form.rows import Factored, Rows
 from algestim_bridges.errors import InputError
 
 

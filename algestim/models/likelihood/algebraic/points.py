@@ -11,16 +11,16 @@ from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
-from flint import arb, fmpq, fmpq_mat, fmpq_mpoly
+from flint import arb, fmpq, fmpq_mpoly
 
 from algestim.algebra.polynomial import from_flint
 from algestim.algebra.rationals import to_float
 from algestim.data.arrays import Floats
-from algestim.models.likelihood.faces import Face, Region
-from algestim.models.likelihood.frame import Gauge, standardise
-from algestim.models.likelihood.polynomials import Chart, exact
-from algestim.models.likelihood.problem import Problem
-from algestim.models.likelihood.shape import Jets, information_along, kind_on_cone, midpoints
+from algestim.models.likelihood.algebraic.faces import Face, Region
+from algestim.models.likelihood.algebraic.shape import Jets, information_along, kind_on_cone, midpoints
+from algestim.models.likelihood.form.charts import Chart
+from algestim.models.likelihood.form.problem import Problem
+from algestim.models.likelihood.form.units import Gauge, standardise
 from algestim.roots.exact.values import BITS, sign_of, value_at
 from algestim.runtime.precision import working_bits
 from algestim.search.candidates import EXCLUDED, Bounds, Candidate, enclose
@@ -65,15 +65,6 @@ class Setting:
         """The user's factors that are zero on all of a curved face. On a flat they need no mention."""
         numbers = set(range(len(self.problem.factors))) - self.problem.barriers if face.curved else ()
         return {f for f in numbers if face.holds(self.factors[f])}
-
-    def point_at(self, params: Floats) -> Point:
-        """The nearest point that obeys the linear equalities."""
-        size = self.chart.size
-        slopes = fmpq_mat(len(params), size, list(itertools.chain(*self.chart.slopes)))
-        shifts = [x - origin for x, origin in zip(exact(params), self.chart.carry([0] * size), strict=True)]
-        normal = slopes.transpose()
-        reduced = (normal * slopes).solve(normal * fmpq_mat(len(shifts), 1, shifts)).entries()
-        return Locator(self, Chart.identity(size))(reduced)
 
     def spell_wall(self, factor: int) -> str:
         wall = self.problem.factors[factor]

@@ -11,8 +11,8 @@ import numpy as np
 from flint import arb, fmpq_mpoly
 
 from algestim.data.arrays import Floats
-from algestim.models.likelihood.derivatives import derivatives_at
-from algestim.models.likelihood.problem import Problem
+from algestim.models.likelihood.form.derivatives import derivatives_at
+from algestim.models.likelihood.form.problem import Problem
 from algestim.roots.exact.values import BITS, sign_of, value_at
 from algestim.runtime.precision import working_bits
 from algestim.search.information import Information

@@ -9,8 +9,8 @@ from flint import arb, fmpq, fmpq_mpoly
 
 from algestim.algebra.polynomial import ring
 from algestim.data.arrays import Floats
-from algestim.models.likelihood.polynomials import Chart, complete_squares, linear_coefficients
-from algestim.models.likelihood.problem import Problem
+from algestim.models.likelihood.form.charts import Chart, complete_squares, linear_coefficients
+from algestim.models.likelihood.form.problem import Problem
 from algestim.roots.exact.values import BITS
 from algestim.runtime.precision import working_bits
 

@@ -18,8 +18,8 @@ from flint import fmpq_mat, fmpq_mpoly
 from algestim.algebra.disjunctions import CONSTANT, is_impossible
 from algestim.algebra.polynomial import ring
 from algestim.algebra.rationals import independent_columns
-from algestim.models.likelihood.polynomials import complete_squares, linear_coefficients
-from algestim.models.likelihood.problem import Builder, Powers, Problem
+from algestim.models.likelihood.form.charts import complete_squares, linear_coefficients
+from algestim.models.likelihood.form.problem import Builder, Powers, Problem
 
 _MAX_TERMS = 1500  # in all sums together; more are not attempted
 _MAX_SUBSETS = 3000  # of linear factors, searched for dependencies

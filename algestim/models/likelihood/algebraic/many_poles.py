@@ -10,7 +10,7 @@ from flint import arb
 
 from algestim.algebra.rationals import to_float
 from algestim.algebra.system import System
-from algestim.models.likelihood.problem import Problem
+from algestim.models.likelihood.form.problem import Problem
 from algestim.roots.exact.values import dense
 from algestim.roots.exact.zeros import Zeros
 from algestim.roots.univariate.partial_fractions import Complexes, isolate, iterate, neighbours

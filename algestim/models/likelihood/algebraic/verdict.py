@@ -13,18 +13,18 @@ from flint import arb
 from algestim.algebra.polynomial import ring
 from algestim.data.arrays import Floats
 from algestim.inference.model import is_native
-from algestim.models.likelihood.concave import concave_maximum, is_large_and_concave
-from algestim.models.likelihood.critical import critical_points, level_samples
-from algestim.models.likelihood.escape import falls_everywhere
-from algestim.models.likelihood.faces import Face
-from algestim.models.likelihood.landscape import Landscape
-from algestim.models.likelihood.line import Limit, open_ends
-from algestim.models.likelihood.modes import kind_of
-from algestim.models.likelihood.points import Locator, Point, Setting
-from algestim.models.likelihood.polynomials import Chart, exact
-from algestim.models.likelihood.probes import idle_direction, summits, unbounded_line
-from algestim.models.likelihood.problem import Problem
-from algestim.models.likelihood.shape import Jets, midpoints
+from algestim.models.likelihood.algebraic.coercivity import falls_everywhere
+from algestim.models.likelihood.algebraic.concave import concave_maximum, is_large_and_concave
+from algestim.models.likelihood.algebraic.critical import critical_points, level_samples
+from algestim.models.likelihood.algebraic.faces import Face
+from algestim.models.likelihood.algebraic.landscape import Landscape
+from algestim.models.likelihood.algebraic.limits import Limit, open_ends
+from algestim.models.likelihood.algebraic.modes import kind_of
+from algestim.models.likelihood.algebraic.points import Locator, Point, Setting
+from algestim.models.likelihood.algebraic.probes import idle_direction, summits, unbounded_line
+from algestim.models.likelihood.algebraic.shape import Jets, midpoints
+from algestim.models.likelihood.form.charts import Chart, exact
+from algestim.models.likelihood.form.problem import Problem
 from algestim.roots.exact.values import BITS
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work

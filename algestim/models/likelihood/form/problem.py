@@ -13,7 +13,7 @@ from flint import acb, arb, fmpq, fmpq_mpoly
 
 from algestim.algebra.expression import Expression, log, total
 from algestim.algebra.polynomial import from_flint, ring
-from algestim.models.likelihood.polynomials import Chart, linear_coefficients
+from algestim.models.likelihood.form.charts import Chart, linear_coefficients
 from algestim.roots.exact.values import BITS, sign_of, value_at
 from algestim.runtime.child import stoppable
 from algestim.runtime.deadline import checked

@@ -1,0 +1,1 @@
+"""The maximum of an algebraic likelihood, from the critical points of every face of its region."""
