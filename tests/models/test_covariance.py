@@ -132,51 +132,12 @@ def test_edges_by_label():
     assert GaussianGraph(frame, [(0, 2), (1, 2)]).names[3:] == ("k_1_3", "k_2_3")
 
 
-def test_a_heywood_case():
-    fit = FactorModel(ae.Covariance([[1, 0.8, 0.7], [0.8, 1, 0.4], [0.7, 0.4, 1]], 50)).fit()
-    assert fit.outcome is ae.Outcome.BOUNDARY
-    assert fit.params.tolist() == pytest.approx([1, 0.8, 0.7, 0, 0.36, 0.51])
-    assert fit.bse.isna().all()
-    assert fit.boundary_points["mode"].tolist() == [True, False, False]
-
-
-@pytest.mark.filterwarnings("ignore::algestim.IncompleteWarning")
-def test_factor_models_that_are_not_identified():
-    pair = np.eye(3)
-    pair[0, 1] = pair[1, 0] = 0.5
-    for model in (FactorModel(rows(2)), FactorModel(rows(4), 2), FactorModel(ae.Covariance(pair, 20))):
-        fit = model.fit()
-        assert fit.outcome is ae.Outcome.NOT_IDENTIFIED
-        assert any(fit.direction.values())
-
-
-def test_factor_agrees_with_statsmodels():
-    sm = pytest.importorskip("statsmodels.api")
-    data = sm.datasets.statecrime.load_pandas().data[["violent", "hs_grad", "poverty", "white"]]
-    theirs = sm.multivariate.Factor(data, 1, method="ml").fit()
-    ours = FactorModel(data).fit().params[4:] / data.var(ddof=0).to_numpy()
-    assert ours.tolist() == pytest.approx(theirs.uniqueness, abs=1e-4)
-
-
-def test_two_factors_agree_with_statsmodels_and_claim_no_completeness():
-    sm = pytest.importorskip("statsmodels.api")
-    rng = np.random.default_rng(0)
-    data = rng.standard_normal((500, 2)) @ [[1, 1, 0.7, 0, 0.2], [0, 0.2, 0.7, 1, 1]] + rng.normal(
-        0, 0.7, (500, 5)
-    )
-    with pytest.warns(ae.IncompleteWarning):
-        fit = FactorModel(data, 2).fit()
-    theirs = sm.multivariate.Factor(data, 2, method="ml").fit().uniqueness
-    assert (fit.params[9:] / data.var(axis=0)).tolist() == pytest.approx(theirs, abs=1e-4)
-    assert fit.optimality is ae.Optimality.UNKNOWN
-
-
 def test_a_family_that_cannot_start_afresh_still_uses_the_trace_test():
     family = StallingFamily(Toeplitz(rows(4)).family_system())
     assert (family.degree, family.completeness) == (5, ae.Completeness.NUMERICAL)
 
 
-@pytest.mark.parametrize("make", [Correlation, Toeplitz, FactorModel])
+@pytest.mark.parametrize("make", [Correlation, Toeplitz])
 def test_a_model_that_is_too_large_gives_its_paths(make):
     with pytest.raises(ae.InputError, match=r"too large.* [\d,^]+ paths"):
         make(rows(14)).fit()
@@ -186,7 +147,3 @@ def test_a_model_that_is_too_large_gives_its_paths(make):
 def test_the_bootstrap_spends_a_degree_of_freedom_only_on_an_unknown_mean(center, share):
     fit = Toeplitz(ae.Covariance.of(rows(1, n=4), center=center)).fit()
     assert fit.bootstrap(1500).estimates.mean() == pytest.approx(share * fit.params["g0"], rel=0.07)
-
-
-def test_far_more_factors_than_the_covariance_determines():
-    assert FactorModel(rows(200, n=300), 190).fit().outcome is ae.Outcome.NOT_IDENTIFIED

@@ -1,6 +1,7 @@
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.linalg import block_diag
 
@@ -10,6 +11,9 @@ from algestim.algebra.expression import constant, symbols
 from algestim.models import SUR
 from algestim.models.core.matrices import determinant
 from algestim.models.regression.sur.equations import Layout
+from algestim.search.information import chart_information
+from tests.models.catalogue import PROBLEMS
+from tests.models.derivatives import check_derivatives
 
 
 def sample(seed=0, n=12):
@@ -123,3 +127,98 @@ def test_eight_of_the_29_solutions_for_three_regressions_have_rank_one():
     gaps = np.abs(rank_one.points[:, None, :3] - solutions.points).max(axis=2)
     assert rank_one.radii.max() < 1e-9 and gaps.min(axis=1).max() < 1e-9
     assert (gaps.min(axis=0) < 1e-3).sum() == 8
+
+
+def system(equations, width, n, seed=0):
+    rng = np.random.default_rng(seed)
+    designs = [np.column_stack([np.ones(n), rng.standard_normal((n, width - 1))]) for _ in range(equations)]
+    shared = rng.standard_normal(n)
+    return [design.sum(axis=1) + shared + rng.standard_normal(n) for design in designs], designs
+
+
+def test_derivatives():
+    model = SUR(*system(4, 3, 20))
+    objective = model.objective()
+    point = np.random.default_rng(0).normal(0, 0.3, 12)
+    check_derivatives(model, objective, point)
+    chart, point = model.chart(objective.params(point[None])[0])
+    check_derivatives(model, chart, 1.1 * point)
+
+
+def test_a_system_with_too_many_roots_is_fitted():
+    responses, designs = system(5, 3, 30)
+    fit = SUR(responses, designs).fit()
+    assert fit.params.tolist() == pytest.approx(iterated_least_squares(responses, designs), rel=1e-6)
+    assert fit.optimality is ae.Optimality.UNKNOWN
+    assert fit.bse.tolist() == pytest.approx(
+        np.sqrt(chart_information(*fit.model.chart(fit.values)).variances())
+    )
+
+
+def test_a_system_that_fits_well_is_proved_by_concavity():
+    responses, designs = system(6, 3, 300)
+    fit = SUR(responses, designs).fit()
+    assert fit.optimality is ae.Optimality.PROVED
+    pool, stacked = np.hstack(designs), np.transpose(responses)
+    residuals = stacked - pool @ np.linalg.lstsq(pool, stacked)[0]
+    free = -150 * (np.linalg.slogdet(residuals.T @ residuals / 300)[1] + 6 * np.log(2 * np.pi * np.e))
+    bounder = fit.model.bounder()
+    assert bounder.level == pytest.approx(free - 150 * np.log(2))
+    best = fit.model.objective().locate(fit.values)
+    for step in (1e-4, 1e-2, 0.05):  # the tangent plane anywhere in the region lies above the maximum
+        peak = bounder.peak(best + step)
+        assert peak.lowest < fit.llf < peak.highest < np.inf
+    assert bounder.peak(best + 1).highest == np.inf
+
+
+def test_starts_find_what_the_roots_prove():
+    several = 0
+    for seed in range(15):
+        model = PROBLEMS["sur"](np.random.default_rng(seed)).model
+        proved, climbed = model.fit(), model.search_real({"seed": seed})
+        assert max(point.loglik for point in climbed.candidates) == pytest.approx(proved.llf)
+        several += proved.modes > 1
+        assert proved.modes == 1 or len(climbed.candidates) > 1
+    assert several > 2
+
+
+def long_table():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"firm": np.repeat(["a", "b"], 12), "year": np.tile(range(2000, 2012), 2), "one": 1.0}
+    )
+    table["x"] = rng.standard_normal(24)
+    return table.assign(y=table.x + np.tile(rng.standard_normal(12), 2) + rng.normal(0, 0.3, 24))
+
+
+def by_firm(table):
+    firms = dict(list(table.groupby("firm")))
+    return SUR(
+        {name: part.y for name, part in firms.items()}, [part[["one", "x"]] for part in firms.values()]
+    )
+
+
+def test_rows_are_paired_by_their_labels_or_refused():
+    table = long_table()
+    expected, shuffled = by_firm(table).fit().llf, table.sample(frac=1, random_state=0)
+    assert by_firm(shuffled.set_index("year")).fit().llf == pytest.approx(expected)
+    assert by_firm(shuffled.set_index(["firm", "year"])).fit().llf == pytest.approx(expected)
+    for wrong in (shuffled, table.assign(year=table.year + (table.firm == "b")).set_index("year")):
+        with pytest.raises(ae.InputError, match="same rows"):
+            by_firm(wrong)
+
+
+def test_fitted_values_predictions_and_scores():
+    table = long_table().set_index("year")
+    fit = by_firm(table).fit()
+    first = table[table.firm == "a"]
+    line = fit.params["beta_a_one"] + fit.params["beta_a_x"] * first.x
+    pd.testing.assert_series_equal(fit.fittedvalues["a"], line, check_names=False)
+    assert (fit.resid**2).mean()["b"] == pytest.approx(fit.params["s_b_b"])
+    assert fit.predict(first[["y", "x"]])["a"].tolist() == pytest.approx(line.tolist())
+    assert fit.predict({"b": [[1, 0]], "a": [[0, 1]]}).iloc[0].tolist() == fit.params.iloc[[1, 2]].tolist()
+    with pytest.raises(ae.InputError, match="lack the column 'x'"):
+        fit.predict(first[["y"]])
+    point = fit.values + 0.01
+    slopes = [(fit.model.loglik(point + h) - fit.model.loglik(point - h)) / 2e-6 for h in 1e-6 * np.eye(7)]
+    assert fit.model.scores(point).sum(axis=0) == pytest.approx(slopes, rel=1e-5)

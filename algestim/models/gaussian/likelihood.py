@@ -67,6 +67,26 @@ def covariance_terms(
     return gradient, (hessian + hessian.T) / 2, directions
 
 
+def pair_curvature(products: Floats, misfits: Floats, a: Any, b: Any) -> Floats:
+    """The Hessian of log det Σ + tr KS, where K = Σ⁻¹, for a stack of points.
+
+    Parameter k adds uvᵀ + vuᵀ to Σ (or uuᵀ, if they are the same), where u and v are the vectors numbered
+    a[k] and b[k]. `products` holds the vectors' products under K, and `misfits` those under K - KSK.
+    """
+    halves, other = np.where(a == b, 0.5, 1), products - 2 * misfits
+    orders = (a, b), (b, a)
+    terms = (products[:, i[:, None], j] * other[:, k[:, None], m] for i, k in orders for j, m in orders)
+    return np.asarray(sum(terms) * np.outer(halves, halves))
+
+
+def wishart_root(factor: Floats, n: float) -> Floats:
+    """A square root of the covariance of S's upper triangle, for `n` rows of covariance factor·factorᵀ."""
+    rows, columns = triangle(len(factor))
+    root = factor[rows[:, None], rows] * factor[columns[:, None], columns]
+    root += factor[rows[:, None], columns] * factor[columns[:, None], rows]
+    return np.asarray(root / np.sqrt(np.where(rows == columns, 2 * n, n)))
+
+
 def mean_information(
     samples: Sequence[tuple[int, Floats, Floats, Floats]], directions: Floats
 ) -> Information:
@@ -87,13 +107,13 @@ def mean_information(
         border = np.tensordot(white, residuals @ whitener @ steps, ([1, 2], [1, 2]))
         corner += np.tensordot(white, white, ([1, 2], [1, 2]))
         lost += border @ border.T
-        blocks.append((factor @ steps @ factor.T)[:, rows, columns].T)
+        blocks.append(wishart_root(factor, n))
         drifts.append(-blocks[-1] @ border.T)
-    return _Profiled(corner - lost, np.vstack(drifts), known=corner.diagonal(), blocks=blocks)
+    return ProfiledInformation(corner - lost, np.vstack(drifts), known=corner.diagonal(), blocks=blocks)
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Profiled(Information):
+class ProfiledInformation(Information):
     """That of the mean's profile likelihood, which stays small however many covariance matrices there are."""
 
     known: Floats  # the diagonal of `matrix`, were those matrices known

@@ -81,18 +81,21 @@ class Moments:
         return Covariance(matrix, self.size or 0)
 
 
+Standardize = Annotated[
+    bool, typer.Option("--standardize", "--standardise", help="Scale each column to mean 0 and variance 1.")
+]
+SampleSize = Annotated[
+    int | None,
+    typer.Option(
+        min=1, metavar="N", help="FILE is the covariance matrix (divisor N) of N rows, or its triangle."
+    ),
+]
+
+
 def moment_flags(
     columns: Columns = None,
-    standardize: Annotated[
-        bool,
-        typer.Option("--standardize", "--standardise", help="Scale each column to mean 0 and variance 1."),
-    ] = False,
-    sample_size: Annotated[
-        int | None,
-        typer.Option(
-            min=1, metavar="N", help="FILE is the covariance matrix (divisor N) of N rows, or its triangle."
-        ),
-    ] = None,
+    standardize: Standardize = False,
+    sample_size: SampleSize = None,
     *,
     fitting: FitFlags,
 ) -> Moments:
@@ -139,7 +142,7 @@ def factor_model(
     *,
     moments: MomentFlags,
 ) -> None:
-    """Factor analysis, Heywood cases included.
+    """Factor analysis, with its test of fit and varimax loadings.
 
     \b
     Example:

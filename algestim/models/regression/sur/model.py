@@ -11,31 +11,39 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from algestim.algebra.system import System
-from algestim.data.arrays import Floats, Labels, check_row_order, indexed, parameters, parts, table, vector
+from algestim.data.arrays import Floats, Labels, indexed, parameters, parts, table, vector
 from algestim.data.covariance import NEARLY_SINGULAR
+from algestim.data.labels import is_frame, is_pandas
 from algestim.models.core.algebraic import Description, FamilyModel
 from algestim.models.core.matrices import LOG_2PI, block_diagonal, invert, symmetric, triangle
 from algestim.models.core.units import Units
-from algestim.models.gaussian.likelihood import mean_information, normal_loglik
+from algestim.models.gaussian.likelihood import normal_loglik
+from algestim.models.regression.sur.concavity import Concavity
 from algestim.models.regression.sur.equations import Layout
+from algestim.models.regression.sur.objective import Joint, Steps
+from algestim.models.regression.sur.reading import in_order, match_equations, new_rows
 from algestim.models.regression.sur.regression import (
     IN_SPAN,
     Collinear,
     compress,
     dependent_responses,
-    iterated_least_squares,
     pool_regressors,
 )
-from algestim.search.candidates import Candidate, Search, no_maximum, not_identified
-from algestim.search.climbing import with_highest
+from algestim.roots.evidence import RootBound
+from algestim.runtime.extras import pandas
+from algestim.search.ascent import climb
+from algestim.search.candidates import Search, no_maximum, not_identified
 from algestim.search.information import Information
 from algestim.search.statuses import Optimality
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from algestim.roots.options import SolverOptions
 
 _layout = lru_cache(64)(Layout)  # so that data sets of one pattern share its tables
+_MOST_CHARTED = 300  # parameters
 
 
 class SUR(FamilyModel):
@@ -62,16 +70,12 @@ class SUR(FamilyModel):
             raise InputError(
                 f"There are {len(columns)} responses and {len(designs)} design matrices; give one each."
             )
-        if labels and keys and set(labels) & set(keys):
-            if set(labels) != set(keys):
-                raise InputError(
-                    f"The responses are {list(labels)}, but the regressors are for {list(keys)}."
-                )
-            designs = [designs[keys.index(label)] for label in labels]
-        check_row_order([*columns, *designs], "The responses and designs")
+        pairs = [list(pair) for pair in zip(columns, in_order(designs, keys, labels), strict=True)]
+        columns, designs = map(list, zip(*match_equations(pairs, "The responses and designs"), strict=True))
+        self._labels, self._index = labels, _index_of([*columns, *designs])
         ys = [vector(column, f"Response {place} (from 0)") for place, column in enumerate(columns)]
         tables = [table(design, f"Design matrix {place} (from 0)") for place, design in enumerate(designs)]
-        self._designs = [rows.copy() for rows, _ in tables]
+        self._designs, self._columns = [rows.copy() for rows, _ in tables], [names for _, names in tables]
         if len(lengths := {len(part) for part in (*ys, *self._designs)}) > 1:
             raise InputError(
                 f"All responses and designs need the same rows, but they have {sorted(lengths)}."
@@ -79,10 +83,11 @@ class SUR(FamilyModel):
         self.nobs, self.size = len(ys[0]), len(ys)
         self.names = _names(labels, tables)
         self._ends = np.cumsum([design.shape[1] for design in self._designs])
-        self.mean_count = int(self._ends[-1])
+        self._count = int(self._ends[-1])
         self._take(ys)
 
     def _take(self, responses: list[Floats]) -> None:
+        self._responses = np.column_stack(responses)
         self._failure, self._layout, self._open_infinity = None, _layout(self.size, ()), False
         try:
             self._regressions = compress(responses, self._designs)
@@ -125,13 +130,15 @@ class SUR(FamilyModel):
     @property
     def _unknowns_are_coefficients(self) -> bool:
         widths = self._layout.widths
-        return set(widths) == {1} and self.mean_count == self.size and not self._layout.solves_for_errors
+        return set(widths) == {1} and self._count == self.size and not self._layout.solves_for_errors
 
     def units(self) -> Units | None:
         return Units(self._start, self._steps.diagonal()) if self._unknowns_are_coefficients else None
 
-    def root_bound(self) -> int | None:
-        return None if self._layout.solves_for_errors else self.path_count()
+    def root_bound(self) -> RootBound | None:
+        if self._layout.solves_for_errors:
+            return None
+        return RootBound.proved(self.path_count(), "the bound for these regressions")
 
     def path_count(self) -> int:
         return self._layout.path_count
@@ -148,7 +155,7 @@ class SUR(FamilyModel):
         return super().ml_degree(**options) if self._failure or self._layout.owners else 1
 
     def describe(self, points: Any, statistics: Any, constants: Any) -> Description:
-        count, unknowns = self.mean_count, self.unknown_count()
+        count, unknowns = self._count, self.unknown_count()
         (n,), lengths, start, steps = np.split(constants, np.cumsum([1, self.size, count]))
         sigma = self._layout.products(points, statistics) * lengths * lengths[:, None] / n
         coefficients = start + (steps.reshape(count, unknowns, len(n)) * points[:unknowns]).sum(axis=1)
@@ -162,19 +169,33 @@ class SUR(FamilyModel):
         values = np.linalg.svd(self._frame, compute_uv=False)
         return bool(((values > IN_SPAN) & (values**2 < NEARLY_SINGULAR)).any())
 
+    def objective(self) -> Steps:
+        if self._failure:
+            raise InputError(self._failure.reason)
+        return Steps(self._regressions, self.nobs)
+
+    def bounder(self) -> Concavity | None:
+        return None if self._open_infinity else Concavity(self.objective())
+
+    def roots_pay(self, options: SolverOptions, count: int) -> bool:
+        """Roots that meet no bound take long to find, and are the choice only where concavity fails."""
+        if self._open_infinity or not super().roots_pay(options, count):
+            return False
+        if self.root_bound():
+            return True
+        objective = self.objective()
+        return (
+            not climb(objective, objective.guesses(), tolerance=1e-3).values[0] > Concavity(objective).level
+        )
+
     def search_special(self, options: SolverOptions) -> Search | None:
         return self._failure
 
     def complete(self, search: Search, options: SolverOptions) -> Search:
-        if self._open_infinity:
-            reason = "A response lies in the span of all the regressors: infinity may be as likely."
-            return replace(search, coverage=Optimality.UNKNOWN, reason=reason)
-        if search.coverage is not Optimality.UNKNOWN:
+        if search.failure or not self._open_infinity:
             return search
-        coefficients = iterated_least_squares(self._regressions)
-        residuals = self._residuals(coefficients)
-        params = np.concatenate([*coefficients, (residuals.T @ residuals / self.nobs)[triangle(self.size)]])
-        return with_highest(search, [Candidate(params, self.loglik(params))], self.nobs)
+        reason = "A response lies in the span of all the regressors: infinity may be as likely."
+        return replace(search, coverage=Optimality.UNKNOWN, reason=reason)
 
     def _split(self, params: Floats) -> tuple[list[Floats], Floats]:
         *coefficients, entries = np.split(params, self._ends)
@@ -195,26 +216,78 @@ class SUR(FamilyModel):
         residuals = self._residuals(coefficients)
         return normal_loglik(sigma, residuals.T @ residuals / self.nobs, self.nobs)
 
-    def loglik_of_mean(self, mean: Floats) -> float:
-        residuals = self._residuals(np.split(mean, self._ends[:-1]))
-        scatter = residuals.T @ residuals / self.nobs
-        return normal_loglik(scatter, scatter, self.nobs)
-
     def information(self, params: Floats) -> Information:
-        coefficients, sigma = self._split(params)
-        pairs = zip(self._regressions, np.eye(self.size), strict=True)
-        slopes = np.concatenate([own.basis.T[:, :, None] * unit for own, unit in pairs])
-        directions = block_diagonal([own.directions for own in self._regressions])
-        return mean_information([(self.nobs, sigma, self._residuals(coefficients), slopes)], directions)
+        return self.objective().information(params)
+
+    def chart(self, params: Floats) -> tuple[Joint, Floats] | None:
+        if len(params) > _MOST_CHARTED:
+            return None
+        chart = Joint(self.objective())
+        return chart, chart.locate(params)
+
+    def ranges(self) -> Floats:
+        ranges, (rows, columns) = super().ranges(), triangle(self.size)
+        ranges[self._count :][rows == columns, 0] = 0
+        return ranges
+
+    def data_key(self) -> tuple[Floats]:
+        return (self._responses,)
+
+    def scores(self, params: Floats) -> Floats:
+        precision, (rows, columns) = np.linalg.inv(self._split(params)[1]), triangle(self.size)
+        weighted = (self._responses - self._means(params, self._designs)) @ precision
+        of_sigma = (weighted[:, rows] * weighted[:, columns] - precision[rows, columns]) / (
+            1 + (rows == columns)
+        )
+        return np.hstack(
+            [*(X * own[:, None] for X, own in zip(self._designs, weighted.T, strict=True)), of_sigma]
+        )
+
+    def _means(self, params: Floats, designs: list[Floats]) -> Floats:
+        return np.column_stack([X @ beta for X, beta in zip(designs, self._split(params)[0], strict=True)])
+
+    def _table(self, values: Floats, index: Any) -> pd.DataFrame:
+        return pandas().DataFrame(values, index, self._labels or [f"y{k + 1}" for k in range(self.size)])
+
+    def fittedvalues(self, params: Floats) -> pd.DataFrame:
+        return self._table(self._means(params, self._designs), self._index)
+
+    def resid(self, params: Floats) -> pd.DataFrame:
+        return self._table(self._responses - self._means(params, self._designs), self._index)
+
+    def predict(self, params: Floats, regressors: Any = None) -> pd.DataFrame:
+        """`regressors` is a new design for each response, or one DataFrame with all their columns."""
+        if regressors is None:
+            return self.fittedvalues(params)
+        designs, keys = (
+            ([regressors] * self.size, None) if is_frame(regressors) else parts(regressors, "regressors")
+        )
+        if len(designs) != self.size:
+            raise InputError(f"Give a design for each of the {self.size} responses, not {len(designs)}.")
+        equations = [[design] for design in in_order(designs, keys, self._labels)]
+        designs = [design for (design,) in match_equations(equations, "The new designs")]
+        tables = list(map(new_rows, designs, self._designs, self._columns))
+        if len(lengths := {len(rows) for rows in tables}) > 1:
+            raise InputError(f"All new designs need the same rows, but they have {sorted(lengths)}.")
+        return self._table(self._means(params, tables), _index_of(designs))
+
+    def on_data_of(self, other: SUR) -> Self:
+        return self._with_responses(other._responses)
 
     def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
-        coefficients, sigma = self._split(params)
-        errors = np.linalg.cholesky(sigma) @ rng.standard_normal((self.size, self.nobs))
+        errors = np.linalg.cholesky(self._split(params)[1]) @ rng.standard_normal((self.size, self.nobs))
+        return self._with_responses(self._means(params, self._designs) + errors.T)
+
+    def _with_responses(self, responses: Floats) -> Self:
         other = copy.copy(self)
-        other._take(
-            [X @ beta + error for X, beta, error in zip(self._designs, coefficients, errors, strict=True)]
-        )
+        other._take(list(responses.T))
         return other
+
+
+def _index_of(members: list[Any]) -> Any:
+    """The labels of the rows, if all that have some agree."""
+    indexes = [member.index for member in members if is_pandas(member)]
+    return indexes[0] if indexes and all(map(indexes[0].equals, indexes)) else None
 
 
 def _names(labels: Labels, tables: list[tuple[Floats, Labels]]) -> tuple[str, ...]:

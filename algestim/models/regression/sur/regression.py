@@ -7,13 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from algestim.data.arrays import Floats, centered
-from algestim.models.core.matrices import block_diagonal
 from algestim.search.information import flat_direction
 
 # The sine of an angle below which a vector counts as lying in a subspace.
 IN_SPAN = 1e-11
 _MOST_POOLED = 8  # equations, all of whose subsets are examined for shared regressors
-_MOST_ITERATIONS = 2000
 
 Owners = tuple[tuple[int, ...], ...]
 
@@ -48,20 +46,10 @@ def compress(responses: list[Floats], designs: list[Floats]) -> list[Regression]
     return regressions
 
 
-def iterated_least_squares(regressions: list[Regression]) -> list[Floats]:
-    """The coefficients of one local maximum: generalised least squares, until the residuals settle."""
-    design = block_diagonal([own.basis for own in regressions])
-    responses = np.array([own.residual for own in regressions])
-    size, residuals = len(responses), responses
-    for _ in range(_MOST_ITERATIONS):
-        whitener = np.linalg.inv(np.linalg.qr(residuals.T, "r")).T
-        white = (whitener @ design.reshape(size, -1)).reshape(design.shape)
-        steps = np.linalg.lstsq(white, (whitener @ responses).ravel())[0]
-        before, residuals = residuals, responses - (design @ steps).reshape(size, -1)
-        if np.abs(whitener @ (residuals - before)).max() < 1e-11:
-            break
-    parts = np.split(steps, np.cumsum([own.basis.shape[1] for own in regressions])[:-1])
-    return [own.least_squares + own.directions @ t for own, t in zip(regressions, parts, strict=True)]
+def span_of(regressions: list[Regression]) -> Floats:
+    """Orthonormal columns that span all the regressors."""
+    vectors, values, _ = np.linalg.svd(np.hstack([own.basis for own in regressions]), full_matrices=False)
+    return np.asarray(vectors[:, values > IN_SPAN])
 
 
 def pool_regressors(regressions: list[Regression]) -> tuple[Floats, Owners]:
@@ -127,10 +115,7 @@ def dependent_responses(regressions: list[Regression]) -> tuple[list[int], bool]
     """
     chosen, in_limit = list(range(len(regressions))), False
     while chosen:
-        vectors, values, _ = np.linalg.svd(
-            np.hstack([regressions[k].basis for k in chosen]), full_matrices=False
-        )
-        span = vectors[:, values > IN_SPAN]
+        span = span_of([regressions[k] for k in chosen])
         residuals = np.column_stack([regressions[k].residual for k in chosen])
         lengths = np.linalg.norm(residuals, axis=0)
         residuals = residuals / np.where(lengths > 0, lengths, 1)

@@ -1,0 +1,301 @@
+"""Structural equation models."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
+
+import numpy as np
+
+from algestim.algebra.system import System
+from algestim.data.arrays import Floats, parameters
+from algestim.data.covariance import Covariance
+from algestim.inference.model import within, work_of
+from algestim.models.core.algebraic import Description
+from algestim.models.core.matrices import invert, symmetric, triangle
+from algestim.models.core.units import Units
+from algestim.models.gaussian.factor import FactorModel
+from algestim.models.gaussian.goodness import LatentFit
+from algestim.models.gaussian.likelihood import covariance_terms, normal_loglik, normal_logliks
+from algestim.models.gaussian.sem import special
+from algestim.models.gaussian.sem.coordinates import Coordinates
+from algestim.models.gaussian.sem.equations import likelihood_equations
+from algestim.models.gaussian.sem.objective import Chart, StructuralObjective
+from algestim.models.gaussian.sem.result import StructuralFit, check_definitions, extra_details, extra_tables
+from algestim.models.gaussian.sem.sample import read_sample, redraw_given
+from algestim.models.gaussian.sem.scales import VANISHING, Scales
+from algestim.models.gaussian.sem.specification import specify
+from algestim.models.gaussian.structured import CovarianceModel, LatentModel
+from algestim.search.candidates import Candidate, Search, no_maximum
+from algestim.search.information import Information, flat_direction
+from algestim.search.statuses import Kind, Optimality
+from algestim_bridges.errors import InputError
+
+if TYPE_CHECKING:
+    from algestim.inference.summary import Table
+    from algestim.roots.options import SolverOptions
+
+_NEGLIGIBLE = 1e-9  # in standard units
+
+
+class SEM(LatentModel):
+    """Confirmatory factor analysis, path models and structural equations, for normal data.
+
+    `model` is text in lavaan's syntax, read with the defaults of lavaan's `sem`. `data` is a DataFrame, a
+    dict of columns or a `Covariance`; unlabelled columns are x1, x2, … Standard errors come from the
+    expected information, as in lavaan, or with `information="observed"` from the observed one.
+
+    The parameters have lavaan's names and order; a label names its parameter. The errors' covariance is kept
+    positive semidefinite. The fit also has `chi2`, `df`, `pvalue`, `rmsea`, `cfi` and `standardized`.
+
+    >>> moments = Covariance([[1, 0.56, 0.48], [0.56, 1, 0.42], [0.48, 0.42, 1]], 200, ["a", "b", "c"])
+    >>> SEM("f =~ a + b + c", moments).fit().standardized.iloc[:3].round(2).to_dict()
+    {'f=~a': 0.8, 'f=~b': 0.7, 'f=~c': 0.6}
+    """
+
+    title = "Structural equation model"
+    fit_class = StructuralFit
+    spreads_own_work = False
+    unknown_limit = 14
+    writing_limit = 24
+
+    def __init__(
+        self, model: str, data: Any, *, information: Literal["expected", "observed"] = "expected"
+    ) -> None:
+        if not isinstance(model, str):
+            raise InputError(
+                f"The model comes first, as text such as 'f =~ x1 + x2 + x3', not a {type(model).__name__}."
+            )
+        if information not in ("expected", "observed"):
+            raise InputError(f'information must be "expected" or "observed", not {information!r}.')
+        self.specification = specify(model)
+        check_definitions(self.specification)
+        self.names, self.variables = self.specification.names, self.specification.observed
+        self.is_covariate = np.isin(self.variables, self.specification.covariates)
+        self.has_observed_errors = information == "observed"
+        moments, rows = read_sample(self.specification, data)
+        self.take(moments)
+        self._rows = rows
+
+    def take(self, moments: Covariance) -> None:
+        super().take(moments)
+        written = self.specification.pattern
+        given = np.isnan(written.coefficients)
+        coefficients = written.coefficients.copy()
+        coefficients[given] = moments.S[written.rows[given], written.columns[given]]
+        self.pattern = replace(written, coefficients=coefficients)
+        units = self.pattern.units(np.sqrt(moments.S.diagonal()))
+        self._standard, self._scale = self.pattern.in_units(units)
+        self._scatter = moments.S / units[: self.size] / units[: self.size, None]
+        covariates = moments.S[np.ix_(self.is_covariate, self.is_covariate)]
+        jacobian = np.log(units[: self.size]).sum()
+        self._constant = -self.nobs * jacobian - normal_loglik(covariates, covariates, self.nobs)
+        self.statistics = self._scatter[triangle(self.size)]
+        self.constants = np.concatenate([[self.nobs, self._constant], self._scale])
+
+    @classmethod
+    def build_many(cls, datasets: Iterable[Any], settings: Mapping[str, Any]) -> Iterator[Self]:
+        if "model" not in settings:
+            raise InputError("Give the text of the model too: SEM.fit_many(datasets, model=...).")
+        return (cls(data=data, **settings) for data in datasets)
+
+    @property
+    def parameter_units(self) -> Floats:
+        return self._scale
+
+    def sigma(self, params: Floats) -> Floats:
+        return self.pattern.sigma(params)
+
+    def loglik(self, params: Any) -> float:
+        """Given the covariates, as in lavaan."""
+        standard = parameters(params, self.names) / self._scale
+        errors = self._standard.matrices(self._standard.entries(standard))[1]
+        if not (errors.diagonal().min() >= 0 and np.linalg.eigvalsh(errors)[0] > -_NEGLIGIBLE):
+            return -np.inf
+        try:
+            sigma = self._standard.sigma(standard)
+        except np.linalg.LinAlgError:  # feedback with no equilibrium
+            return -np.inf
+        return normal_loglik(sigma, self._scatter, self.nobs) + self._constant
+
+    # The search
+
+    def objective(self) -> StructuralObjective:
+        variables = self.specification.variables
+        return StructuralObjective(
+            self._standard, variables, self._scatter, self.nobs, self._constant, self._scale
+        )
+
+    def roots_pay(self, options: SolverOptions, count: int) -> bool:
+        """With the boundary unexamined, roots show no more than starts do."""
+        return False
+
+    def search_special(self, options: SolverOptions) -> Search | None:
+        available = len(self.statistics) - len(triangle(self.covariate_count)[0])
+        # The rank of the Jacobian is the same almost everywhere.
+        anywhere = np.random.default_rng(0).uniform(0.3, 0.9, len(self.names)) * self._scale
+        flat = self.flat_direction(anywhere)
+        if len(self.names) > available:
+            cause = (
+                f"The model has {len(self.names)} parameters for only {available} variances and covariances."
+            )
+            return self.unidentified(
+                f"{cause} Fix some, or add indicators.", flat, certainty=Optimality.PROVED
+            )
+        if flat is not None:
+            cause = "Whatever the data, a curve of parameters gives one and the same covariance matrix."
+            return self.unidentified(f"{cause} Fix a parameter, or add indicators.", flat)
+        if (standard := special.least_squares(self._standard, self._scatter)) is None:
+            return None
+        best = Candidate(standard * self._scale, self.loglik(standard * self._scale), kind=Kind.MAXIMUM)
+        reason = "The model is a set of separate regressions, each of which least squares solves."
+        return Search([best], Optimality.PROVED, reason, unrivalled=True, degree=1)
+
+    @classmethod
+    def search_many(cls, models: Sequence[Self], **options: Unpack[SolverOptions]) -> list[Search]:
+        """One factor is left to `FactorModel` where that can prove its estimate."""
+        if not models or models[0].size < 3 or special.unit_factor(models[0].pattern) is None:
+            return super().search_many(models, **options)
+        plain = [FactorModel(model.moments) for model in models]
+        if not plain[0].roots_pay(options, len(models)):
+            return super().search_many(models, **options)
+        with work_of(options) as work:
+            searches = FactorModel.search_many(plain, **within(work, options))
+            return [
+                model._from_factor(factor, search) or super().search_many([model], **within(work, options))[0]
+                for model, factor, search in zip(models, plain, searches, strict=True)
+            ]
+
+    def _from_factor(self, factor: FactorModel, search: Search) -> Search | None:
+        unit = special.unit_factor(self.pattern)
+        if unit is None or search.failure:
+            return None
+        candidates = []
+        for point in (point for point in search.candidates if not point.mirror):
+            with np.errstate(all="ignore"):
+                params = special.from_unit_factor(self.pattern, unit.entries(point.params))
+            kind = point.kind or partial(factor.kind_at, point.params)
+            zeros = np.array(self.variables)[point.params[self.size :] == 0]
+            face = ", ".join(f"{name}~~{name} = 0" for name in zeros) if point.face else ""
+            candidates.append(replace(point, params=params, kind=kind, face=face))
+        scope = search.scope or "with a real factor"
+        return self._marker_fault(candidates) or replace(
+            search, candidates=candidates, roots=None, scope=scope
+        )
+
+    def _marker_fault(self, candidates: Sequence[Candidate]) -> Search | None:
+        """If the best point has a marker's loading at zero, the parameters reach it only at infinity."""
+        best = max((point for point in candidates if point.admissible), key=lambda point: point.loglik)
+        with np.errstate(all="ignore"):
+            entries = self._standard.entries(best.params / self._scale)
+        for entry in np.flatnonzero(self._standard.is_loading & ~(np.abs(entries) < 1 / VANISHING))[:1]:
+            return no_maximum(
+                f"At best, the indicator that sets the scale of {self.specification.relations[entry].left!r} "
+                "has nothing in common with it, so the other loadings are infinite. Name another one first.",
+                supremum=best.loglik,
+                certainty=Optimality.UNKNOWN,
+            )
+        return None
+
+    def complete(self, search: Search, options: SolverOptions) -> Search:
+        if search.failure:
+            return search
+        return self._marker_fault(search.candidates) or super().complete(search, options)
+
+    def flat_direction(self, params: Floats) -> Floats | None:
+        tangents = self._standard.tangents(params / self._scale)[:, *triangle(self.size)]
+        tangents[np.abs(tangents) < _NEGLIGIBLE * np.abs(tangents).max(axis=1, keepdims=True)] = 0
+        flat = flat_direction(tangents.T, _NEGLIGIBLE)
+        return None if flat is None else flat * self._scale
+
+    # The equations
+
+    @property
+    def shape(self) -> Hashable:
+        written = ~np.isnan(self.specification.pattern.coefficients)
+        return self.specification.text, self._standard.coefficients[written].tobytes()
+
+    def family_system(self) -> System:
+        return likelihood_equations(self._standard, self.is_covariate)
+
+    def units(self) -> Units:
+        return Units(np.zeros(len(self.names)), self._scale)
+
+    def path_count(self) -> int:
+        return 1
+
+    def unknown_count(self) -> int:
+        return len(self.names)
+
+    def describe(self, points: Any, statistics: Any, constants: Any) -> Description:
+        pattern, scatter = self._standard, symmetric(statistics, self.size)
+        entries = np.vstack([points, points[:1] * 0 + 1])[pattern.parameters] * pattern.coefficients[:, None]
+        given = np.isnan(self.specification.pattern.coefficients)
+        entries[given] = scatter[pattern.rows[given], pattern.columns[given]]
+        paths, errors = pattern.matrices(entries.T)
+        effects = invert((np.eye(pattern.size) - paths).transpose(1, 2, 0))[0][: self.size].transpose(2, 0, 1)
+        (n, constant), scale = constants[:2], constants[2:]
+        loglik = normal_logliks((effects @ errors @ effects.mT).transpose(1, 2, 0), scatter, n)[0]
+        varying = pattern.rows[pattern.is_variance & pattern.is_present]
+        margins = invert(errors.transpose(1, 2, 0)[np.ix_(varying, varying)])[1]
+        return Description(points * scale, loglik + constant, margins)
+
+    # Inference
+
+    def _chart(self, *, linear: bool = False) -> Chart:
+        coordinates = Coordinates(self._standard, linear=linear)
+        return Chart(coordinates, self._scatter, self.nobs, self._constant, self._scale)
+
+    def chart(self, params: Floats) -> tuple[Chart, Floats] | None:
+        chart = self._chart()
+        return chart, chart.coordinates.locate(self._standard.entries(params / self._scale)[None])[0]
+
+    def information(self, params: Floats) -> Information:
+        if self.has_observed_errors:
+            return self.observed_information(params)
+        sigma = self._standard.sigma(params / self._scale)
+        _, matrix, axes = covariance_terms(sigma, sigma, self._standard.tangents(params / self._scale))
+        return Information(self.nobs / 2 * matrix, self._scale[:, None] * axes)
+
+    def observed_information(self, params: Floats) -> Information:
+        chart = self._chart(linear=True)
+        point = chart.coordinates.locate(self._standard.entries(params / self._scale)[None])
+        return Information(chart.derivatives(point).curvatures[0], np.diag(self._scale))
+
+    def ranges(self) -> Floats:
+        ranges = super().ranges()
+        ranges[self.pattern.parameters[self.pattern.is_variance & self.pattern.is_free], 0] = 0
+        return ranges
+
+    def row_gradients(self, params: Floats, weighted: Floats) -> Floats:
+        return self.pattern.row_gradients(params, weighted)
+
+    def aligned(self, params: Floats, reference: Floats) -> Floats:
+        entries, target = (self._standard.entries(point / self._scale) for point in (params, reference))
+        return self._standard.params(Scales(self._standard).aligned(entries, target)) * self._scale
+
+    def data_key(self) -> tuple[Any, ...]:
+        order = [place for place in np.argsort(self.variables) if not self.is_covariate[place]]
+        return self.moments.S[np.ix_(order, order)], np.array(self.nobs)
+
+    def on_data_of(self, other: CovarianceModel) -> Self:
+        return self.with_moments(read_sample(self.specification, other.moments)[0])
+
+    def is_regular_within(self, smaller: Any) -> bool:
+        """A further factor can vanish in many ways."""
+        return (
+            isinstance(smaller, SEM) and smaller.pattern.size - smaller.size == self.pattern.size - self.size
+        )
+
+    def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
+        return self.with_moments(redraw_given(self.moments, self.sigma(params), self.is_covariate, rng))
+
+    def describe_fit(self, fit: LatentFit) -> list[str | Table]:
+        assert isinstance(fit, StructuralFit)
+        return [*super().describe_fit(fit), *extra_tables(fit)]
+
+    def fit_details(self, fit: LatentFit) -> dict[str, Any]:
+        assert isinstance(fit, StructuralFit)
+        return super().fit_details(fit) | extra_details(fit)
