@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -29,6 +30,7 @@ def discrepancy(sigma: Floats, scatter: Floats) -> float:
     return float((ratios - 1 - np.log(ratios)).sum())
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class LatentFit(Fit):
     """A fit with the χ² test of the model, and the usual indices. They are NaN if the data are singular."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Hashable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -43,6 +43,7 @@ _MOST_WHITENED = 20  # variables; with more, the accurate form of the informatio
 _MOST_CHARTED = 300  # parameters
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class FactorFit(LatentFit):
     """`chi2` has Bartlett's correction, as in R's `factanal`."""
 

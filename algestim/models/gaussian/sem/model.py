@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
@@ -12,7 +12,7 @@ import numpy as np
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats, parameters
 from algestim.data.covariance import Covariance
-from algestim.inference.model import within, work_of
+from algestim.inference.model import fit_each, within, work_of
 from algestim.models.core.algebraic import Description
 from algestim.models.core.matrices import invert, symmetric, triangle
 from algestim.models.core.units import Units
@@ -34,6 +34,7 @@ from algestim.search.statuses import Kind, Optimality
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
+    from algestim.inference.fit import Fits
     from algestim.inference.summary import Table
     from algestim.roots.options import SolverOptions
 
@@ -96,10 +97,12 @@ class SEM(LatentModel):
         self.constants = np.concatenate([[self.nobs, self._constant], self._scale])
 
     @classmethod
-    def build_many(cls, datasets: Iterable[Any], settings: Mapping[str, Any]) -> Iterator[Self]:
-        if "model" not in settings:
+    def fit_many(cls, datasets: Iterable[Any], **options: Any) -> Fits:
+        """Fit each data set, as in `SEM.fit_many(data.groupby("school"), model=text)`."""
+        if "model" not in options:
             raise InputError("Give the text of the model too: SEM.fit_many(datasets, model=...).")
-        return (cls(data=data, **settings) for data in datasets)
+        settings = {name: options.pop(name) for name in ("model", "information") if name in options}
+        return fit_each(datasets, lambda members: (cls(data=data, **settings) for data in members), options)
 
     @property
     def parameter_units(self) -> Floats:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from algestim.models.gaussian.sem.model import SEM
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class StructuralFit(LatentFit):
     model: SEM
 
