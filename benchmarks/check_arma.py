@@ -78,16 +78,19 @@ def nelder_mead(start, p, x):
         if values[best] - values[worst] < 1e-7:
             break
         away = (points.sum(axis=0) - points[worst]) / size - points[worst]
-        share, value = 2.0, loglik(points[worst] + 2 * away, p, x, work)
+        trial = points[worst] + 2 * away
+        value = loglik(trial, p, x, work)
         if value > values[best] or (values < value).sum() < 2:
-            other = 3.0 if value > values[best] else 0.5
-            if (second := loglik(points[worst] + other * away, p, x, work)) > value:
-                share, value = other, second
+            other = points[worst] + (3.0 if value > values[best] else 0.5) * away
+            if (second := loglik(other, p, x, work)) > value:
+                trial = other
+                value = second
         if value > values[worst]:
-            points[worst], values[worst] = points[worst] + share * away, value
+            points[worst] = trial
+            values[worst] = value
         else:
-            points = (points + points[best]) / 2
-            values = logliks(points, p, x, work)
+            points[:] = (points + points[best]) / 2
+            values[:] = logliks(points, p, x, work)
     return values.max()
 
 

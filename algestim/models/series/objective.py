@@ -44,6 +44,8 @@ class Problem(NamedTuple):
 class _OnAngles(Objective):
     """The first p + q coordinates are the angles."""
 
+    noise = 1e-9  # differences put the top of a narrow mode slightly beside the true one
+
     def __init__(self, problem: Problem, others: int) -> None:
         self.problem, (n, p, q) = problem, (len(problem.values), problem.p, problem.q)
         self.lower = np.array([ar_margin(p)] * p + [0.0] * q + [-math.inf] * others)

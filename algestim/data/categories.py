@@ -1,0 +1,174 @@
+"""Several categorical variables: as rows of responses, or as a table with an axis for each."""
+
+import math
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from algestim.data.arrays import Floats, distinct, labels_of
+from algestim.data.counts import read_count_table, read_counts
+from algestim.data.labels import by_name, is_frame, is_pandas, listed, match_rows
+from algestim.data.mistakes import check_no_row_numbers, check_no_total_row
+from algestim.runtime.extras import pandas
+from algestim_bridges.errors import InputError
+
+MOST_CELLS = 10**6
+_COUNT_NAMES = ("count", "counts", "freq", "frequency")
+
+Levels = tuple[tuple[str, ...], ...]
+
+
+class Responses(NamedTuple):
+    """Rows of categories, each standing for some number of observations."""
+
+    codes: NDArray[np.int64]  # (rows, variables): positions in `levels`
+    weights: Floats
+    variables: tuple[str, ...]
+    levels: Levels
+    rows: Any  # a pandas index, or None
+
+
+class MultiwayTable(NamedTuple):
+    counts: Floats
+    variables: tuple[str, ...] | None
+    levels: Levels | None
+
+
+def read_responses(data: Any, weights: Any = None) -> Responses:
+    """A column for each variable, a Series of counts with a MultiIndex, or an array of three or more axes.
+
+    `weights` holds the count of each row, or names the column that does. Where the rows all differ, a column
+    called "count" or "freq" is taken for them.
+    """
+    if isinstance(data, Responses):
+        return data
+    is_series = is_pandas(data) and data.ndim == 1 and data.index.nlevels > 1
+    if is_series or (isinstance(data, np.ndarray) and data.ndim > 2):
+        if weights is not None:
+            raise InputError("This is a table of counts already. Leave out `weights`.")
+        counts = read_counts(data)
+        if is_series:
+            return _encoded(_index_columns(data.index), counts, data.index)
+        return _encoded(pandas().DataFrame(np.argwhere(counts >= 0) + 1), counts.ravel(), None)
+    frame = _as_frame(data)
+    check_no_total_row(frame, "data")
+    if weights is None:
+        named = [name for name in frame.columns if str(name).casefold() in _COUNT_NAMES]
+        if len(named) == 1 < frame.shape[1] and not frame.drop(columns=named).duplicated().any():
+            weights = named[0]
+    if isinstance(weights, str):
+        if weights not in frame.columns:
+            raise InputError(f"There is no column {weights!r}. The columns are {listed(frame.columns)}.")
+        frame, weights = frame.drop(columns=weights), frame[weights]
+    elif weights is not None and is_pandas(data):
+        weights = match_rows([frame, weights], "data and weights")[1]
+    counts = np.ones(len(frame)) if weights is None else read_counts(weights)
+    if counts.shape != (len(frame),):
+        raise InputError(f"There are {len(frame):,} rows, but weights has the shape {counts.shape}.")
+    check_no_row_numbers(frame, "data")
+    return _encoded(frame, counts, frame.index)
+
+
+def _as_frame(data: Any) -> Any:
+    if isinstance(data, dict):
+        data = dict(zip(data, match_rows(data.values(), "The columns of data"), strict=True))
+    try:
+        frame = data if is_frame(data) else pandas().DataFrame(data)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"data must be a table with a column for each variable: {error}") from error
+    if frame.empty:
+        raise InputError("data is empty.")
+    labels_of(frame, "data")
+    return frame
+
+
+def _index_columns(index: Any) -> Any:
+    distinct((str(name) for name in index.names if name is not None), "The variables of the table")
+    return index.to_frame(index=False)
+
+
+def _encoded(frame: Any, weights: Floats, rows: Any) -> Responses:
+    variables = labels_of(frame, "data") or tuple(f"x{k + 1}" for k in range(frame.shape[1]))
+    columns = [_levels_of(column, name) for name, (_, column) in zip(variables, frame.items(), strict=True)]
+    codes, levels = np.column_stack([codes for codes, _ in columns]), tuple(each for _, each in columns)
+    return Responses(codes.astype(np.int64), weights, variables, levels, rows)
+
+
+def _levels_of(column: Any, name: str) -> tuple[Any, tuple[str, ...]]:
+    """The levels that occur, in the order of a pandas Categorical or else sorted."""
+    try:
+        codes, levels = pandas().factorize(column, sort=True)
+    except TypeError as error:
+        raise InputError(f"The values of {name!r} are not categories of one kind: {error}") from error
+    if codes.min() < 0:
+        raise InputError(
+            f"{name!r} has a missing value at row {codes.argmin()} (from 0). Drop incomplete rows, or make "
+            "the missing answer a level of its own."
+        )
+    if len(levels) > 10 and 2 * len(levels) > len(codes) and column.dtype.kind == "f" and (levels % 1).any():
+        raise InputError(f"{name!r} holds measurements, not categories. Bin it with pd.cut, or leave it out.")
+    labels = (f"{level:.15g}" if isinstance(level, float) else str(level) for level in levels.tolist())
+    return codes, distinct(labels, f"The levels of {name!r}")
+
+
+def recode(data: Any, known: Responses) -> tuple[NDArray[np.int64], Any]:
+    """The codes of new rows in the levels of `known`, and their index. Other columns are ignored."""
+    frame = _as_frame(data)
+    if labels_of(frame, "data"):
+        used = [name for name in frame.columns if str(name) in known.variables]
+        frame = by_name(frame[used] if used else frame, known.variables, "The columns of the new rows")
+    if frame.shape[1] != len(known.variables):
+        raise InputError(f"The new rows need {len(known.variables)} columns, not {frame.shape[1]}.")
+    columns = []
+    for name, levels, (_, column) in zip(known.variables, known.levels, frame.items(), strict=True):
+        codes, labels = _levels_of(column, name)
+        if strays := [label for label in labels if label not in levels]:
+            raise InputError(f"{name!r} has the new level {strays[0]!r}. Its levels are {listed(levels)}.")
+        columns.append(np.array([levels.index(label) for label in labels])[codes])
+    return np.column_stack(columns), frame.index
+
+
+def read_multiway_table(counts: Any, named: Collection[str], weights: Any = None) -> MultiwayTable:
+    """An array, a Series with a MultiIndex, a crosstab, or rows whose columns are the `named` variables."""
+    if isinstance(counts, MultiwayTable):
+        return counts
+    if isinstance(counts, dict) or (is_frame(counts) and any(str(name) in named for name in counts.columns)):
+        responses = read_responses(counts, weights)
+        if set(named) < set(responses.variables):
+            spare = [name for name in responses.variables if name not in named]
+            raise InputError(
+                f"No margin holds the column {spare[0]!r}. If it holds counts, pass weights={spare[0]!r}; "
+                "otherwise add it to the margins, or leave it out."
+            )
+        return _tabulated(responses)
+    if weights is not None:
+        raise InputError("`weights` is for rows with a column for each variable that the margins name.")
+    if not is_pandas(counts):
+        cells = read_counts(counts)
+        return MultiwayTable(read_count_table(cells).counts if cells.ndim == 2 else cells, None, None)
+    cells, axes = read_counts(counts), counts.axes
+    if cells.ndim == 2 and all(axis.nlevels == 1 for axis in axes):
+        read_count_table(counts)
+    parts = [
+        _index_columns(axis).iloc[places.ravel()]
+        for axis, places in zip(axes, np.indices(cells.shape), strict=True)
+    ]
+    frame = pandas().concat([part.reset_index(drop=True) for part in parts], axis=1)
+    names = [name for axis in axes for name in axis.names]
+    frame.columns = [f"x{k + 1}" if name is None else name for k, name in enumerate(names)]
+    return _tabulated(_encoded(frame, cells.ravel(), None))
+
+
+def _tabulated(responses: Responses) -> MultiwayTable:
+    shape = tuple(map(len, responses.levels))
+    if math.prod(shape) > MOST_CELLS:
+        raise InputError(
+            f"The table has {math.prod(shape):,} cells, and the limit is {MOST_CELLS:,}. Merge levels, or "
+            "leave variables out."
+        )
+    counts = np.bincount(
+        np.ravel_multi_index(tuple(responses.codes.T), shape), responses.weights, math.prod(shape)
+    )
+    return MultiwayTable(counts.astype(float).reshape(shape), responses.variables, responses.levels)
