@@ -1,24 +1,28 @@
 """Bertini through its classic input: a Bertini 1 executable if there is one, or else Bertini 2 from PyPI."""
 
+import math
 import os
 import re
 import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from decimal import Context
 from importlib.util import find_spec
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from algestim_bridges.engine import Endpoints, Engine, Job, finite_points
-from algestim_bridges.errors import InputError
+from algestim_bridges.errors import BackendError, InputError
 from algestim_bridges.grouping import variable_groups
 from algestim_bridges.parsing import read_complex, read_count
 from algestim_bridges.process import LOG, child_script, read_text, reading_output, run_process
 from algestim_bridges.writing import Polynomial, names, polynomial_text
 
 _MPTYPES = {"auto": 2, "double": 0, "adaptive": 2}
+_DIGITS = 100  # Bertini 1 squares a denominator in doubles, which overflows at 154 digits
+_LOW_RANK = "no zero dimensional solutions based on its rank"
 
 # With the default thresholds, roots from about 1e5 up vanish silently.
 # A third Newton step halves the time on likelihood equations.
@@ -59,8 +63,7 @@ class Bertini(Engine):
     def _input(self, system: Sequence[Polynomial], groups: list[list[int]], seed: int) -> str:
         unknowns = sum(map(len, groups))
         variables, functions = names(unknowns), names(len(system), "f")
-        # Rationals are exact in any precision, and Bertini 2 rejects 1e-05.
-        lines = (polynomial_text(each, unknowns, number=str, unit="I") for each in system)
+        lines = (polynomial_text(each, unknowns, number=_number, unit="I") for each in system)
         return (
             _CONFIG.format(mptype=_MPTYPES[self.precision], seed=seed)
             + "INPUT\n"
@@ -76,7 +79,15 @@ class Bertini(Engine):
         command = self._command(job)
         groups = [list(range(len(system)))] if job.projective else variable_groups(system)
         (job.folder / "input").write_text(self._input(system, groups, job.engine_seed))
-        run_process(self.name, command, job)
+        try:
+            run_process(self.name, command, job)
+        except BackendError:
+            # Bertini 1 ends so if the equations depend on each other, or nearly. It has tracked no path.
+            console = read_text(job.folder / LOG) if (job.folder / LOG).exists() else ""
+            if _LOW_RANK not in console:
+                raise
+            paths = math.prod(max(map(sum, each)) for each in system)
+            return Endpoints(finite_points([], len(system)), lost=paths, version=_version(console))
         solutions = job.folder / "finite_solutions"
         with reading_output(self.name, solutions):
             ends = parse(read_text(solutions), read_text(job.folder / LOG), len(system))
@@ -98,6 +109,22 @@ class Bertini(Engine):
         ]
 
 
+def _number(value: Any) -> str:
+    """A fraction is exact in any precision. One that is too long is rounded."""
+    above, below = int(value.p), int(value.q)
+    if max(abs(above), below) <= 10**_DIGITS:
+        return str(value)
+    if below < abs(above) * 10 ** (_DIGITS // 2) < below * 10**_DIGITS:
+        return f"{above * 10**_DIGITS // below}/{10**_DIGITS}"
+    # Bertini 2 wants a decimal point, and neither a plus nor a leading zero in the exponent.
+    return f"{Context(_DIGITS).divide(above, below):.{_DIGITS - 1}e}".replace("e+", "e")
+
+
+def _version(console: str) -> str:
+    found = re.search(r"Bertini\S* v([\d.]*\d)", console)
+    return found[1] if found else ""
+
+
 def parse(solutions: str, console: str, unknowns: int) -> Endpoints:
     """Read `finite_solutions`, a count and then `re im` rows, with the tally of paths that Bertini prints."""
     count, *numbers = solutions.split() or [""]
@@ -111,7 +138,4 @@ def parse(solutions: str, console: str, unknowns: int) -> Endpoints:
         for label in ("Number of failures:", "Norm exceeded PathTruncationThreshold:", "In the endgame:")
     )
     lost = max(0, failures - too_large) + int(count) - len(points)
-    version = re.search(r"Bertini\S* v([\d.]*\d)", console)
-    return Endpoints(
-        points, max(0, paths - len(points) - lost), lost, version[1] if version else "", unsettled
-    )
+    return Endpoints(points, max(0, paths - len(points) - lost), lost, _version(console), unsettled)

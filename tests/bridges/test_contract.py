@@ -8,9 +8,10 @@ import pytest
 import algestim as ae
 from algestim.roots.external.engines import NAMES
 from algestim_bridges import conversation
+from algestim_bridges.bertini import Bertini
 from algestim_bridges.phcpack import PHCpack
 from benchmarks.systems import cyclic, dense, katsura
-from tests.bridges.engines import CIRCLE, CIRCLE_ROOTS, Careless, assert_same_points, need
+from tests.bridges.engines import CIRCLE, CIRCLE_ROOTS, Careless, assert_same_points, need, script
 from tests.roots.reference import check_case
 from tests.shared import shared_cases
 
@@ -31,7 +32,7 @@ SIMPLE = {
     "contradictory lines": (["x + y - 1", "x + y - 2"], []),
     "diverging paths": (["x^2 + y^2 - 5", "x^2 + y^2 + x - 6"], [[1, 2], [1, -2]]),
     "names that engines reserve": (
-        ["E^2 - 4", "e1 - E", "pi - e1*θ", "θ - 3"],
+        ["E^2 - 4", "e1 - E", "rank - e1*θ", "θ - 3"],
         [[2, 2, 6, 3], [-2, -2, -6, 3]],
     ),
 }
@@ -50,6 +51,21 @@ def test_simple_roots(engine, name):
     assert roots.certified.all() and not roots.positive_dimensional
     assert roots.completeness is not ae.Completeness.INCOMPLETE
     assert (roots.backend, roots.system.equations) == (engine, ae.System.read(equations).equations)
+
+
+def test_bertini_takes_coefficients_of_any_length():
+    roots = ae.solve([f"x^2 = 0.{'3' * 400}", "y = x"], backend=need("bertini"))
+    assert_same_points(roots.points, [[3**-0.5] * 2, [-(3**-0.5)] * 2])
+
+
+def test_bertini_1_answers_with_status_7_if_the_equations_depend_on_each_other(tmp_path):
+    said = "echo 'Bertini(TM) v1.6'; echo 'The system has no zero dimensional solutions based on its rank!'"
+    roots = ae.solve(
+        ["x + y - 1", "2*x + 2*y - 2"], backend=Bertini(executable=script(tmp_path, f"{said}; exit 7"))
+    )
+    assert (len(roots), roots.positive_dimensional, roots.version) == (0, True, "1.6")
+    with pytest.raises(ae.BackendError, match="status 7"):
+        ae.solve(CIRCLE, backend=Bertini(executable=script(tmp_path, "exit 7")))
 
 
 def test_double_roots(engine):

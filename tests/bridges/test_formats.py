@@ -1,11 +1,14 @@
 """Engines' input files, read and written."""
 
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from algestim import solve
 from algestim.roots.external.exchange import export
-from algestim_bridges import formats
+from algestim_bridges import bertini_input
 from algestim_bridges.errors import InputError
 from algestim_bridges.formats import read_input
 from tests.bridges.engines import polynomials
@@ -74,11 +77,58 @@ def test_plain_systems_are_left_alone(text):
         ("hom_variable_group x, y; function f; f = x - y;", "hom_variable_group"),
         ("variable_group x; function f; s = x) + (1; f = 2*s;", "brackets"),
         ("variable_group x; function f; x = 2; f = x;", "name x twice"),
+        ("variable_group x; function f; f = x; f = x - 1;", "defines f twice"),
+        ("variable_group x; function f; f = x^-2^3;", "Add brackets"),
+        ("CONFIG TrackType: 0; variable_group x;", "no END"),
+        ("input variable_group x; function f; f = x; end;", "in capitals"),
+        ("1\nx**2**3 - 2;", "power of a power"),
+        ("1\nx - 1/2^2;", "power of a number"),
+        ("1\nx*-2 - 1;", "a sign after"),
     ],
 )
 def test_broken_files(text, complaint):
     with pytest.raises(InputError, match=complaint):
         read_input(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "meant", "names"),
+    [
+        ("variable_group x; function f; f = -x^2^3 + 2*(x + 2^1^2)^2^2^1;", "-x^6 + 2*(x + 4)^4", "x"),
+        ("CONFIG END; variable_group x; function f; f = x; END; INPUT variable_group y; END;", "x", "x"),
+        (
+            "CONFIG\nEND\nINPUT variable_group end, input; function f; f = end - input; END",
+            "end - input",
+            "end input",
+        ),
+        (
+            "variable_group x_[1], x_[11]; function f[0]; f[0] = x_[11] - 2*x_[1];",
+            "x_[11] - 2*x_[1]",
+            "x_[1] x_[11]",
+        ),
+        ("1 3\n x#1*y[1,2] + -x.a**2 - y[1,2]^3;", "x#1*y[1,2] - x.a^2 - y[1,2]^3", "x#1 y[1,2] x.a"),
+    ],
+)
+def test_a_file_means_what_it_means_to_its_engine(text, meant, names):
+    equations, variables = read_input(text)
+    assert variables == names.split() and polynomials(equations, variables) == polynomials([meant], variables)
+
+
+def test_bertinis_constants():
+    found = solve(*read_input("variable_group pi; function f; constant c; c = 3^(1/2); f = pi - c*Pi;"))
+    assert found.points.tolist() == [[pytest.approx(5.441398092702653)]]
+    text = "variable_group x,y,z; function f,g,h; random a,b; random_real c; f = x-a; g = y-b; h = z-c;"
+    ((a, b, c),) = solve(*read_input(text)).points
+    assert a != b and a.imag and b.imag and c.real and not c.imag and read_input(text) == read_input(text)
+
+
+@pytest.mark.parametrize("number", ["1/3^400", "(1 + 7^300)/7^301", "3^400", "-2/3"])
+def test_bertini_gets_no_number_that_it_cannot_square(number):
+    text = export([f"x - {number}*y", "y - 1"], backend="bertini").text
+    assert max(map(len, re.findall(r"\d+", text))) < 154
+    assert solve(*read_input(text)).points == pytest.approx(
+        solve([f"x - {number}*y", "y - 1"]).points, 1e-15, 0
+    )
 
 
 @pytest.mark.parametrize("text", ["1\nx - 3i;", "{ x - 2.5I; }", "variable x; function f; f = x - 3I;"])
@@ -88,7 +138,7 @@ def test_a_number_does_not_run_into_the_imaginary_unit(text):
 
 
 def test_subfunctions_that_double_the_text_are_refused(monkeypatch):
-    monkeypatch.setattr(formats, "_MOST_CHARACTERS", 100_000)
+    monkeypatch.setattr(bertini_input, "_MOST_CHARACTERS", 100_000)
     steps = "".join(f"s{k + 1} = s{k}*s{k};" for k in range(99))
     with pytest.raises(InputError, match="subfunctions pass"):
         read_input(f"variable_group s0; function f; {steps} f = s99;")

@@ -88,7 +88,13 @@ def test_an_exported_file_solves_to_the_same_roots(engine):
         ("x = 1\nx = 2", -1, 0),
     ],
 )
-def test_count(text, dimension, degree):
-    need("macaulay2")
-    document = run("count - --json", stdin=text).json
-    assert (document["dimension"], document["degree"]) == (dimension, degree)
+@pytest.mark.parametrize("backend", ["native", "macaulay2"])
+def test_count(text, dimension, degree, backend):
+    document = run("count - --json --backend", need(backend), stdin=text).json
+    assert (document["dimension"], document["degree"]) == (dimension, degree) and document["evidence"]
+
+
+def test_count_the_degrees_of_a_model():
+    document = run("count - --ml-degree --json", stdin="b^2 = 4*a*c").json  # Hardy-Weinberg
+    assert document["ml_degree"] == 1 and "ed_degree" not in document
+    assert "distance degree is 4." in run("count - --ed-degree", stdin="x^2 + 4*y^2 = 4").out

@@ -57,7 +57,7 @@ class Radicals:
             ratio = power / known
             root = fmpq(ratio.p.root(self._order), ratio.q.root(self._order))
             if root**self._order == ratio:
-                return member * root
+                return constant(member * root)
         return None
 
     def _adjoin(self, power: fmpq) -> Expression | None:
@@ -81,7 +81,7 @@ class Radicals:
             return roots
         assert roots._source is not None or not len(roots)
         # The other roots of such an equation are turned by at least 2π/MAX_DEGREE.
-        kept = (np.abs(np.angle(roots.points[:, self._unknowns :])) < math.pi / MAX_DEGREE).all(axis=1)
+        kept = np.abs(np.angle(roots.points[:, self._unknowns :])).max(axis=1) < math.pi / MAX_DEGREE
         equations = ", ".join(f"{equation} = 0" for equation in self._equations.values())
         how = f"Roots of numbers were solved for with the unknowns, as the positive solutions of {equations}."
         source = _FirstUnknowns(roots._source, self._unknowns)  # type: ignore[arg-type]

@@ -43,7 +43,7 @@ def _approximately(template: Template, bound: RootBound | None, solve: ExactSolv
         return replace(roots, evidence=(*roots.evidence, Remark(how)))
     blurred = fates == Fate.BLURRED
     source = InexactSource(template, roots, drifts * (blurred[:, None] & template.has_floats))
-    kept, certified = ~np.isin(fates, list(_DROPPED)), roots.certified & ~blurred
+    kept, certified = blurred | (fates == Fate.FIRM), roots.certified & ~blurred
     points, radii = roots.points.copy(), roots.radii + 2 * drifts * blurred[:, None]
     for part in (points.real, points.imag):
         part[blurred[:, None] & (np.abs(part) <= drifts)] = 0
@@ -58,5 +58,5 @@ def _approximately(template: Template, bound: RootBound | None, solve: ExactSolv
         how += " The surplus equations hold to within that error, which is no proof."
     is_real = roots.is_real | (blurred & ~points.imag.any(axis=1))
     amended = replace(roots, points=points, radii=radii, certified=certified, is_real=is_real, paths=+paths)
-    keeps_bound = len(roots) > 0 and kept.all() and template.has_the_same_monomials
+    keeps_bound = len(roots) > 0 and bool(kept.all()) and template.has_the_same_monomials
     return restate(amended, source, kept, len(roots.variables), how, keeps_bound=keeps_bound)
