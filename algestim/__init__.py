@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from algestim.models import Covariance, Fit, Optimality, Outcome
     from algestim.reports.comparison import compare
     from algestim.roots.bounds import root_bounds
+    from algestim.roots.degrees.models import ed_degree, ml_degree
     from algestim.roots.external.engines import backends
     from algestim.roots.family import Family
     from algestim.roots.result import Completeness, Roots
@@ -50,7 +51,9 @@ __all__ = [
     "backends",
     "compare",
     "constraints",
+    "ed_degree",
     "efficient",
+    "ml_degree",
     "models",
     "moments",
     "parametric",
@@ -70,6 +73,8 @@ _HOMES = {
     "System": "algebra.system",
     "backends": "roots.external.engines",
     "compare": "reports.comparison",
+    "ed_degree": "roots.degrees.models",
+    "ml_degree": "roots.degrees.models",
     "root_bounds": "roots.bounds",
     "solve": "roots.solve",
 }

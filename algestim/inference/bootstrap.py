@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
 from algestim.inference.fit import Fit
-from algestim.inference.model import fit_models, whole_job, within
+from algestim.inference.model import fit_models, work_of
 from algestim.inference.summary import Summary, estimate_table, json_number
 from algestim.inference.wald import check_alpha
 from algestim.roots.options import Settings, SolverOptions
@@ -125,7 +125,7 @@ def run_bootstrap(fit: Fit, draws: int, alpha: float, options: SolverOptions) ->
     estimates = np.full((draws, len(params)), np.nan)
     modes = np.zeros(draws, np.int64)
     on_boundary, unsure = np.zeros((2, draws), bool)
-    with whole_job(options) as work:
+    with work_of(options) as work:
         for first in range(0, draws, _DRAWS_AT_ONCE):
             models = {}
             for draw in range(first, min(first + _DRAWS_AT_ONCE, draws)):
@@ -133,8 +133,8 @@ def run_bootstrap(fit: Fit, draws: int, alpha: float, options: SolverOptions) ->
                 # Data that the model refuses, such as a response with one value, have no estimate.
                 with contextlib.suppress(InputError):
                     models[draw] = fit.model.redraw(params, rng)
-            quiet: SolverOptions = {**within(work, options), "progress": False}
-            chosen = quiet if draws > _DRAWS_AT_ONCE else within(work, options)
+            quiet: SolverOptions = {**options, "progress": False}
+            chosen = quiet if draws > _DRAWS_AT_ONCE else options
             for draw, refit in zip(models, fit_models(models.values(), **chosen), strict=True):
                 if refit.has_estimate:
                     estimates[draw], modes[draw] = fit.model.aligned(refit.best.params, params), refit.modes

@@ -15,6 +15,7 @@ import numpy as np
 
 from algestim.data.arrays import Floats, parts
 from algestim.inference.fit import Fit, Fits
+from algestim.roots.degrees.degree import Degree
 from algestim.roots.options import Settings, SolverOptions
 from algestim.runtime.work import Work
 from algestim.search.candidates import Search
@@ -155,7 +156,7 @@ class Model(ABC):
         with work_of(options) as work:
             for model in models:
                 work.report("Fitting", len(searches), len(models))
-                searches.append(model.search(**within(work, options)))
+                searches.append(model.search(**options))
         return searches
 
     def concave_above(self) -> float:
@@ -182,22 +183,22 @@ class Model(ABC):
 
         return solve(self.equations(), **options)
 
-    def ml_degree(self, **options: Unpack[SolverOptions]) -> int:
-        """The number of complex critical points for generic data of this shape."""
-        return int(self.solve(**options).multiplicities.sum())
+    def ml_degree(self, **options: Unpack[SolverOptions]) -> Degree:
+        """The number of complex critical points for generic data of this shape: an int with `evidence`."""
+        return Degree.of_roots(self.solve(**options))
 
     def fit(self, **options: Unpack[SolverOptions]) -> Fit:
         """The global maximum likelihood estimate, with its evidence."""
-        with whole_job(options):
+        with work_of(options):
             return self.fit_class(self, self.search(**options), lasting(options))
 
     @classmethod
     def fit_many(cls, datasets: Iterable[Any], **options: Any) -> Fits:
-        """Fit each data set: a first argument of the constructor, whose others go among the `options`.
+        """Fit each data set: the constructor's `data`, or its first argument. The others go among `options`.
 
         `datasets` may also be a dict or a pandas GroupBy, whose keys then label the rows of `to_frame()`.
         """
-        accepted = list(inspect.signature(cls).parameters)[1:]
+        accepted = inspect.signature(cls).parameters
         settings = {name: options.pop(name) for name in accepted if name in options}
         return fit_each(datasets, lambda members: cls.build_many(members, settings), options)
 
@@ -205,6 +206,11 @@ class Model(ABC):
     def build_many(cls, datasets: Iterable[Any], settings: Mapping[str, Any]) -> Iterator[Self]:
         """A model for each data set. Override it where they can share work."""
         build: Any = cls
+        first, *others = inspect.signature(cls).parameters
+        if first in settings and "data" in others:
+            return (build(data=data, **settings) for data in datasets)
+        if first in settings:
+            raise InputError(f"Each data set is the argument {first!r}, so it cannot be an option too.")
         return (build(data, **settings) for data in datasets)
 
     def __repr__(self) -> str:
@@ -235,11 +241,11 @@ def fit_models(models: Iterable[Model], **options: Unpack[SolverOptions]) -> Fit
     for position, model in enumerate(models):
         batches[type(model), model.shape].append(position)
     searches: dict[int, Search] = {}
-    with whole_job(options) as work:
+    with work_of(options) as work:
         for (kind, _), positions in batches.items():
             batch = [models[position] for position in positions]
             if work.executor is None or kind.spreads_own_work:
-                found = kind.search_many(batch, **within(work, options))
+                found = kind.search_many(batch, **options)
             else:
                 found = _search_elsewhere(batch, work, options)
             searches.update(zip(positions, found, strict=True))

@@ -44,9 +44,15 @@ class Tree:
     def ceiling(self) -> Ceiling | None:
         if self._open is None:
             return None
-        basins = [peak.highest for peak in self.peaks.values() if peak.basin is not None]
-        bound = max(self.floor, self._closed_bound, self._upper.max(initial=-math.inf), *basins)
-        return Ceiling(float(bound), self.floor, self.cells, self.bounder.cell_name, bool(basins))
+        basins = [peak for peak in self.peaks.values() if peak.basin is not None]
+        bound = max(
+            self.floor,
+            self._closed_bound,
+            self._upper.max(initial=-math.inf),
+            *(peak.highest for peak in basins),
+        )
+        is_unique = len(basins) == 1 and basins[0].is_unique
+        return Ceiling(float(bound), self.floor, self.cells, self.bounder.cell_name, is_unique)
 
     def advance(self, nanoseconds: float, work: Work) -> None:
         """Go on until every cell is closed, or the tree has cost `nanoseconds` in all."""
@@ -148,4 +154,7 @@ def _beside(mode: Mode, points: Floats) -> NDArray[np.bool_]:
     """Whether each point is within a small share of a standard error of the mode."""
     change = points - mode.point
     held = np.abs(np.delete(change, mode.free, axis=1)).max(axis=1, initial=0)
-    return np.asarray((change[:, mode.free] ** 2 @ np.abs(mode.curvature.diagonal()) < 0.1) & (held < 1e-2))
+    with np.errstate(all="ignore"):
+        return np.asarray(
+            (change[:, mode.free] ** 2 @ np.abs(mode.curvature.diagonal()) < 0.1) & (held < 1e-2)
+        )

@@ -65,10 +65,11 @@ class Peak(NamedTuple):
 
     point: Floats
     lowest: float  # the log-likelihood at `point` is at least this
-    # Where a uniqueness test passed: the two corners of a box round `point` that holds a single maximum,
-    # and an upper bound on that maximum.
+    # Where a local test passed: a neighbourhood of `point`, in the bounder's own form, an upper bound on the
+    # log-likelihood in it, and whether it is proved to hold a single maximum.
     basin: Floats | None = None
     highest: float = np.inf
+    is_unique: bool = True
 
 
 class CellBounds(NamedTuple):

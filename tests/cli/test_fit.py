@@ -55,6 +55,12 @@ CASES = {
         models.Multinomial([41, 47, 12], GENOTYPES, ["t"])
     ),
     "low-rank-table ratings.csv --rank 2": lambda: models.LowRankTable(RATINGS, 2),
+    "mixed-lm growth.csv --formula 'height ~ week + (1 | tray/plant)' --ml": lambda: models.MixedLM(
+        "height ~ week + (1 | tray/plant)", pd.read_csv("growth.csv"), reml=False
+    ),
+    "meta-analysis studies.csv --effects effect --errors se --moderators dose": lambda: models.MetaAnalysis(
+        (studies := pd.read_csv("studies.csv")).effect, studies.se**2, studies.dose
+    ),
     "polychoric ratings.csv": lambda: models.Polychoric(RATINGS),
     "polychoric trial.csv --cross dose,cured": lambda: models.Polychoric(
         pd.crosstab(TRIAL.dose, TRIAL.cured)

@@ -14,9 +14,10 @@ from algestim.algebra.expression import Expression
 from algestim.algebra.polynomial import spell_count
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats
-from algestim.inference.model import Model, is_native, lasting, within, work_of
+from algestim.inference.model import Model, is_native, lasting, work_of
 from algestim.models.core.balls import ball_column, precise
 from algestim.models.core.units import Units
+from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import RootBound
 from algestim.roots.options import Settings
 from algestim.search.candidates import UNDECIDED, Bounds, Candidate, Search, coverage_by, enclose
@@ -182,16 +183,17 @@ class FamilyModel(Model):
             return self._in_user_units(self._solve_alone(options))
         return self._in_user_units(self.family(options).solve(self.statistics, **options))
 
-    def ml_degree(self, **options: Unpack[SolverOptions]) -> int:
-        return self.family(options).prepare(**options).degree
+    def ml_degree(self, **options: Unpack[SolverOptions]) -> Degree:
+        family = self.family(options).prepare(**options)
+        return Degree(family.degree, family.evidence)
 
     def search(self, **options: Unpack[SolverOptions]) -> Search:
         return self.search_many([self], **options)[0]
 
     @classmethod
     def search_many(cls, models: Sequence[Self], **options: Unpack[SolverOptions]) -> list[Search]:
-        with work_of(options) as work:
-            special = [model.search_special(within(work, options)) for model in models]
+        with work_of(options):
+            special = [model.search_special(options) for model in models]
             found: dict[int, Search] = {}
             places: dict[bool, list[int]] = {False: [], True: []}
             for place, model in enumerate(models):
@@ -200,14 +202,14 @@ class FamilyModel(Model):
                 if not is_native(options) or model.roots_pay(options, len(models)):
                     places[model.skips_endgame].append(place)
                 else:
-                    found[place] = model.search_real(within(work, options))
+                    found[place] = model.search_real(options)
             for alike in places.values():
-                searches = search_roots([models[place] for place in alike], within(work, options))
+                searches = search_roots([models[place] for place in alike], options)
                 for place, search in zip(alike, searches, strict=True):
-                    search = models[place].complete_roots(search, within(work, options))
-                    found[place] = models[place]._supported(search, within(work, options))
+                    search = models[place].complete_roots(search, options)
+                    found[place] = models[place]._supported(search, options)
             return [
-                search or model.complete(found[place], within(work, options))
+                search or model.complete(found[place], options)
                 for place, (model, search) in enumerate(zip(models, special, strict=True))
             ]
 
@@ -241,18 +243,18 @@ _CURVES = Optimality.UNKNOWN, "For these data, curves of critical points exist a
 
 def _solve_all(models: Sequence[FamilyModel], statistics: Floats, options: SolverOptions) -> _Solved:
     first = models[0]
-    with work_of(options) as work:
+    with work_of(options):
         if is_native(options) and not (
             first.has_one_unknown and (len(models) < _MANY or not statistics.size)
         ):
-            family = first.family(options).prepare(**within(work, options))
+            family = first.family(options).prepare(**options)
             if first.skips_endgame and not first.has_one_unknown:
                 options = {**options, "effort": _WITHOUT_ENDGAME * options.get("effort", 1.0)}
             if len(models) > 1:
-                return _from_batch(family.solve_many(statistics, **within(work, options)))
-            each = [family.solve(statistics[0], **within(work, options))]
+                return _from_batch(family.solve_many(statistics, **options))
+            each = [family.solve(statistics[0], **options)]
         else:
-            each = [model._solve_alone(within(work, options)) for model in models]
+            each = [model._solve_alone(options) for model in models]
     return _Solved(
         each,
         np.concatenate([roots.points for roots in each]),
