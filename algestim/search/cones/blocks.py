@@ -34,7 +34,9 @@ class Blocks:
     shared: int  # the columns of D
     matrices: Floats  # A, by block, parameter and entry
     reach: Floats  # by block and parameter: at least the size of each entry of A
-    accuracy: float  # the entries of A are exact to this share of `reach`
+    # If V_b = I + R·G·R' and `reach` is |R|², the relative error of R. Then points must have R·G⁻·R' ⪯ I for
+    # the negative part G⁻ of G.
+    accuracy: float
     # By block: how often it occurs, its sets of data, and where its `numbers` and `columns` start.
     layout: Integers
     numbers: Floats  # by block, set of data, column and row

@@ -1,177 +1,168 @@
-"""Cells for variance components: boxes that may reach to infinity, bent to fit a 2×2 covariance matrix.
+"""Cells for variances: boxes that may reach to infinity.
 
-The parameters are θ₀ = 1 and variances, or θ₀ and the entries g₁₁, g₂₂, g₁₂ of one positive semidefinite
-matrix G. Units are such that a variance of 1 is about where it starts to matter.
+The parameters are θ₀ = 1 and the variances. Units are such that a variance of 1 is about where it starts to
+matter: its matrix is at most `LARGEST_EFFECT` times that of θ₀.
 
 Both L and −Q rise with each variance. So a box with an infinite side is bounded by L on its finite face and
 by Q at the limit, and no part of the region is cut off.
-
-If g₁₁ ≥ g₂₂, then G = a·uu' + b·ee' with u = (1, t), e = (0, 1), |t| ≤ 1 and 0 ≤ b ≤ a; a mirror image covers
-the rest. With u taken at the middle of a box in (a, b, t), and t = middle + δ,
-
-    G = a·uu' + (b + a·δ²)·ee' + a·δ·(ue' + eu').
-
-These coefficients are the cell's linear coordinates. Its vertices lie outside the cone only to second order.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cache
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
+from algestim.search.cones.basin import peak_at
 from algestim.search.cones.deviance import PROBE, Deviance
 from algestim.search.evidence import proof_gap
 from algestim.search.objective import Bounder, CellBounds, Peak
 
 MOST_AXES = 3
+LARGEST_EFFECT = 2.01
 _FARTHEST = 1e30
-_ROUND_NANOSECONDS = 2e5
-# A cell is a row of its lower corner, its upper corner, the pieces to cut each axis into, and its mirror.
+_GROWTH = np.log(6)  # of 1 + variance, in each piece that is cut from an infinite side
+_FINEST_CUT = 32
+
+Flags = NDArray[np.bool_]
 
 
-@dataclass(frozen=True, eq=False)
 class Boxes(Bounder):
-    """`theta` takes an objective's points (rows) to parameters (columns), and `points` takes them back."""
+    """A cell is its lower corner, its upper corner, and for each axis how much it needs cutting, from 0 to 1.
 
-    deviance: Deviance
-    axes: int
-    is_matrix: bool
-    span: float  # about how far the modes can lie, as log(1 + variance)
-    theta: Callable[[Floats], Floats]
-    points: Callable[[Floats], Floats]
+    `theta` takes an objective's points (rows) to parameters (columns), and `points` takes them back. `span`
+    is about how far the modes can lie, as log(1 + variance). The methods hold cells as columns.
+    """
 
     cell_name = "cones"
-    round_cost = _ROUND_NANOSECONDS
+    round_cost = 2e5
 
-    @property
-    def cost(self) -> float:  # type: ignore[override]
-        return (1 + 2 * self.axes + 2**self.axes) * (self.deviance.blocks.cost + 30)
+    def __init__(
+        self,
+        deviance: Deviance,
+        axes: int,
+        span: float,
+        theta: Callable[[Floats], Floats],
+        points: Callable[[Floats], Floats],
+    ) -> None:
+        self.deviance, self.axes, self.span, self.theta, self.points = deviance, axes, span, theta, points
+        self.cost = (1 + 2 * axes + 2**axes) * (deviance.blocks.cost + 30)
 
-    @property
-    def _finest_cut(self) -> int:
-        """Cheap cells are cut into many, to save rounds."""
-        pieces = (_ROUND_NANOSECONDS / 8 / self.cost) ** (1 / self.axes)
-        return int(2 ** np.clip(np.floor(np.log2(pieces)), 1, 5))
-
-    def peak(self, point: Floats) -> Peak:
-        return Peak(point, self.deviance.lowest(self.theta(point[None])[:, 0]))
+    def _cut(self, cells: int) -> int:
+        """How many pieces an axis is worth. Cheap cells are cut into many, to save rounds."""
+        return int(min(max((1.5 * self.round_cost / self.cost / cells) ** (1 / self.axes), 2), _FINEST_CUT))
 
     def cover(self, floor: float) -> Floats:
-        edges = [*np.expm1(np.linspace(0, self.span, 2 * self._finest_cut + 1)).tolist(), np.inf]
-        sides = [np.array([edges[:-1], edges[1:]])] * self.axes
-        if self.is_matrix:
-            sides[2] = np.array([[-1, -0.5, 0, 0.5], [-0.5, 0, 0.5, 1]])
-        places = np.indices([side.shape[1] for side in sides] + [1 + self.is_matrix]).reshape(
-            self.axes + 1, -1
-        )
-        corners = np.array([side[:, place] for side, place in zip(sides, places, strict=False)])
-        return _trimmed(self._cells(corners[:, 0], corners[:, 1], places[-1]), self.is_matrix)
+        count = max(self._cut(1), 4)
+        return grid([[*np.expm1(np.arange(count + 1) * (self.span / count)).tolist(), np.inf]] * self.axes).T
 
-    def _cells(self, low: Floats, high: Floats, mirror: Floats) -> Floats:
-        return np.concatenate([low, high, np.ones_like(low), mirror[None]]).T
+    def peak(self, point: Floats) -> Peak:
+        """`basin` takes θ to the step from the mode, in units of the basin's radius."""
+        theta = self.theta(point[None])[:, 0]
+        # V is at least Σₖ lengthₖ·Vₖ, so steps of these lengths together change it by at most V.
+        lengths = theta[1:] + 1 / (LARGEST_EFFECT * self.axes)
+        return self._peak(point, theta, theta[1:], np.eye(self.axes), lengths, theta[1:] == 0)
+
+    def _peak(
+        self, point: Floats, theta: Floats, centre: Floats, frame: Floats, lengths: Floats, on_edge: Flags
+    ) -> Peak:
+        """`centre` and `lengths` are along the columns of `frame`."""
+        axes = np.concatenate([np.zeros((1, self.axes)), frame * lengths])
+        peak, radius = peak_at(self.deviance, point, theta, np.append(1, frame @ centre), axes, on_edge)
+        if not radius:
+            return peak
+        steps = np.concatenate([-centre[:, None], np.linalg.inv(frame)], axis=1)
+        return peak._replace(basin=steps / (0.9999 * radius * lengths[:, None]))
+
+    def _radii(self, steps: Floats) -> Floats:
+        return np.asarray(np.abs(steps).max(axis=0))
+
+    def _place(self, columns: Floats, middle: Floats, half: Floats) -> tuple[Floats, Floats]:
+        """θ at the centre, the probes and the vertices; and each vertex as multiples of the steps."""
+        pattern = cube(self.axes)
+        theta = np.ones((self.axes + 1, pattern.shape[1], columns.shape[1]))
+        theta[1:] = middle[:, None] + pattern * half[:, None]
+        return theta, pattern[:, 1 + 2 * self.axes :]
+
+    def _take_limits(self, theta: Floats, is_open: Flags) -> None:
+        theta[1:] += np.where(is_open, np.inf, 0.0)[:, None]
 
     def bound(self, cells: Floats, floor: float, peaks: Sequence[Peak]) -> CellBounds:
-        axes, columns = self.axes, np.ascontiguousarray(cells.T)
-        low, high, mirror = columns[:axes], columns[axes : 2 * axes], columns[-1] > 0
+        axes, inner, columns = self.axes, 1 + 2 * self.axes, np.array(cells.T, order="C")
+        low, high = columns[:axes], columns[axes : 2 * axes]
         is_open = high == np.inf
-        top = np.where(is_open, low, high)
-        middle, half = (low + top) / 2, (top - low) / 2
-        signs, probes = _pattern(axes)
-        offsets, centre = signs * half[:, None], middle.copy()
-        if self.is_matrix:
-            first = middle[0] + offsets[0]
-            offsets[1] += (signs[1] > 0) * first * half[2] ** 2
-            offsets[2] *= first
-            centre[2] = 0
-        steps = np.abs(offsets).max(axis=1)
-        points = centre[:, None] + np.concatenate([probes * steps[:, None], offsets], axis=1)
-        theta = self._theta(points, middle[-1], mirror)
-        centres, inner = self.points(theta[:, 0]), probes.shape[1]
-        if self.is_matrix:
-            theta[1, :inner, is_open.any(axis=0)] = np.inf
-        else:
-            theta[1:, :inner] += np.where(is_open, np.inf, 0.0)[:, None]
+        half = np.where(is_open, 0.0, (high - low) / 2)
+        theta, shares = self._place(columns, low + half, half)
+        centres, is_closed = self.points(theta[:, 0]), ~is_open.any(axis=0)
+        self._take_limits(theta[:, :inner], is_open)
 
         parts = self.deviance.evaluate(theta)
         tangent = self.deviance.tangent(parts[:, :inner])
         ahead, behind = tangent.gains[:axes], tangent.gains[axes:]
-        shares = offsets / np.maximum(steps, 1e-300)[:, None]
         rise = (shares * np.where(shares > 0, ahead[:, None], -behind[:, None])).sum(axis=0)
         upper = self.deviance.highest(parts[:, inner:], tangent.start + rise)
+        losses = np.fmax(-(ahead + behind) * tangent.unit - 2.5 * tangent.rounding, 0)
+        # Across an infinite side, the loss is usually in L.
+        losses *= is_closed | (losses > 0.1 * (upper - floor))
+        needs = np.sqrt(losses / np.maximum(losses.max(axis=0), 1e-300))
+        columns[2 * axes : 3 * axes] = np.where(upper == np.inf, 1 + high > 2 * (1 + low), needs)
+        columns[2 * axes : 3 * axes][is_open] = low[is_open] < _FARTHEST
+        # Where the tangent loses nothing, either the cell holds a better point or rounding keeps it open.
+        is_flat = ~columns[2 * axes : 3 * axes].any(axis=0) & (upper < np.inf)
+        is_rounding = 3 * axes * tangent.rounding > np.maximum(upper - floor - proof_gap(floor), 0)
+        columns[2 * axes : 3 * axes] += is_flat & ~is_rounding & (half > 1e-9 * np.abs(low))
+        self._amend(columns, upper, floor)
 
-        heights = np.where(is_open.any(axis=0), np.nan, tangent.heights)
-        losses = np.where(is_open, 0.0, -(ahead + behind) * tangent.unit)
-        pieces = self._pieces(low, high, losses, upper == np.inf)
-        # Cutting is of no use once rounding, which it cannot lessen, is all that keeps a cell open.
-        rounding = axes * tangent.rounding
-        is_stuck = (losses.sum(axis=0) < 2.2 * rounding) & (heights + rounding > floor + proof_gap(floor))
-        columns[2 * axes : 3 * axes] = np.where(is_stuck & (heights < floor + rounding), 1, pieces)
-        return CellBounds(columns.T, upper, centres, heights)
+        for basin in (peak.basin for peak in peaks if peak.basin is not None):
+            steps = basin @ theta[:, inner:].reshape(axes + 1, -1)
+            upper[is_closed & (self._radii(steps).reshape(2**axes, -1).max(axis=0) < 1)] = -np.inf
+        return CellBounds(columns.T, upper, centres, np.where(is_closed, tangent.heights, np.nan))
 
-    def _theta(self, points: Floats, slope: Floats, mirror: Floats) -> Floats:
-        theta = np.ones((self.axes + 1, *points.shape[1:]))
-        theta[1:] = points
-        if self.is_matrix:
-            first, rest, turn = points
-            theta[3] = first * slope + turn
-            second = (theta[3] + turn) * slope + rest
-            theta[1], theta[2] = np.where(mirror, second, first), np.where(mirror, first, second)
-        return theta
-
-    def _pieces(self, low: Floats, high: Floats, losses: Floats, failed: Floats) -> Floats:
-        """Cut each axis by how much the tangent loses along it, which falls with the square of the width."""
-        finest = self._finest_cut
-        wanted = finest * np.sqrt(np.fmax(losses, 0) / np.fmax(losses.max(axis=0), 1e-300))
-        is_wide = 1 + high > 2 * (1 + low)
-        pieces = np.where(failed, 1 + is_wide, 2 ** np.rint(np.log2(np.fmax(wanted, 1))))
-        pieces = np.where(high == np.inf, 1 + (low < _FARTHEST), pieces)
-        if self.is_matrix:
-            # The vertices stick out of the cone by a·δ², which must stay small beside 1 + b.
-            excess = np.where(high[0] == np.inf, low[0], high[0]) * (high[2] - low[2]) ** 2 / (4 + 4 * low[1])
-            pieces[2] = np.maximum(np.where(failed, 1, pieces[2]), 1 + (excess > 0.2))
-            pieces[0] = np.where((high[0] == np.inf) & (excess > 0.5), 1, pieces[0])
-        # Where the tangent loses nothing the cell has a better point, which smaller cells will find.
-        return np.where((pieces == 1).all(axis=0) & ~failed & (high - low > 1e-9 * high), 2, pieces)
+    def _amend(self, columns: Floats, upper: Floats, floor: float) -> None:
+        """Change bounds and needs in place."""
 
     def split(self, cells: Floats) -> Floats | None:
-        axes = self.axes
-        counts = cells[:, 2 * axes : 3 * axes].astype(np.int64)
-        children = counts.prod(axis=1)
+        axes, columns = self.axes, cells.T
+        needs, is_open = columns[2 * axes : 3 * axes], columns[axes : 2 * axes] == np.inf
+        counts = np.maximum(np.rint(needs * self._cut(len(cells))), 1).astype(np.int64)
+        counts[is_open] = np.minimum(counts[is_open], 4)
+        children = counts.prod(axis=0)
         if children.min() == 1:
             return None
-        parents = np.repeat(np.arange(len(cells)), children)
-        columns, counts = np.ascontiguousarray(cells.T)[:, parents], counts.T[:, parents]
-        rank = np.arange(len(parents)) - (np.cumsum(children) - children)[parents]
+        columns, counts = np.repeat(columns, children, axis=1), np.repeat(counts, children, axis=1)
+        rank = np.arange(columns.shape[1]) - np.repeat(np.cumsum(children) - children, children)
         place = rank // (np.cumprod(counts, axis=0) // counts) % counts
-        low, high = columns[:axes], columns[axes : 2 * axes]
         # Neighbours compute their common side by one formula from the same numbers, so no gap opens.
         shares = np.array([place, place + 1]) / counts
-        with np.errstate(all="ignore"):
-            growth = np.where(high == np.inf, 2 * np.log(4), np.log1p((high - low) / (1 + low)))
-            sides = np.minimum(low + (1 + low) * np.expm1(shares * growth), high)
-        if self.is_matrix:
-            sides[:, 2] = low[2] + shares[:, 2] * (high[2] - low[2])
+        low, high = columns[:axes], columns[axes : 2 * axes]
+        sides = np.minimum(self._between(low, high, shares, counts), high)
         columns[: 2 * axes] = np.where(shares == 1, high, sides).reshape(2 * axes, -1)
-        return _trimmed(columns.T, self.is_matrix)
+        return self._trimmed(columns).T
+
+    def _between(self, low: Floats, high: Floats, shares: Floats, counts: NDArray[np.int64]) -> Floats:
+        """Even steps in log(1 + variance)."""
+        growth = np.where(high == np.inf, counts * _GROWTH, np.log1p((high - low) / (1 + np.abs(low))))
+        return np.asarray(low + (1 + low) * np.expm1(shares * growth))
+
+    def _trimmed(self, columns: Floats) -> Floats:
+        return columns
 
 
-def _trimmed(cells: Floats, is_matrix: bool) -> Floats:
-    """Without what the mirror image covers: g₂₂ > g₁₁, which is b > a·(1 − t²)."""
-    if not is_matrix:
-        return cells
-    least_slope = np.minimum(np.abs(cells[:, 2]), np.abs(cells[:, 5]))  # no cell has t of both signs
-    cells[:, 4] = np.minimum(cells[:, 4], cells[:, 3] * (1 + 1e-9 - least_slope**2))
-    return cells[cells[:, 1] <= cells[:, 4]]
+def grid(edges: list[list[float]]) -> Floats:
+    """The cells between these edges along each axis, as columns."""
+    places = np.indices([len(each) - 1 for each in edges]).reshape(len(edges), -1)
+    columns = np.zeros((3, *places.shape))
+    for axis, each in enumerate(map(np.array, edges)):
+        columns[0, axis], columns[1, axis] = each[places[axis]], each[places[axis] + 1]
+    return columns.reshape(-1, places.shape[1])
 
 
 @cache
-def _pattern(axes: int) -> tuple[Floats, Floats]:
-    """The vertices of a cube, and its centre with the probes of each axis: first ahead, then behind."""
-    signs = np.array(list(product((-1.0, 1.0), repeat=axes))).T
-    probes = np.hstack([np.zeros((axes, 1)), -PROBE * np.eye(axes), PROBE * np.eye(axes)])
-    return signs[..., None], probes[..., None]
+def cube(axes: int) -> Floats:
+    """The centre, the probes for the steps ahead and for those behind, and the vertices."""
+    vertices = np.array(list(product((-1.0, 1.0), repeat=axes))).T
+    return np.hstack([np.zeros((axes, 1)), -PROBE * np.eye(axes), PROBE * np.eye(axes), vertices])[..., None]

@@ -57,11 +57,15 @@ class Deviance:
         misfit = self.freedom * np.log(parts[SQUARES]) if self.freedom else parts[SQUARES]
         return np.asarray(-0.5 * (parts[LOG_DET] + misfit + sum(self.constants)))
 
-    def lowest(self, point: Floats) -> float:
-        """The log-likelihood at a point is at least this."""
-        log_det, log_det_error, squares, error = self.evaluate(point[:, None])
-        value, rounding = self._rounded(log_det + log_det_error, self._convex(squares, error)[1])
-        return float(np.fmax(value - rounding, -math.inf)[0])
+    def lowest(self, parts: Floats) -> float:
+        """The log-likelihood at one point is at least this."""
+        value, rounding = self._rounded(parts[0] + parts[1], self._convex(*parts[SQUARES:])[1])
+        return float(np.fmax(value - rounding, -math.inf))
+
+    def highest_given(self, parts: Floats) -> Floats:
+        """The log-likelihood is at most this wherever L and Q are at least what `parts` encloses."""
+        value, rounding = self._rounded(parts[0] - parts[1], self._convex(*parts[SQUARES:])[0])
+        return np.asarray(np.fmin(value + rounding, math.inf))
 
     def tangent(self, parts: Floats) -> Tangent:
         """`parts` is evaluated at the centre of each cell, and then at the probe of each step."""

@@ -74,8 +74,8 @@ def sweep(
     total = front + room(widest)
     solved = total + room(shared)
     entries, sums = size * (size + 1) // 2, total + _TRIANGLE * shared
-    # The parameters are off by up to four roundings, and V sums `linear` products.
-    leaf_rounding = 2 * accuracy + EPSILON * (linear + size + 10)
+    # The parameters and the matrices are off by up to eight roundings each, and V sums `linear` products.
+    leaf_rounding = EPSILON * (linear + size + 16)
     for chunk in range(chunks):
         # A block of infinite variance adds nothing to D'V⁻¹D.
         is_finite, has_limit = splat(1.0), splat(0.0)
@@ -97,7 +97,7 @@ def sweep(
             gram = front + _TRIANGLE * width
             for row in range(gram, front + room(width)):
                 write(work, row, 0.0)
-            share, stretch, terms = splat(0.0), splat(1.0), 4
+            condition, stretch, terms, copies = splat(0.0), splat(1.0), 4, 0
             for b in range(fronts[f, FIRST_BLOCK], fronts[f + 1, FIRST_BLOCK]):
                 magnitude = splat(0.0)
                 for k in range(linear):
@@ -108,9 +108,11 @@ def sweep(
                         value = value + read(work, _THETA + k) * matrices[b, k, entry]
                     write(work, block + _TRIANGLE * size + entry, value)
                 inverse_norm = _factor_block(work, block, size, layout[b, COPIES], is_finite)
-                rho = inverse_norm * magnitude * leaf_rounding
-                share, stretch = larger(share, rho), larger(stretch, inverse_norm)
-                doubt = doubt + rho * (1.0 + rho * size) * layout[b, COPIES]
+                condition, stretch = (
+                    larger(condition, inverse_norm * magnitude),
+                    larger(stretch, inverse_norm),
+                )
+                copies += layout[b, COPIES]
                 first = layout[b, FIRST_COLUMN]
                 touched = layout[b + 1, FIRST_COLUMN] - first
                 for replicate in range(layout[b, REPLICATES]):
@@ -118,6 +120,10 @@ def sweep(
                     _add_whitened(work, block, size, solved, gram, numbers, start, columns, first, touched)
                 terms += layout[b, REPLICATES] * size
 
+            # An error δ in R changes V by δ·G·R' and its transpose, and R·|G|·R' is at most V + 2I.
+            turned = 4.0 * accuracy * _root(condition * (1.0 + 2.0 * stretch))
+            share = condition * leaf_rounding + turned
+            doubt = doubt + (share * (1.0 + share * size) + turned * (size - 1)) * copies
             # The blocks' errors are relative to what they added to the diagonal.
             for a in range(width):
                 write(work, front + a, read(work, gram + a * (a + 3) // 2) * (4.0 * share + EPSILON * terms))

@@ -18,6 +18,7 @@ from algestim.models.regression.mixed.variances import Variances
 from algestim.search.cones.boxes import MOST_AXES, Boxes
 from algestim.search.cones.deviance import Deviance
 from algestim.search.cones.elimination import LOG_DET, RESULTS, SQUARES, SQUARES_ERROR
+from algestim.search.cones.sectors import Sectors
 from algestim.search.objective import Derivatives, Objective
 
 _STEP = 2.0**-9  # the gradient's error is about its fourth power, and the curvature's its square
@@ -67,8 +68,9 @@ class Profiled(Objective):
         variances = self.variances
         if variances.count > MOST_AXES:
             return None
-        is_matrix = not variances.are_scalar
-        return Boxes(self.deviance, variances.count, is_matrix, self.span, variances.theta, variances.points)
+        if variances.are_scalar:
+            return Boxes(self.deviance, variances.count, self.span, variances.theta, variances.points)
+        return Sectors(self.deviance, self.span, variances.theta, variances.points)
 
     def evaluate(self, points: Floats, products: bool = False) -> Floats:
         """The result of the elimination; NaN far away, where rounding could pass for a mode."""

@@ -151,13 +151,13 @@ class Structure:
             first_mixes = _starts(np.bincount(owner, minlength=len(own)))
         table = np.column_stack([first_blocks, fronts.starts, entry_starts, first_mixes])
         matrices, reach = self._matrices(factors)
-        # A triangle is off by twice `accuracy` once its span is turned back, and enters its block twice.
+        # A triangle is off by twice `accuracy` once its span is turned back.
         return Blocks(
             size,
             shared,
             matrices,
             reach,
-            4 * accuracy,
+            2 * accuracy,
             layout,
             numbers,
             columns,
