@@ -19,9 +19,9 @@ from algestim.efficient.iteration import Iteration, approximation_order
 from algestim.efficient.rational import numeric
 from algestim.efficient.selection import Status
 from algestim.efficient.submodel import Submodel
-from algestim.inference.model import within, work_of
 from algestim.models.estimating.solving import Solver
 from algestim.roots.evidence import RootBound
+from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,10 +33,10 @@ _SCALE_BITS = 6
 _BATCH_ENTRIES = 2**22  # of the largest array made for a batch of points
 
 
-def batches(model: Submodel, rows: Array) -> list[Array]:
+def batches(model: Submodel, rows: Array) -> Iterator[Array]:
     """Row numbers in pieces small enough for the geometry's arrays."""
     size = max(_BATCH_ENTRIES // max(len(model.data) ** 3, 512), 1)
-    return [rows[first : first + size] for first in range(0, len(rows), size)]
+    return checked(rows[first : first + size] for first in range(0, len(rows), size))
 
 
 @dataclass
@@ -122,7 +122,7 @@ class Library:
                 result[alike] = selection.beaten(shared, data[alike], loglik[alike])
                 continue
             # The domain is too thin to be hit at random, so each point is its own anchor.
-            for row in alike[:, None]:
+            for row in checked(alike[:, None]):
                 own = selection.edge_probes(self.model, points[row])
                 result[row] = selection.beaten(own, data[row], loglik[row])
         return result
@@ -173,10 +173,9 @@ class RootEstimator:
             for piece in batches(model, np.flatnonzero(draft.status == Status.NO_ADMISSIBLE_ROOT)):
                 failing = model.block_quality(data[piece], self.recipe.coordinates) < RANK_TOLERANCE**0.5
                 draft.status[piece[failing]] = Status.FAILING_COORDINATES
-        clock = work_of(options)
         for equations, rows in self._groups(data, np.flatnonzero(draft.status == Status.NO_ADMISSIBLE_ROOT)):
             values = equations.parameters(data[rows], sizes[rows])
-            real = equations.solver.real_roots(values, within(clock, options))
+            real = equations.solver.real_roots(values, options)
             inside = np.zeros(len(real.points), bool)
             for piece in batches(model, np.arange(len(inside))):
                 inside[piece] = model.contains(real.points[piece, :width], real.radii[piece, :width])

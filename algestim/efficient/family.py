@@ -24,6 +24,7 @@ from algestim.efficient.rational import symbolic
 from algestim.efficient.selection import Status
 from algestim.efficient.submodel import Submodel
 from algestim.efficient.tensors import Tensors, read_rows
+from algestim.inference.model import work_of
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -165,9 +166,16 @@ class CurvedFamily(Tensors):
             recipe = read_recipe(model, method, self.usual_form, form, perturbation, c, mean_zero)
             recipe = recipe.in_coordinates(self._coordinates(coordinates))
             estimator = RootEstimator(self._library, recipe, may_pivot=coordinates is None)
-        results = estimation.run(
-            estimator, data, sizes, self.title, bias_correct=bias_correct, on_model=on_model, options=options
-        )
+        with work_of(options):
+            results = estimation.run(
+                estimator,
+                data,
+                sizes,
+                self.title,
+                bias_correct=bias_correct,
+                on_model=on_model,
+                options=options,
+            )
         if not several:
             return results[0]
         for cause, count in Counter(results.status).items():

@@ -11,6 +11,7 @@ from algestim.algebra.system import System
 from algestim.efficient.geometry import contract
 from algestim.efficient.rational import composed, derivative, inverse, numeric, symbolic
 from algestim.efficient.submodel import Submodel
+from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError
 
 APPROXIMATIONS = ("newton", "scoring", "taylor", "continued-fraction", "laguerre")
@@ -79,7 +80,7 @@ class Iteration:
         points = np.zeros((len(starts), len(self._system.variables)))
         points[:, : starts.shape[1]] = starts
         with np.errstate(all="ignore"):
-            for _ in range(steps):
+            for _ in checked(range(steps)):
                 parts = [part(np.hstack([points, parameters])) for part in self._compiled[method]]
                 points += self._numeric_step(method, parts)
         return points[:, : starts.shape[1]]

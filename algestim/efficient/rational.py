@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -14,6 +14,31 @@ from algestim.algebra.evaluation import Array, Formulas, inverses
 from algestim.algebra.expression import Expression, constant
 from algestim.algebra.polynomial import from_flint, ring, to_flint
 from algestim.algebra.rationals import rational
+from algestim.runtime.child import stoppable
+from algestim.runtime.deadline import check
+
+Pair = tuple[fmpq_mpoly, fmpq_mpoly]  # a numerator and a denominator
+
+_LONG = 5000  # terms
+
+
+def _lowest_terms(above: fmpq_mpoly, below: fmpq_mpoly) -> Pair:
+    if below.is_one():
+        return above, below
+    common = above.gcd(below) * below.leading_coefficient()
+    return above / common, below / common
+
+
+def _sum(a: fmpq_mpoly, b: fmpq_mpoly, c: fmpq_mpoly, d: fmpq_mpoly) -> Pair:
+    """a/b + c/d."""
+    common = b.gcd(d)
+    return _lowest_terms(a * (d / common) + c * (b / common), b * (d / common))
+
+
+def _product(a: fmpq_mpoly, b: fmpq_mpoly, c: fmpq_mpoly, d: fmpq_mpoly) -> Pair:
+    """a/b · c/d."""
+    left, right = a.gcd(d), c.gcd(b)
+    return (a / left) * (c / right), (b / right) * (d / left)
 
 
 class Field:
@@ -56,10 +81,13 @@ class Rational:
         return Field.read, (self.field, self.expression())  # flint's polynomials cannot be pickled
 
     def _cancelled(self, above: fmpq_mpoly, below: fmpq_mpoly) -> Rational:
-        if below.is_one():
-            return Rational(self.field, above, below)
-        common = above.gcd(below) * below.leading_coefficient()
-        return Rational(self.field, above / common, below / common)
+        return self._made_by(_lowest_terms, above, below)
+
+    def _made_by(self, step: Callable[..., Pair], *parts: fmpq_mpoly) -> Rational:
+        """Long polynomials go to a process that a time limit can stop."""
+        check()
+        is_long = sum(map(len, parts)) > _LONG
+        return Rational(self.field, *(stoppable(step, *parts, heavy=True) if is_long else step(*parts)))
 
     def __add__(self, other: Any) -> Rational:
         if isinstance(other, np.ndarray):
@@ -67,9 +95,7 @@ class Rational:
         addend = self.field.number(other)
         if not addend or not self:
             return self or addend
-        common = self.below.gcd(addend.below)
-        mine, theirs = self.below / common, addend.below / common
-        return self._cancelled(self.above * theirs + addend.above * mine, self.below * theirs)
+        return self._made_by(_sum, self.above, self.below, addend.above, addend.below)
 
     def __mul__(self, other: Any) -> Rational:
         if isinstance(other, np.ndarray):
@@ -77,9 +103,7 @@ class Rational:
         factor = self.field.number(other)
         if not factor or not self:
             return factor if self else self
-        left, right = self.above.gcd(factor.below), factor.above.gcd(self.below)
-        above = (self.above / left) * (factor.above / right)
-        return Rational(self.field, above, (self.below / right) * (factor.below / left))
+        return self._made_by(_product, self.above, self.below, factor.above, factor.below)
 
     __radd__, __rmul__ = __add__, __mul__
 

@@ -27,6 +27,7 @@ from algestim.moments.features import exact_matrix
 from algestim.moments.moment_map import MomentMap
 from algestim.moments.result import MomentFit
 from algestim.roots.options import SolverOptions
+from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -132,7 +133,7 @@ class ExponentialFamily(MomentMap):
     def _ascend(self, means: Array) -> Array:
         """The maximum of the concave θ·x - ψ(θ), as one row; no row if there is none in the domain."""
         point = self._inside
-        for _ in range(_NEWTON_STEPS):
+        for _ in checked(range(_NEWTON_STEPS)):
             fitted, inverse = self._moments_at.at(point), inverses(self._slopes_at.at(point))
             step = inverse @ (means - fitted)
             # On the way to infinity the residual drowns in rounding, which must not pass for convergence.

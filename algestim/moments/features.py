@@ -20,6 +20,7 @@ from algestim.algebra.reading import natural_order, read_expression
 from algestim.data.arrays import centered, distinct, table, vector
 from algestim.data.labels import is_frame, match_rows
 from algestim.data.mistakes import check_observations
+from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError
 
 _NOT_POLYNOMIAL = (Function.INVERSE, Function.LOG, Function.EXP)
@@ -88,7 +89,9 @@ class Features:
         for place, feature in enumerate(self.expressions):
             if feature.names.intersection(moved) and self._is_expandable(feature):
                 own = dict(to_flint(feature.substitute(moved), self._columns)[0].terms())
-                terms |= {p: (offsets ** np.array(p, int)).prod(axis=1) for p in own if p not in terms}
+                terms |= {
+                    p: (offsets ** np.array(p, int)).prod(axis=1) for p in checked(own) if p not in terms
+                }
             else:
                 own, terms[place] = {place: 1}, values[:, place]
             weights.append(own)

@@ -18,7 +18,7 @@ from algestim.algebra.rationals import rational, to_float
 from algestim.algebra.system import System
 from algestim.data.arrays import numbers, parts, vector
 from algestim.data.labels import is_pandas, match_rows
-from algestim.inference.model import within, work_of
+from algestim.inference.model import work_of
 from algestim.moments.mixture_fit import MixtureFit, log_density
 from algestim.moments.mixture_system import (
     Standardised,
@@ -31,6 +31,7 @@ from algestim.moments.mixture_system import (
     unpack,
 )
 from algestim.moments.result import Ranking
+from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -110,7 +111,7 @@ class GaussianMixture:
         # A power of two divides exactly.
         scale = 2.0 ** math.frexp(abs(values - centre).max())[1]
         scaled, term, moments = (values - centre) / scale, share, [1.0]
-        for _ in range(2 * self._order):
+        for _ in checked(range(2 * self._order)):
             term = term * scaled
             moments.append(term.sum())
         return centre, scale, np.array(moments)
@@ -136,18 +137,21 @@ class GaussianMixture:
 
     def solve(self, **options: Unpack[SolverOptions]) -> Roots:
         """All complex solutions in every labelling, in standardised unknowns: see `Standardised`."""
-        return solver(self.components).roots(self._standard.hermite, options)
+        with work_of(options):
+            return solver(self.components).roots(self._standard.hermite, options)
 
     def fit(self, **options: Unpack[SolverOptions]) -> MixtureFit:
-        clock = work_of(options)
-        if self._sample is None and self.components == 3 and self._fewer_suffice(options):
-            none = np.empty((0, len(self.names)))
-            failure = "Fewer than 3 normals have these moments, so 3 are not identified. Use components=2."
-            return replace(self._result(none, none, None), failure=failure)
-        roots = self.solve(**within(clock, options))
-        return self._result(
-            roots.points[roots.is_real].real, roots.radii[roots.is_real], partial(copy.copy, roots)
-        )
+        with work_of(options):
+            if self._sample is None and self.components == 3 and self._fewer_suffice(options):
+                none = np.empty((0, len(self.names)))
+                failure = (
+                    "Fewer than 3 normals have these moments, so 3 are not identified. Use components=2."
+                )
+                return replace(self._result(none, none, None), failure=failure)
+            roots = self.solve(**options)
+            return self._result(
+                roots.points[roots.is_real].real, roots.radii[roots.is_real], partial(copy.copy, roots)
+            )
 
     def _fewer_suffice(self, options: SolverOptions) -> bool:
         """Whether two components match all the moments. The solutions for three then fill surfaces."""
@@ -169,20 +173,20 @@ class GaussianMixture:
         cls, datasets: Iterable[Any], components: int = 2, **options: Unpack[SolverOptions]
     ) -> list[MixtureFit]:
         """A fit for each data set, which is a sample or a `GaussianMixture`. Samples are solved together."""
-        members, labels = parts(datasets, "datasets")
-        mixtures = []
-        for name, x in zip(map(repr, labels or range(len(members))), members, strict=True):
-            try:
-                mixtures.append(x if isinstance(x, GaussianMixture) else cls(x, components))
-            except InputError as error:
-                raise InputError(f"Data set {name}: {error}") from error
-        if any(mixture.components != components for mixture in mixtures):
-            raise InputError(f"Some mixtures do not have {components} components. Pass their number.")
-        clock = work_of(options)
-        samples = [mixture for mixture in mixtures if mixture._sample is not None]
-        together = iter(cls._fit_samples(samples, components, within(clock, options)))
-        # Given moments are exact, and a batch would round them.
-        return [m.fit(**within(clock, options)) if m._sample is None else next(together) for m in mixtures]
+        with work_of(options):
+            members, labels = parts(datasets, "datasets")
+            mixtures = []
+            for name, x in zip(map(repr, labels or range(len(members))), checked(members), strict=True):
+                try:
+                    mixtures.append(x if isinstance(x, GaussianMixture) else cls(x, components))
+                except InputError as error:
+                    raise InputError(f"Data set {name}: {error}") from error
+            if any(mixture.components != components for mixture in mixtures):
+                raise InputError(f"Some mixtures do not have {components} components. Pass their number.")
+            samples = [mixture for mixture in mixtures if mixture._sample is not None]
+            together = iter(cls._fit_samples(samples, components, options))
+            # Given moments are exact, and a batch would round them.
+            return [m.fit(**options) if m._sample is None else next(together) for m in mixtures]
 
     @staticmethod
     def _fit_samples(
@@ -190,13 +194,13 @@ class GaussianMixture:
     ) -> list[MixtureFit]:
         if len(mixtures) < 2:
             return [mixture.fit(**options) for mixture in mixtures]
-        rows = np.array([[to_float(h) for h in mixture._standard.hermite] for mixture in mixtures])
+        rows = np.array([[to_float(h) for h in each._standard.hermite] for each in checked(mixtures)])
         real = solver(components).real_roots(rows, options)
         order = np.argsort(real.owner, kind="stable")
         owned = np.split(order, np.searchsorted(real.owner[order], np.arange(1, len(mixtures))))
         return [
             mixture._result(real.points[own], real.radii[own], partial(getitem, real.all, number))
-            for number, (mixture, own) in enumerate(zip(mixtures, owned, strict=True))
+            for number, (mixture, own) in enumerate(zip(checked(mixtures), owned, strict=True))
         ]
 
     def _admissible(self, points: Array, radii: Array) -> Array:
@@ -221,7 +225,7 @@ class GaussianMixture:
         ranking = self._ranking(table, solutions)
         order, loglik = ranking.order, np.full(len(table), np.nan)
         if self._sample is not None:
-            loglik[:] = [self._sample[1] @ log_density(row, self._sample[0]) for row in table[order]]
+            loglik[:] = [self._sample[1] @ log_density(row, self._sample[0]) for row in checked(table[order])]
         failure = (
             f"No isolated solution is a mixture of {self.components} normals with the first {self._order} "
             "moments of the data. That is common when components overlap or the sample is small; "

@@ -26,12 +26,14 @@ from algestim.algebra.reading import as_list, read_expression, read_names
 from algestim.algebra.system import System
 from algestim.data.arrays import numbers, vector
 from algestim.data.labels import by_name, square
+from algestim.inference.model import work_of
 from algestim.models.estimating.domain import Domain, read_inequalities
 from algestim.models.estimating.ranges import Ranges
 from algestim.models.estimating.solving import Solver
 from algestim.moments.bounds import read_symmetric
 from algestim.moments.features import Features, exact_matrix
 from algestim.moments.result import MomentFit, Ranking
+from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -199,7 +201,8 @@ class MomentMap:
         count = math.nan if n is None else numbers(n, "n").item(0)
         if count <= 0 or np.ndim(n):
             raise InputError(f"n must be one positive sample size, not {n!r}.")
-        return self._match(self._read_means(means), count, self._read_covariance(covariance), options)
+        with work_of(options):
+            return self._match(self._read_means(means), count, self._read_covariance(covariance), options)
 
     def _match(
         self, means: list[fmpq], count: float, spread: Spread | None, options: SolverOptions
@@ -215,7 +218,7 @@ class MomentMap:
         points = points[ranking.order]
         covariances = np.full((len(points), size, size), np.nan)
         if spread:
-            for row, point in enumerate(points):
+            for row, point in enumerate(checked(points)):
                 covariances[row] = self._sandwich(point, spread) / count
         failure = (
             f"No isolated real solution in the domain{self._domain.aside} has the moments "
@@ -257,7 +260,8 @@ class MomentMap:
 
         A DataFrame or dict is read by name. An array's columns are the features' names in natural order.
         """
-        sample = self._features.moments(data, len(self.names))
-        from_sample = isinstance(covariance, str) and covariance == "sample"
-        spread = (lambda _: sample.covariance) if from_sample else self._read_covariance(covariance)
-        return self._match(sample.means, float(sample.count), spread, options)
+        with work_of(options):
+            sample = self._features.moments(data, len(self.names))
+            from_sample = isinstance(covariance, str) and covariance == "sample"
+            spread = (lambda _: sample.covariance) if from_sample else self._read_covariance(covariance)
+            return self._match(sample.means, float(sample.count), spread, options)

@@ -11,8 +11,8 @@ import numpy as np
 
 from algestim.algebra.evaluation import Array
 from algestim.algebra.system import System
-from algestim.inference.model import within, work_of
 from algestim.roots.options import Settings, SolverOptions
+from algestim.runtime.deadline import checked
 
 if TYPE_CHECKING:
     from algestim.roots.family import Family
@@ -92,8 +92,7 @@ class Solver:
             return RealRoots(
                 flat.points[real].real, flat.radii[real], flat.owner[real], flat.completeness, found
             )
-        clock = work_of(options)
-        found = [self.roots(list(map(_simplest, row)), within(clock, options)) for row in rows.tolist()]
+        found = [self.roots(list(map(_simplest, row)), options) for row in checked(rows.tolist())]
         none = np.empty((0, len(self._system.variables)))
         return RealRoots(
             np.vstack([none, *(roots.points[roots.is_real].real for roots in found)]),

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Self, Unpack
 import numpy as np
 
 from algestim.data.arrays import Floats
-from algestim.inference.model import Model, is_native, lasting, within, work_of
+from algestim.inference.model import Model, is_native, lasting, work_of
 from algestim.models.core.matrices import power_of_two
 from algestim.models.location.peaks import Peaks
 from algestim.roots.evidence import RootBound
@@ -113,11 +113,9 @@ class LocationModel(Model):
             for first in range(0, len(models), step):
                 work.report("Fitting", first, len(models))
                 if is_native(options):
-                    searches += _isolate(
-                        models[first : first + step], size > _MOST_LISTED, within(work, options)
-                    )
+                    searches += _isolate(models[first : first + step], size > _MOST_LISTED, options)
                 else:
-                    searches.append(models[first]._search_roots(within(work, options)))
+                    searches.append(models[first]._search_roots(options))
         return searches
 
     def _search_roots(self, options: SolverOptions) -> Search:
