@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from algestim.constraints.hypothesis import Hypothesis
 from algestim.constraints.parameters import Column
-from algestim.inference.fit import check_alpha
 from algestim.inference.summary import Summary, json_number, printable
+from algestim.inference.wald import check_alpha
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:

@@ -1,6 +1,5 @@
 """Turn data into independent units, on which each parameter's estimator is a product of columns."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import permutations
 from typing import Any, Literal
@@ -52,7 +51,7 @@ def prepare(
     table.check_rows(group * fewest_units + contrasts)
     order = np.arange(table.rows) if rng is None else table.shuffled(rng)
     units = order[: table.rows - table.rows % group].reshape(-1, group)
-    numbers: dict[Hashable, int] = {}
+    numbers: dict[Any, int] = {}
     keys = [_keys(parameter, table) for parameter in hypothesis.parameters]
     products = np.zeros((len(keys) + 1, max(map(len, keys))), np.int64)
     for row, factors in zip(products[1:], keys, strict=True):

@@ -15,7 +15,7 @@ from algestim.constraints.procedures import WorkOptions
 from algestim.constraints.result import Method
 from algestim.constraints.sample import Mean
 from algestim.constraints.threads import blas_threads
-from algestim.inference.fit import check_alpha
+from algestim.inference.wald import check_alpha
 from algestim.roots.options import whole_number
 from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError

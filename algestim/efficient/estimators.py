@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from operator import getitem
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -182,7 +181,7 @@ class RootEstimator:
             draft.candidates = np.vstack([draft.candidates, real.points[inside, :width]])
             draft.owner = np.concatenate([draft.owner, rows[real.owner[inside]]])
             draft.completeness[rows] = real.completeness
-            draft.roots |= {int(row): partial(getitem, real.all, place) for place, row in enumerate(rows)}
+            draft.roots |= {int(row): partial(real.roots_of, place) for place, row in enumerate(rows)}
         self._choose(draft, data)
         return draft
 

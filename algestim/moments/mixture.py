@@ -7,7 +7,6 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property, partial
-from operator import getitem
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
@@ -199,7 +198,7 @@ class GaussianMixture:
         order = np.argsort(real.owner, kind="stable")
         owned = np.split(order, np.searchsorted(real.owner[order], np.arange(1, len(mixtures))))
         return [
-            mixture._result(real.points[own], real.radii[own], partial(getitem, real.all, number))
+            mixture._result(real.points[own], real.radii[own], partial(real.roots_of, number))
             for number, (mixture, own) in enumerate(zip(checked(mixtures), owned, strict=True))
         ]
 

@@ -229,7 +229,7 @@ def test_results_print_and_serialise():
     assert "5 complex, 5 real, 3 admissible" in fit.summary()
     assert json.loads(json.dumps(fit.to_dict(), allow_nan=False))["params"] == {"a": fit.params["a"]}
     assert fit.delta("a^2").bse.item() == pytest.approx(2 * fit.params["a"] * fit.bse["a"])
-    assert fit.conf_int().loc["a", 1] == pytest.approx(fit.params["a"] + 1.959964 * fit.bse["a"])
+    assert fit.conf_int(method="wald").loc["a", 1] == pytest.approx(fit.params["a"] + 1.959964 * fit.bse["a"])
 
 
 @pytest.mark.parametrize(

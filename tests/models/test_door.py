@@ -12,6 +12,7 @@ from algestim.data.counts import read_count_table, read_counts
 from algestim.data.covariates import read_covariates
 from algestim.data.groups import read_groups
 from algestim.data.labels import match_cells, match_rows
+from tests.cli.running import run
 
 RNG = np.random.default_rng(0)
 ROWS = pd.DataFrame(RNG.normal(size=(40, 3)), columns=["a", "b", "c"])
@@ -187,3 +188,44 @@ def test_a_reordered_index_changes_no_answer(name):
     for _ in range(4):
         found = ANSWERS[name](lambda values: values.iloc[rng.permutation(len(values))])
         np.testing.assert_allclose(found, expected, 1e-8, 1e-10)
+
+
+@pytest.mark.parametrize(
+    ("command", "text", "message"),
+    [
+        ("polychoric -", TABLE.sort_index().to_csv(), "--order"),
+        ("polychoric - --order low,high", TABLE.to_csv(), "must list all"),
+        ("polychoric -", RATINGS.map(LEVELS.index).to_csv(index=False), "--cross first,second"),
+        ("toeplitz -", COVARIANCE.to_csv(), "--sample-size"),
+        ("cauchy-location -", f"t\n{BIG}\n{BIG + 310}\n", "row 3, column 't'"),
+        ("cauchy-location - --drop-missing", f"t\nNA\n{BIG + 310}\n", "more digits"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_the_command_line_refuses_the_same(command, text, message):
+    ended = run(f"fit {command}", stdin=text)
+    assert ended.status
+    assert message in " ".join(ended.err.split())
+
+
+def test_the_order_of_labels_on_the_command_line():
+    expected = models.Polychoric(TABLE).fit().params["rho"]
+    cells = TABLE.stack().rename_axis(["u", "v"])
+    rows = cells.index.repeat(cells).to_frame().sample(frac=1, random_state=0)
+    for options, text in (("", TABLE.sort_index().to_csv()), ("--cross u,v", rows.to_csv(index=False))):
+        ended = run(f"fit polychoric - {options} --order low,medium,high --json", stdin=text)
+        assert ended.json["params"]["rho"] == pytest.approx(expected)
+
+
+def test_summaries_say_what_was_fixed_and_pass_no_escape_codes():
+    assert "scale was fixed at 2.5" in models.CauchyLocation([1, 2, 4], scale=2.5).fit().summary()
+    scores = ROWS.assign(**{"\x1b[2Jd": ROWS.a * ROWS.b})
+    empty_end = pd.concat([TABLE, pd.DataFrame(0, ["\x1b[2J"], LEVELS)])
+    for result in (
+        ae.constraints.incomplete_u_test(scores, ae.constraints.one_factor(4), draws=9),
+        models.Polychoric(empty_end).fit(),
+        models.Logit(scores.iloc[:, 3] > 0, scores).fit(),
+        models.GaussianGraph(scores[:2], [(0, 3)]).fit(),
+    ):
+        assert "[2J" in result.summary()
+        assert "\x1b" not in result.summary()

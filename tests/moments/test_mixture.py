@@ -186,8 +186,8 @@ def test_a_batch_may_be_a_dict_and_may_mix_samples_with_moments():
     assert_allclose([fit.values for fit in GaussianMixture.fit_many(members)], [first, np.ravel(TWO), last])
 
 
-def test_errors_name_the_data_set_and_rows_out_of_order():
+def test_errors_name_the_data_set_and_rows_that_differ():
     with pytest.raises(ae.InputError, match="Data set 'flat': All values"):
         GaussianMixture.fit_many({"fine": [1, 2, 4], "flat": [1, 1, 1]})
-    with pytest.raises(ae.InputError, match="different orders"):
-        GaussianMixture(pd.Series([1, 2, 4]), counts=pd.Series([5, 1, 1], [2, 1, 0]))
+    with pytest.raises(ae.InputError, match="same rows"):
+        GaussianMixture(pd.Series([1, 2, 4]), counts=pd.Series([5, 1, 1], [3, 1, 0]))

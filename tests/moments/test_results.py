@@ -22,6 +22,7 @@ RESULTS = {  # each with the limits of its parameters
     "mixture": (lambda: GaussianMixture(TWO_HUMPS).fit(), [[0, 1], [-INF, INF], [0, INF]] * 2),
     "batch": (lambda: GaussianMixture.fit_many([TWO_HUMPS] * 2)[1], [[0, 1], [-INF, INF], [0, INF]] * 2),
     "periodic": (lambda: PeriodicGaussian().estimate([-2, -3.6, -1.62], n=1), [-1, 1]),
+    "many": (lambda: PeriodicGaussian().estimate([[-2, -3.6, -1.62]] * 300, n=1)[7], [-1, 1]),
     "trinomial": (lambda: ParametricFamily("a b", **TRINOMIAL).estimate([0.8, 0.1], n=10), [0, 1]),
     "log-marginal": (lambda: LogMarginal().fit([1, 2, 3, 2, 1, 2]), [0, 0.5]),
 }

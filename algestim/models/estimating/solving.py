@@ -53,6 +53,9 @@ class RealRoots:
     completeness: Sequence[Completeness]
     all: Sequence[Roots]
 
+    def roots_of(self, number: int) -> Roots:
+        return self.all[number]
+
 
 class Solver:
     """Keeps the generic solution. `settings` go to `Family`: a bound and symmetries."""

@@ -60,10 +60,9 @@ def derivatives(counts: Floats, points: Floats) -> tuple[Floats, Floats, Floats]
     count, size, weights = len(points), height + width + 3, counts[i, j]
     places = np.stack([0 * i, 1 + i, 2 + i, height + 2 + j, height + 3 + j])[:, None]
     rows = places + size * np.arange(count)[:, None]
-    gradients = np.bincount(rows.ravel(), (weights * first).ravel(), count * size)
-    hessians = np.bincount(
-        (size * rows[:, None] + places).ravel(), (weights * second).ravel(), count * size**2
-    )
+    gradients = np.bincount(rows.ravel(), (weights * first).ravel(), count * size).astype(float)
+    pairs = size * rows[:, None] + places
+    hessians = np.bincount(pairs.ravel(), (weights * second).ravel(), count * size**2).astype(float)
     free = np.delete(np.arange(size), [1, height + 1, height + 2, size - 1])
     return (
         logs @ weights,

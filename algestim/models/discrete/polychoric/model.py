@@ -70,7 +70,7 @@ class Polychoric(Model):
         rho, rows, columns = params[0], params[1 : len(self.counts)], params[len(self.counts) :]
         with np.errstate(divide="ignore", invalid="ignore"):
             if abs(rho) < 1:
-                return log_cells(params[None], wanted)[0]
+                return log_cells(params[None], wanted).ravel()
             # All the mass is on a line, and a cell takes the overlap of its two ranges.
             a, b = np.r_[0, ndtr(rows), 1][:, None], np.r_[0, ndtr(columns), 1]
             low, high = (b[:-1], b[1:]) if rho > 0 else (1 - b[1:], 1 - b[:-1])

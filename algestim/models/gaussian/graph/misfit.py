@@ -146,4 +146,4 @@ class GraphObjective(Objective):
         return points * self.scale
 
     def starts(self, count: int, rng: np.random.Generator) -> Floats:
-        return np.exp(rng.standard_normal((count, len(self.scale)))) * (self.misfit.weights == 1)
+        return np.where(self.misfit.weights == 1, rng.lognormal(size=(count, len(self.scale))), 0.0)

@@ -118,7 +118,7 @@ class Logit(Model):
     def chart(self, params: Floats) -> tuple[LogitObjective, Floats]:
         design, signs, counts = self._outcomes()
         objective = LogitObjective(design.rows * signs[:, None], counts, self._constant(), design.to_user)
-        return objective, np.linalg.solve(design.to_user, params)
+        return objective, np.asarray(np.linalg.solve(design.to_user, params), float)
 
     def data_key(self) -> tuple[Any, ...]:
         return tuple(self.responses)
