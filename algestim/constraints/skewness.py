@@ -30,6 +30,7 @@ _PIECE_CONSTRAINTS = 256
 _PIECE_VALUES = 2**24  # of the projection, which is held for every row
 # A sample that lacks its largest parts also shows too little of P + S, so this multiple of it is added. It
 # is about the least that keeps the level for the variance of a lognormal (benchmarks/check_constraints.py).
+# A product of estimates has a longer tail still, so there the multiple is the degree.
 _UNSEEN_TAIL = 2
 _UNEVEN = 1.1  # Σx²·Σx⁴/(Σx³)² over the parts on one side is 1 if they are alike, and above this in a tail
 
@@ -55,13 +56,15 @@ def scores(t: Array, hypothesis: Hypothesis, sample: Sample, design: Design, wor
     jobs = ((sample.base, Polynomials.select(hypothesis, sample, some), design, sides[some]) for some in plan)
     is_brief = len(t) * design.budget < 10**7
     shape = Shape(*np.hstack(list(work.map(_shape, jobs, total=len(plan), label="Skewness", brief=is_brief))))
-    return np.where(hypothesis.is_equality | (t > 0), corrected(np.abs(t), shape, sample.units), t)
+    degrees = np.maximum.reduceat(np.count_nonzero(hypothesis.factors, axis=1), hypothesis.starts[:-1])
+    return np.where(hypothesis.is_equality | (t > 0), corrected(np.abs(t), shape, sample.units, degrees), t)
 
 
-def corrected(size: Array, shape: Shape, units: int) -> Array:
+def corrected(size: Array, shape: Shape, units: int, degrees: Array) -> Array:
     """The score for a t of this size: from 0 to `size`, and never falling as that grows."""
     seen = shape.tails + 1.5 * shape.bend
-    unseen = _UNSEEN_TAIL * np.maximum(shape.tails - 2 * 6**0.5 / units, 0)  # beyond what normal rows show
+    beyond_chance = np.maximum(shape.tails - 2 * 6**0.5 / units, 0)  # normal rows show that much
+    unseen = np.maximum(degrees, _UNSEEN_TAIL) * beyond_chance
     skew, heavy_skew = np.maximum(seen, 0), np.maximum(seen + unseen, 0)
     # A count moves in steps of `skew`, and half a step is the correction for continuity.
     counted = np.maximum(size - skew / 2, 0)

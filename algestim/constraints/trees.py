@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 from algestim_bridges.errors import InputError
 
 _QUOTED_OR_COMMENT = re.compile(r"('[^']*')|\[[^]]*\]")
+_LENGTH = re.compile(
+    r"('[^']*'|\[[^]]*\])|:\s*(?:\[[^]]*\]\s*)*(?:[-+.\d][-+.\deE]*|(?i:nan?|inf))(?=[\s(),;\[]|$)"
+)
 _TWO_WORDS = re.compile(r"[^\s(),:;]\s+[^\s(),:;]")
 
 
@@ -44,6 +47,8 @@ class Tree:
                 "The Newick tree has two names with no comma between them. "
                 "Add the comma, or put single quotes around a name that holds a blank."
             )
+        # Lengths are not used, and the parser would take an unusual one, such as 1.e-3, for part of a name.
+        text = _LENGTH.sub(lambda found: found[1] or "", text)
         try:
             (tree,) = NewickIO.parse(StringIO(text))
             root = tree.root

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.data.labels import by_name, is_frame, is_pandas, match_rows
+from algestim.data.labels import by_name, is_frame, is_pandas
 from algestim.data.levels import is_categorical
 from algestim.data.mistakes import EXACT_INTEGERS, check_no_total_row, first_rounded
 from algestim_bridges.errors import InputError
@@ -114,13 +114,6 @@ def labels_of(values: Any, what: str) -> Labels:
     if list(values.columns) == list(range(len(values.columns))):
         return None
     return distinct(map(str, values.columns), f"The columns of {what}")
-
-
-def check_row_order(members: Iterable[Any], what: str) -> None:
-    """For callers that pair rows by position: refuse what `match_rows` would have to reorder."""
-    members = list(members)
-    if any(old is not new for old, new in zip(members, match_rows(members, what), strict=True)):
-        raise InputError(f"{what} have the same index in different orders. Sort them alike.")
 
 
 def distinct(labels: Iterable[str], what: str) -> tuple[str, ...]:

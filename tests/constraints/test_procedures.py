@@ -147,7 +147,7 @@ def test_the_correction_follows_its_formula(order, monkeypatch):
     low, high = result.tvalues
     assert low < 0 < high
     # Minus the log-likelihood ratio of a gamma law with this skewness, whose mean the hypothesis puts higher.
-    skew = (3 * covariance - k3) / 2 + 2 * max((p + s) / result.bse[0] ** 3 - 2 * 6**0.5 / n, 0)
+    skew = (3 * covariance - k3) / 2 + m * max((p + s) / result.bse[0] ** 3 - 2 * 6**0.5 / n, 0)
     law = stats.gamma(shape := 4 / skew**2)
     stretch = 1 - low / law.std()
     ratio = law.logpdf(shape) - stats.gamma(shape, scale=stretch).logpdf(shape)

@@ -108,5 +108,10 @@ def test_newick_drops_no_name(text):
         c.latent_tree(text)
 
 
+def test_newick_lengths_in_any_spelling_rename_no_leaf():
+    tree = c.latent_tree("((a:1.,b:2.e-1)90:  3,c:[&r=1]1,'d:1':nan);")
+    assert sorted(tree.columns) == ["a", "b", "c", "d:1"]
+
+
 def test_newick_with_blanks_quotes_and_comments():
     assert c.latent_tree("(('a 1':0.1, b) 95 : 2, c [a note],\n d);").columns == ["a 1", "b", "c", "d"]

@@ -158,6 +158,15 @@ ANSWERS = {
     "Covariance": lambda order: (
         models.GaussianGraph(ae.Covariance(order(COVARIANCE), 40), [("a", "b")]).fit().llf
     ),
+    "Likelihood": lambda order: models.Likelihood(
+        "-(a - t*b)^2", "t", {"a": ROWS.a, "b": order(ROWS.b)}
+    ).loglik([2]),
+    "SUR": lambda order: models.SUR([ROWS.a, order(ROWS.b)], [order(ROWS.c)] * 2).fit().params,
+    "Multinomial": lambda order: models.Multinomial(
+        order(pd.Series({"AA": 10, "Aa": 60, "aa": 30})),
+        order(pd.Series({"AA": "t^2", "Aa": "2*t*(1 - t)", "aa": "(1 - t)^2"})),
+        "t",
+    ).loglik([0.3]),
     "Family": lambda order: [
         roots.points
         for roots in ae.Family(["u = a + 2*b"], "u", "a b").solve_many(

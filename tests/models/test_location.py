@@ -136,3 +136,24 @@ def test_a_summary_leaves_out_thousands_of_modes():
     assert "Only those that could be the maximum" in " ".join(fit.summary().split())
     assert fit.to_dict()["counts"]["real"] is None
     assert fit.modes == 1100
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda normal: ae.models.CauchyLocation([1, 2, 9], scale=2),
+        lambda normal: ae.models.BehrensFisher([normal(8) + k for k in range(3)]),
+        lambda normal: ae.models.BehrensFisher([normal((9, 2)) * [1, 50] + k for k in range(2)]),
+        lambda normal: ae.models.GaussianGraph(normal((30, 3)) * [1, 50, 3], [(0, 1), (1, 2)]),
+    ],
+)
+def test_a_chart_has_the_likelihood_and_its_derivatives(build):
+    normal = np.random.default_rng(0).standard_normal
+    model = build(normal)
+    objective, point = model.chart(model.fit().best.params)
+    point = point[None] + 0.03 * normal(len(point))
+    values, gradients, curvatures = objective.derivatives(point)
+    ahead, behind = (objective.derivatives(point + way * np.eye(point.size)) for way in (1e-6, -1e-6))
+    assert values[0] == pytest.approx(model.loglik(objective.params(point)[0]))
+    assert (ahead.values - behind.values) / 2e-6 == pytest.approx(gradients[0], abs=1e-6)
+    assert (behind.gradients - ahead.gradients) / 2e-6 == pytest.approx(curvatures[0], abs=1e-6)
