@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from algestim.algebra.atoms import Call, Function, atoms
+from algestim.algebra.derivatives import jacobian
 from algestim.algebra.reading import Condition
 from algestim.data.arrays import Floats
 from algestim.data.arrays import parameters as read_parameters
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 # Estimated seconds for all critical points, at effort 1: up to the first they come before the real search,
 # and up to the second after one that proves nothing.
 _AT_ONCE, _IF_NEEDED = 0.5, 30.0
+_AT_LENGTH = 600.0  # the first, under curved equations: there the real search proves nothing
 _ROW_SECONDS, _FACTOR_SECONDS = 5e-6, 1e-3  # for putting the likelihood in its exact form
 
 
@@ -88,7 +90,7 @@ class FormulaModel(ExactModel):
                 return super().search(**options)
             if not self.is_algebraic:
                 return self.search_real(options)
-            if self._is_affordable(options, _AT_ONCE):
+            if self._is_affordable(options, _AT_LENGTH if self._has_curved_equations() else _AT_ONCE):
                 exact = super().search(**options)
                 if exact.coverage is Optimality.UNKNOWN:
                     with suppress(InputError):  # no start lay in the region
@@ -113,6 +115,12 @@ class FormulaModel(ExactModel):
         if factors > MAX_DISTINCT_TERMS or self.rows * _ROW_SECONDS + factors * _FACTOR_SECONDS > seconds:
             return False
         return self.exact_seconds(options) <= seconds
+
+    def _has_curved_equations(self) -> bool:
+        equations = [condition.expression for condition in self.conditions if condition.relation == "="]
+        return any(
+            slope.names.intersection(self.names) for row in jacobian(equations, self.names) for slope in row
+        )
 
     def _row_factors(self) -> int:
         """About how many different logarithms, denominators or conditions the rows give."""

@@ -28,7 +28,7 @@ from algestim.search.programs import formula as f
 from algestim.search.programs.formula import Formula, Kind
 from algestim.search.programs.projection import ProjectedObjective
 from algestim.search.programs.statement import Statement, amended, spell_point
-from algestim.search.real import search_real
+from algestim.search.statuses import Kind as Shape
 from algestim.search.statuses import Optimality
 from algestim_bridges.errors import InputError
 
@@ -147,7 +147,7 @@ class NonlinearRegression(CurveModel):
 
     def search_real(self, options: SolverOptions) -> Search:
         objective, settings = self.objective(), Settings.read(options)
-        found = search_real(objective, self.bounder(), self._coefficients, settings)
+        found = self._profiled.search_with(objective, self.bounder(), settings)
         if found.failure:
             # A parameter that is idle everywhere makes climbs wander, which looks like an escape.
             starts = objective.starts(_TRIAL_POINTS, np.random.default_rng(settings.seed))
@@ -156,7 +156,7 @@ class NonlinearRegression(CurveModel):
             points = [self._candidate(Candidate(x, math.nan)) for x in [*objective.params(starts), *ends]]
             if points and all(self._idle_change(point) is not None for point in points):
                 return self._not_identified(max(points, key=lambda point: point.loglik))
-        return self._with_variance(self._profiled.complete(found))
+        return self._with_variance(found)
 
     def _with_variance(self, search: Search) -> Search:
         candidates = list(map(self._candidate, search.candidates))
@@ -186,7 +186,8 @@ class NonlinearRegression(CurveModel):
         assert point.information is not None
         directions = np.asarray(point.information().directions)[:, :-1]
         slopes = self._slopes(point.params) @ directions[:-1]
-        flat = flat_direction(slopes) if directions.size and np.isfinite(slopes).all() else None
+        tolerance = 1e-5 if point.kind is Shape.DEGENERATE else 1e-10
+        flat = flat_direction(slopes, tolerance) if directions.size and np.isfinite(slopes).all() else None
         return None if flat is None else directions @ flat / np.abs(directions @ flat).max()
 
     def _slopes(self, params: Floats) -> Floats:

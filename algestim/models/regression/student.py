@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -18,7 +19,7 @@ from algestim.search.candidates import Search, no_maximum
 from algestim.search.evidence import proof_gap
 from algestim.search.information import Information
 from algestim.search.objective import Bounder, Objective
-from algestim.search.programs.statement import spell_point
+from algestim.search.programs.statement import amended, spell_point
 from algestim.search.statuses import Optimality, Outcome
 from algestim_bridges.errors import InputError
 
@@ -74,7 +75,11 @@ class StudentRegression(CurveModel):
 
     def loglik(self, params: Any) -> float:
         params = read_parameters(params, self.names)
-        return float(self._search.objective.values(self._search.point(params)[None])[0])
+        if not params[-1] > 0:
+            return -math.inf
+        errors = (self.response - self.curve(params[:-1])) / params[-1]
+        misfit = (self.df + 1) / 2 * np.log1p(errors**2 / self.df).sum()
+        return float(self.nobs * (self._search.constant - math.log(params[-1])) - misfit)
 
     def objective(self) -> Objective:
         return self._search.objective
@@ -91,12 +96,18 @@ class StudentRegression(CurveModel):
 
     def complete(self, search: Search, options: SolverOptions) -> Search:
         """A limit as the scale tends to zero may be as high as every mode."""
+        search = self._with_heights(search)
         ends = [self._search.hyperplane_near(point.params) for point in search.candidates[:3]]
         plane = max(filter(None, [self._hyperplane, *ends]), key=lambda plane: plane.limit, default=None)
         if plane is None or search.failure is Outcome.NOT_IDENTIFIED:
             return search
         top = max((point.loglik for point in search.candidates), default=-math.inf)
         return search if top > plane.limit + proof_gap(top) else self._collapse(plane)
+
+    def _with_heights(self, search: Search) -> Search:
+        """The objective gives the lower ends of intervals."""
+        candidates = [replace(point, loglik=self.loglik(point.params)) for point in search.candidates]
+        return amended(replace(search, candidates=candidates), self._with_heights)
 
     def _collapse(self, plane: Hyperplane) -> Search:
         does = "grows without bound" if plane.limit == math.inf else "approaches its supremum only"

@@ -44,7 +44,7 @@ class StudentSearch:
         self._share = Fraction(repr(df)) / (Fraction(repr(df)) + 1)
         with working_bits(200):
             half = arb(df) / 2
-            self._constant = float((half + 0.5).lgamma() - half.lgamma() - (2 * half * arb.pi()).log() / 2)
+            self.constant = float((half + 0.5).lgamma() - half.lgamma() - (2 * half * arb.pi()).log() / 2)
         self._centre: float | None = None
         terms, columns, change = self._coordinates()
         self.to_params = np.eye(self.width + 1)
@@ -53,7 +53,7 @@ class StudentSearch:
         error = (
             symbol("y") - total(symbol(name) * term for name, term in zip(names, terms, strict=True))
         ) / symbol("s")
-        row = self._constant - log(symbol("s")) - log(1 + error**2 / df) * ((rational(df) + 1) / 2)
+        row = self.constant - log(symbol("s")) - log(1 + error**2 / df) * ((rational(df) + 1) / 2)
         (self._row,), self._region = read_region(
             [row], [], [*names, "s"], columns | {"y": response}, self.rows
         )
@@ -105,7 +105,7 @@ class StudentSearch:
         `floor`. The other rows are near, and that bounds the line.
         """
         box = self._region.box.outer.copy()
-        box[-1, 1] = top = _MARGIN * math.exp(min(self._constant - floor / self.rows, 700))
+        box[-1, 1] = top = _MARGIN * math.exp(min(self.constant - floor / self.rows, 700))
         if self._centre is not None:
             x, near, reach = np.sort(self.matrix[:, 1]), self._near, 2 * top * math.sqrt(self.rows * self.df)
             span = (x[near - 1 :] - x[: self.rows - near + 1]).min() if near else 0
@@ -144,7 +144,7 @@ class StudentSearch:
         if count > needed:
             return Hyperplane(coefficients, count, math.inf, _is_solvable(matrix[is_on], response[is_on]))
         others = np.log(residuals[~is_on] ** 2 / self.df).sum()
-        return Hyperplane(coefficients, count, self.rows * self._constant - (self.df + 1) / 2 * others, False)
+        return Hyperplane(coefficients, count, self.rows * self.constant - (self.df + 1) / 2 * others, False)
 
 
 def _is_solvable(matrix: Floats, right: Floats) -> bool:

@@ -27,6 +27,7 @@ from algestim.search.programs.starts import Sampler
 
 SOFTNESS = 1e-7  # about how much log-likelihood a barrier costs; `walls` takes a point the rest of the way
 LEEWAY = 1e-100  # keeps a barrier finite in a row whose condition reads 0 ≥ 0
+_LEAST_GAIN = 1e-12  # in the log-likelihood, of a step that is more than noise
 _SOFTNESS = "\0softness"
 _SOFT = f.leaf(Kind.INPUT, _SOFTNESS, Sign.POSITIVE)
 
@@ -97,10 +98,17 @@ class FormulaObjective(Objective):
 
 
 class RegionObjective(FormulaObjective):
-    """The formula with its barriers and penalties, and the ways to get near their maxima."""
+    """The formula with its barriers and penalties, and the ways to get near their maxima.
+
+    Its value is the lower end of an interval. Otherwise climbs would seek out the places where terms cancel,
+    as in lgamma(r + k) − lgamma(r) for a huge r, and take the rounding there for peaks.
+    """
 
     def __init__(self, formula: Formula, region: Region, reported: Sequence[Formula] = ()) -> None:
-        super().__init__(formula + f.add(map(_barrier, region.walls)), region, reported)
+        penalised = formula + f.add(map(_barrier, region.walls))
+        super().__init__(penalised, region, reported)
+        self._enclosure = region.compiler(_SOFTNESS).program([penalised], intervals=True)
+        self.cost += self._enclosure.cost
         thinned = region.thinned()
         self.sample = None if thinned is region else self._on_sample(formula, thinned)  # climbs begin on it
         needs = [wall for wall in region.walls if wall.relation != "="]
@@ -115,6 +123,33 @@ class RegionObjective(FormulaObjective):
         first = math.sqrt(region.rows) / (10 * walls) if walls else 0
         self._stages = [softness for softness in first * 0.05 ** np.arange(12) if softness > SOFTNESS]
         self.approach_cost = STEPS_PER_CLIMB * self.cost * len(self._stages) / 2
+
+    def _lowered(self, values: Floats, points: Floats) -> Floats:
+        lowest = self._enclosure(self._inputs(points)[..., None].repeat(2, axis=2))[:, 0, 0]
+        return np.where(np.isfinite(values) & np.isfinite(lowest), lowest, values)
+
+    def values(self, points: Floats) -> Floats:
+        return self._lowered(super().values(points), points)
+
+    def derivatives(self, points: Floats) -> Derivatives:
+        found = super().derivatives(points)
+        return found._replace(values=self._lowered(found.values, points))
+
+    def rounding(self, points: Floats) -> Floats:
+        """The width of each value's interval."""
+        return np.asarray(
+            np.ptp(self._enclosure(self._inputs(points)[..., None].repeat(2, axis=2))[:, 0], axis=1)
+        )
+
+    def escape(self, end: Floats) -> Floats | None:
+        """The change that the parameters still ask for, if only rounding has stopped them from growing."""
+        free = np.flatnonzero((self.lower < end) & (end < self.upper))
+        _, (gradient,), (curvature,) = self.derivatives(end[None])
+        step = np.zeros(len(end))
+        step[free] = solve_balanced(curvature[np.ix_(free, free)], gradient[free])
+        before, after = self.params(np.clip([end, end + step], self.lower, self.upper))
+        is_lost = _LEAST_GAIN < gradient @ step < 1e3 * self.rounding(end[None])[0]
+        return after - before if is_lost and (np.abs(after) > 1.1 * np.abs(before)).any() else None
 
     def _on_sample(self, formula: Formula, region: Region) -> RegionObjective:
         return RegionObjective(formula, region)
@@ -167,3 +202,12 @@ def penalty(wall: Wall) -> Formula:
         smooth_size = (excess**2 + f.number(fmpq(1, 10**24))) ** Fraction(1, 2)
         excess = (smooth_size - excess) * f.number(fmpq(1, 2))
     return _over_rows(excess**2) * _SOFT**-1 * f.number(fmpq(-1, 2))
+
+
+def solve_balanced(matrix: Floats, right: Floats) -> Floats:
+    """The shortest solution, after balancing; zero if a number is not finite."""
+    if not (np.isfinite(matrix).all() and np.isfinite(right).all()):
+        return np.zeros(len(right))
+    scales = np.sqrt(np.abs(matrix.diagonal()))
+    scales[scales == 0] = 1
+    return np.asarray(np.linalg.lstsq(matrix / scales / scales[:, None], right / scales, 1e-15)[0] / scales)

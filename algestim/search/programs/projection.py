@@ -88,5 +88,8 @@ class ProjectedObjective(RegionObjective):
                 gradients, curvatures = gradients * counts, curvatures * counts[:, None] * counts[..., None]
         return Derivatives(values, gradients, curvatures)
 
+    def rounding(self, points: Floats) -> Floats:
+        return super().rounding(self._completed(points))
+
     def params(self, points: Floats) -> Floats:
         return super().params(self._completed(points))

@@ -19,6 +19,7 @@ from algestim.roots.options import Settings
 from algestim.search.candidates import Candidate, Search, no_maximum
 from algestim.search.evidence import proof_gap
 from algestim.search.information import Information
+from algestim.search.objective import Bounder
 from algestim.search.programs import formula as f
 from algestim.search.programs.bounder import FormulaBounder
 from algestim.search.programs.calculus import expansion
@@ -32,7 +33,8 @@ from algestim.search.statuses import Kind as Shape
 from algestim.search.statuses import Optimality
 
 _WEIGHT = "\0weight"
-_COMPILED = ("objective", "_walls", "_penalised")
+_COMPILED = ("objective", "_walls", "_plain", "_penalised")
+_TIE = 1e-12  # between log-likelihoods of ordinary size
 _SMALL = 0.1  # a log-likelihood that is typically smaller than this is scaled up
 _ON_SURFACE = 1e-9  # how far given parameters may miss a condition, as a share of the size of its terms
 
@@ -84,9 +86,11 @@ class Statement:
     def _walls(self) -> Walls | None:
         return Walls(self.formula, self.region, self.objective) if self.region.walls else None
 
-    @property
+    @cached_property
     def _plain(self) -> FormulaObjective:
-        return self._walls.plain if self._walls else self.objective
+        return (
+            self._walls.plain if self._walls else FormulaObjective(self.formula, self.region, self.reported)
+        )
 
     def bounder(self) -> FormulaBounder | None:
         """A new one for each search. No point can be proved to lie on a curved equation."""
@@ -109,7 +113,7 @@ class Statement:
         point = params[self._kept]
         if self._walls:
             return self._in_params(self._walls.information(point), point)
-        return self._in_params(Information(self.objective.derivatives(point[None]).curvatures[0]), point)
+        return self._in_params(Information(self._plain.derivatives(point[None]).curvatures[0]), point)
 
     def directions(self, params: Floats) -> Floats:
         """The ways in which the parameters can move without leaving a side of the box, in columns."""
@@ -134,7 +138,7 @@ class Statement:
     @cached_property
     def _penalised(self) -> FormulaObjective:
         if not self.region.walls:
-            return self.objective
+            return self._plain
         formula = self.formula + f.add(map(penalty, self.region.walls))
         return FormulaObjective(formula, self.region, self.reported)
 
@@ -172,8 +176,7 @@ class Statement:
         size = np.quantile(np.abs(heights), 0.25) if len(heights) else 1.0
         factor = 2 ** min(-math.frexp(size)[1], 600) if size < _SMALL else 1
         scaled = self._times(factor)
-        found = search_real(scaled.objective, scaled.bounder(), self.names, settings)
-        return _divided(scaled.complete(found), factor)
+        return _divided(scaled.search_with(scaled.objective, scaled.bounder(), settings), factor)
 
     def _plain_heights(self, seed: int) -> Floats:
         sample = self.objective.sample or self.objective
@@ -187,10 +190,26 @@ class Statement:
         scaled.formula, scaled._summand = self.formula * factor, self._summand and self._summand * factor
         return scaled
 
-    def complete(self, search: Search) -> Search:
-        """Take each mode onto its walls, and see whether the best lies on an edge that is left out."""
+    def search_with(self, objective: RegionObjective, bounder: Bounder | None, settings: Settings) -> Search:
+        """By an objective that has the statement's coordinates and maxima."""
+        search = search_real(objective, bounder, self.names, settings)
         if search.failure:
             return search
+        best = max(search.candidates, key=lambda point: point.loglik)
+        with np.errstate(all="ignore"):
+            change = objective.escape(np.clip(best.params[self._kept], objective.lower, objective.upper))
+        if change is None:
+            return self._complete(search)
+        return no_maximum(
+            f"The likelihood keeps rising beyond {spell_point(self.names, best.params)}, where rounding "
+            "stops the search. Bound the parameters, or use the simpler model that is the limit there.",
+            supremum=math.nan,
+            direction=dict(zip(self.names, (change / np.abs(change).max()).tolist(), strict=True)),
+            certainty=Optimality.UNKNOWN,
+        )
+
+    def _complete(self, search: Search) -> Search:
+        """Take each mode onto its walls, and see whether the best lies on an edge that is left out."""
         found: list[tuple[Candidate, bool]] = []
         for candidate in search.candidates:
             if (held := self._held(candidate)) and not any(_is_same(held[0], other) for other, _ in found):
@@ -213,14 +232,16 @@ class Statement:
                 certainty=Optimality.NUMERICAL if is_top else Optimality.UNKNOWN,
             )
         return amended(
-            replace(search, candidates=[point for point, left in found if not left]), self.complete
+            replace(search, candidates=[point for point, left in found if not left]), self._complete
         )
 
     def _held(self, candidate: Candidate) -> tuple[Candidate, bool] | None:
         """The candidate on its walls, and whether the region leaves it out."""
         point = candidate.params[self._kept]
         if self._walls is None:
-            return candidate, self._is_left_out(point)
+            return replace(candidate, loglik=float(self._plain.values(point[None])[0])), self._is_left_out(
+                point
+            )
         if (contact := self._walls.contact(point)) is None:
             return None
         met = [self._walls.surfaces[touch.wall] for touch in contact.touches]
@@ -274,16 +295,19 @@ def _divided(search: Search, factor: int) -> Search:
 
     top = search.ceiling() if search.ceiling else None
     search = amended(search, partial(_divided, factor=factor))
+    candidates = list(map(smaller, search.candidates))
+    highest = max((point.loglik for point in candidates), default=0)
     return replace(
         search,
-        candidates=list(map(smaller, search.candidates)),
+        candidates=candidates,
+        leaders=[point for point in candidates if point.loglik >= highest - _TIE / factor],
         supremum=search.supremum / factor,
         ceiling=top and partial(replace, top, bound=top.bound / factor, floor=top.floor / factor),
     )
 
 
 def _is_same(first: Candidate, second: Candidate) -> bool:
-    return bool(np.allclose(first.params, second.params, rtol=1e-7, atol=1e-9 * np.abs(first.params).max()))
+    return bool(np.allclose(first.params, second.params, rtol=1e-7, atol=0))
 
 
 def _solve_linear_equations(

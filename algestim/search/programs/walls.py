@@ -13,7 +13,13 @@ from algestim.search.programs import formula as f
 from algestim.search.programs.calculus import expansion
 from algestim.search.programs.compiler import Compiler
 from algestim.search.programs.formula import Formula, Kind
-from algestim.search.programs.objective import LEEWAY, SOFTNESS, FormulaObjective, hessian_places
+from algestim.search.programs.objective import (
+    LEEWAY,
+    SOFTNESS,
+    FormulaObjective,
+    hessian_places,
+    solve_balanced,
+)
 from algestim.search.programs.program import elementwise
 from algestim.search.programs.region import Region, Wall
 
@@ -98,7 +104,7 @@ class Walls:
         for surface, parts in zip(self.surfaces, found, strict=True):
             if surface.relation != "=":
                 push += SOFTNESS / ((parts[:, 0] + LEEWAY) * (1 + parts[:, 0])) @ parts[:, 1 + free]
-        step = -_solve(self._barrier.derivatives(end[None]).curvatures[0][np.ix_(free, free)], push)
+        step = -solve_balanced(self._barrier.derivatives(end[None]).curvatures[0][np.ix_(free, free)], push)
         touches = []
         for number, (surface, parts) in enumerate(zip(self.surfaces, found, strict=True)):
             held = (parts[:, 1 + free] @ step < -0.3 * parts[:, 0]) | (surface.relation == "=")
@@ -127,7 +133,7 @@ class Walls:
         is_wall = np.array([self.surfaces[wall].relation != "=" for wall, _ in touches], bool)
         across = inverse @ (is_wall * _INSIDE * (np.abs(slopes) @ np.abs(point)) - parts[:, 0])
         matrix = along.T @ curvature @ along
-        step = across + along @ _solve(matrix, along.T @ (gradient - curvature @ across))
+        step = across + along @ solve_balanced(matrix, along.T @ (gradient - curvature @ across))
         return Contact(point, touches, multipliers, Information(matrix, along)), point + step
 
     def add_multiples(self, enclosed: Floats, boxes: Floats, contact: Contact) -> Floats:
@@ -140,12 +146,3 @@ class Walls:
                 parts = parts[:, : enclosed.shape[1]].reshape(-1, 2)
                 flat = elementwise(op.ADD, flat, elementwise(op.MULTIPLY, parts, np.full((1, 2), multiplier)))
         return flat.reshape(enclosed.shape)
-
-
-def _solve(matrix: Floats, right: Floats) -> Floats:
-    """The shortest solution, after balancing; zero if a number is not finite."""
-    if not (np.isfinite(matrix).all() and np.isfinite(right).all()):
-        return np.zeros(len(right))
-    scales = np.sqrt(np.abs(matrix.diagonal()))
-    scales[scales == 0] = 1
-    return np.asarray(np.linalg.lstsq(matrix / scales / scales[:, None], right / scales, 1e-15)[0] / scales)
