@@ -16,6 +16,8 @@ from algestim.models.core.matrices import LOG_2PI, symmetric, triangle
 from algestim.models.gaussian.likelihood import mean_information, normal_loglik
 from algestim.models.location.model import LocationModel
 from algestim.models.location.objectives import CommonMeanObjective
+from algestim.roots.degrees.degree import Degree
+from algestim.roots.evidence import Remark
 from algestim.search.candidates import Search
 from algestim.search.information import Information
 from algestim.search.statuses import Kind
@@ -128,8 +130,8 @@ class BehrensFisher(Model):
             for k in range(size + 1)
         )
 
-    def ml_degree(self, **options: Any) -> int:
-        return self.root_bound()
+    def ml_degree(self, **options: Any) -> Degree:
+        return Degree(self.root_bound(), [Remark("This is the formula of Buot, Hoşten and Richards.")])
 
     def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
         mean, sigmas = self._split(params)

@@ -10,6 +10,8 @@ from algestim.data.arrays import LARGEST, Floats, parameters, vector
 from algestim.inference.summary import Table
 from algestim.models.location.model import LocationModel
 from algestim.models.location.objectives import CauchyObjective
+from algestim.roots.degrees.degree import Degree
+from algestim.roots.evidence import Remark
 from algestim.search.information import Information
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
@@ -67,8 +69,10 @@ class CauchyLocation(LocationModel):
         gaps = self.centers - params
         return np.asarray(np.sqrt(self.weights) * 2 * gaps / (self.squares + gaps**2))[:, None]
 
-    def ml_degree(self, **options: Any) -> int:
-        return 2 * self.nobs - 1
+    def ml_degree(self, **options: Any) -> Degree:
+        return Degree(
+            2 * self.nobs - 1, [Remark("For n distinct values, the score's numerator has degree 2n - 1.")]
+        )
 
     def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
         return type(self)(params + self.scale * rng.standard_cauchy(self.nobs), self.scale)

@@ -18,6 +18,8 @@ from algestim.models.regression.logit.design import Design
 from algestim.models.regression.logit.estimate import estimate
 from algestim.models.regression.logit.objective import LogitObjective
 from algestim.models.regression.logit.reading import Responses, from_arrays, from_formula
+from algestim.roots.degrees.degree import Degree
+from algestim.roots.evidence import Remark
 from algestim.runtime.extras import pandas
 from algestim.search.candidates import Search
 from algestim.search.information import Information
@@ -201,11 +203,12 @@ class Logit(Model):
         """The rational likelihood equations in γ = exp(β/scale); `.lifted()` gives a polynomial form."""
         return self._lattice().equations(self.variables)
 
-    def ml_degree(self, **options: Unpack[SolverOptions]) -> int:
+    def ml_degree(self, **options: Unpack[SolverOptions]) -> Degree:
         """The number of complex roots, with multiplicity, whenever this design has an estimate."""
         from algestim.models.regression.logit.roots import count_roots
 
-        return count_roots(self._lattice(), options)
+        why = Remark("This is the Euler characteristic of the complement of the poles, counted exactly.")
+        return Degree(count_roots(self._lattice(), options), [why])
 
     def solve(self, **options: Unpack[SolverOptions]) -> Roots:
         """All complex roots in γ = exp(β/scale)."""
