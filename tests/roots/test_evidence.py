@@ -3,12 +3,14 @@
 import json
 import pickle
 from collections import Counter
+from dataclasses import replace
 
 import flint
 import numpy as np
 import pytest
 
 import algestim as ae
+from algestim.algebra.polynomial import expand
 from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.run import RunResult
 from algestim.roots.evidence import (
@@ -165,6 +167,16 @@ def test_a_surplus_equation_rules_out_no_disc_that_holds_its_root():
     for offset, radius, expected in ((0, 0, True), (1e-3, 1.01e-3, True), (1e-3, 1e-4, False)):
         discs = Enclosures.of(root * [1 + offset, 1], np.abs(root) * radius)
         assert may_vanish(prepared, discs).tolist() == [expected]
+
+
+def test_rounding_alone_rules_out_no_root():
+    prepared, root = (
+        prepare(ae.System.read(CIRCLES)),
+        Enclosures.of(np.array([[3, 7 + 0j]]), np.zeros((1, 2))),
+    )
+    for k in range(1, 30):
+        (equation,) = ae.System.read([f"x*y/{k} + x^2/10 = 21/{k} + 9/10"])
+        assert may_vanish(replace(prepared, surplus=[expand(equation, ["x", "y"])]), root).all()
 
 
 @pytest.mark.parametrize(
