@@ -20,6 +20,7 @@ from algestim.algebra.expression import ONE, Expression
 from algestim.kernels.assembler import UNITY, Assembler, Term, complex_product
 from algestim.kernels.evaluation import EXPONENTIAL, INVERSE
 from algestim.kernels.precision import BALL, DOUBLE, Exact, Precision
+from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError
 
 TIME = "\0s"  # the name of the parameter along a path
@@ -78,12 +79,12 @@ def compile_program(
     assembler = Assembler(n * (n + 2), [True] * n + [False] * (1 + len(data)))
     compiler = _Compiler(assembler, [*unknowns, TIME], data, numbers or {})
     parts = list(map(compiler.parts, equations))
-    for i, equation in enumerate(parts):
+    for i, equation in enumerate(checked(parts)):
         compiler.value(equation, i * (n + 2) + n + 1)
     for expression in also:
         compiler.value(compiler.parts(expression))
     values = len(assembler.moving_code) // 5
-    for i, equation in enumerate(parts):
+    for i, equation in enumerate(checked(parts)):
         gradient = compiler.gradient(equation)
         for j in range(n + 1):
             assembler.total(gradient.get(j, []), i * (n + 2) + j)

@@ -164,7 +164,7 @@ def check_points(
         tallies.append(PathTally("of the model's own homotopy", paths, accounted))
     source, findings = (
         CheckedSource(system, certifier, roots),
-        [RootBound.proved(bound, theorem), *tallies, curves],
+        (RootBound.proved(bound, theorem), *tallies, curves),
     )
     return warn_if_incomplete(
         assemble(

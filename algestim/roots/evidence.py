@@ -68,7 +68,7 @@ class RootBound:
 
     @classmethod
     def assumed(cls, count: int) -> RootBound:
-        """What a plain number given as `bound` means. The search goes on as if it were not there."""
+        """What a plain number given as `bound` means. The search goes on, to look for a further root."""
         return cls(int(count), "the argument `bound`", Standing.ASSUMED)
 
     def __str__(self) -> str:
@@ -121,7 +121,7 @@ class Remark:
 
 
 class Confirmation(Remark):
-    """A check in floating point found no further root: a trace test, or a second solve."""
+    """A check in floating point found no further root: a trace test, a second solve, or more monodromy."""
 
 
 class Contradiction(Remark):
@@ -165,7 +165,7 @@ def completeness(evidence: Sequence[Finding]) -> Completeness:
         return Completeness.PROVED
     if contradicted:
         return Completeness.INCOMPLETE
-    # A user's bound may be too low, so it counts as proved only after a full search found no further root.
+    # A user's bound may be too low, so it counts as proved only after a search found no further root.
     if Standing.ASSUMED in met and supported and not listed.uncertified:
         return Completeness.PROVED
     return Completeness.NUMERICAL if supported or met else Completeness.INCOMPLETE

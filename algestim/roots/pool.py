@@ -69,6 +69,10 @@ class Pool:
         return self.best.singular.roots if self.runs else []
 
     @property
+    def multiplicities(self) -> list[int]:
+        return [times for _, times in self.multiple]
+
+    @property
     def reached_a_curve(self) -> bool:
         ended_on_one = any(run.singular.paths["on curves"] for run in self.runs)
         return (ended_on_one and self._within_doubles) or (self._prepared.sliced and len(self.simple) > 0)

@@ -39,7 +39,14 @@ from algestim.roots.pool import Pool
 from algestim.roots.preparation import Prepared
 from algestim.roots.result import Roots
 from algestim.roots.singular.curves import curves_by_count, search_for_curves
-from algestim.roots.singular.endpoints import SHARP_DIGITS, Singular, examine_endpoints, examining_price
+from algestim.roots.singular.endpoints import (
+    SHARP_DIGITS,
+    MultipleRoots,
+    Singular,
+    examine_endpoints,
+    examining_price,
+    group_endpoints,
+)
 from algestim.roots.singular.parametrised import written_roots
 from algestim.runtime.schedule import FIRST_BUDGET, LAST_BUDGET, Method, Paced, Schedule
 from algestim.runtime.work import Work
@@ -47,7 +54,8 @@ from algestim.runtime.work import Work
 _RUNS = 3  # each from a new start system
 # Shares of the budget, beside a whole one for paths.
 _CELLS_SHARE, _COUNT_SHARE, _PROOF_SHARE = 1 / 4, 1 / 3, 1 / 50
-_CHECKING_BUDGET = 0.15  # the last budget once the result is NUMERICAL; long coefficients raise it
+_SLOW_BASIS = 0.1  # a Gröbner basis that takes longer seldom beats the paths, so its share falls to a quarter
+_CHECKING_BUDGET = 0.15  # the last budget once the result is NUMERICAL
 _FOLLOW_UP = 100  # a large system's last budget, as a multiple of the price of tracking all paths once
 
 
@@ -78,23 +86,23 @@ class RootSearch:
         """The schedule. Every path is tracked once, whatever the budget; the rest is done piece by piece."""
         pool, schedule, count = Pool(self._prepared), Schedule(self._work), self._count
         paths, proof = Method(self._track(pool)), Method(count.prove())
+        # The longer the coefficients, the better a root can hide from paths.
         hiding = max(1, self._prepared.digits / TOLERANCES.short_digits) ** 2
         checking_budget = self._settings.effort * min(_CHECKING_BUDGET * hiding, LAST_BUDGET / 40)
         paths.step(0, self._work)
         while (status := self._status(pool)) is not Completeness.PROVED:
-            shares: dict[Method, float] = {}
             if pool.from_algebra is None and count.has_written_all_but(pool.candidates):
                 self._take_written_roots(pool)
                 continue
-            if status is Completeness.NUMERICAL:
-                agrees = count.agrees(pool.candidates, [times for _, times in pool.multiple])
-                shares = (
-                    {count: _COUNT_SHARE} if not agrees else {} if pool.multiple else {proof: _PROOF_SHARE}
-                )
-            elif pool.from_algebra is None:
-                shares = {self._monomials: _CELLS_SHARE, count: _COUNT_SHARE, paths: 1}
-            last_budget = checking_budget if status is Completeness.NUMERICAL else self._last_budget
-            if not schedule.step(shares, last_budget):
+            if status is Completeness.INCOMPLETE:
+                slow = count.curves is None and count.spent > _SLOW_BASIS and not paths.is_done
+                shares = {self._monomials: _CELLS_SHARE, count: _COUNT_SHARE / (4 if slow else 1), paths: 1}
+                going = pool.from_algebra is None and schedule.step(shares, self._last_budget)
+            elif not count.agrees(pool.candidates, pool.multiplicities):  # the paths' verdicts are unchecked
+                going = schedule.step({count: _COUNT_SHARE}, checking_budget)
+            else:  # a multiple root has no certificate, so then no bound can be met
+                going = not pool.multiple and schedule.step({proof: _PROOF_SHARE}, checking_budget)
+            if not going:
                 break
         if self._run is not None:
             result = self._run.result()
@@ -125,11 +133,25 @@ class RootSearch:
                     known = len(run.roots)
                     pool.add_roots(run.roots, self._monomials.count)
                 yield price
-            if (result := run.result()).endpoints:
-                yield examining_price(result.endpoints)
-            pool.add_run(result, examine_endpoints(result.endpoints, prepared, self._certifier, work))
+            result = run.result()
+            pool.add_run(result, (yield from self._examine(group_endpoints(result.endpoints), pool)))
             self._run = None
             yield 0
+
+    def _examine(self, ends: MultipleRoots, pool: Pool) -> Paced[Singular]:
+        """Singular ends need no examining if the count has as many roots of each multiplicity."""
+        shared = [(end, paths) for end, paths in ends if paths > 1]
+        multiplicities, price = [paths for _, paths in shared], examining_price(ends, self._prepared)
+        # The price is paid in parts, since the count may get there meanwhile.
+        for share in (1 / 8, 1 / 8, 1 / 4, 1 / 2) if ends else ():
+            yield share * price
+            comparable = shared and self._count.counts and not self._prepared.surplus
+            if comparable and self._count.agrees(pool.candidates, multiplicities):
+                rest = "on curves" if self._count.curves else "failed"
+                return Singular(
+                    shared, Counter({"singular": sum(multiplicities), rest: len(ends) - len(shared)})
+                )
+        return examine_endpoints(ends, self._prepared, self._certifier, self._work)
 
     def _own_starts(self, pool: Pool) -> Iterator[Start]:
         settings, variables = self._settings, self._prepared.square.variables
@@ -150,13 +172,12 @@ class RootSearch:
         pool.supplied = pool.candidates - before + len(pool.from_algebra)
 
     def _status(self, pool: Pool) -> Completeness:
-        """Of the roots so far. A user's bound waits until the search is over, and so does that for curves."""
-        multiple = [times for _, times in pool.multiple]
+        """Of the roots so far. A user's bound is left out, so that it cannot end the search."""
         bounds = [
             bound for bound in self._bounds(pool, pool.candidates) if bound.standing != Standing.ASSUMED
         ]
-        evidence = [Listed(pool.candidates, len(multiple)), *bounds, *pool.tallies()]
-        evidence += self._counted(pool, pool.candidates, multiple)
+        evidence: list[Finding] = [Listed(pool.candidates, len(pool.multiple)), *bounds, *pool.tallies()]
+        evidence += self._counted(pool, pool.candidates)
         if not pool.candidates and not pool.accounted:  # a bound of zero says nothing of curves
             evidence.append(self._curves(pool) or Curves(None, "no run has accounted for its paths"))
         return completeness(evidence)
@@ -172,8 +193,8 @@ class RootSearch:
             bounds.append(RootBound.proved(self._count.proved_total, "a Gröbner basis over the rationals"))
         return [*bounds, self._given] if self._given else bounds
 
-    def _counted(self, pool: Pool, simple: int, multiple: Sequence[int]) -> list[Finding]:
-        agrees = self._count.agrees(simple, multiple)
+    def _counted(self, pool: Pool, simple: int) -> list[Finding]:
+        agrees = self._count.agrees(simple, pool.multiplicities)
         return [] if agrees is None else [ModularCount(int(self._count.total), agrees, pool.supplied)]
 
     def _curves(self, pool: Pool) -> Curves | None:
@@ -191,19 +212,18 @@ class RootSearch:
         """`traced` says that paths, had they met a curve, would have shown it."""
         prepared, settings = self._prepared, self._settings
         simple = pool.simple[:0] if prepared.sliced else pool.simple
-        multiple, counted = [times for _, times in pool.multiple], False
+        counted = False
         if prepared.surplus and (traced or len(simple) == self._monomials.count):
             # A count can spare the check of each root to hundreds of digits, about a tenth of a path.
             price = pool.candidates * path_seconds(self._certifier.program, Precision(PRECISE_BITS)) / 10
             while not self._count.has_total and self._count.step(_COUNT_SHARE * price, self._work):
                 pass
-            counted = bool(self._count.agrees(pool.candidates, multiple))
+            counted = bool(self._count.agrees(pool.candidates, pool.multiplicities))
         roots = checked_roots(
             prepared, self._certifier, simple, pool.multiple, settings.seed, self._work, counted=counted
         )
-        kept = len(roots) - len(multiple)
-        evidence = [*roots.evidence, *self._bounds(pool, kept), *findings]
-        evidence += self._counted(pool, kept, multiple)
+        kept = len(roots) - len(pool.multiple)
+        evidence = [*roots.evidence, *self._bounds(pool, kept), *findings, *self._counted(pool, kept)]
         if curves is None:
             hints = np.vstack([simple.points[:0], *(run.result.samples for run in pool.runs)])
             curves = search_for_curves(prepared, self._count, hints, settings.effort, self._rng, self._work)

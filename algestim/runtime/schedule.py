@@ -26,9 +26,13 @@ class Method:
     def __init__(self, pieces: Paced[Any]) -> None:
         self._pieces, self._price, self.spent = pieces, 0.0, 0.0
 
+    @property
+    def is_done(self) -> bool:
+        return self._price == math.inf
+
     def step(self, allowance: float, work: Work) -> bool:
         """Do the next piece, if there is one and all pieces so far then cost at most `allowance`."""
-        if self._price == math.inf or self.spent + self._price > allowance:
+        if self.is_done or self.spent + self._price > allowance:
             return False
         work.remaining()
         self.spent += self._price

@@ -124,6 +124,21 @@ def test_a_familys_bound_that_is_too_low_is_refuted(equations, variables, bound,
             call(ae.Family(equations, variables, "a", bound=bound))
 
 
+@pytest.mark.parametrize("bound", [1, 30, 55, 56])
+def test_a_large_family_looks_for_a_further_root(bound, tmp_path, monkeypatch):
+    """With so little effort, neither a count nor a solve from scratch checks the bound."""
+    monkeypatch.setattr("algestim.roots.family.cache.cache_folder", lambda: tmp_path)
+    system = ae.System.read(
+        ["x^8 + y = a", "y^7 + z = b", "z + w = c", "w*(1 + x^9) - w*x^9 = 1"], "x y z w", "a b c"
+    )
+    family = ae.Family(system, bound=bound, effort=1e-4)
+    if bound < 56:
+        with pytest.raises(ae.InputError, match=f"bound is {bound}"):
+            family.prepare()
+    else:
+        assert family.completeness is PROVED and "went on past the bound" in str(family.evidence[-1])
+
+
 @pytest.mark.usefixtures("paths_alone")
 def test_a_low_effort_gives_a_weaker_claim_and_says_why():
     with pytest.warns(ae.IncompleteWarning, match="2 unfinished.*higher effort"):

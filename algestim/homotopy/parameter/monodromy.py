@@ -91,6 +91,14 @@ class Monodromy:
             self.widen()
         return len(self.roots) >= count
 
+    def look_further(self, most_paths: float) -> None:
+        """Look for another root: from new guesses, on the edges left, and at new nodes while paths last."""
+        known = len(self.roots)
+        self._guess(by_other_data)
+        self.close(enough=known + 1)
+        if self.paths < most_paths:
+            self.reaches(known + 1, most_paths)
+
     def offer(self, points: Complexes) -> None:
         """Take those of these points that are close to roots at node 0."""
         self._take(points, np.zeros(len(points), np.int64), np.zeros(len(points), np.int64))

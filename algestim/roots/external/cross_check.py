@@ -18,7 +18,7 @@ from algestim.roots.external.proposals import external_runs
 from algestim.roots.pool import Pool
 from algestim.roots.result import Completeness, Roots
 from algestim.roots.search import RootSearch
-from algestim.roots.singular.endpoints import Singular, examine_endpoints
+from algestim.roots.singular.endpoints import Singular, examine_endpoints, group_endpoints
 from algestim.runtime.schedule import LAST_BUDGET
 from algestim_bridges.errors import InputError
 
@@ -39,7 +39,10 @@ class CrossCheckedSearch(RootSearch):
         pool, witness, vouched = Pool(prepared), None, False
         for run in external_runs(prepared, self._certifier, settings, work):
             pool.add_roots(run.result.roots, monomials.count)
-            pool.add_run(run.result, examine_endpoints(run.result.endpoints, prepared, self._certifier, work))
+            pool.add_run(
+                run.result,
+                examine_endpoints(group_endpoints(run.result.endpoints), prepared, self._certifier, work),
+            )
             if not self._settled(pool):
                 monomials.advance(for_cells, work)
             witness = None if self._settled(pool) else self._witness
@@ -50,7 +53,7 @@ class CrossCheckedSearch(RootSearch):
                 break
         # An engine's own account of its paths counts only with the witness's word.
         findings: list[Finding] = [replace(tally, accounted=False) for tally in pool.tallies()]
-        curves = self._curves(pool) or (witness and self._curves(witness))
+        curves = self._curves(pool) or (self._curves(witness) if witness else None)
         found = self._conclude(pool, findings + [_CONFIRMED] * vouched, curves, traced=vouched)
         witnessed = vouched and found.completeness is Completeness.NUMERICAL
         return replace(

@@ -20,6 +20,7 @@ from algestim.algebra.system import System
 from algestim.data.labels import match_rows
 from algestim.homotopy.parameter.routes import Routes
 from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, Exact, Table
+from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError
 
 _ZERO = fmpq(0)
@@ -41,7 +42,7 @@ class DataSets:
         elif not isinstance(rows, np.ndarray):
             if isinstance(rows, str) or not hasattr(rows, "__iter__"):
                 raise InputError(f"Expected a row of values for each data set, not {rows!r}.")
-            rows = [_in_order(row, parameters) for row in rows]
+            rows = [_in_order(row, parameters) for row in checked(rows)]
         cells = _as_array(rows, None if isinstance(rows, np.ndarray) else object)
         cells = cells.reshape(0, len(parameters)) if cells.shape == (0,) else cells
         if cells.ndim != 2 or cells.shape[1] != len(parameters):
@@ -59,7 +60,7 @@ class DataSets:
                 )
             return cls(cells, numbers)
         pairs = np.empty(cells.shape, object)
-        for (row, column), cell in np.ndenumerate(cells):
+        for (row, column), cell in checked(np.ndenumerate(cells)):
             try:
                 pairs[row, column] = _exact(cell)
             except InputError as error:
@@ -132,7 +133,7 @@ def _are_doubles(cells: NDArray[Any]) -> bool:
     if cells.dtype == object:
         return all(
             isinstance(x, float) or (isinstance(x, int | np.integer) and abs(int(x)) < 2**53)
-            for x in cells.flat
+            for x in checked(cells.flat)
         )
     return bool(cells.dtype == float or (cells.dtype.kind in "iub" and (np.abs(cells) < 2.0**53).all()))
 

@@ -111,8 +111,9 @@ class Family:
 
     def solve(self, values: Any, **options: Unpack[SolverOptions]) -> Roots:
         """The roots for one data set: a mapping from parameters to numbers, or the numbers in order."""
-        rows, settings = DataSets.read([values], self.parameters), self._settings(options)
+        settings = self._settings(options)
         with settings.work() as work:
+            rows = DataSets.read([values], self.parameters)
             if len(self.variables) == 1 and self.system.is_real and rows.are_real()[0]:
                 return solve_system(rows.system(self._routes, 0), self._bound, settings, work)
             return warn_if_incomplete(self._solve_rows(rows, settings, work)[0])

@@ -38,7 +38,6 @@ from algestim_bridges.errors import InputError
 _FEW_PATHS = 200  # from scratch, so many cost less than setting up monodromy
 # Shares of the last budget.
 _CELLS_SHARE, _COUNT_SHARE = 1 / 120, 1 / 400
-_CHECKING_SHARE = 1 / 10  # for a solve from scratch that only checks a user's bound
 _COUNTED_TERMS = 10_000
 _ATTEMPTS = 3
 _SPREAD = 10**6  # between the largest coefficient and the smallest
@@ -48,6 +47,9 @@ _AFFORDABLE_PATHS = 10**5
 TRACE_TEST = Confirmation("A trace test in floating point shows that monodromy missed no root.")
 _COUNTED = Confirmation("A Gröbner basis modulo a random prime counts as many roots as monodromy found.")
 _SOLVED = Confirmation("A solve from scratch accounted for every path, by its end, a count or a bound.")
+_NO_FURTHER_ROOT = Confirmation(
+    "Monodromy went on past the bound, also from new starts, and found no further root."
+)
 _REFUTED = Contradiction("Monodromy found a root that a solve from scratch had missed.")
 
 
@@ -109,8 +111,8 @@ def bounds_for(
     check_bound(given, count)
     bound, lifted = RootBound.proved(bezout(system), BOUND_NAMES[0]), system.lifted()
     names, n = (*lifted.variables, *lifted.parameters), len(lifted.variables)
-    proved = given is not None and (given.count, given.standing) == (count, Standing.PROVED)
-    if effort and bound.count != count and not proved:
+    settled = given is not None and given.count == count and given.standing is not Standing.EXPECTED
+    if effort and bound.count != count and not settled:
         with contextlib.suppress(InputError):  # too many terms
             supports = [{key[:n]: c for key, c in expand(e, names).items()} for e in lifted]
             if all(supports):
@@ -167,24 +169,28 @@ def _by_monodromy(
 ) -> tuple[Remark, ...] | None:
     """The checks that its roots have passed, or None if a solve from scratch is the better way."""
     routes, paths = monodromy.routes, bezout(monodromy.routes.system)
-    most_paths, last_budget = min(2 * paths + _FEW_PATHS, settings.max_paths), LAST_BUDGET * settings.effort
+    most_paths = min(2 * paths + _FEW_PATHS, settings.max_paths)
+    cheap = (
+        _COUNT_SHARE * LAST_BUDGET * settings.effort / routes.seconds
+    )  # so many paths, or a count for as much
+    # A user's bound is no shortcut where the family is quickly solved without it.
     assumed = bound is not None and bound.standing is Standing.ASSUMED
-    if bound and not assumed and 0 < bound.count < paths and monodromy.reaches(bound.count, most_paths):
-        return ()
+    shortcut = (
+        bound is not None and 0 < bound.count < paths and not (assumed and paths <= max(cheap, _FEW_PATHS))
+    )
+    if bound and shortcut and monodromy.reaches(bound.count, most_paths):
+        if not assumed:
+            return ()
+        monodromy.look_further(cheap / 3)
+        count = exact_count(routes, min(cheap, monodromy.paths / 4) * routes.seconds, rng, work)
+        return (_NO_FURTHER_ROOT,) if count in (None, len(monodromy.roots)) else None
     if paths <= _FEW_PATHS or monodromy.paths > most_paths:
         return None
-    allowance = min(_COUNT_SHARE * last_budget / routes.seconds, paths) * routes.seconds
-    count = exact_count(routes, allowance, rng, work)
+    count = exact_count(routes, min(cheap, paths) * routes.seconds, rng, work)
     if count and monodromy.reaches(count, most_paths):
         return (_COUNTED,) if count == len(monodromy.roots) else None
     if has_trace_test(routes.system) and trace.complete(monodromy, most_paths, rng, work):
         return (TRACE_TEST,) if count is None else None
-    if bound and assumed and paths > min(_CHECKING_SHARE * last_budget / routes.seconds, settings.max_paths):
-        monodromy.reaches(bound.count + 1, most_paths)
-        if len(monodromy.roots) == bound.count and count is None:
-            return (
-                Remark("Monodromy went on past the bound and found no further root, but it can miss some."),
-            )
     return None
 
 
@@ -227,7 +233,7 @@ def _from_roots(
     square = len(system) == len(system.variables)
     reusable = square and complete and bool(len(values) and len(roots)) and not uncertified
     check_bound(bound, len(roots))
-    bounds = (bound,) if bound else ()
+    bounds: tuple[RootBound, ...] = (bound,) if bound else ()
     # A bound at these values says nothing of others, where a coefficient that vanishes here does not.
     if reusable:
         bounds = bounds_for(

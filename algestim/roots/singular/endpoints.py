@@ -35,25 +35,28 @@ class Singular:
     largest_cluster: int = 0  # of those that looked like a multiple root and are none
 
 
-def examining_price(endpoints: Sequence[SingularEndpoint]) -> float:
+def group_endpoints(endpoints: Sequence[SingularEndpoint]) -> MultipleRoots:
+    """The distinct ends, each as its most accurate path has it, with the number of paths that end there."""
+    groups: dict[int, list[SingularEndpoint]] = {}
+    for first, endpoint in zip(
+        first_of_same_end(endpoints).tolist() if endpoints else [], endpoints, strict=True
+    ):
+        groups.setdefault(first, []).append(endpoint)
+    return [(max(group, key=lambda end: end.digits), len(group)) for group in groups.values()]
+
+
+def examining_price(ends: MultipleRoots, prepared: Prepared) -> float:
     """The price of `examine_endpoints`, which grows quickly with the paths that share an end."""
-    sharing = np.bincount(first_of_same_end(endpoints))
-    return float(0.01 * np.count_nonzero(sharing) + 5e-5 * sharing @ sharing)
+    lone = 0.01 if prepared.digits > TOLERANCES.short_digits else 3e-4
+    return sum(lone if paths == 1 else 0.01 + 5e-5 * paths**2 for _, paths in ends)
 
 
-def examine_endpoints(
-    endpoints: Sequence[SingularEndpoint], prepared: Prepared, certifier: Certifier, work: Work
-) -> Singular:
+def examine_endpoints(ends: MultipleRoots, prepared: Prepared, certifier: Certifier, work: Work) -> Singular:
+    """`ends` come from `group_endpoints`."""
     singular = Singular()
-    if not endpoints:
-        return singular
-    first = first_of_same_end(endpoints)
     spaces = DualSpaces(prepared.polynomials, work)
     whole = DualSpaces(prepared.polynomials + prepared.surplus, work)
-    for head, count in Counter(first.tolist()).items():
-        endpoint = max(
-            (endpoints[k] for k in np.flatnonzero(first == head).tolist()), key=lambda end: end.digits
-        )
+    for endpoint, count in ends:
         # Exactly as many paths end at an isolated root as its multiplicity, which is at least 2 here.
         most, expected = (count, count) if endpoint.most is None else (max(endpoint.most, count), None)
         found = 2 if most == 1 else spaces.dimension(endpoint, most, expected or count)

@@ -72,7 +72,7 @@ def _first_nodes(polynomial: fmpz_poly) -> Complexes:
         for (first, low), (last, high) in pairwise(hull)
     ]
     with np.errstate(all="ignore"):
-        return np.exp(np.concatenate(logs))
+        return np.asarray(np.exp(np.concatenate(logs)))
 
 
 def _differences(nodes: Complexes) -> tuple[list[acb], Floats]:

@@ -21,6 +21,7 @@ from algestim.runtime.precision import working_bits
 from algestim_bridges.errors import InputError
 
 _MOST_DEGREE = 100  # beyond it, tracking paths is much faster
+_HEAVY_DEGREE = 30  # beyond it, flint's work goes to a child process, which can be stopped
 
 
 class _Numerator:
@@ -68,16 +69,23 @@ def _power(factor: fmpz_poly, polynomial: fmpq_poly) -> int:
 
 def solve_by_norm(system: System, settings: Settings) -> Roots | None:
     """The roots, or None if the degree is too high for this method."""
-    if any(degree_bound(part, system.variables) > _MOST_DEGREE for part in (*system, *system.denominators)):
+    degree = max(degree_bound(part, system.variables) for part in (*system, *system.denominators))
+    if degree > _MOST_DEGREE:
         return None
+    found = stoppable(_roots_of_norm, system, settings.max_terms, heavy=degree > _HEAVY_DEGREE)
+    return None if found is None else isolated_roots(system, *found, settings)
+
+
+def _roots_of_norm(system: System, max_terms: int) -> tuple[IsolatedRoots | None, list[int]] | None:
+    """With the multiplicity of each in the system."""
     equations, poles = (
-        [_Numerator(part, system.variables[0], settings.max_terms) for part in parts]
+        [_Numerator(part, system.variables[0], max_terms) for part in parts]
         for parts in (system.equations, system.denominators)
     )
     if not all(pole.real for pole in poles):
         raise InputError("Division by an expression that is zero everywhere.")
     if not (equations := [equation for equation in equations if equation.real]):
-        return isolated_roots(system, None, [], settings)
+        return None, []
     lowest = min(equations, key=lambda equation: equation.degree)
     if lowest.degree > _MOST_DEGREE:
         return None
@@ -88,4 +96,4 @@ def solve_by_norm(system: System, settings: Settings) -> Roots | None:
     orders = np.min([equation.orders(source) for equation in equations], axis=0)
     for pole in poles:
         orders[np.flatnonzero(pole.orders(source))] = 0
-    return isolated_roots(system, source, orders.tolist(), settings)
+    return source, orders.tolist()

@@ -192,7 +192,7 @@ def isolated_roots(
     radii += 1e-323  # for a root too small for doubles
     real = np.array([x.imag.is_zero() for x in balls], bool)
     times = np.array(multiplicities, np.int64)
-    bound = RootBound.proved(np.count_nonzero(times), "exact factoring of the polynomial in one unknown")
+    bound = RootBound.proved(int((times > 0).sum()), "exact factoring of the polynomial in one unknown")
     findings = bound, ONE_UNKNOWN if source else Curves(True, "the equations always hold")
     return assemble(
         system,

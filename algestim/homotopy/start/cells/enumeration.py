@@ -1,6 +1,7 @@
 """Run the walk over all mixed cells, in short slices."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -10,12 +11,14 @@ from algestim.homotopy.start.cells import walk
 from algestim.homotopy.start.cells.layout import Layout
 from algestim.homotopy.start.cells.subdivision import Subdivision
 from algestim.homotopy.start.cells.vertices import NEIGHBOURS
+from algestim.runtime.deadline import in_thread
 from algestim.runtime.memory import aligned_zeros
 from algestim.runtime.schedule import Paced
 from algestim_bridges.errors import InputError
 
 _LIFTINGS = 20
 _SLICE_MICROSECONDS = (250, 30_000)  # the first slice, and the longest
+_MANY_UNKNOWNS = 100  # with more, the layout can take a second, so it is made where it can be abandoned
 _CELLS_PER_SLICE = 2048
 
 
@@ -46,7 +49,7 @@ def find_cells(supports: Sequence[NDArray[np.int64]], rng: np.random.Generator) 
         no_cells = np.empty((0, n, 2), np.int32), np.empty((0, n)), np.empty(0, np.int64)
         return Subdivision(points, owners, np.zeros(len(points)), *no_cells, 0)
     yield 2e-9 * float(sizes @ np.minimum(sizes, NEIGHBOURS))
-    layout = Layout(points, owners, sizes)
+    layout = (partial(in_thread, Layout) if n > _MANY_UNKNOWNS else Layout)(points, owners, sizes)
     for _ in range(_LIFTINGS):
         lifting = layout.lift(rng)
         status, slices = yield from _search(layout)
