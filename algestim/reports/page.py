@@ -1,14 +1,17 @@
 """A comparison as one HTML page. The template escapes every value, and the pictures are inline SVG."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from algestim.reports.result import Comparison, Sighting
+if TYPE_CHECKING:
+    from algestim.reports.result import Comparison, Sighting
 
 _MOST_ROWS = 1000
 _MOST_DOTS = 2000

@@ -14,7 +14,7 @@ from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.endgame.endings import SingularEndpoint
 from algestim.kernels.precision import Exact
 from algestim.roots.assembly import assemble, warn_if_incomplete
-from algestim.roots.evidence import ONE_UNKNOWN, Curves, PathTally, RootBound
+from algestim.roots.evidence import ONE_UNKNOWN, Curves, Finding, PathTally, RootBound
 from algestim.roots.preparation import Prepared
 from algestim.roots.result import Roots
 from algestim.roots.singular.endpoints import MultipleRoots
@@ -158,16 +158,11 @@ def check_points(
     balls = Enclosures.from_balls([ball for ball in rescued if ball], points.shape[1])
     reached = Enclosures.join([found[found.proved], balls]).distinct()
     roots = polished(with_conjugates(reached), certifier, work)
-    tallies, curves = [], ONE_UNKNOWN if points.shape[1] == 1 else Curves(False, "no path ended on one")
+    findings: list[Finding] = [RootBound.proved(bound, theorem)]
     if paths:
         accounted = not paths.get("failed") and len(roots) == len(reached) == len(points)
-        tallies.append(PathTally("of the model's own homotopy", paths, accounted))
-    source, findings = (
-        CheckedSource(system, certifier, roots),
-        (RootBound.proved(bound, theorem), *tallies, curves),
-    )
-    return warn_if_incomplete(
-        assemble(
-            system, findings, seed, source, roots.points, roots.radii, real=roots.self_conjugate, paths=paths
-        )
-    )
+        findings.append(PathTally("of the model's own homotopy", paths, accounted))
+    findings.append(ONE_UNKNOWN if points.shape[1] == 1 else Curves(False, "no path ended on one"))
+    source, real = CheckedSource(system, certifier, roots), roots.self_conjugate
+    found_roots = assemble(system, findings, seed, source, roots.points, roots.radii, real=real, paths=paths)
+    return warn_if_incomplete(found_roots)

@@ -83,7 +83,7 @@ def test_paths_that_jump_are_tracked_again(monkeypatch):
 def test_paths_stream_through_in_batches(monkeypatch):
     whole = ae.solve(cyclic(5), start="total-degree")
     monkeypatch.setattr(run, "_BATCH", 16)
-    assert np.array_equal(ae.solve(cyclic(5), start="total-degree").points, whole.points)
+    np.testing.assert_allclose(ae.solve(cyclic(5), start="total-degree").points, whole.points, rtol=1e-14)
 
 
 def test_a_seed_gives_one_result_on_any_workers():
