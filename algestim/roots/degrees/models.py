@@ -67,6 +67,12 @@ def _degree(
         if variables is None and image is not None:
             variables = System.read([*cells, *([] if is_empty else System.read(equations))]).variables
         system = System.read(["0"] if is_empty else equations, variables)
+        mapping = System.read(cells, system.variables) if cells else system
+        if system.marked is not None or mapping.marked is not None:
+            raise InputError(
+                "A float in these formulas is known only to within its rounding, which can change the count. "
+                "Write it as a fraction, or as a decimal in text."
+            )
         names, size = system.variables, len(system.variables)
         polynomials = [to_flint(equation, names, settings.max_terms)[0] for equation in system]
         polynomials = [polynomial for polynomial in polynomials if not polynomial.is_zero()]
@@ -81,7 +87,7 @@ def _degree(
                 return _of_ideal(polynomials, size, criterion, budget, options)
         except OverBudgetError:
             raise too_hard() from None
-        coordinates = list(System.read(cells, names))
+        coordinates = list(mapping)
         if criterion is Criterion.LIKELIHOOD:
             if to_flint(mass := total(coordinates), names)[0].is_zero():
                 raise InputError("The expressions in `image` add up to 0, so they give no probabilities.")

@@ -13,13 +13,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from flint import fmpq_mat, fmpq_mpoly
+from flint import arb, fmpq, fmpq_mat, fmpq_mpoly
 
 from algestim.algebra.disjunctions import CONSTANT, is_impossible
 from algestim.algebra.polynomial import ring
 from algestim.algebra.rationals import independent_columns
 from algestim.models.likelihood.form.charts import complete_squares, linear_coefficients
 from algestim.models.likelihood.form.problem import Builder, Powers, Problem
+from algestim.roots.exact.values import BITS, sign_of, value_at
+from algestim.runtime.precision import working_bits
 
 _MAX_TERMS = 1500  # in all sums together; more are not attempted
 _MAX_SUBSETS = 3000  # of linear factors, searched for dependencies
@@ -88,6 +90,27 @@ class _Sums:
 
 def falls_everywhere(problem: Problem) -> bool:
     """True only if ℓ tends to −∞ along every sequence in the region that nears a pole or infinity."""
+    return _is_boxed_in(problem) or _falls_by_orders(problem)
+
+
+@working_bits(BITS)
+def _is_boxed_in(problem: Problem) -> bool:
+    """Whether every unknown has two bounds, and no barrier vanishes within them."""
+    sides: dict[tuple[int, int], fmpq] = {}
+    for f, sign in problem.known_signs.items():
+        *slopes, level = linear_coefficients(problem.factors[f], problem.size)
+        if (
+            problem.factors[f].total_degree() == 1
+            and len(moving := [j for j, a in enumerate(slopes) if a]) == 1
+        ):
+            sides[moving[0], sign] = sign * max(-sign * level, sign * sides.get((moving[0], sign), -level))
+    if len(sides) < 2 * problem.size:
+        return False
+    box = [arb(sides[j, 1]).union(arb(sides[j, -1])) for j in range(problem.size)]
+    return all(sign_of(value_at(problem.factors[f], box)) for f in problem.barriers)
+
+
+def _falls_by_orders(problem: Problem) -> bool:
     size = sum(map(len, problem.factors)) + sum(len(above) for above, _ in problem.fractions)
     if size > _MAX_TERMS:
         return False

@@ -17,13 +17,13 @@ from flint import arb, arb_mat, fmpq, fmpq_mat
 from algestim.algebra.polynomial import ring
 from algestim.algebra.rationals import independent_columns, rational, to_float
 from algestim.data.arrays import Floats
-from algestim.models.likelihood.algebraic.barrier import Objective, binding_walls
+from algestim.models.likelihood.algebraic.binding import LogQuadratic, binding_walls
 from algestim.models.likelihood.algebraic.shape import midpoints
 from algestim.models.likelihood.form.charts import Chart, complete_squares, linear_coefficients
 from algestim.models.likelihood.form.problem import Problem
 from algestim.roots.exact.values import BITS, sign_of
+from algestim.runtime.deadline import check
 from algestim.runtime.precision import working_bits
-from algestim.runtime.work import Work
 
 _FEW_PATHS = 30
 _POLISHING_STEPS = 8
@@ -52,9 +52,9 @@ class _Concave:
             self.logs * lift, self.weights, lift.transpose() * self.quadratic * lift, self.walls * lift
         )
 
-    def in_floats(self) -> Objective:
+    def in_floats(self) -> LogQuadratic:
         weights = np.array(list(map(to_float, self.weights)))
-        return Objective(_floats(self.logs), weights, _floats(self.quadratic))
+        return LogQuadratic(_floats(self.logs), weights, _floats(self.quadratic))
 
     def slopes(self, point: Any) -> Any:
         """The gradient as a column, of balls or of rationals as the point is."""
@@ -95,15 +95,15 @@ def is_large_and_concave(problem: Problem) -> bool:
     return math.comb(planes, min(problem.size, planes // 2)) > _FEW_PATHS and _as_concave(problem) is not None
 
 
-def concave_maximum(problem: Problem, work: Work) -> Maximum | None:
+def concave_maximum(problem: Problem) -> Maximum | None:
     """The only maximum; None if this method does not apply, or does not find it."""
     if (concave := _as_concave(problem)) is None:
         return None
-    if (proposal := binding_walls(concave.in_floats(), _floats(concave.walls), work)) is None:
+    if (proposal := binding_walls(concave.in_floats(), _floats(concave.walls))) is None:
         return None
     (point, binding), tried = proposal, set()
     while frozenset(binding) not in tried:
-        work.remaining()
+        check()
         tried.add(frozenset(binding))
         binding = _independent(concave.walls, binding)
         chart = Chart.solving([problem.factors[problem.walls[k]] for k in binding], problem.size)
@@ -127,8 +127,8 @@ def _on_flat(
 ) -> tuple[list[Any], list[Any], list[Any]] | None:
     """The maximum on the flat of the binding walls, their multipliers, and every wall's slack."""
     flat, walls = concave.on(chart), concave.walls.tolist()
-    near = flat.in_floats().maximise(np.r_[chart.locate(start), 1])
-    if near is None or (coordinates := flat.enclose(near[:-1]) if chart.size else []) is None:
+    near = flat.in_floats().maximum(chart.locate(start), 1e-14)
+    if near is None or (coordinates := flat.enclose(near) if chart.size else []) is None:
         return None
     normals = fmpq_mat(len(binding), len(start), [entry for wall in binding for entry in walls[wall][:-1]])
     balance = -(normals * normals.transpose()).inv() * normals if binding else normals

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 _CLEARED_TERMS = 20_000  # a score that would be longer over one denominator is not multiplied out
 _BASIS_UNKNOWNS = 20  # with one for each denominator; with more, no Gröbner basis is tried
 # For Gröbner bases, before paths are tracked instead. On a curved face, paths seldom give a proof.
-_FLAT_SECONDS = 0.1
+_FLAT_SECONDS = 0.05
 _CURVED_SECONDS = 1.0
 
 

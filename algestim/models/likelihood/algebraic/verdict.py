@@ -17,11 +17,11 @@ from algestim.models.likelihood.algebraic.coercivity import falls_everywhere
 from algestim.models.likelihood.algebraic.concave import concave_maximum, is_large_and_concave
 from algestim.models.likelihood.algebraic.critical import critical_points, level_samples
 from algestim.models.likelihood.algebraic.faces import Face
-from algestim.models.likelihood.algebraic.landscape import Landscape
 from algestim.models.likelihood.algebraic.limits import Limit, open_ends
+from algestim.models.likelihood.algebraic.lines import idle_direction, unbounded_line
+from algestim.models.likelihood.algebraic.local_search import starts_and_ends, summits
 from algestim.models.likelihood.algebraic.modes import kind_of
 from algestim.models.likelihood.algebraic.points import Locator, Point, Setting
-from algestim.models.likelihood.algebraic.probes import idle_direction, summits, unbounded_line
 from algestim.models.likelihood.algebraic.shape import Jets, midpoints
 from algestim.models.likelihood.form.charts import Chart, exact
 from algestim.models.likelihood.form.problem import Problem
@@ -52,7 +52,7 @@ def search_region(setting: Setting, options: SolverOptions, work: Work) -> Searc
         raise InputError(_EMPTY)
     if direction := idle_direction(problem):
         return _search_across(setting, direction, options, work)
-    if is_native(options) and is_large_and_concave(problem) and (found := concave_maximum(problem, work)):
+    if is_native(options) and is_large_and_concave(problem) and (found := concave_maximum(problem)):
         point = Locator(setting, found.chart)(found.coordinates)
         certainty = Optimality.PROVED if found.proved and point.sure else Optimality.NUMERICAL
         if point.admissible:
@@ -114,12 +114,7 @@ class _Survey:
     @cached_property
     def _searches(self) -> tuple[Floats, Floats]:
         """Where local searches start, and where they end, highest first."""
-        rng, landscape = np.random.default_rng(self.options.get("seed", 0)), Landscape(self.problem)
-        anchors = np.reshape(self.anchors, (len(self.anchors), self.problem.size))
-        if len(anchors) > 1:
-            anchors = np.vstack([anchors, rng.dirichlet(np.ones(len(anchors)), len(anchors)) @ anchors])
-        starts = landscape.scatter(rng, anchors)
-        return starts, landscape.climb(starts, rng)
+        return starts_and_ends(self.problem, self.options.get("seed", 0))
 
     @working_bits(BITS)
     def verdict(self) -> Search:
@@ -131,7 +126,7 @@ class _Survey:
         closed = size < 2 or falls_everywhere(self.problem)
         if not closed:
             climbers = self._searches[1]
-            if line := unbounded_line(self.problem, np.r_[climbers[:1], climbers[-1:]], self.work):
+            if line := unbounded_line(self.problem, np.r_[climbers[:1], climbers[-1:]]):
                 return self._towards(*line)
         ridges = self._follow_curves()
         attained = [point for point in self.points if point.admissible] + [point for point, _ in ridges]
@@ -204,13 +199,11 @@ class _Survey:
                     tangent = Jets.of(face.equations, point.reduced).tangents()[:, 0]
                     ridges.append((point, self.setting.chart.affine[0] @ tangent))
         for face in self.unsettled:
-            locate = Locator(self.setting, face.chart, self.setting.vanishing(face))
-            for summit in summits(face, np.vstack(self._searches)):
-                point = locate(exact(summit.coordinates), is_critical=face.is_interior)
-                if point.admissible and summit.ridge is not None:
-                    ridges.append((point, self.setting.chart.then(face.chart).affine[0] @ summit.ridge))
-                elif point.admissible and not any(map(point.is_near, self.points)):
-                    self.points.append(replace(point, sure=False))
+            for summit in summits(self.setting, face, np.vstack(self._searches)):
+                if summit.ridge is not None:
+                    ridges.append((summit.point, summit.ridge))
+                elif not any(map(summit.point.is_near, self.points)):
+                    self.points.append(replace(summit.point, sure=False))
         return ridges
 
     @cached_property
@@ -245,7 +238,8 @@ class _Survey:
         # On a curved equality the points are only close, so they must win by a margin.
         margin = (1e-6 if held else _SLACK) * (1 + abs(float(height))) if height.is_finite() else 0
         points = (locate(exact(climber)) for climber in self._searches[1])
-        return next((point for point in points if point.admissible and point.height > height + margin), None)
+        higher = (point for point in points if point.admissible and point.height > height + margin)
+        return max(higher, key=lambda point: point.height.mid(), default=None)
 
     @property
     def _identity(self) -> Chart:

@@ -123,13 +123,17 @@ class Problem:
 
     def expression(self, names: Sequence[str]) -> Expression:
         """ℓ up to a constant and the signs inside its logarithms, for taking derivatives."""
-        factors = {f: from_flint(self.factors[f], names) for f in self.barriers}
-        logs = [log(factors[f]) * weight for f, weight in self.weights.items()]
-        fractions = [
-            math.prod(((1 / factors[f]) ** power for f, power in below), start=from_flint(above, names))
+        logs = [log(from_flint(self.factors[f], names)) * weight for f, weight in self.weights.items()]
+        return total([*logs, self.rational_part(names)])
+
+    def rational_part(self, names: Sequence[str]) -> Expression:
+        return total(
+            math.prod(
+                ((1 / from_flint(self.factors[f], names)) ** power for f, power in below),
+                start=from_flint(above, names),
+            )
             for below, above in self.merged_fractions.items()
-        ]
-        return total(logs + fractions)
+        )
 
     def restrict(self, chart: Chart) -> Problem | None:
         """The problem in a chart's coordinates; None if ℓ has no value anywhere on it."""

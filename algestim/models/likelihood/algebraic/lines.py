@@ -1,29 +1,23 @@
-"""Evidence against a maximum: lines on which ℓ is unbounded, and ridges on which it is constant."""
+"""Straight lines that rule out a single maximum: ℓ is constant along them, or unbounded."""
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpq_mpoly
 
 from algestim.algebra.polynomial import ring
 from algestim.data.arrays import Floats
-from algestim.models.likelihood.algebraic.critical import lagrange_equations
-from algestim.models.likelihood.algebraic.faces import Face
-from algestim.models.likelihood.algebraic.landscape import Landscape
 from algestim.models.likelihood.algebraic.limits import Limit, open_ends
 from algestim.models.likelihood.form.charts import Chart, complete_squares, exact
 from algestim.models.likelihood.form.problem import Problem
-from algestim.runtime.work import Work
-from algestim.search.gauss_newton import Equations
+from algestim.runtime.deadline import checked
 
 _MAX_LINES = 300
 _SLANTED_LINES = 40
 _MAX_EFFORT = 30_000  # lines times the square of the factors on each
-_RIDGE_STEP = 1e-3  # of the size of the point
 
 
 def idle_direction(problem: Problem) -> list[int] | None:
@@ -41,11 +35,10 @@ def idle_direction(problem: Problem) -> list[int] | None:
     return [int(kernel[j, 0]) for j in range(size)]
 
 
-def unbounded_line(problem: Problem, anchors: Floats, work: Work) -> tuple[Chart, Limit] | None:
+def unbounded_line(problem: Problem, anchors: Floats) -> tuple[Chart, Limit] | None:
     """A line along which ℓ provably tends to +∞ inside the region."""
     most = min(_MAX_LINES, 4 + _MAX_EFFORT // (len(problem.factors) + 1) ** 2)
-    for line in itertools.islice(_lines(problem, anchors), most):
-        work.remaining()
+    for line in checked(itertools.islice(_lines(problem, anchors), most)):
         if (along := problem.restrict(line)) is not None:
             for limit in open_ends(along):
                 if limit.value is None:
@@ -76,44 +69,3 @@ def _lines(problem: Problem, anchors: Floats) -> Iterator[Chart]:
     for slopes in rng.standard_normal(shape) * 3 ** rng.standard_normal(shape) if len(anchors) else []:
         pairs = zip(exact(anchors[0]), exact(slopes), strict=True)
         yield Chart(1, tuple(b + d * ring(1).gen(0) for b, d in pairs))
-
-
-@dataclass(frozen=True)
-class Summit:
-    """A critical point of a face, reached numerically; `ridge` leads along a curve of others, if any."""
-
-    coordinates: Floats
-    ridge: Floats | None
-
-
-def summits(face: Face, starts: Floats) -> Iterator[Summit]:
-    """The distinct heights that Newton's method reaches on a face from points of the whole problem."""
-    size, system = face.chart.size, lagrange_equations(face)[0]
-    equations, landscape = Equations(system.equations, system.variables), Landscape(face.problem)
-    points = np.zeros((len(starts), len(system.variables)))
-    points[:, :size] = face.chart.locate(starts)
-    points, settled = equations.settle(points, 60)
-    heights = np.where(settled, landscape.heights(points[:, :size]), -np.inf)
-    # Far out on a ridge the heights are mostly rounding, so the nearest points speak first.
-    order = np.argsort(np.abs(points[:, :size]).max(axis=1, initial=0))
-    points, heights = points[order], heights[order]
-    seen: list[float] = []
-    for k in np.argsort(-np.round(heights, 7), kind="stable"):
-        if np.isfinite(heights[k]) and not np.isclose(seen, heights[k], 1e-10, 1e-8).any():
-            seen.append(heights[k])
-            alike = points[np.isclose(heights, heights[k], 1e-10, 1e-8)][:8]
-            found = (Summit(point[:size], _ridge(equations, landscape, point, size)) for point in alike)
-            yield next(
-                (summit for summit in found if summit.ridge is not None), Summit(points[k, :size], None)
-            )
-
-
-def _ridge(equations: Equations, landscape: Landscape, point: Floats, size: int) -> Floats | None:
-    with np.errstate(all="ignore"):
-        flattest = np.linalg.svd(equations.linearise(point[None])[1][0])[2][-1]
-    length = _RIDGE_STEP * (np.abs(point[:size]).max() or 1)
-    moved, settled = equations.settle(point + np.outer([length, -length], flattest), 60)
-    heights = landscape.heights(np.vstack([moved, point])[:, :size])
-    apart = np.linalg.norm(moved[:, :size] - point[:size], axis=1) / length
-    level = np.isclose(heights[:2], heights[2], 1e-11, 1e-11)
-    return flattest[:size] if (settled & level & (apart > 0.5) & (apart < 2)).any() else None

@@ -1,0 +1,100 @@
+"""Local searches for what the critical points leave open. They give witnesses, and prove nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from algestim.algebra.expression import log, total
+from algestim.algebra.polynomial import from_flint
+from algestim.algebra.reading import Condition
+from algestim.data.arrays import Floats
+from algestim.models.likelihood.algebraic.critical import lagrange_equations
+from algestim.models.likelihood.algebraic.faces import Face
+from algestim.models.likelihood.algebraic.points import Locator, Point, Setting
+from algestim.models.likelihood.form.charts import exact
+from algestim.models.likelihood.form.problem import Problem
+from algestim.search.gauss_newton import Equations
+
+_STARTS = 48
+_NEWTON_STEPS = 60
+_TRIED_AT_A_HEIGHT = 8  # points, for a ridge through them
+_RIDGE_STEP = 1e-3  # of the size of the point
+
+
+def starts_and_ends(problem: Problem, seed: int) -> tuple[Floats, Floats]:
+    """Of climbs from random points. The ends are listed highest first, and lie on the constraints."""
+    from algestim.search.ascent import climb
+    from algestim.search.programs.statement import Statement
+
+    names, signs = [f"x{j + 1}" for j in range(problem.size)], problem.known_signs
+    factors = [from_flint(factor, names) for factor in problem.factors]
+    logs = (
+        log(signs[f] * factors[f]) * weight if f in signs else log(factors[f] ** 2) * weight / 2
+        for f, weight in problem.weights.items()
+    )
+    conditions = [
+        Condition(from_flint(rule.sign * problem.product(rule.powers), names), rule.relation)
+        for rule in problem.rules
+    ]
+    objective = Statement(total([*logs, problem.rational_part(names)]), conditions, names, {}, 1).objective
+    starts = objective.starts(_STARTS, np.random.default_rng(seed))
+    ends = climb(objective, objective.approach(starts))
+    order = np.argsort(-ends.values)[: np.isfinite(ends.values).sum()]
+    reached = objective.params(ends.points[order])
+    if problem.constraints:
+        constraints = Equations([from_flint(polynomial, names) for polynomial in problem.constraints], names)
+        reached, settled = constraints.settle(reached, _NEWTON_STEPS)
+        reached = reached[settled]
+    first, last = (points[np.isfinite(points).all(axis=1)] for points in (objective.params(starts), reached))
+    return first, last
+
+
+@dataclass(frozen=True)
+class Summit:
+    """An admissible critical point of a face; `ridge` is the tangent of a curve of others, if any."""
+
+    point: Point
+    ridge: Floats | None
+
+
+def summits(setting: Setting, face: Face, starts: Floats) -> Iterator[Summit]:
+    """One for each height that Newton's method reaches on a face, from points of the whole problem."""
+    size, system = face.chart.size, lagrange_equations(face)[0]
+    equations = Equations(system.equations, system.variables)
+    locator = Locator(setting, face.chart, setting.vanishing(face))
+
+    def locate(root: Floats) -> Point:
+        return locator(exact(root[:size]), is_critical=face.is_interior)
+
+    def ridge(root: Floats, height: float) -> Floats | None:
+        with np.errstate(all="ignore"):
+            flattest = np.linalg.svd(equations.linearise(root[None])[1][0])[2][-1]
+        length = _RIDGE_STEP * (np.abs(root[:size]).max() or 1)
+        moved, settled = equations.settle(root + np.outer([length, -length], flattest), _NEWTON_STEPS)
+        for other in moved[settled]:
+            is_apart = 0.5 < np.linalg.norm((other - root)[:size]) / length < 2
+            if is_apart and (near := locate(other)).admissible and _is_level(near, height, 1e-11):
+                return np.asarray(setting.chart.then(face.chart).affine[0] @ flattest[:size])
+        return None
+
+    roots = np.zeros((len(starts), len(system.variables)))
+    roots[:, :size] = face.chart.locate(starts)
+    roots, settled = equations.settle(roots, _NEWTON_STEPS)
+    # Far out on a ridge the heights are mostly rounding, so the nearest points come first.
+    roots = roots[settled][np.argsort(np.abs(roots[settled, :size]).max(axis=1, initial=0))]
+    left = [(root, point) for root in roots if (point := locate(root)).admissible]
+    while left:
+        height = float(left[0][1].height)
+        alike = [pair for pair in left if _is_level(pair[1], height, 1e-8)] or left[:1]
+        found = (
+            Summit(point, ridge(root, float(point.height))) for root, point in alike[:_TRIED_AT_A_HEIGHT]
+        )
+        yield next((summit for summit in found if summit.ridge is not None), Summit(alike[0][1], None))
+        left = [pair for pair in left[1:] if not _is_level(pair[1], height, 1e-8)]
+
+
+def _is_level(point: Point, height: float, tolerance: float) -> bool:
+    return abs(float(point.height) - height) <= tolerance * (1 + abs(height))
