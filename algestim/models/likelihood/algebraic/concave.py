@@ -92,13 +92,12 @@ class _Concave:
 def is_large_and_concave(problem: Problem) -> bool:
     """Whether concavity applies, and listing every critical point of every face would take longer."""
     planes = len(problem.weights) + len(problem.walls)
-    return math.comb(planes, min(problem.size, planes // 2)) > _FEW_PATHS and _as_concave(problem) is not None
+    return math.comb(planes, min(problem.size, planes // 2)) > _FEW_PATHS and _is_concave(problem)
 
 
 def concave_maximum(problem: Problem) -> Maximum | None:
-    """The only maximum; None if this method does not apply, or does not find it."""
-    if (concave := _as_concave(problem)) is None:
-        return None
+    """The only maximum of a problem that `is_large_and_concave`; None if it is not found."""
+    concave = _as_concave(problem)
     if (proposal := binding_walls(concave.in_floats(), _floats(concave.walls))) is None:
         return None
     (point, binding), tried = proposal, set()
@@ -146,22 +145,28 @@ def _on_flat(
     return conditions(simple) if inside and not any(flat.slopes(_column(simple)).entries()) else found
 
 
-def _as_concave(problem: Problem) -> _Concave | None:
-    """None unless ℓ and the region have the form."""
-    signs, size = problem.known_signs, problem.size
-    polynomial = problem.merged_fractions.get((), ring(size).constant(0))
+def _is_concave(problem: Problem) -> bool:
+    """Whether ℓ and the region have the form of a `_Concave`."""
+    signs = problem.known_signs
+    polynomial = problem.merged_fractions.get((), ring(problem.size).constant(0))
     squares, rest = complete_squares(polynomial) if polynomial.total_degree() <= 2 else ([], polynomial)
-    used = [*problem.weights, *problem.walls]
-    if (
+    return not (
         any(problem.merged_fractions)
         or problem.equalities
-        or any(f not in signs or problem.factors[f].total_degree() != 1 for f in used)
+        or any(
+            f not in signs or problem.factors[f].total_degree() != 1
+            for f in (*problem.weights, *problem.walls)
+        )
         or not problem.admits([signs.get(f, 1) for f in range(len(problem.factors))])
         or any(weight < 0 for weight in problem.weights.values())
         or any(multiple > 0 for multiple, _ in squares)
         or rest.total_degree() > 1
-    ):
-        return None
+    )
+
+
+def _as_concave(problem: Problem) -> _Concave:
+    signs, size = problem.known_signs, problem.size
+    polynomial = problem.merged_fractions.get((), ring(size).constant(0))
     quadratic = fmpq_mat(size + 1, size + 1)
     for powers, coefficient in polynomial.terms():
         i, j, *_ = [k for k, power in enumerate(powers) for _ in range(power)] + [size, size]

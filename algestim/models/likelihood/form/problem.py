@@ -197,7 +197,8 @@ class Builder:
         scale, powers = fmpq(1), dict[int, int]()
         for polynomial, outer in parts:
             if (key := str(polynomial)) not in self._factored:
-                found = stoppable(methodcaller("factor"), polynomial)[1]
+                is_linear = polynomial.total_degree() == 1
+                found = [(polynomial, 1)] if is_linear else stoppable(methodcaller("factor"), polynomial)[1]
                 lead = fmpq(0) if polynomial.is_zero() else polynomial.leading_coefficient()
                 self._factored[key] = lead, tuple((self._number(part), int(power)) for part, power in found)
             lead, inner = self._factored[key]

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,8 @@ class Groups:
 
     def __init__(self, keys: Iterable[NDArray[Any]], rows: int) -> None:
         self.keys = [key for key in keys if (key != key[0]).any()]
-        self._order = in_thread(np.lexsort, self.keys) if self.keys else np.arange(rows)
+        sort = partial(in_thread, np.lexsort) if rows > _CHUNK else np.lexsort
+        self._order = sort(self.keys) if self.keys else np.arange(rows)
         begins = np.arange(rows) == 0
         for key in self.keys:
             begins[1:] |= np.diff(key[self._order]) != 0
@@ -174,7 +176,9 @@ def _chunks(rows: int) -> Iterator[slice]:
 
 def _by_chunks(function: Callable[..., NDArray[Any]], *arrays: NDArray[Any]) -> NDArray[Any]:
     """An operation on each row, under the time limit. An array may hold one value for all rows."""
-    chunks = _chunks(max(map(len, arrays)))
+    if (rows := max(map(len, arrays))) <= _CHUNK:
+        return function(*arrays)
+    chunks = _chunks(rows)
     return np.concatenate([function(*(a[chunk] if len(a) > 1 else a for a in arrays)) for chunk in chunks])
 
 

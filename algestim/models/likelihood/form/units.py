@@ -106,7 +106,9 @@ def _decades(problem: Problem) -> Floats:
     weights = np.ones(len(table))
     for _ in range(_REWEIGHTINGS):
         powers = np.linalg.lstsq(table[:, :-1] * weights[:, None], -table[:, -1] * weights, rcond=1e-9)[0]
-        weights = np.maximum(np.abs(table @ np.r_[powers, 1]), 1) ** -0.5
+        weights, before = np.maximum(np.abs(table @ np.r_[powers, 1]), 1) ** -0.5, weights
+        if np.abs(weights - before).max() < 0.01:
+            break
     return np.where(np.abs(powers) < _DECADES, 0, powers.round())
 
 
