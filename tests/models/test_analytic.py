@@ -24,7 +24,7 @@ def fitted(*arguments, **more):
 @pytest.mark.parametrize(
     ("text", "names", "law", "where"),
     [
-        ("log(s/pi) - log(s^2 + (x - m)^2)", "m s", stats.cauchy, ()),
+        ("log(s/(pi*(s^2 + (x - m)^2)))", "m s", stats.cauchy, ()),
         ("log(1/(pi*s*(1 + ((x - m)/s)^2)))", "m s", stats.cauchy, ()),
         (T4, "m s", lambda m, s: stats.t(4, m, s), ()),
         (WEIBULL, "k s", lambda k, s: stats.weibull_min(k, scale=s), ()),

@@ -38,6 +38,7 @@ ON_ALL_REALS = (op.EXP, op.SIN, op.ATAN)
 def numbers(rng, signed=True):
     """Ordinary sizes, sizes whose products overflow or underflow, subnormal ones, and ones near 1."""
     sizes = np.r_[10 ** rng.uniform(-2, 3, 200), 10 ** rng.uniform(-323, 308, 200), rng.normal(1, 1e-9, 20)]
+    sizes = np.r_[sizes, rng.uniform(1e308, 1.7e308, 20)]
     sizes = rng.permutation(np.r_[sizes, 1, 2, 5e-324, 1e-160, 1e-162, 1.7e308, 709.5, 720, 1.4616321449])
     return sizes * rng.choice([-1, 1], len(sizes)) if signed else sizes
 

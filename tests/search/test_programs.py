@@ -163,6 +163,14 @@ def test_a_point_outside_a_wall_proves_no_height():
     assert bounder.peak(np.array([1 + 1e-15, 1])).lowest == -INF
 
 
+def test_the_lagrangian_takes_only_multipliers_that_raise_it():
+    walls = stated("a + b", "a^2 + b^2 <= 2", data={})._walls
+    contact, box, zero = walls.contact(np.full(2, 1 - 1e-7)), np.zeros((1, 2, 2)), np.zeros((1, 1, 2))
+    assert contact.multipliers == pytest.approx([0.5])
+    assert walls.add_multiples(zero, box, contact).ravel() == pytest.approx([1, 1])
+    assert not walls.add_multiples(zero, box, contact._replace(multipliers=-contact.multipliers)).any()
+
+
 def bounded(statement, point, *boxes):
     bounder = statement.bounder()
     with np.errstate(all="ignore"):

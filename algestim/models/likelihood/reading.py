@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from algestim.algebra.atoms import Call, Function, atoms
 from algestim.algebra.expression import ONE, Expression, symbol, term
-from algestim.algebra.reading import Condition, as_list, read_conditions, read_relation
+from algestim.algebra.reading import Condition, as_list, entries, read_conditions, read_relation
 from algestim.data.arrays import Floats, distinct, numbers, vector
 from algestim_bridges.errors import InputError
 
@@ -95,7 +95,7 @@ def read_region(
     where: Any, subject_to: Any, names: Collection[str], functions: Collection[str] = ()
 ) -> list[Condition]:
     conditions = [part for source in as_list(where) for part in read_conditions(source, names, functions)]
-    for source in as_list(subject_to):
+    for source in entries(subject_to):
         relation = read_relation(source, names, functions)
         conditions += [
             Condition(relation.difference, "="),

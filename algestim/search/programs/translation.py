@@ -125,14 +125,15 @@ class Translator:
 
 
 def signed_part(formula: Formula) -> Formula:
-    """A product without its positive factors and its data that are never negative; an odd power's base."""
+    """A product without the factors that cannot change its sign; of an odd power, the base."""
     if len(formula.terms) != 1:
         return formula
     ((monomial, coefficient),) = formula.terms.items()
+    # A factor that the parameters can make zero stays, unless it is a denominator.
     rest = {
         atom: power
         for atom, power in monomial
-        if atom.sign < (Sign.POSITIVE if atom.inputs else Sign.NOT_NEGATIVE)
+        if atom.sign is Sign.UNKNOWN or (atom.sign is Sign.NOT_NEGATIVE and atom.inputs and power > 0)
     }
     sign = coefficient / abs(coefficient)
     if len(rest) == 1 and next(iter(rest.values())) % 2 == 1:
