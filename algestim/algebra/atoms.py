@@ -102,7 +102,7 @@ def _spell_power(atom: str, power: int) -> str:
 
 def _spell_atom(atom: str) -> str:
     if not isinstance(atom, Call):
-        return "1j" if atom == UNIT else atom
+        return "1j" if atom == UNIT else atom if atom.isprintable() else repr(atom)[1:-1]
     inside = spell(atom.argument)
     if atom.exponent is not None:
         exponent = spell(atom.exponent)

@@ -29,7 +29,8 @@ from algestim.parametric.probing import MANY_FEATURES, Answer, PolytopeOptions, 
 from algestim.parametric.program import Monomial, Program, Semiring, Value
 from algestim.parametric.ranking import Ranking, rank_exactly
 from algestim.roots.options import whole_number
-from algestim.runtime.work import Work
+from algestim.runtime.deadline import check, in_thread
+from algestim.runtime.work import Work, time_limited
 from algestim_bridges.errors import InputError
 
 _THREADED_TERMS = 100_000  # below this, a query is over before a thread could take it
@@ -147,10 +148,12 @@ class Circuit:
             for member, count in zip(self._members(ranking), ranking.coefficients(), strict=True)
         ]
 
+    @time_limited
     def newton_polytope(self, **options: Unpack[PolytopeOptions]) -> Polytope:
         """The hull of all exponents. Its vertices are the explanations that are best for some weights."""
         return probe(self._best, self.features, None, self._batch, self._listed(), options)
 
+    @time_limited
     def envelope(self, cone: Any = "negative", **options: Unpack[PolytopeOptions]) -> Polytope:
         """The vertices that win somewhere strictly inside a pointed cone of admissible weights.
 
@@ -159,6 +162,7 @@ class Circuit:
         """
         return probe(self._best, self.features, cone, self._batch, self._listed(), options)
 
+    @time_limited
     def k_set_polytope(
         self, k: int, *, ordered: bool = False, cone: Any = None, **options: Unpack[PolytopeOptions]
     ) -> Polytope:
@@ -180,7 +184,7 @@ class Circuit:
 
     @cached_property
     def _program(self) -> Program:
-        return self._build()
+        return self._build() if check() is None else in_thread(self._build)
 
     def _build(self) -> Program:
         """Subclasses build their program here, when it is first needed."""

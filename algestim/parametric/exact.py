@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError
 
 Vector = tuple[int, ...]
@@ -136,7 +137,7 @@ def lattice_points(points: Any, features: Any) -> tuple[list[Vector], tuple[str,
             map(str, points.columns) if hasattr(points, "columns") else len(items_of(rows[0], "A point"))
         )
     names = feature_names(features)
-    return [lattice_point(row, len(names), "a point") for row in rows], names
+    return [lattice_point(row, len(names), "a point") for row in checked(rows)], names
 
 
 def split_names(names: Any, what: str) -> list[Any]:

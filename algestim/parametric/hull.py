@@ -10,6 +10,7 @@ import numpy as np
 
 from algestim.parametric.exact import Rows, Vector, dot, primitive, unit_vectors
 from algestim.parametric.kernels.ridges import ridges
+from algestim.runtime.deadline import checked
 
 
 class Facet:
@@ -113,7 +114,7 @@ class Hull:
         """For each extreme generator of a pointed cone, by its position, the facets that hold it."""
         around: list[list[Facet]] = [[] for _ in self.generators]
         common = [(1 << len(self.generators)) - 1] * len(self.generators)
-        for facet in self.facets.values():
+        for facet in checked(self.facets.values()):
             for index in _bits(facet.members):
                 around[index].append(facet)
                 common[index] &= facet.members

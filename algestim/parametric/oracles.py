@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from algestim.parametric.exact import Rows, Vector, dot, feature_names, lattice_point, lattice_points, negated
 from algestim.parametric.polytope import Polytope
 from algestim.parametric.probing import MANY_FEATURES, Answer, PolytopeOptions, probe
-from algestim.runtime.work import Work
+from algestim.runtime.deadline import checked
+from algestim.runtime.work import Work, time_limited
 from algestim_bridges.errors import InputError
 
 _SAFE_SCORE = 2**40  # leaves room in int64 for points far larger than those seen so far
@@ -39,6 +40,7 @@ def newton_polytope(
     return probe(_Audited(oracle, len(names)), names, cone, 1, (), options)
 
 
+@time_limited
 def convex_hull(
     points: ArrayLike,
     features: Sequence[str] | None = None,
@@ -49,7 +51,7 @@ def convex_hull(
     """The exact hull of rows of whole numbers. A vertex's witness is the position of its row."""
     rows, names = lattice_points(points, features)
     matrix = Rows(len(names))
-    for index, row in enumerate(rows):
+    for index, row in enumerate(checked(rows)):
         matrix.put(index, row)
 
     def best(weights: Sequence[Vector], work: Work) -> Iterator[Answer]:
@@ -57,7 +59,7 @@ def convex_hull(
             index = int(matrix.times(vector).argmax())
             yield Answer(rows[index], partial(_given, index))
 
-    known = (Answer(row, partial(_given, index)) for index, row in enumerate(rows))
+    known = (Answer(row, partial(_given, index)) for index, row in enumerate(checked(rows)))
     return probe(best, names, cone, 1, known if len(names) >= MANY_FEATURES else (), options)
 
 

@@ -59,7 +59,7 @@ def probe(
         search.begin(admissible, known)
         search.confirm_equations()
         search.confirm_facets(batch)
-    return Polytope.from_hull(search.hull, features, search.witnesses, admissible, search.queries)
+        return Polytope.from_hull(search.hull, features, search.witnesses, admissible, search.queries)
 
 
 class _Search:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.parametric.exact import Vector
+from algestim.runtime.deadline import check
 from algestim_bridges.errors import InputError
 
 Value = TypeVar("Value")
@@ -92,6 +93,7 @@ class Program:
         values = {0: semiring.one}
         terms = enumerate(zip(self.left.data, self.right.data, self.monomial.data, strict=True))
         for node, size in enumerate(np.diff(self.starts).data):
+            check()
             for term, (left, right, monomial) in islice(terms, size):
                 if left in values and right in values:
                     product = multiply(factors[monomial], values[left]) if left else factors[monomial]

@@ -8,10 +8,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from functools import partial
+from functools import partial, wraps
 from itertools import chain, islice
 from types import TracebackType
-from typing import Any, Self, TypeVar
+from typing import Any, ParamSpec, Self, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,7 @@ import algestim.runtime.forking  # noqa: F401
 from algestim.runtime.deadline import POLL_SECONDS, Limit, current
 from algestim_bridges.errors import InputError
 
+Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 _QUIET_SECONDS = 1.0  # shorter runs show no bar
@@ -26,6 +27,18 @@ _QUIET_SECONDS = 1.0  # shorter runs show no bar
 
 def all_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def time_limited(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Let the keyword `timeout` of a public function cover all that it does, before its `Work` too."""
+
+    @wraps(function)
+    def limited(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        timeout: Any = keywords.get("timeout")
+        with Work(timeout=timeout, workers=1, progress=False):
+            return function(*arguments, **keywords)
+
+    return limited
 
 
 class Work:
