@@ -91,7 +91,8 @@ CALLS: dict[str, Callable[[], Callable[..., Any]]] = {  # each prepares a call t
         ).estimate,
         normal(5),
         n=50,
-        order=2,
+        method="second-order",
+        form="algebraic",
     ),
     "incomplete_u_test": lambda: partial(
         ae.constraints.incomplete_u_test, normal((100_000, 4)), ae.constraints.one_factor(4), budget=5 * 10**7

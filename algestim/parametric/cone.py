@@ -7,6 +7,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from algestim.algebra.derivatives import derivative
+from algestim.data.labels import by_name, is_frame
 from algestim.parametric.exact import (
     PerFeature,
     Vector,
@@ -98,6 +99,8 @@ def read_cone(cone: Any, features: tuple[str, ...]) -> Cone:
                 f"such as '{features[0]} < 0'."
             )
         cone = cone.split(",")
+    if is_frame(cone):
+        cone = by_name(cone, features, "The columns of the cone", any_labels=True)
     rows: list[Any] = []
     for item in items_of(cone, "The cone"):
         rows += _condition_rows(item, features) if isinstance(item, str) else [item]

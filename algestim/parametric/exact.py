@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from algestim.data.labels import by_name, is_frame, is_pandas
 from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError
 
@@ -129,6 +130,8 @@ def lattice_point(values: Any, length: int, what: str) -> Vector:
 
 def lattice_points(points: Any, features: Any) -> tuple[list[Vector], tuple[str, ...]]:
     """Rows of whole numbers, and a name for each column."""
+    if is_frame(points) and features is not None:
+        points = by_name(points, feature_names(features), "The columns of the points", any_labels=True)
     rows = items_of(points, "points")
     if not rows:
         raise InputError("There are no points. Give at least one row of whole numbers.")
@@ -151,8 +154,10 @@ def feature_names(features: Any) -> tuple[str, ...]:
     names = tuple(split_names(features, "features"))
     if not names:
         raise InputError("There are no features. Give at least one.")
-    if not all(isinstance(name, str) and name for name in names) or len(set(names)) < len(names):
-        raise InputError(f"Features must have distinct names, given as text, not {list(names)}.")
+    if not all(isinstance(name, str) and name and name.isprintable() for name in names) or len(
+        set(names)
+    ) < len(names):
+        raise InputError(f"Features must have distinct names, given as printable text, not {list(names)}.")
     return names
 
 
@@ -171,7 +176,7 @@ def by_feature(values: PerFeature, features: Sequence[str], what: str) -> list[A
         if missing := [name for name in features if name not in named]:
             raise InputError(f"The {what} lack {', '.join(missing)}. Give one for each feature.")
         return [named[name] for name in features]
-    items = items_of(values, f"The {what}")
+    items = items_of(by_name(values, features, f"The {what}") if is_pandas(values) else values, f"The {what}")
     if len(items) != len(features):
         raise InputError(
             f"Expected {len(features)} {what}, for {', '.join(features)}, but found {len(items)}."

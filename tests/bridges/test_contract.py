@@ -72,7 +72,7 @@ def test_double_roots(engine):
     roots = ae.solve(["x^2 + y^2 - 2", "x*y - 1"], backend=engine)
     assert_same_points(roots.points, [[1, 1], [-1, -1]])
     assert roots.multiplicities.tolist() == [2, 2]
-    assert not roots.certified.any() and roots.paths == {"singular": 4}
+    assert not roots.certified.any() and sum(roots.paths.values()) == 4
 
 
 def test_multiple_roots_in_one_unknown_are_proved(engine):

@@ -5,11 +5,12 @@ from fractions import Fraction
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.spatial import ConvexHull
 
 from algestim import InputError
-from algestim.parametric import Alignment, Cone, convex_hull, newton_polytope
+from algestim.parametric import Alignment, Circuit, Cone, convex_hull, newton_polytope, variables
 from tests.parametric import brute
 
 SQUARE = np.array([[0, 0], [2, 0], [0, 2], [2, 2], [1, 1]])
@@ -198,3 +199,12 @@ def test_an_envelopes_default_plane_passes_through_its_cone(cone):
 def test_a_misspelt_cone_gets_the_choices():
     with pytest.raises(InputError, match="neither 'negative', 'positive'"):
         convex_hull([[0, 1]], cone="neg")
+
+
+def test_labels_are_matched():
+    points = pd.DataFrame({"a": [0, 5, 0], "b": [0, 0, 1]})
+    assert convex_hull(points, ["b", "a"]).vertices.tolist() == [[0, 0], [0, 5], [1, 0]]
+    cone = pd.DataFrame({"b": [0, 1], "a": [-1, 0]})  # a > 0 and b < 0
+    assert convex_hull(points, cone=cone).vertices.tolist() == [[5, 0]]
+    with pytest.raises(InputError, match="labelled"):
+        Circuit(sum(variables("a b"))).viterbi(pd.Series([1, 2], [1, 0]))

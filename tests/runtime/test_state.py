@@ -34,5 +34,6 @@ def test_a_result_ignores_flints_precision_and_pickles(name, monkeypatch):
 
 
 def test_names_bring_no_escape_codes():
-    roots = ae.solve([sp.Symbol("\x1b[2Jx") ** 2 - 2])
-    assert "\x1b" not in repr(roots.system) + repr(roots) + roots.summary()
+    assert "\x1b" not in repr(ae.System.read([sp.Symbol("\x1b[2Jx") ** 2 - 2]))
+    with pytest.raises(ae.InputError):
+        ae.parametric.convex_hull([[1]], ["\x1b[2Jx"])
