@@ -206,6 +206,13 @@ def test_many_roots_are_no_reason_to_refuse():
     assert pickle.loads(pickle.dumps(fit)).modes == 1
 
 
+def test_a_formula_too_long_to_multiply_out_is_fitted():
+    fit = fitted("-(1 + (a - 1)^2/10^5 + (b - 2)^2/10^5 + (c - 3)^2/10^5)^20000", "a b c")
+    assert fit.params.tolist() == pytest.approx([1, 2, 3])
+    series = Likelihood(" + ".join(f"a^{k}" for k in range(1500)), "a")
+    assert series.loglik([0.5]) == pytest.approx(2)
+
+
 def test_a_likelihood_that_is_not_algebraic_has_no_roots():
     fit = fitted(WEIBULL, "k s", {"x": [1, 2, 4, 7]})
     assert "PROVED" in fit.summary()

@@ -13,10 +13,10 @@ from algestim.algebra.functions import ANALYTIC
 from algestim.algebra.reading import read_conditions, read_expression
 from algestim.runtime.precision import working_bits
 from algestim.search.programs import formula as f
-from algestim.search.programs import taylor
-from algestim.search.programs.basin import find_basin
+from algestim.search.programs.bounds import taylor
+from algestim.search.programs.bounds.basin import find_basin
+from algestim.search.programs.bounds.concavity import is_concave
 from algestim.search.programs.calculus import Derivative, expansion
-from algestim.search.programs.concavity import is_concave
 from algestim.search.programs.objective import hessian_places
 from algestim.search.programs.statement import Statement
 

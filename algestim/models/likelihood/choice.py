@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Unpack
@@ -88,33 +87,35 @@ class FormulaModel(ExactModel):
         with Settings.read(options).work():
             if not is_native(options):
                 return super().search(**options)
-            if not self.is_algebraic:
-                return self.search_real(options)
-            if self._is_affordable(options, _AT_LENGTH if self._has_curved_equations() else _AT_ONCE):
-                exact = super().search(**options)
-                if exact.coverage is Optimality.UNKNOWN:
-                    with suppress(InputError):  # no start lay in the region
-                        return _stronger(exact, self.search_real(options))
-                if exact.coverage is Optimality.NUMERICAL and not exact.failure:
-                    return replace(exact, ceiling=partial(_ceiling, self, lasting(options)))
+            at_once = _AT_LENGTH if self._has_curved_equations() else _AT_ONCE
+            exact = self._search_exactly(options, at_once)
+            if exact and (exact.coverage is Optimality.PROVED or (exact.failure and _is_sure(exact))):
                 return exact
+            if exact and _is_sure(exact):
+                return replace(exact, ceiling=partial(_ceiling, self, lasting(options)))
             try:
                 real = self.search_real(options)
-            except InputError:
-                if not self._is_affordable(options, _IF_NEEDED):
-                    raise
-                return super().search(**options)
-            if _is_proved(real) or not self._is_affordable(options, _IF_NEEDED):
-                return real
-            return _stronger(super().search(**options), real)
+            except InputError:  # as when no start lay in the region
+                if exact := exact or self._search_exactly(options, _IF_NEEDED):
+                    return exact
+                raise
+            if exact is None and not _is_proved(real):
+                exact = self._search_exactly(options, _IF_NEEDED)
+            return _stronger(exact, real) if exact else real
 
-    def _is_affordable(self, options: SolverOptions, seconds: float) -> bool:
-        """Whether all critical points are likely to take no longer, at effort 1."""
+    def _search_exactly(self, options: SolverOptions, seconds: float) -> Search | None:
+        """By all critical points, if that is likely to take no more than `seconds` times the effort."""
         seconds *= Settings.read(options).effort
-        factors = self._row_factors()
-        if factors > MAX_DISTINCT_TERMS or self.rows * _ROW_SECONDS + factors * _FACTOR_SECONDS > seconds:
-            return False
-        return self.exact_seconds(options) <= seconds
+        if not self.is_algebraic or self.rows * _ROW_SECONDS > seconds:
+            return None
+        if (factors := self._row_factors()) > MAX_DISTINCT_TERMS or factors * _FACTOR_SECONDS > seconds:
+            return None
+        try:
+            if self.exact_seconds(options) > seconds:
+                return None
+        except InputError:  # past a limit of the exact form; the real search reports faults in the data
+            return None
+        return super().search(**options)
 
     def _has_curved_equations(self) -> bool:
         equations = [condition.expression for condition in self.conditions if condition.relation == "="]
@@ -141,6 +142,10 @@ class FormulaModel(ExactModel):
         )
 
 
+def _is_sure(search: Search) -> bool:
+    return search.coverage is not Optimality.UNKNOWN
+
+
 def _is_proved(search: Search) -> bool:
     ceiling = search.ceiling() if search.ceiling else None
     return ceiling is not None and ceiling.bound - ceiling.floor <= proof_gap(ceiling.floor)
@@ -153,7 +158,7 @@ def _highest(search: Search) -> float:
 def _stronger(exact: Search, real: Search) -> Search:
     """The exact route lists more, so it is kept unless the real search has found a higher point."""
     if exact.failure:
-        return real if exact.coverage is Optimality.UNKNOWN and not real.failure else exact
+        return exact if _is_sure(exact) or real.failure else real
     if exact.coverage is Optimality.PROVED:
         return exact
     if _highest(real) > _highest(exact) + proof_gap(_highest(exact)):
@@ -162,5 +167,8 @@ def _stronger(exact: Search, real: Search) -> Search:
 
 
 def _ceiling(model: FormulaModel, options: SolverOptions) -> Ceiling | None:
-    found = model.search_real(options)
+    try:
+        found = model.search_real(options)
+    except InputError:
+        return None
     return found.ceiling() if found.ceiling else None

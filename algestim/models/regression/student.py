@@ -5,14 +5,13 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 from functools import cached_property
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from algestim.data.arrays import Floats
 from algestim.data.arrays import parameters as read_parameters
-from algestim.data.formulas import read_formula
+from algestim.data.formulas import Design, read_formula
 from algestim.models.regression.curve import CurveModel
 from algestim.models.regression.student_search import Hyperplane, StudentSearch
 from algestim.search.candidates import Search, no_maximum
@@ -43,10 +42,16 @@ class StudentRegression(CurveModel):
     ([0.11, 0.97, 0.14], 'PROVED')
     """
 
+    df: float
+    design: Design
     _derived = ("_search", "_hyperplane")
 
     def __init__(self, formula: str, data: Any, df: float = 4, *, missing: str = "raise") -> None:
-        if not isinstance(df, Real) or isinstance(df, bool) or not _DF_RANGE[0] <= df <= _DF_RANGE[1]:
+        if (
+            not isinstance(df, int | float | np.integer | np.floating)
+            or isinstance(df, bool)
+            or not _DF_RANGE[0] <= df <= _DF_RANGE[1]
+        ):
             raise InputError(f"df must be a number from {_DF_RANGE[0]} to {_DF_RANGE[1]:,.0f}, not {df!r}.")
         self.df, self.design = float(df), read_formula(formula, data, missing=missing)
         self.title = f"Regression with t errors on {self.df:g} degree{'s' * (self.df != 1)} of freedom"
@@ -136,4 +141,4 @@ class StudentRegression(CurveModel):
     def scores(self, params: Floats) -> Floats:
         errors = (self.response - self.curve(params[:-1])) / params[-1]
         pull = (self.df + 1) * errors / (self.df + errors**2)
-        return np.column_stack([self.design.matrix * pull[:, None], pull * errors - 1]) / params[-1]
+        return np.column_stack([self.design.matrix * pull[:, None], pull * errors - 1]) / float(params[-1])

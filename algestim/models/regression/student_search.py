@@ -15,7 +15,7 @@ from algestim.data.arrays import Floats
 from algestim.runtime.precision import working_bits
 from algestim.search.ascent import climb
 from algestim.search.programs import formula as f
-from algestim.search.programs.bounder import FormulaBounder
+from algestim.search.programs.bounds.bounder import FormulaBounder
 from algestim.search.programs.formula import Formula
 from algestim.search.programs.objective import RegionObjective
 from algestim.search.programs.region import Region, read_region

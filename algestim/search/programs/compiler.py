@@ -15,6 +15,7 @@ from algestim.search.programs.formula import Atom, Formula, Kind, Monomial, Powe
 from algestim.search.programs.graph import LEAST, TOTAL, Graph
 from algestim.search.programs.program import RowProgram
 
+_DEEPEST = 30  # nested uses of Horner's rule in one sum
 _FUNCTIONS = {
     Kind.LOG: op.LOG,
     Kind.EXP: op.EXP,
@@ -60,17 +61,17 @@ class Compiler:
         a, b = self.node(first), self.node(second)
         return a if a == b else self.graph.apply(op.MEET, a, b)
 
-    def node(self, formula: Formula) -> int:
+    def node(self, formula: Formula, depth: int = 0) -> int:
         """By Horner's rule, with the commonest factor first."""
         terms, parts = formula.terms, list[tuple[int, bool]]()
         counts = Counter((atom, power > 0) for monomial in terms for atom, power in monomial)
-        while counts and (commonest := counts.most_common(1)[0])[1] > 1:
+        while depth < _DEEPEST and counts and (commonest := counts.most_common(1)[0])[1] > 1:
             (atom, above), _ = commonest
             sharing = Formula({m: c for m, c in terms.items() if dict(m).get(atom, 0) * (above - 0.5) > 0})
             terms = {m: c for m, c in terms.items() if m not in sharing.terms}
             counts.subtract((other, power > 0) for monomial in sharing.terms for other, power in monomial)
             common = sharing.common_factor()
-            rest = self.node(distribute(sharing, common**-1))
+            rest = self.node(distribute(sharing, common**-1), depth + 1)
             parts.append((self._product(*next(iter(common.terms.items())), rest), False))
         parts += [(self._product(monomial, abs(c)), c < 0) for monomial, c in terms.items()]
         return self._sum(parts)

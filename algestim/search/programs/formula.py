@@ -13,6 +13,8 @@ from hashlib import blake2b
 
 from flint import fmpq
 
+from algestim.algebra.rationals import check_size
+
 Power = int | Fraction
 Monomial = tuple[tuple["Atom", Power], ...]  # sorted by atom
 
@@ -87,6 +89,7 @@ class Formula:
             return product({call(Kind.GROUP, self): power})
         ((monomial, coefficient),) = self.terms.items()
         if isinstance(power, int):
+            check_size(abs(power) * (coefficient.height_bits() - 1))
             return product({atom: p * power for atom, p in monomial}, coefficient**power)
         size, known, rest = _split_signs(self)
         powers = {atom: p * power for atom, p in known}
@@ -108,7 +111,7 @@ class Formula:
         for atom, power in first.items():
             powers = [power, *(other.get(atom, 0) for other in others)]
             if min(powers) > 0 or max(powers) < 0:
-                shared[atom] = min(powers, key=abs)
+                shared[atom] = min(powers) if power > 0 else max(powers)
         return product(shared)
 
     def as_number(self) -> fmpq | None:

@@ -176,7 +176,7 @@ class RegionObjective(FormulaObjective):
         if len(found) == 1:
             return points
         best = np.argmax([self.values(ends) for ends in found], axis=0)
-        return np.array(found)[best, np.arange(len(points))]
+        return np.asarray(np.array(found)[best, np.arange(len(points))])
 
 
 def _over_rows(formula: Formula) -> Formula:

@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from algestim.data.arrays import Floats
 from algestim.kernels import row_sums as op
 from algestim.kernels.vectors import WIDTH
+from algestim.runtime.deadline import check, in_thread
+
+_LONG_NANOSECONDS = 5e7  # a longer run would delay a time limit or Ctrl-C
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +38,12 @@ class RowProgram:
         inputs = np.ascontiguousarray(by_block).reshape(-1, *ends, WIDTH)
         outputs = np.empty((blocks * self.outputs, *ends, WIDTH))
         registers = _aligned(self.registers * (2 if ends else 1)).reshape(-1, *ends, WIDTH)
-        op.run_rows(self.code, self.constants, self.table, self.rows, blocks, inputs, outputs, registers)
+        arguments = self.code, self.constants, self.table, self.rows, blocks, inputs, outputs, registers
+        check()
+        if self.cost * blocks * WIDTH > _LONG_NANOSECONDS:
+            in_thread(op.run_rows, *arguments)
+        else:
+            op.run_rows(*arguments)
         by_point = outputs.reshape(blocks, -1, WIDTH).transpose(0, 2, 1)
         return by_point.reshape(blocks * WIDTH, self.outputs, *ends)[:count]
 

@@ -21,7 +21,7 @@ from algestim.search.evidence import proof_gap
 from algestim.search.information import Information
 from algestim.search.objective import Bounder
 from algestim.search.programs import formula as f
-from algestim.search.programs.bounder import FormulaBounder
+from algestim.search.programs.bounds.bounder import FormulaBounder
 from algestim.search.programs.calculus import expansion
 from algestim.search.programs.compiler import Compiler
 from algestim.search.programs.formula import Formula, Kind, Sign
@@ -157,7 +157,7 @@ class Statement:
             return box.copy()
         ranges = self.region.compiler().program(self.reported, intervals=True)(box[None])[0].copy()
         ranges[self._kept] = box
-        return ranges
+        return np.asarray(ranges)
 
     def scores(self, params: Floats) -> Floats:
         """Zero for a parameter that an equation removed, which along the equation comes to the same."""
@@ -284,13 +284,13 @@ def _divided(search: Search, factor: int) -> Search:
         return search
 
     def smaller(point: Candidate) -> Candidate:
-        lowest = point.bounds()[0] if point.bounds else -math.inf
+        lowest = point.enclosure()[0]
         held = point.information() if point.information else None
         return replace(
             point,
             loglik=point.loglik / factor,
-            bounds=partial(tuple, [lowest / factor, math.inf]),
-            information=held and partial(Information, held.matrix / factor, held.directions),
+            bounds=partial(_from, lowest / factor),
+            information=partial(Information, held.matrix / factor, held.directions) if held else None,
         )
 
     top = search.ceiling() if search.ceiling else None
@@ -302,8 +302,12 @@ def _divided(search: Search, factor: int) -> Search:
         candidates=candidates,
         leaders=[point for point in candidates if point.loglik >= highest - _TIE / factor],
         supremum=search.supremum / factor,
-        ceiling=top and partial(replace, top, bound=top.bound / factor, floor=top.floor / factor),
+        ceiling=partial(replace, top, bound=top.bound / factor, floor=top.floor / factor) if top else None,
     )
+
+
+def _from(lowest: float) -> tuple[float, float]:
+    return lowest, math.inf
 
 
 def _is_same(first: Candidate, second: Candidate) -> bool:

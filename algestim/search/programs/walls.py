@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
 from algestim.kernels import row_sums as op
@@ -97,7 +98,7 @@ class Walls:
                 return False
         return bool(((self.plain.lower <= point) & (point <= self.plain.upper)).all())
 
-    def _touches(self, end: Floats, free: Floats) -> list[Touch]:
+    def _touches(self, end: Floats, free: NDArray[np.intp]) -> list[Touch]:
         """The equations, and the walls that the point would approach if the barrier were weakened."""
         found = [surface.at(end, surface.table) for surface in self.surfaces]
         push = np.zeros(len(free))
@@ -112,7 +113,7 @@ class Walls:
             touches += [Touch(number, row) for row in rows[: 4 * len(end)]]
         return touches
 
-    def _newton(self, point: Floats, touches: list[Touch], free: Floats) -> tuple[Contact, Floats]:
+    def _newton(self, point: Floats, touches: list[Touch], free: NDArray[np.intp]) -> tuple[Contact, Floats]:
         """The contact at a point, and the next point. Conditions may be redundant."""
         size = len(point)
         _, (gradient,), (curvature,) = self.plain.derivatives(point[None])

@@ -19,11 +19,11 @@ from algestim.data.arrays import Floats
 from algestim.search.evidence import proof_gap
 from algestim.search.objective import Bounder, CellBounds, Peak
 from algestim.search.programs import formula as f
-from algestim.search.programs import taylor
-from algestim.search.programs.basin import SIZES, Basin, find_basin
+from algestim.search.programs.bounds import taylor
+from algestim.search.programs.bounds.basin import SIZES, Basin, find_basin
+from algestim.search.programs.bounds.concavity import is_concave
+from algestim.search.programs.bounds.cutting import STRIP, Ruler
 from algestim.search.programs.calculus import Derivative, expansion
-from algestim.search.programs.concavity import is_concave
-from algestim.search.programs.cutting import STRIP, Ruler
 from algestim.search.programs.formula import Formula
 from algestim.search.programs.objective import FormulaObjective, hessian_places
 from algestim.search.programs.region import Region

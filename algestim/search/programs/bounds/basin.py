@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from algestim.data.arrays import Floats
+from algestim.search.programs.bounds.taylor import least_curvature, magnitude, rounding
 from algestim.search.programs.objective import hessian_places
-from algestim.search.programs.taylor import least_curvature, magnitude, rounding
 
 SIZES = 2.0 ** np.r_[6:-10:-1, -11:-27:-2]  # of the boxes to try, in standard errors given the others
 

@@ -1,0 +1,1 @@
+"""Proven upper bounds on a formula over boxes."""
