@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from algestim.models.discrete.multinomial import Multinomial
     from algestim.models.discrete.polychoric.model import Polychoric
     from algestim.models.gaussian.correlation import Correlation
-    from algestim.models.gaussian.factor import FactorModel
+    from algestim.models.gaussian.factor.model import FactorModel
     from algestim.models.gaussian.graph import GaussianGraph
     from algestim.models.gaussian.linear_covariance import LinearCovariance, Toeplitz
     from algestim.models.gaussian.sem.model import SEM
@@ -75,7 +75,7 @@ _HOMES = {
     "CauchyLocation": "models.location.cauchy",
     "Correlation": "models.gaussian.correlation",
     "Covariance": "data.covariance",
-    "FactorModel": "models.gaussian.factor",
+    "FactorModel": "models.gaussian.factor.model",
     "Fit": "inference.fit",
     "Fits": "inference.fit",
     "GaussianGraph": "models.gaussian.graph",

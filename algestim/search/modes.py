@@ -147,7 +147,7 @@ class Tally:
 
     def _merge(self, new: Mode) -> None:
         assert self._spreads is not None
-        height = ROUGH + 1e-13 * abs(new.value)
+        height = ROUGH + self.objective.noise + 1e-13 * abs(new.value)
         level = [place for place, mode in enumerate(self.modes) if abs(mode.value - new.value) <= height]
         changes = new.params - np.reshape(
             [self.modes[place].params for place in level], (len(level), len(new.params))

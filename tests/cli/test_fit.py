@@ -61,6 +61,9 @@ CASES = {
     "meta-analysis studies.csv --effects effect --errors se --moderators dose": lambda: models.MetaAnalysis(
         (studies := pd.read_csv("studies.csv")).effect, studies.se**2, studies.dose
     ),
+    "sem scores.csv --model 'f =~ reading + writing + memory; speed ~ f'": lambda: models.SEM(
+        "f =~ reading + writing + memory; speed ~ f", SCORES
+    ),
     "polychoric ratings.csv": lambda: models.Polychoric(RATINGS),
     "polychoric trial.csv --cross dose,cured": lambda: models.Polychoric(
         pd.crosstab(TRIAL.dose, TRIAL.cured)
