@@ -2,7 +2,8 @@
 
 Written models and random ones, most of them wrong for their data, are fitted to shuffled columns. The names
 of the parameters must agree, and no admissible solution of lavaan's may be higher. At the same mode, so must
-the estimates, the standard errors, the standardised estimates and the measures of fit.
+the estimates, the standard errors, the standardised estimates and the measures of fit. The reference fits of
+structural equations, factors and regressions must reach their values on 20 seeds.
 """
 
 import json
@@ -16,7 +17,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from algestim.models import SEM, Outcome
+from algestim.models import SEM, SUR, FactorModel, Outcome
 from benchmarks.harness import SHARED
 
 THREE = "v =~ x1 + x2 + x3; t =~ x4 + x5 + x6; s =~ x7 + x8 + x9"
@@ -135,6 +136,25 @@ def verdict(fit, theirs):
     return " ".join(f"OTHER {name}" for name, agrees in checks.items() if not np.all(agrees)) or "the same"
 
 
+def reference_model(case, data):
+    arguments = case["args"]
+    if case["model"] == "SEM":
+        return SEM(arguments["model"], data)
+    if case["model"] == "FactorModel":
+        return FactorModel(data[arguments["columns"]], arguments["factors"])
+    firms, data = arguments["firms"], data.assign(one=1.0)
+    return SUR([data[f"i{k}"] for k in firms], [data[["one", f"v{k}", f"c{k}"]] for k in firms])
+
+
+def reference_verdicts():
+    for case in json.loads((SHARED / "reference" / "applied.json").read_text()):
+        if case["model"] in ("SEM", "FactorModel", "SUR"):
+            model = reference_model(case, pd.read_csv(SHARED / "data" / f"{case['data']}.csv"))
+            for seed in range(20):
+                reached = model.fit(workers=1, seed=seed).llf > case["llf"] - 1e-5
+                yield "reference value reached" if reached else f"MISSED {case['id'].upper()}"
+
+
 def main(count=100, seed=0):
     rng = np.random.default_rng(seed)
     tables = {name: pd.read_csv(SHARED / "data" / f"{name}.csv") for name in MODELS}
@@ -143,7 +163,7 @@ def main(count=100, seed=0):
         rows = tables[name].sample(min(len(tables[name]), rng.choice([100, 300, 1000])), random_state=rng)
         cases.append((random_model(rows.columns, rng), rows))
     cases = [(model, data.sample(frac=1, axis=1, random_state=rng)) for model, data in cases]
-    tally, slowest = Counter(), 0.0
+    tally, slowest = Counter(reference_verdicts()), 0.0
     for (model, data), theirs in zip(cases, by_lavaan(cases), strict=True):
         began = time.process_time()
         fit = SEM(model, data).fit(workers=1, seed=seed)

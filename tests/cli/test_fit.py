@@ -50,6 +50,9 @@ CASES = {
     "gaussian-graph scores.csv --columns 2,3,4 --edges reading:writing,Writing-memory": lambda: (
         models.GaussianGraph(THREE, [(0, 1), (1, 2)])
     ),
+    "sem scores.csv --model 'f =~ reading + writing + memory; speed ~ f'": lambda: models.SEM(
+        "f =~ reading + writing + memory; speed ~ f", SCORES
+    ),
     "factor-model scores.csv --columns reading,writing,memory": lambda: models.FactorModel(THREE),
     f"multinomial genotypes.csv --parameters t --probabilities {','.join(GENOTYPES)}": lambda: (
         models.Multinomial([41, 47, 12], GENOTYPES, ["t"])

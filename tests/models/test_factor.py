@@ -146,3 +146,11 @@ def test_bootstrap_draws_share_the_signs_of_the_estimate(factors):
 def test_a_correlation_matrix_is_not_taken_for_rows():
     with pytest.raises(ae.InputError, match="Covariance"):
         FactorModel(pd.DataFrame(rows(6)).corr())
+
+
+def test_a_large_heywood_case_keeps_its_other_standard_errors():
+    loadings = np.random.default_rng(0).standard_normal((40, 8))
+    sigma = loadings @ loadings.T + np.diag([-0.05] + [1] * 39)
+    fit = FactorModel(ae.Covariance(sigma, 500), 8).fit(effort=0.1)
+    assert fit.best.face == "psi1 = 0"
+    assert fit.bse.index[fit.bse.isna()].tolist() == ["psi1"]

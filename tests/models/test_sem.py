@@ -8,7 +8,7 @@ import pytest
 
 import algestim as ae
 from algestim.models import SEM, FactorModel
-from benchmarks.check_sem import by_lavaan, verdict
+from benchmarks.check_sem import by_lavaan, reference_model, verdict
 from tests.models.catalogue import local_maxima, normal
 from tests.models.derivatives import check_derivatives, check_scores
 from tests.shared import shared_cases, shared_path
@@ -58,18 +58,15 @@ def test_the_same_as_lavaan():
 REFERENCE = [
     case
     for case in shared_cases("reference/applied.json")
-    if not case.values[0] or case.values[0]["model"] in ("SEM", "FactorModel")
+    if not case.values[0] or case.values[0]["model"] in ("SEM", "FactorModel", "SUR")
 ]
 
 
 @pytest.mark.parametrize("case", REFERENCE)
 def test_reference_fits(case):
-    data, arguments = pd.read_csv(shared_path(f"data/{case['data']}.csv")), case["args"]
+    fit = reference_model(case, pd.read_csv(shared_path(f"data/{case['data']}.csv"))).fit(workers=1)
     if case["model"] == "SEM":
-        fit = SEM(arguments["model"], data).fit(workers=1)
         assert (fit.chi2, fit.df) == pytest.approx((case["values"]["chisq"], case["values"]["df"]))
-    else:
-        fit = FactorModel(data[arguments["columns"]], arguments["factors"]).fit(workers=1)
     assert fit.llf == pytest.approx(case["llf"], abs=1e-5)
 
 
@@ -213,13 +210,14 @@ def test_other_path_models_are_not_taken_for_least_squares(model):
 
 @pytest.mark.parametrize(
     ("model", "degree"),
-    [("x2 ~ x1; x3 ~ x2", 1), ("x3 ~ x1; x4 ~ x2", 5), ("f =~ x1 + x2 + x3; f ~~ 0.5*f", None)],
+    [("x2 ~ x1; x3 ~ x2", 1), ("x3 ~ x1; x4 ~ x2", 5), ("f =~ x1 + x2 + x3 + x4", 28)],
 )
 def test_small_models_have_all_their_roots(model, degree):
-    """Two seemingly unrelated regressions have degree 5 (Drton and Richardson, 2004)."""
+    """Two seemingly unrelated regressions have degree 5, and one factor on four variables (57 - 1)/2."""
     model = SEM(model, sample(scales=[1, 30, 0.1] * 3))
     roots, fit = model.solve(), model.fit()
-    assert len(roots) == model.ml_degree() == (degree or len(roots))
+    assert len(roots) == model.ml_degree() == degree
+    assert roots.completeness is not ae.Completeness.INCOMPLETE
     assert np.abs(roots.points / fit.values - 1).max(axis=1).min() < 1e-7
 
 

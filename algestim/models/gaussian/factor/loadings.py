@@ -45,7 +45,7 @@ class Triangle:
     def packed(self, loadings: Floats, psi: Floats) -> Floats:
         """Rows of parameters, from a stack of loadings in standard units and in any rotation."""
         if self.factors > 1:
-            loadings = np.linalg.qr(loadings.swapaxes(1, 2), "r").swapaxes(1, 2)
+            loadings = np.asarray(np.linalg.qr(loadings.mT, "r")).mT
         return np.hstack([(loadings * signs(loadings))[:, *self.cells], psi])
 
     def tangents(self, params: Floats) -> Floats:

@@ -167,12 +167,18 @@ class FactorModel(LatentModel):
         )
 
     def complete(self, search: Search, options: SolverOptions) -> Search:
-        """A climb may have found dependent columns that `search_special` passed over."""
+        # A climb may have found dependent columns that `search_special` passed over.
         if self.moments.singular and (
             admissible := [point for point in search.candidates if point.admissible]
         ):
             shares = self.standardised(max(admissible, key=lambda point: point.loglik).params)[1]
             search = self._collapse(sorted(np.argsort(shares)[: self.factors + 1].tolist())) or search
+        if len(self.names) > _MOST_CHARTED:
+            points = [
+                replace(point, information=partial(self._along_boundary, point.params))
+                for point in search.candidates
+            ]
+            search = replace(search, candidates=points)
         return super().complete(search, options)
 
     def flat_direction(self, params: Floats) -> Floats | None:
@@ -297,6 +303,13 @@ class FactorModel(LatentModel):
             self.sigma(params), self.moments.S, tangents, self._triangle.bends
         )
         return Information(self.nobs / 2 * hessian, axes)
+
+    def _along_boundary(self, params: Floats) -> Information:
+        """For a model that has no chart, with each ψ that is zero held there."""
+        free = (params[:, None] != self.ranges()).all(axis=1)
+        return Information(
+            self.observed_information(params).matrix[np.ix_(free, free)], np.eye(len(free))[:, free]
+        )
 
     def ranges(self) -> Floats:
         ranges = super().ranges()

@@ -101,7 +101,7 @@ class Uniquenesses(_Standardised):
         )
 
     def face(self, point: Floats) -> str:
-        return ", ".join(f"{self._names[row]} = 0" for row in np.flatnonzero(point == 0))
+        return ", ".join(f"{self._names[row]} = 0" for row in np.flatnonzero(point == 0).tolist())
 
 
 class Loadings(_Standardised):

@@ -168,7 +168,8 @@ class Coordinates:
         factors = np.zeros((len(entries), self.pattern.size, self.pattern.size))
         errors = self.pattern.matrices(entries)[1]
         for order in self.orders:
-            factors[:, *np.ix_(order, order)] = _cholesky(errors[:, *np.ix_(order, order)])
+            rows, columns = np.ix_(order, order)
+            factors[:, rows, columns] = _cholesky(errors[:, rows, columns])
         points = np.empty((len(entries), len(self._coordinates)))
         for column, (role, place, _, sphere, pole) in zip(points.T, self._coordinates, strict=True):
             source = entries if len(place) == 1 else factors[:, place[0]]
@@ -182,12 +183,12 @@ class Coordinates:
                     source[:, pole[0]] if role is Role.LOADING else np.linalg.norm(source[:, pole], axis=1)
                 )
                 column /= np.maximum(height + np.linalg.norm(source[:, [*sphere, *pole]], axis=1), 1e-30)
-        return np.maximum(points, self.lower)
+        return np.asarray(np.maximum(points, self.lower))
 
     def inward(self, points: Floats) -> Floats:
         """Points with weaker correlations and larger shared variances, further inside the barrier."""
         changes = {Role.CORRELATION: 0.3, Role.FACTOR: 0.7, Role.DEVIATION: 2.0}
-        return points * [changes.get(coordinate.role, 1.0) for coordinate in self._coordinates]
+        return np.asarray(points * [changes.get(coordinate.role, 1.0) for coordinate in self._coordinates])
 
     def layout(self, scatter: Floats) -> Layout:
         pattern, steps = self.pattern, np.array(self._tape.steps)

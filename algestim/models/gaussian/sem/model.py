@@ -12,11 +12,11 @@ import numpy as np
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats, parameters
 from algestim.data.covariance import Covariance
-from algestim.inference.model import fit_each, within, work_of
+from algestim.inference.model import fit_each
 from algestim.models.core.algebraic import Description
 from algestim.models.core.matrices import invert, symmetric, triangle
 from algestim.models.core.units import Units
-from algestim.models.gaussian.factor import FactorModel
+from algestim.models.gaussian.factor.model import FactorModel
 from algestim.models.gaussian.goodness import LatentFit
 from algestim.models.gaussian.likelihood import covariance_terms, normal_loglik, normal_logliks
 from algestim.models.gaussian.sem import special
@@ -28,6 +28,7 @@ from algestim.models.gaussian.sem.sample import read_sample, redraw_given
 from algestim.models.gaussian.sem.scales import VANISHING, Scales
 from algestim.models.gaussian.sem.specification import specify
 from algestim.models.gaussian.structured import CovarianceModel, LatentModel
+from algestim.roots.evidence import RootBound
 from algestim.search.candidates import Candidate, Search, no_maximum
 from algestim.search.information import Information, flat_direction
 from algestim.search.statuses import Kind, Optimality
@@ -59,7 +60,7 @@ class SEM(LatentModel):
     title = "Structural equation model"
     fit_class = StructuralFit
     spreads_own_work = False
-    unknown_limit = 14
+    path_limit = 3**12
     writing_limit = 24
 
     def __init__(
@@ -121,7 +122,7 @@ class SEM(LatentModel):
             sigma = self._standard.sigma(standard)
         except np.linalg.LinAlgError:  # feedback with no equilibrium
             return -np.inf
-        return normal_loglik(sigma, self._scatter, self.nobs) + self._constant
+        return float(normal_loglik(sigma, self._scatter, self.nobs) + self._constant)
 
     # The search
 
@@ -159,17 +160,19 @@ class SEM(LatentModel):
     @classmethod
     def search_many(cls, models: Sequence[Self], **options: Unpack[SolverOptions]) -> list[Search]:
         """One factor is left to `FactorModel` where that can prove its estimate."""
-        if not models or models[0].size < 3 or special.unit_factor(models[0].pattern) is None:
-            return super().search_many(models, **options)
-        plain = [FactorModel(model.moments) for model in models]
-        if not plain[0].roots_pay(options, len(models)):
-            return super().search_many(models, **options)
-        with work_of(options) as work:
-            searches = FactorModel.search_many(plain, **within(work, options))
-            return [
-                model._from_factor(factor, search) or super().search_many([model], **within(work, options))[0]
-                for model, factor, search in zip(models, plain, searches, strict=True)
-            ]
+        search_all = super().search_many
+        plain = [FactorModel(model.moments) for model in models if model._is_one_factor]
+        if not plain or not plain[0].roots_pay(options, len(models)):
+            return search_all(models, **options)
+        triples = zip(models, plain, FactorModel.search_many(plain, **options), strict=True)
+        return [
+            model._from_factor(factor, search) or search_all([model], **options)[0]
+            for model, factor, search in triples
+        ]
+
+    @property
+    def _is_one_factor(self) -> bool:
+        return self.size > 2 and special.unit_factor(self.pattern) is not None
 
     def _from_factor(self, factor: FactorModel, search: Search) -> Search | None:
         unit = special.unit_factor(self.pattern)
@@ -226,8 +229,19 @@ class SEM(LatentModel):
     def units(self) -> Units:
         return Units(np.zeros(len(self.names)), self._scale)
 
+    def root_bound(self) -> RootBound | None:
+        """That of `FactorModel`. A marker merges the two signs, and has no root with all loadings zero."""
+        bound = FactorModel(self.moments).root_bound() if self._is_one_factor else None
+        has_marker = (self.pattern.is_loading & ~self.pattern.is_free).any()
+        return replace(bound, count=bound.count // 2) if bound and has_marker else bound
+
     def path_count(self) -> int:
-        return 1
+        """A rough price, with each equation taken as a cubic."""
+        return int(3 ** len(self.names))
+
+    def can_start_afresh(self) -> bool:
+        """From scratch, most paths would end on the curves where a factor has no variance."""
+        return not self.specification.latent
 
     def unknown_count(self) -> int:
         return len(self.names)

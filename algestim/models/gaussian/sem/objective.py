@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from algestim.data.arrays import Floats
+from algestim.data.covariance import least_correlation
 from algestim.models.core.matrices import LOG_2PI
 from algestim.models.gaussian.sem import kernel
 from algestim.models.gaussian.sem.coordinates import Coordinates
@@ -40,13 +41,14 @@ class Chart(Objective):
         )
         self.exactness, self.barrier = 1.0, _BARRIERS[-1]
         self.lower, self.upper = coordinates.lower, np.full(len(coordinates.lower), np.inf)
+        self.noise = max(self.noise, 1e-15 * n / least_correlation(scatter))
         count = len(self.lower)
-        self.cost = 0.7 * coordinates.pattern.size**3 + 8 * count**2 + count**3 / 15
+        self.cost = 0.7 * coordinates.pattern.size**3 + 6 * count**2 + count**3 / 15
 
     def derivatives(self, points: Floats) -> Derivatives:
         count, size = points.shape
         found = np.empty(count), np.empty((count, size)), np.empty((count, size, size))
-        work, points = kernel.scratch_for(self._layout), np.require(points, float, "CW")
+        work, points = kernel.scratch_for(self._layout), np.require(points, float, ["C", "W"])
         kernel.evaluate(self._layout, work, self._n, self.exactness, self.barrier, points, *found)
         return Derivatives(found[0] + self._constant, *found[1:])
 

@@ -51,7 +51,7 @@ class Pattern:
     def first_entries(self) -> Integers:
         """For each parameter, the first entry that holds it."""
         numbers, firsts = np.unique(self.parameters, return_index=True)
-        return firsts[numbers != FIXED]
+        return np.asarray(firsts[numbers != FIXED])
 
     def entries(self, params: Any) -> Any:
         return self.coefficients * np.append(params, 1)[self.parameters]

@@ -44,7 +44,7 @@ def unit_factor(pattern: Pattern) -> Pattern | None:
     ):
         return None
     parameters = np.where(is_own | is_loading, pattern.rows + size * is_own, -1)
-    return replace(pattern, parameters=parameters, coefficients=1.0 * pattern.is_present)
+    return replace(pattern, parameters=parameters, coefficients=pattern.is_present.astype(float))
 
 
 def from_unit_factor(pattern: Pattern, entries: Floats) -> Floats:

@@ -29,7 +29,8 @@ from algestim.models.regression.sur.regression import (
     dependent_responses,
     pool_regressors,
 )
-from algestim.roots.evidence import RootBound
+from algestim.roots.degrees.degree import Degree
+from algestim.roots.evidence import Remark, RootBound
 from algestim.runtime.extras import pandas
 from algestim.search.ascent import climb
 from algestim.search.candidates import Search, no_maximum, not_identified
@@ -151,8 +152,12 @@ class SUR(FamilyModel):
             raise InputError(f"There are no equations to solve. {self._failure.reason}")
         return self._layout.system("beta" if self._unknowns_are_coefficients else "t")
 
-    def ml_degree(self, **options: Any) -> int:
-        return super().ml_degree(**options) if self._failure or self._layout.owners else 1
+    def ml_degree(self, **options: Any) -> Degree:
+        if self._failure or self._layout.owners:
+            return super().ml_degree(**options)
+        return Degree(
+            1, [Remark("All equations have the same regressors, so least squares is the one root.")]
+        )
 
     def describe(self, points: Any, statistics: Any, constants: Any) -> Description:
         count, unknowns = self._count, self.unknown_count()

@@ -29,7 +29,7 @@ class Steps(Objective):
         span = span_of(regressions)
         self.regressors = span.T @ np.hstack([own.basis for own in regressions])
         self.inside = span.T @ residuals
-        self.outside = np.linalg.qr(residuals - span @ self.inside, "r")
+        self.outside = np.asarray(np.linalg.qr(residuals - span @ self.inside, "r"))
         self.equations = np.repeat(range(self.size), [own.basis.shape[1] for own in regressions])
         self.start = np.concatenate([own.least_squares for own in regressions])
         self.directions = (
@@ -93,7 +93,7 @@ class Steps(Objective):
         )
         noise = rng.standard_normal(aimed.shape) / np.sqrt(np.bincount(self.equations))[self.equations]
         noise *= 10 ** rng.uniform(-1, 1, (count, 1))
-        return np.where(rng.random((count, 1)) < 0.5, np.clip(aimed, -1e3, 1e3) + noise / 30, noise)
+        return np.asarray(np.where(rng.random((count, 1)) < 0.5, aimed.clip(-1e3, 1e3) + noise / 30, noise))
 
     def information(self, params: Floats) -> ProfiledInformation:
         """That of all the parameters, at a point where Σ is at its best."""
@@ -101,7 +101,7 @@ class Steps(Objective):
         residuals, own = self.residuals(point)[0], self.equations[:, None]
         crossed = self.regressors.T @ residuals[: len(self.inside)]
         drift = -(crossed[:, rows] * (own == columns) + crossed[:, columns] * (own == rows)) * self.units
-        factor = np.linalg.qr(residuals, "r").T * self.lengths[:, None] / self.n**0.5
+        factor = np.linalg.qr(residuals).R.T * self.lengths[:, None] / self.n**0.5
         return ProfiledInformation(
             self.derivatives(point).curvatures[0],
             np.vstack([self.directions, drift.T]),
