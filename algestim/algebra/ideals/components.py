@@ -15,6 +15,7 @@ from dataclasses import dataclass
 
 from flint import fmpq_mpoly
 
+from algestim.algebra.factoring import irreducible_factors
 from algestim.algebra.ideals.budget import Budget
 from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.polynomial import ring
@@ -111,7 +112,7 @@ def _factored(
     for polynomial in (*ideal.generators, *ideal.basis):
         if polynomial.total_degree() > 1:
             budget.spend(_FACTORING_SECONDS * len(polynomial))
-            factors = [factor for factor, _ in polynomial.factor()[1]]
+            factors = [factor for factor, _ in irreducible_factors(polynomial)]
             if factors[0].total_degree() < polynomial.total_degree() and not any(
                 ideal.holds(factor, budget) for factor in factors
             ):

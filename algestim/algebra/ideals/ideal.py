@@ -8,6 +8,7 @@ from functools import cache, cached_property
 
 from flint import fmpq, fmpq_mpoly, fmpz_mpoly, fmpz_mpoly_ctx
 
+from algestim.algebra.factoring import irreducible_factors
 from algestim.algebra.ideals.buchberger import Divisors, Monomial, divides, lead_of, reduced_basis
 from algestim.algebra.ideals.budget import Budget, OverBudgetError
 from algestim.algebra.polynomial import ring
@@ -115,7 +116,7 @@ class Ideal:
     def saturated(self, polynomial: fmpq_mpoly, budget: Budget) -> Ideal:
         """Without the components on which `polynomial` vanishes."""
         result, spare = self, _graded_ring(self.size).gen(self.size)
-        for factor, _ in polynomial.factor()[1]:
+        for factor, _ in irreducible_factors(polynomial):
             inverted = spare**_HEAVY * _whole(factor, self.size) - 1
             basis = _light(reduced_basis([inverted], budget, result._basis), [self.size])
             result = result if basis == list(result._basis) else Ideal(self.size, basis)

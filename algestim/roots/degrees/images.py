@@ -18,6 +18,7 @@ from flint import fmpq, fmpq_mat, fmpq_mpoly
 
 from algestim.algebra.derivatives import Derivatives
 from algestim.algebra.expression import Expression, constant, log, total
+from algestim.algebra.factoring import irreducible_factors
 from algestim.algebra.ideals.budget import Budget, OverBudgetError
 from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.polynomial import from_flint, ring
@@ -179,9 +180,7 @@ def _objective(
 
 
 def _factors(polynomial: fmpq_mpoly, names: list[str]) -> list[tuple[Expression, int]]:
-    return [
-        (from_flint(f / f.leading_coefficient(), names), int(power)) for f, power in polynomial.factor()[1]
-    ]
+    return [(from_flint(factor, names), power) for factor, power in irreducible_factors(polynomial)]
 
 
 def _slopes(ratios: Sequence[Ratio], size: int) -> list[list[fmpq_mpoly]]:

@@ -5,15 +5,14 @@ Most textbook likelihoods yield to this, and it is quicker than a Gröbner basis
 
 import math
 from collections.abc import Iterator, Sequence
-from operator import methodcaller
 from typing import Any
 
 from flint import acb, fmpq_mpoly
 
+from algestim.algebra.factoring import irreducible_factors
 from algestim.roots.exact.plane_curves import plane_zeros
 from algestim.roots.exact.values import BITS, dense, real_roots, value_at
 from algestim.roots.exact.zeros import Zeros
-from algestim.runtime.child import stoppable
 from algestim.runtime.deadline import checked
 from algestim.runtime.precision import working_bits
 
@@ -44,10 +43,7 @@ def zeros_by_substitution(
 def _irreducible(polynomial: fmpq_mpoly) -> list[fmpq_mpoly]:
     if len(polynomial) > _MAX_TERMS or polynomial.total_degree() > _MAX_DEGREE:
         raise _TooHard
-    return [
-        factor / factor.leading_coefficient()
-        for factor, _ in stoppable(methodcaller("factor"), polynomial)[1]
-    ]
+    return [factor for factor, _ in irreducible_factors(polynomial)]
 
 
 def _descend(

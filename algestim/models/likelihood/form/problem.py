@@ -6,16 +6,15 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from operator import methodcaller
 from typing import Any
 
 from flint import acb, arb, fmpq, fmpq_mpoly
 
 from algestim.algebra.expression import Expression, log, total
+from algestim.algebra.factoring import irreducible_factors
 from algestim.algebra.polynomial import from_flint, ring
 from algestim.models.likelihood.form.charts import Chart, linear_coefficients
 from algestim.roots.exact.values import BITS, sign_of, value_at
-from algestim.runtime.child import stoppable
 from algestim.runtime.deadline import checked
 from algestim.runtime.precision import working_bits
 
@@ -197,8 +196,7 @@ class Builder:
         scale, powers = fmpq(1), dict[int, int]()
         for polynomial, outer in parts:
             if (key := str(polynomial)) not in self._factored:
-                is_linear = polynomial.total_degree() == 1
-                found = [(polynomial, 1)] if is_linear else stoppable(methodcaller("factor"), polynomial)[1]
+                found = irreducible_factors(polynomial)
                 lead = fmpq(0) if polynomial.is_zero() else polynomial.leading_coefficient()
                 self._factored[key] = lead, tuple((self._number(part), int(power)) for part, power in found)
             lead, inner = self._factored[key]
