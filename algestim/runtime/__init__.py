@@ -1,1 +1,3 @@
 """What every layer needs to run: compiled kernels, threads, progress, files and optional extras."""
+
+import algestim.runtime.forking  # noqa: F401

@@ -3,6 +3,7 @@
 Each is an improvement only: where a release of numba lacks a name used here, kernels work without it.
 """
 
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numba
 
 from algestim.runtime.deadline import current, in_thread
-from algestim.runtime.forking import around_fork, is_being_imported
+from algestim.runtime.forking import held_across_fork
 
 
 def known_options(**options: bool) -> dict[str, bool]:
@@ -34,14 +35,16 @@ def adapt(dispatcher: Any, function: Callable[..., Any]) -> None:
         def compile_stoppably(*arguments: Any, **keywords: Any) -> Any:
             limit = current.get()
             # A helper thread can be abandoned already, and a new one would wait for the locks of this one.
-            if limit is None or limit.stops or is_compiling() or is_being_imported(function.__module__):
+            if limit is None or limit.stops or is_compiling() or _is_being_imported(function.__module__):
                 return compile_here(*arguments, **keywords)
             return in_thread(lambda: compile_here(*arguments, **keywords))
 
         dispatcher._compile_for_args = compile_stoppably
 
 
-# A fork waits for a compilation to end, or the child would inherit half of it and a lock that is never freed.
+def _is_being_imported(module: str) -> bool:
+    return bool(getattr(getattr(sys.modules.get(module), "__spec__", None), "_initializing", False))
+
+
 with suppress(AttributeError):
-    _compiler = numba.core.compiler_lock.global_compiler_lock
-    around_fork(before=_compiler.acquire, after_in_parent=_compiler.release, after_in_child=_compiler.release)
+    held_across_fork.append(numba.core.compiler_lock.global_compiler_lock)

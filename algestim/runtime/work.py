@@ -15,7 +15,6 @@ from typing import Any, ParamSpec, Self, TypeVar
 
 import numpy as np
 
-import algestim.runtime.forking  # noqa: F401
 from algestim.runtime.deadline import POLL_SECONDS, Limit, current
 from algestim_bridges.errors import InputError
 

@@ -15,8 +15,11 @@ from algestim.algebra.polynomial import expand
 from algestim.runtime import child, deadline, work
 from algestim.runtime.child import stoppable
 from algestim.runtime.deadline import check, in_thread
+from algestim.runtime.extras import require
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
+
+BEGUN = threading.Event()
 
 
 @pytest.fixture
@@ -137,5 +140,22 @@ def test_a_fork_leaves_no_lock_with_another_thread(monkeypatch):
         release.set()
         os._exit(0 if flint.ctx.prec == before and System.read("y").held else 1)
     release.set()
+    thread.join()
+    assert os.waitpid(process, 0)[1] == 0
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_fork_waits_for_an_import_that_a_fit_has_begun(tmp_path, monkeypatch):
+    (tmp_path / "slow_module.py").write_text(
+        "import time, tests.runtime.test_deadline as t\nt.BEGUN.set()\ntime.sleep(0.2)"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    thread = threading.Thread(target=require, args=("slow_module", ""))
+    thread.start()
+    BEGUN.wait(30)
+    if (process := os.fork()) == 0:
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(10)
+        os._exit(0 if require("slow_module", "") else 1)
     thread.join()
     assert os.waitpid(process, 0)[1] == 0
