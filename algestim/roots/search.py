@@ -53,8 +53,8 @@ from algestim.runtime.work import Work
 
 _RUNS = 3  # each from a new start system
 # Shares of the budget, beside a whole one for paths.
-_CELLS_SHARE, _COUNT_SHARE, _PROOF_SHARE = 1 / 4, 1 / 3, 1 / 50
-_SLOW_BASIS = 0.1  # a Gröbner basis that takes longer seldom beats the paths, so its share falls to a quarter
+_CELLS_SHARE, _COUNT_SHARE, _PROOF_SHARE = 1 / 4, 1 / 3, 1 / 75
+_SLOW_BASIS, _SLOW_PATHS = 0.1, 1.0  # amounts of work
 _CHECKING_BUDGET = 0.15  # the last budget once the result is NUMERICAL
 _FOLLOW_UP = 100  # a large system's last budget, as a multiple of the price of tracking all paths once
 
@@ -87,19 +87,18 @@ class RootSearch:
         pool, schedule, count = Pool(self._prepared), Schedule(self._work), self._count
         paths, proof = Method(self._track(pool)), Method(count.prove())
         # The longer the coefficients, the better a root can hide from paths.
-        hiding = max(1, self._prepared.digits / TOLERANCES.short_digits) ** 2
-        checking_budget = self._settings.effort * min(_CHECKING_BUDGET * hiding, LAST_BUDGET / 40)
+        hiding = min(max(1, self._prepared.digits / TOLERANCES.short_digits) ** 2, 20)
+        checking_budget = self._settings.effort * _CHECKING_BUDGET
         paths.step(0, self._work)
         while (status := self._status(pool)) is not Completeness.PROVED:
             if pool.from_algebra is None and count.has_written_all_but(pool.candidates):
                 self._take_written_roots(pool)
                 continue
             if status is Completeness.INCOMPLETE:
-                slow = count.curves is None and count.spent > _SLOW_BASIS and not paths.is_done
-                shares = {self._monomials: _CELLS_SHARE, count: _COUNT_SHARE / (4 if slow else 1), paths: 1}
+                shares = {self._monomials: _CELLS_SHARE, count: self._count_share(paths), paths: 1}
                 going = pool.from_algebra is None and schedule.step(shares, self._last_budget)
             elif not count.agrees(pool.candidates, pool.multiplicities):  # the paths' verdicts are unchecked
-                going = schedule.step({count: _COUNT_SHARE}, checking_budget)
+                going = schedule.step({count: _COUNT_SHARE}, hiding * checking_budget)
             else:  # a multiple root has no certificate, so then no bound can be met
                 going = not pool.multiple and schedule.step({proof: _PROOF_SHARE}, checking_budget)
             if not going:
@@ -110,6 +109,15 @@ class RootSearch:
                 replace(result, endpoints=[]), Singular([], Counter(unfinished=len(result.endpoints)))
             )
         return pool
+
+    def _count_share(self, paths: Method) -> float:
+        """Algebra beats paths at multiple roots. It seldom does at simple ones, or if its basis is slow."""
+        count = self._count
+        if paths.is_done or any(times > 1 for times in count.counts or ()):
+            return 1
+        slow_basis = count.curves is None and count.spent > _SLOW_BASIS
+        only_simple = count.counts is not None and paths.spent < _SLOW_PATHS
+        return _COUNT_SHARE / 4 if slow_basis or only_simple else _COUNT_SHARE
 
     def _track(self, pool: Pool) -> Paced[None]:
         """Runs of all paths, one after another."""

@@ -60,6 +60,13 @@ def test_a_parametrisation_solves_the_system_exactly():
     assert (x**3 - 7 * y + fmpq(1, 10**9)) % eliminant == (y**2 - x * y / 3 - 5) % eliminant == 0
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_short_form_that_confuses_roots_on_a_grid_is_not_used(seed):
+    count = count_of([f"{x}*({x}^2 - 1)*({x}^2 - 4)" for x in "xyz"], seed)
+    count.advance(60, Work())
+    assert count.counts == {1: 125} and count.written[1][0].degree() == 125
+
+
 def test_no_work_is_done_beyond_the_time_given():
     count = count_of(katsura(9))
     count.advance(0.01, Work())

@@ -8,7 +8,7 @@ powers then give the coordinates (Bostan, Salvy and Schost 2003).
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from flint import nmod_mat, nmod_poly
@@ -56,10 +56,12 @@ class Quotient:
         places = np.zeros(len(matrix.sources), np.int64)
         places[matrix.free] = np.arange(len(matrix.free))
         inside = places[matrix.entries[n * size : len(targets)]]
-        form = np.append(random_residues(n, SMALLEST_PRIME, rng), np.uint32(0))
-        return cls(
-            basis, staircase, matrix, inside, np.kron(form[:, None], np.eye(size, dtype=np.uint32)), rng
-        )
+        return cls(basis, staircase, matrix, inside, _random_form(n, size, SMALLEST_PRIME, rng), rng)
+
+    def with_form_below(self, largest: int) -> Quotient:
+        """With a new ℓ, whose coefficients are small. It may take one value at two roots."""
+        size, n = self.staircase.monomials.shape
+        return replace(self, by_form=_random_form(n, size, largest, self.rng))
 
     def parametrise(self, coefficients: Residues, prime: int) -> Paced[Parametrisations]:
         """`coefficients` are the basis's, modulo this prime."""
@@ -97,6 +99,11 @@ class Quotient:
         for parent, unknown in zip(self.staircase.parents[1:], self.staircase.unknowns[1:], strict=True):
             values.append(values[parent] * point[unknown] % modulus)
         return sum((value * c for value, c in zip(values, element, strict=True)), modulus * 0)
+
+
+def _random_form(unknowns: int, size: int, largest: int, rng: np.random.Generator) -> Residues:
+    form = np.append(random_residues(unknowns, largest, rng), np.uint32(0))
+    return np.kron(form[:, None], np.eye(size, dtype=np.uint32))
 
 
 def _characteristic(matrix: Residues, prime: int) -> list[int]:

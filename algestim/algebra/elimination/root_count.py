@@ -24,6 +24,7 @@ from algestim.algebra.polynomial import Polynomial
 from algestim.runtime.schedule import FIRST_BUDGET, Method, Paced
 
 _MOST_MISFITS = 5  # primes in a row; more show that the first was the odd one
+_FEW_ROOTS = 8  # are written down from a few primes, whatever the linear form
 _MOST_PROVED_TERMS = 5000  # of the modular basis; flint's own cannot be interrupted, and then takes 0.1 s
 _MOST_PROVED_BITS = 2000  # of a coefficient in flint's basis
 
@@ -100,6 +101,15 @@ class ModularRootCount(Method):
         degrees = _degrees(images)
         self.counts = {times: degree // copies for times, degree in degrees.items()}
         self.total = sum(times * count for times, count in self.counts.items())
+        # Each bit of the linear form lengthens the parametrisation by a bit for each root, so a short form
+        # is taken if it tells as many roots apart.
+        bits = len(staircase).bit_length()
+        while len(staircase) > _FEW_ROOTS and bits <= 20:
+            shorter = quotient.with_form_below(2**bits)
+            if _degrees(found := (yield from shorter.parametrise(first, prime))) == degrees:
+                quotient, images = shorter, found
+                break
+            bits *= 2
         lifts, misfits = {times: Lift(images[times]) for times in degrees}, 0
         while lifts and misfits < _MOST_MISFITS:
             misfits = 0 if _degrees(images) == degrees else misfits + 1

@@ -64,7 +64,9 @@ class Screen:
     def _curves(self, rows: DataSets, among: int) -> list[Curves]:
         if self._for_all_data:
             return [self._for_all_data] * len(rows)
-        if among <= self._few or self._has_special_data:
+        assert self._generic is not None
+        costly = self._generic.degree * self._routes.seconds > FIRST_BUDGET  # beside it, a search is cheap
+        if costly or among <= self._few or self._has_special_data:
             return [self._search(rows.system(self._routes, row)) for row in range(len(rows))]
         curves = [_NONE_FOR_ANY] * len(rows)
         for row, pattern in _patterns(rows):
@@ -104,7 +106,8 @@ class Screen:
                 ends = self._routes.track(origins, start.values, pairs[rows, n:], owner, work)
                 for row, roots in zip(rows, np.split(ends, len(rows)), strict=True):
                     # A root that these data have lost shows as one that is about as singular as the solution.
-                    if least_slopes(roots, pairs[row, n:]).min() > 100 * max(slopes[row], _SINGULAR**2):
+                    least = least_slopes(roots, pairs[row, n:]).min() if np.isfinite(roots).all() else 0
+                    if least > 100 * max(slopes[row], _SINGULAR**2):
                         return True
         return False
 
