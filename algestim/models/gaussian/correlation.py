@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache, partial
-from itertools import combinations, product
-from typing import TYPE_CHECKING, Any
+from itertools import combinations, tee
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -14,8 +14,8 @@ from algestim.algebra.system import System
 from algestim.data.arrays import Floats, Labels, indexed
 from algestim.data.covariance import NEARLY_SINGULAR, SINGULAR, Covariance
 from algestim.models.core.matrices import symmetric, triangle
-from algestim.models.gaussian.affine import AffineModel
-from algestim.models.gaussian.span import Span
+from algestim.models.gaussian.affine.model import AffineModel
+from algestim.models.gaussian.affine.span import Span
 from algestim.search.candidates import Search, no_maximum
 from algestim_bridges.errors import InputError
 
@@ -29,6 +29,9 @@ _SMALLEST = 1e-14  # variance: the estimate can lie that near to ±1, where doub
 class Correlation(AffineModel):
     """`data` is rows of observations or a `Covariance`. The parameters are the upper triangle, by rows.
 
+    Rows whose variances are plainly not 1 are refused. Standardise them, or insist with
+    `Covariance.of(rows)`.
+
     >>> round(Correlation(Covariance([[0.2, 0.02], [0.02, 0.3]], 10)).fit().params["r12"].item(), 4)
     0.7361
     """
@@ -40,9 +43,22 @@ class Correlation(AffineModel):
         size = len(moments.S)
         if size < 2:
             raise InputError("A correlation needs at least two columns of data.")
+        if not isinstance(data, Covariance):
+            moments.check_unit_variances()
         self.span, self.names = _span(size), _names(moments.labels, size)
         self.inside = np.zeros(len(self.names))
         self.take(moments)
+
+    @classmethod
+    def build_many(cls, datasets: Iterable[Any], settings: Mapping[str, Any]) -> Iterator[Self]:
+        given, unread = tee(datasets)
+        for model, data in zip(super().build_many(unread, settings), given, strict=True):
+            if not isinstance(data, Covariance):
+                model.moments.check_unit_variances()
+            yield model
+
+    def ranges(self) -> Floats:
+        return np.tile([-1.0, 1.0], (len(self.names), 1))
 
     @property
     def has_one_unknown(self) -> bool:
@@ -65,23 +81,17 @@ class Correlation(AffineModel):
         self._least_variance = min(moments.S.diagonal().tolist())
 
     @property
-    def _is_nearly_singular(self) -> bool:
+    def is_nearly_singular(self) -> bool:
         """With the variances known to be one, small data are as near to singular as dependent ones."""
         return self.moments.least * self._least_variance < NEARLY_SINGULAR and not self.moments.singular
 
     @property
     def skips_endgame(self) -> bool:
-        return self.size > _MOST_FINISHED or self._is_nearly_singular
-
-    def starts(self) -> Iterator[Floats]:
-        """Small data have a mode near each matrix of ±1 that has rank one."""
-        yield self.inside
-        for signs in product((1, -1), repeat=self.size - 1):
-            yield 0.9 * np.outer((1, *signs), (1, *signs))[triangle(self.size, 1)]
+        return self.size > _MOST_FINISHED or self.is_nearly_singular
 
     def _check_scale(self) -> None:
         least = self._least_variance
-        if self._is_nearly_singular:
+        if self.is_nearly_singular:
             least = min(least, np.linalg.eigvalsh(self.span.member(self.statistics))[0])
         if least < _SMALLEST:
             raise InputError(

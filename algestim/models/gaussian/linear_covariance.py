@@ -10,10 +10,11 @@ import numpy as np
 
 from algestim.data.arrays import Floats, numbers, parts
 from algestim.data.covariance import Covariance
+from algestim.data.labels import square
 from algestim.inference.model import is_native
 from algestim.models.core.matrices import power_of_two
-from algestim.models.gaussian.affine import AffineModel
-from algestim.models.gaussian.span import Span
+from algestim.models.gaussian.affine.model import AffineModel
+from algestim.models.gaussian.affine.span import Span
 from algestim.search.candidates import Search, not_identified
 from algestim.search.information import flat_direction
 from algestim.search.statuses import Kind, Optimality
@@ -40,7 +41,7 @@ class LinearCovariance(AffineModel):
         moments = Covariance.of(data)
         size = len(moments.S)
         members, labels = parts(basis, "basis")
-        matrices = numbers(members, "basis")
+        matrices = numbers([square(member, "basis", moments.labels) for member in members], "basis")
         if matrices.shape[1:] != (size, size):
             raise InputError(
                 f"basis must be a list of {size}×{size} matrices, but its shape is {matrices.shape}."
@@ -89,6 +90,11 @@ class Toeplitz(LinearCovariance):
         self.names = self.span.unknowns
         self.inside = np.eye(len(self.names))[0]
         self.take(moments)
+
+    def ranges(self) -> Floats:
+        ranges = super().ranges()
+        ranges[0, 0] = 0
+        return ranges
 
 
 @lru_cache(16)

@@ -94,4 +94,6 @@ def peak_at(
     holds = (least > 0) & (highest - lowest < 0.8 * proof_gap(lowest))
     if not holds.any():
         return Peak(point, lowest), 0.0
-    return Peak(point, lowest, None, float(highest[holds.argmax()])), float(_RADII[holds.argmax()])
+    return Peak(point, lowest, None, float(highest[holds.argmax()]), is_unique=False), float(
+        _RADII[holds.argmax()]
+    )

@@ -41,6 +41,27 @@ class Span:
         linear = np.tensordot(self.basis, params, (0, 0))
         return linear + self.offset.reshape(*self.offset.shape, *[1] * (linear.ndim - 2))
 
+    @cached_property
+    def _normalised(self) -> tuple[Floats, Floats]:
+        """The matrices of the basis at length one, flattened; and their lengths."""
+        flat = self.basis.reshape(len(self.unknowns), -1)
+        lengths = np.linalg.norm(flat, axis=1)
+        return flat / lengths[:, None], lengths
+
+    @cached_property
+    def _dual(self) -> Floats:
+        flat, lengths = self._normalised
+        return np.asarray(np.linalg.pinv(flat @ flat.T, 1e-14, hermitian=True) @ flat / lengths[:, None])
+
+    @cached_property
+    def independence(self) -> float:
+        """The least eigenvalue of the products of the basis, with each matrix at length one."""
+        return float(np.linalg.eigvalsh(self._normalised[0] @ self._normalised[0].T)[0])
+
+    def project(self, matrices: Floats) -> Floats:
+        """The parameters of the nearest members, by least squares."""
+        return np.asarray((matrices - self.offset).reshape(*matrices.shape[:-2], -1) @ self._dual.T)
+
     def _rows(self, matrices: Any) -> Any:
         """Their upper triangles, exactly."""
         rows, columns = triangle(len(self.offset))

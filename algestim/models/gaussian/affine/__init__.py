@@ -1,0 +1,1 @@
+"""Normal models whose covariance matrix lies in an affine space."""
