@@ -22,7 +22,7 @@ def exact(loadings):
 
 def test_tiny_data_give_the_mode_that_small_data_give():
     data = ROWS[:, :3] + ROWS[:, 3:4] * [1, -1, 1]
-    small, tiny = Correlation(1e-3 * data).fit(), Correlation(1e-6 * data).fit()
+    small, tiny = (Correlation(ae.Covariance.of(scale * data)).fit() for scale in (1e-3, 1e-6))
     assert np.sign(tiny.params).tolist() == np.sign(small.params).tolist() == [-1, 1, -1]
     assert tiny.llf - small.llf == pytest.approx(2 * 30 * np.log(1e3), abs=0.05)
 
@@ -30,7 +30,7 @@ def test_tiny_data_give_the_mode_that_small_data_give():
 @pytest.mark.parametrize("size", [2, 3])
 def test_correlations_that_would_round_to_one_are_refused(size):
     with pytest.raises(ae.InputError, match="Standardise"):
-        Correlation(1e-12 * ROWS[:, :size]).fit()
+        Correlation(ae.Covariance.of(1e-12 * ROWS[:, :size])).fit()
 
 
 def test_a_best_point_that_is_no_mode_is_not_called_global():

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import algestim as ae
 from algestim.models import VarianceComponents
-from algestim.models.regression.variance_components.descartes import positive_roots
+from algestim.roots.univariate.descartes import positive_roots
 
 TWO_MODES = [[16], [6], [13, 8, 10, 8, 8, 9, 10, 10, 9, 15], [5, 13, 10, 12, 11, 8, 10, 7, 6, 13, 7, 5]]
 
@@ -17,7 +17,7 @@ def test_positive_roots_of_products_of_known_factors(fractions):
     polynomial = fmpz_poly([5, -4, 1])
     for top, bottom in fractions:
         polynomial *= fmpz_poly([-top, bottom])
-    found = [float(low) for low, _ in positive_roots(polynomial, lambda: None)]
+    found = [float(low) for low, _ in positive_roots(polynomial)]
     assert found == pytest.approx(sorted({top / bottom for top, bottom in fractions if top > 0}), rel=1e-15)
 
 
@@ -36,14 +36,14 @@ def test_agrees_with_statsmodels(reml):
     assert (slope @ fit.covariance @ slope) ** 0.5 == pytest.approx(theirs.bse.iloc[1], rel=1e-3)
 
 
-def test_the_boundary_has_no_standard_errors():
+def test_only_the_variance_on_the_boundary_has_no_standard_error():
     fit = VarianceComponents([[1, 5, 9], [2, 5, 8.5]]).fit()
     assert (fit.outcome, fit.optimality) == (ae.Outcome.BOUNDARY, ae.Optimality.PROVED)
     assert "0 local maxima inside the region and 1 on its boundary." in " ".join(fit.summary().split())
     assert fit.params.var_between == 0
-    assert fit.bse.isna().all()
-    assert fit.conf_int().isna().all(axis=None)
-    assert "std err" not in fit.summary()
+    assert fit.bse.isna().tolist() == [False, True, False]
+    assert fit.bse.mu == pytest.approx(np.std([1, 5, 9, 2, 5, 8.5]) / 6**0.5)
+    assert fit.conf_int().loc["var_between", 0] == 0
 
 
 @pytest.mark.parametrize(
@@ -85,16 +85,21 @@ def test_a_thousand_groups():
     ).fit()
     assert fit.optimality is ae.Optimality.PROVED
     assert (abs(fit.params - [5, 4, 1]) < 3 * fit.bse).all()
-    assert "var_between > 0" in " ".join(fit.summary().split())
+    exact = fit.model._search_exactly({})
+    assert fit.values == pytest.approx(max(exact.candidates, key=lambda point: point.loglik).params, rel=1e-8)
+    assert fit.critical_points.loglik[0] == pytest.approx(fit.llf, abs=1e-7)
 
 
-@pytest.mark.parametrize("index", range(3))
-def test_profiles_peak_at_the_estimate(index):
-    fit = VarianceComponents(TWO_MODES).fit()
-    values = fit.params.iloc[index] + np.array([0, 0.5])
-    heights = fit.model.profile(index, values, [fit.best.params])
-    assert heights[0] == pytest.approx(fit.llf, abs=1e-4)
-    assert heights[1] < fit.llf
+@pytest.mark.parametrize("reml", [False, True])
+def test_agrees_with_the_general_model(reml):
+    data = {"y": np.concatenate(TWO_MODES), "group": np.repeat(range(4), list(map(len, TWO_MODES)))}
+    fit, general = (
+        VarianceComponents(TWO_MODES, reml).fit(),
+        ae.models.MixedLM("y ~ (1 | group)", data, reml).fit(),
+    )
+    assert fit.values == pytest.approx(general.values)
+    assert fit.model.loglik([9, 2, 5]) == pytest.approx(general.model.loglik([9, 2, 5]))
+    assert fit.conf_int().to_numpy() == pytest.approx(general.conf_int().to_numpy(), rel=1e-3)
 
 
 def test_a_bootstrap_counts_modes_without_the_complex_roots(monkeypatch):

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.data.arrays import LARGEST, Floats
+from algestim.data.arrays import EXACT_INTEGERS, LARGEST, Floats, check_exact
 from algestim.data.labels import match_rows
+from algestim.data.mistakes import check_no_total_row
 from algestim_bridges.errors import InputError
 
 Integers = NDArray[np.intp]
@@ -40,6 +41,7 @@ class Frame:
         if missing not in ("raise", "drop"):
             raise InputError(f"missing must be 'raise' or 'drop', not {missing!r}.")
         data = as_table(data)
+        check_no_total_row(data, "data")
         if not len(data):
             raise InputError("data has no rows.")
         labels: dict[str, list[Any]] = {}
@@ -72,6 +74,8 @@ class Frame:
         if not isinstance(column, Factor):
             values = column[self.rows]
             check_size(values, f"Column {name!r}", self.rows)
+            if np.abs(values).max() >= EXACT_INTEGERS:
+                check_exact(self._series[name].iloc[self.rows], values, f"Column {name!r}")
             return values
         factor = self.factor(name)
         words = [level for level in factor.levels if not _is_number(level)]

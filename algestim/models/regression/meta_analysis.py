@@ -18,7 +18,7 @@ from algestim.inference.summary import Table, json_number
 from algestim.models.core.matrices import block_diagonal
 from algestim.models.regression.mixed.base import VarianceModel
 from algestim.models.regression.mixed.objective import Profiled
-from algestim.models.regression.mixed.units import Regression, nearest_power_of_two
+from algestim.models.regression.mixed.units import nearest_power_of_two, regress
 from algestim.models.regression.mixed.variances import Term, Variances
 from algestim.runtime.extras import pandas
 from algestim.search.cones.blocks import Blocks
@@ -117,20 +117,20 @@ class MetaAnalysis(VarianceModel):
             check_rank(self.matrix, coefficients)
 
     def reduce(self) -> Profiled:
-        regression = Regression.of(self.matrix, self.effects, np.sqrt(self.variances))
+        regression, data = regress(self.matrix, self.effects, np.sqrt(self.variances))
         unit = nearest_power_of_two(math.sqrt(self.variances.min()))
         matrices = np.full((self.nobs, 2, 1, 1), unit**2)
         matrices[:, 0, 0, 0] = self.variances
-        blocks = Blocks.plain(matrices, regression.data[:, None, :, None])
+        blocks = Blocks.plain(matrices, data[:, None, :, None])
         deviance = Deviance(blocks, 0, self.reml, regression.constants(self.reml, is_profiled=False))
-        span = math.log(4 + np.abs(regression.data[:, -1]).max() ** 2 / unit**2)
+        span = math.log(4 + np.abs(data[:, -1]).max() ** 2 / unit**2)
         variances = Variances([Term("study", ("tau",), np.array([[unit]]))], 1)
         return Profiled(deviance, regression, variances, [0], span)
 
     def heterogeneity(self) -> tuple[float, float]:
         """Cochran's Q, and the typical variance of a study as Higgins and Thompson (2002) define it."""
         deviations = np.sqrt(self.variances)
-        white = Regression.of(self.matrix, self.effects, deviations).data / deviations[:, None]
+        white = regress(self.matrix, self.effects, deviations)[1] / deviations[:, None]
         leverages = (white[:, :-1] ** 2).sum(axis=1)
         typical = (self.nobs - self.matrix.shape[1]) / np.sum((1 - leverages) / self.variances)
         return float(white[:, -1] @ white[:, -1]), float(typical)
@@ -146,7 +146,7 @@ class MetaAnalysis(VarianceModel):
         return Information(np.eye(len(params)), directions)
 
     def _on(self, effects: Floats) -> Self:
-        other: Self = self.copy_unreduced()
+        other = self.copy_unreduced()
         other.effects = effects
         return other
 

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from algestim.data.arrays import Floats
 from algestim.kernels.vectors import WIDTH
 from algestim.search.cones import elimination
-from algestim.search.cones.elimination import FIRST_COLUMN, FIRST_OWN, REPLICATES, RESULTS
+from algestim.search.cones.elimination import COPIES, FIRST_COLUMN, FIRST_OWN, REPLICATES, RESULTS
 
 Integers = NDArray[np.int64]
 
@@ -50,18 +50,19 @@ class Blocks:
     mixes: Integers
 
     @classmethod
-    def plain(cls, matrices: Floats, data: Floats, copies: int = 1) -> Blocks:
-        """Blocks alone. The axes of `data`, which may be off by one rounding, are as in `numbers`."""
+    def plain(cls, matrices: Floats, data: Floats, copies: int | Integers = 1) -> Blocks:
+        """Blocks alone. The axes of `data`, which may be off by four roundings, are as in `numbers`."""
         count, replicates, shared, size = data.shape
         entries = matrices[:, :, *np.tril_indices(size)] if size > 1 else matrices[:, :, 0]
-        steps = np.arange(count + 1)[:, None] * [0, 0, replicates * shared * size, shared]
+        layout = np.arange(count + 1)[:, None] * [0, 0, replicates * shared * size, shared]
+        layout[:-1, COPIES], layout[:-1, REPLICATES] = copies, replicates
         return cls(
             size,
             shared,
             np.ascontiguousarray(entries),
             np.abs(entries).max(axis=2),
             0.0,
-            steps + np.array([copies, replicates, 0, 0]),
+            layout,
             data.ravel(),
             np.arange(count * shared) % shared,
             np.array([[0, 0, 0, 0], [count, 0, 0, 0]]),

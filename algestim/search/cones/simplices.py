@@ -127,7 +127,7 @@ class Simplices(Bounder):
     def bound(self, cells: Floats, floor: float, peaks: Sequence[Peak]) -> CellBounds:
         vertices = cells[:, :-1].reshape(-1, self.count, self.count)
         centres = np.rint(vertices.mean(axis=1) / _GRID) * _GRID
-        upper, edges, scales = self._by_eigenvalues(vertices, centres)
+        upper, edges, scales = self._by_eigenvalues(vertices, centres, floor)
         for basin in (peak.basin for peak in peaks if peak.basin is not None):
             steps = vertices @ basin.T
             upper[(np.linalg.norm(steps[..., 1:], axis=2) < steps[..., 0]).all(axis=1)] = -np.inf
@@ -143,7 +143,9 @@ class Simplices(Bounder):
         points = self.points(centres * scales[:, None] / self._lengths)
         return CellBounds(np.column_stack([cells[:, :-1], edges]), upper, points, heights)
 
-    def _by_eigenvalues(self, vertices: Floats, centres: Floats) -> tuple[Floats, Floats, Floats]:
+    def _by_eigenvalues(
+        self, vertices: Floats, centres: Floats, floor: float
+    ) -> tuple[Floats, Floats, Floats]:
         """A bound that holds across the singular matrices too, the longest edge, and the centre's best scale.
 
         It encloses the eigenvalues of S⁻¹Σ by Gershgorin's discs at the vertices, in the centre's
@@ -159,8 +161,13 @@ class Simplices(Bounder):
         noise = (np.abs(vertices) @ errors).max(axis=1, keepdims=True) * (2 + 2 * skew)
         diagonals = corners.diagonal(0, 2, 3).copy()
         extents = np.abs(diagonals).max(axis=1)
-        # No eigenvalue that matters is much below a tenth of the moments', at the scale of the others.
-        least = 0.1 / (1 / extents).mean(axis=1, keepdims=True) if self.is_scaled else 0.1
+        # At a point above the floor, eigenvalues are neither far below the moments' nor very far apart.
+        least = np.full((len(values), 1), 0.1)
+        if self.is_scaled:
+            spread = 0.01 * math.exp(max(2 * (floor - saturated) / self.n, -40))
+            least = np.maximum(
+                least / (1 / extents).mean(axis=1)[:, None], spread * extents.max(axis=1)[:, None]
+            )
         weights = np.sqrt(np.maximum(extents, least))
         radii = (np.abs(corners) @ (1 / weights)[:, None, :, None])[..., 0] * weights[:, None] - np.abs(
             diagonals

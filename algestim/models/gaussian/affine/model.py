@@ -171,7 +171,7 @@ class AffineModel(CovarianceModel):
         ):
             objective = self.objective()
             guess = objective.projection
-            if self._deviance(guess) < 4 * CLOSE:
+            if self._deviance(guess) < 2 * CLOSE:
                 from algestim.search.ascent import climb
 
                 if proved := self._close_fit(

@@ -6,13 +6,14 @@ import math
 from abc import abstractmethod
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from algestim.data.arrays import Floats, parameters
 from algestim.inference.model import Model
 from algestim.search.candidates import Search
+from algestim.search.information import Information, chart_information
 
 if TYPE_CHECKING:
     from algestim.models.regression.mixed.objective import Full, Profiled
@@ -39,7 +40,7 @@ class VarianceModel(Model):
 
         return Full(self._profiled)
 
-    def copy_unreduced(self) -> Any:
+    def copy_unreduced(self) -> Self:
         """A copy to put other data into."""
         other = object.__new__(type(self))
         other.__dict__.update(
@@ -64,6 +65,15 @@ class VarianceModel(Model):
     def loglik(self, params: Any) -> float:
         chart = self.chart(parameters(params, self.names))
         return chart[0].loglik(chart[1]) if chart else -math.inf
+
+    def information(self, params: Floats) -> Information:
+        chart, profiled = self.chart(params), self._profiled
+        if not (information := chart and chart_information(*chart)):
+            return Information(np.full((len(params),) * 2, np.nan))
+        # Differences of the coefficients would lose their digits to a large mean.
+        assert information.directions is not None
+        information.directions[: len(profiled.basis), : len(profiled.basis)] = profiled.unit * profiled.basis
+        return information
 
     def complete(self, search: Search, options: SolverOptions) -> Search:
         """The model's `information` holds on the boundary too."""

@@ -16,12 +16,12 @@ from algestim.models.regression.mixed.base import VarianceModel
 from algestim.models.regression.mixed.effects import confounded_variances, predicted_effects
 from algestim.models.regression.mixed.objective import Profiled
 from algestim.models.regression.mixed.reduction import Structure
-from algestim.models.regression.mixed.units import Regression
+from algestim.models.regression.mixed.units import regress
 from algestim.runtime.extras import pandas
 from algestim.search.candidates import Search, no_maximum, not_identified
 from algestim.search.cones.deviance import Deviance
 from algestim.search.cones.elimination import SQUARES, SQUARES_ERROR
-from algestim.search.information import Information, chart_information
+from algestim.search.information import Information
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from algestim.roots.options import SolverOptions
 
 _MOST_VARIANCES = 60
+_ROUNDING = 1e-14  # of the response's length: a smaller residual is no residual
 
 
 class MixedLM(VarianceModel):
@@ -83,18 +84,16 @@ class MixedLM(VarianceModel):
         self.names = distinct([*design.names, *names, "var(residual)"], "The parameters")
 
     def reduce(self) -> Profiled:
-        regression, variances = Regression.of(self.design.matrix, self.response), self._structure.variances
-        blocks = self._structure.blocks(regression.data)
+        (regression, data), variances = regress(self.design.matrix, self.response), self._structure.variances
+        blocks = self._structure.blocks(data)
         freedom = self.nobs - self.reml * len(regression.basis)
         deviance = Deviance(blocks, freedom, self.reml, regression.constants(self.reml, is_profiled=True))
         total, left = _unexplained(deviance, variances.count)
         # The groups' share of the squares, for each of the fewest groups, is about the largest variance.
         fewest = min(len(term.levels) for term in self.design.random)
         span = math.log(4 + self.nobs / fewest * (total / left - 1)) if total > left > 0 else 2.0
-        self._fixed = regression.data[:, : self.reml * len(regression.basis)]
-        self._is_exact = (
-            regression.is_exact or left <= (1e-14 * np.linalg.norm(self.response) / regression.unit) ** 2
-        )
+        self._fixed = data[:, : self.reml * len(regression.basis)]
+        self._is_exact = left <= (_ROUNDING * np.linalg.norm(self.response) / regression.unit) ** 2
         return Profiled(deviance, regression, variances, self._order, span)
 
     def search_special(self, options: SolverOptions) -> Search | None:
@@ -128,9 +127,7 @@ class MixedLM(VarianceModel):
 
     def information(self, params: Floats) -> Information:
         """As in lme4, the fixed effects get (X'V⁻¹X)⁻¹. The variances get the curvature of their profile."""
-        chart = self.chart(params)
-        if not (information := chart and chart_information(*chart)):
-            return Information(np.full((len(params),) * 2, np.nan))
+        information = super().information(params)
         matrix, width = information.matrix, len(self.design.names)
         matrix[width:, width:] -= matrix[width:, :width] @ np.linalg.solve(
             matrix[:width, :width], matrix[:width, width:]
@@ -141,7 +138,7 @@ class MixedLM(VarianceModel):
     # Other data
 
     def _on(self, response: Floats) -> Self:
-        other: Self = self.copy_unreduced()
+        other = self.copy_unreduced()
         other.response = response
         return other
 

@@ -10,8 +10,6 @@ import numpy as np
 from algestim.data.arrays import Floats
 from algestim.models.regression.mixed.rotations import combine_columns
 
-_EXACT_FIT = 1e-14  # of the response's length: a smaller residual is rounding
-
 
 def combined(columns: Floats, weights: Floats) -> Floats:
     """columns @ weights, rounded once."""
@@ -27,32 +25,33 @@ def nearest_power_of_two(value: float) -> float:
 
 
 class Regression(NamedTuple):
-    """`data` is [X·basis, (y − X·origin)/unit]: about orthonormal, and about a least-squares residual."""
+    """The search sees the columns X·basis and (y − X·origin)/unit."""
 
-    data: Floats
+    rows: int
     basis: Floats  # upper triangular
     origin: Floats
     unit: float
-    is_exact: bool  # the residual is only rounding
-
-    @classmethod
-    def of(cls, design: Floats, response: Floats, scales: Floats | None = None) -> Regression:
-        """With `scales` for the rows, least squares is weighted, and the response keeps its unit."""
-        data, width = np.column_stack([design, response]), design.shape[1]
-        triangle = np.linalg.qr(data if scales is None else data / scales[:, None], mode="r")
-        change = np.eye(width + 1)
-        change[:width, :width] = basis = np.triu(np.linalg.inv(triangle[:width, :width]))
-        origin, residual = basis @ triangle[:width, width], abs(triangle[width, width])
-        unit = nearest_power_of_two(residual) if scales is None else 1.0
-        change[:width, width] = -origin
-        change[:, width] /= unit
-        is_exact = residual <= _EXACT_FIT * np.linalg.norm(triangle[:, width])
-        return cls(combined(data, change), basis, origin, unit, bool(is_exact))
 
     def constants(self, reml: bool, is_profiled: bool) -> list[float]:
         """The terms of minus twice the log-likelihood that do not depend on the variances."""
-        freedom = len(self.data) - reml * len(self.basis)
+        freedom = self.rows - reml * len(self.basis)
         terms = [freedom * math.log(2 * math.pi), 2 * freedom * math.log(self.unit)]
         if is_profiled:
             terms += [freedom, -freedom * math.log(freedom)]
         return terms + [-2 * math.log(abs(entry)) for entry in self.basis.diagonal().tolist() if reml]
+
+
+def regress(design: Floats, response: Floats, scales: Floats | None = None) -> tuple[Regression, Floats]:
+    """Units in which the design is about orthonormal and the response a residual; and the columns in them.
+
+    With `scales` for the rows, least squares is weighted, and the response keeps its unit.
+    """
+    data, width = np.column_stack([design, response]), design.shape[1]
+    triangle = np.linalg.qr(data if scales is None else data / scales[:, None], mode="r")
+    change = np.eye(width + 1)
+    change[:width, :width] = basis = np.triu(np.linalg.inv(triangle[:width, :width]))
+    origin = basis @ triangle[:width, width]
+    unit = nearest_power_of_two(abs(triangle[width, width])) if scales is None else 1.0
+    change[:width, width] = -origin
+    change[:, width] /= unit
+    return Regression(len(data), basis, origin, unit), combined(data, change)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -15,12 +14,17 @@ from flint import arb, fmpq_poly
 from algestim.algebra.expression import symbol, total
 from algestim.algebra.rationals import rational, to_float
 from algestim.algebra.system import System
-from algestim.data.arrays import LARGEST, Floats, flag, parameters
+from algestim.data.arrays import LARGEST, Floats, flag
 from algestim.data.groups import read_groups
-from algestim.inference.model import Model, is_native, lasting, work_of
+from algestim.inference.model import is_native, lasting, work_of
 from algestim.models.core.balls import ball_column, precise
 from algestim.models.core.matrices import LOG_2PI
-from algestim.models.regression.variance_components.descartes import positive_roots
+from algestim.models.regression.mixed.base import VarianceModel
+from algestim.models.regression.variance_components.score import score_polynomial
+from algestim.roots.degrees.degree import Degree
+from algestim.roots.evidence import Remark
+from algestim.roots.univariate.descartes import positive_roots
+from algestim.runtime.child import stoppable
 from algestim.search.candidates import (
     EXCLUDED,
     Bounds,
@@ -31,18 +35,20 @@ from algestim.search.candidates import (
     no_maximum,
     not_identified,
 )
-from algestim.search.information import Information
 from algestim.search.statuses import Kind, Optimality
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
+    from algestim.models.regression.mixed.objective import Profiled
     from algestim.roots.options import SolverOptions
     from algestim.roots.result import Roots
 
+_MOST_EXACT = 20  # sizes of groups; with more, branch and bound is quicker than exact arithmetic
+_MOST_INLINE = 300  # sizes; with more, the polynomial is made where a time limit can stop it
 _MOST_SURVEYED = 120  # roots; with more, the table of critical points leaves out the negative ones
 
 
-class VarianceComponents(Model):
+class VarianceComponents(VarianceModel):
     """y = mu + a group effect + an error. `groups` is a list, dict or pandas GroupBy of vectors.
 
     The one unknown of the equations is `ratio`, var_between/var_within.
@@ -58,7 +64,7 @@ class VarianceComponents(Model):
         if tables[0].shape[1] > 1:
             raise InputError(f"Each group must be one list of numbers, not {tables[0].shape[1]} columns.")
         self.reml = flag(reml, "reml")
-        self.title = f"Variance components by {'REML' if reml else 'maximum likelihood'}"
+        self.title = f"Variance components by {self.method}"
         sizes = np.array([len(rows) for rows in tables])
         values, starts = np.concatenate(tables)[:, 0], np.cumsum(sizes) - sizes
         if np.ptp(values) < 1 / LARGEST:
@@ -77,37 +83,46 @@ class VarianceComponents(Model):
         self._spreads = np.bincount(self._class_of, (means - self._means[self._class_of]) ** 2)
         self._within = float(within)
 
-    def loglik(self, params: Any) -> float:
-        mu, between, within = parameters(params, self.names)
-        if between < 0 or within <= 0:
-            return -math.inf
-        variances = within + self._sizes * between
-        squares = self._sizes * (self._spreads + self._counts * (self._means - (mu - self._origin)) ** 2)
-        misfit = (
-            self._counts @ np.log(variances / within) + np.sum(squares / variances) + self._within / within
+    def reduce(self) -> Profiled:
+        """Each size of group is a block, with two sets of data: its mean and its spread."""
+        from algestim.models.regression.mixed.objective import Profiled
+        from algestim.models.regression.mixed.units import Regression, nearest_power_of_two
+        from algestim.models.regression.mixed.variances import Term, Variances
+        from algestim.search.cones.blocks import Blocks
+        from algestim.search.cones.deviance import Deviance
+
+        n, counts = self._sizes, self._counts
+        centre = n * counts @ self._means / self.nobs
+        total = self._within + n @ (self._spreads + counts * (self._means - centre) ** 2)
+        unit, basis = nearest_power_of_two(total**0.5), self.nobs**-0.5
+        data, length = np.zeros((len(n), 2, 2, 1)), 1 / nearest_power_of_two(n.max() ** 0.5)
+        data[:, 0, :, 0] = np.sqrt(n * counts)[:, None] * np.column_stack(
+            [0 * n + basis, (self._means - centre) / unit]
         )
-        if self.reml:
-            misfit += np.log(np.sum(self._counts * self._sizes / variances)) - LOG_2PI
-        return float(-(misfit + self.nobs * (LOG_2PI + np.log(within))) / 2)
+        data[:, 1, 1, 0] = np.sqrt(n * self._spreads) / unit
+        blocks = Blocks.plain(
+            np.column_stack([np.ones(len(n)), n * length**2])[..., None, None], data, counts
+        )
+        blocks = replace(blocks, within=np.array([0, 0, self._within / unit**2]))
+        regression = Regression(self.nobs, np.array([[basis]]), np.array([self._origin + centre]), unit)
+        deviance = Deviance(
+            blocks, self.nobs - self.reml, self.reml, regression.constants(self.reml, is_profiled=True)
+        )
+        span = math.log(4 + self.nobs / counts.sum() * (total / max(self._within, 1e-100 * total) - 1))
+        return Profiled(
+            deviance, regression, Variances([Term("group", ("mu",), np.array([[length]]))], 1), [0], span
+        )
 
-    def information(self, params: Floats) -> Information:
-        mu, between, within = params
-        n, counts, gaps = self._sizes, self._counts, self._means - (mu - self._origin)
-        inverse, slopes = 1 / (within + n * between), np.array([n, np.ones(len(n))])
-        bends = n * (self._spreads + counts * gaps**2) * inverse - counts / 2
-        precision = np.sum(counts * n * inverse)
-        matrix = np.zeros((3, 3))
-        matrix[0, 0] = precision
-        matrix[0, 1:] = matrix[1:, 0] = slopes @ (counts * n * gaps * inverse**2)
-        if self.reml:
-            drift = slopes @ (counts * n * inverse**2) / precision
-            matrix[1:, 1:] -= np.outer(drift, drift) / 2
-            bends += counts * n * inverse / precision
-        matrix[1:, 1:] += slopes * (bends * inverse**2) @ slopes.T
-        matrix[2, 2] += (self._within / within - (self.nobs - counts.sum()) / 2) / within**2
-        return Information(matrix)
+    def data_key(self) -> tuple[Any, ...]:
+        return (
+            self._sizes,
+            self._counts,
+            self._origin + self._means,
+            self._spreads,
+            np.array([self._within, self.reml]),
+        )
 
-    def _profiled(self, ratios: Any, number: Any = np.asarray) -> tuple[Any, Any]:
+    def _best_at(self, ratios: Any, number: Any = np.asarray) -> tuple[Any, Any]:
         """The best parameters and log-likelihood at each ratio, in floats or in balls."""
         n, counts, means, spreads = (
             number(column).reshape(-1, 1)
@@ -125,23 +140,8 @@ class VarianceComponents(Model):
 
     def _score(self) -> Any:
         """An integer polynomial in the ratio; where that is not negative, it has the sign of -∂ℓ."""
-        classes = zip(self._sizes.tolist(), self._counts.tolist(), self._means, self._spreads, strict=True)
-        fractions = []
-        for n, count, mean, spread in classes:
-            mean = rational(mean)
-            tops = n * count, n * count * mean, n * (rational(spread) + count * mean**2)
-            fractions.append([fmpq_poly([1, n]), *(fmpq_poly([top]) for top in tops)])
-        below, weight, first, second = _add_fractions(fractions)
-        # The residual sum of squares is squares/(weight·below), and the mean's precision is weight/below.
-        squares = (below * rational(self._within) + second) * weight - first * first
-        freedom = self.nobs - self.reml
-        drift = weight.derivative() * below * (freedom - self.reml)
-        drift += (below.derivative() * self.nobs - weight) * weight
-        score = (squares.derivative() * (weight * below) * freedom - squares * drift).numer()
-        for pole in (below, weight, squares):
-            while score and (common := score.gcd(pole.numer())).degree() > 0:
-                score //= common
-        return score
+        statistics = self._sizes, self._counts, self._means, self._spreads, self._within, self.reml
+        return stoppable(score_polynomial, *statistics, heavy=len(self._sizes) > _MOST_INLINE)
 
     def equations(self) -> System:
         if failure := self._failure():
@@ -150,16 +150,20 @@ class VarianceComponents(Model):
         ratio, largest = symbol("ratio"), max(map(abs, score.coeffs()))
         return System((total(ratio**k * (c / largest) for k, c in enumerate(score.coeffs())),), ("ratio",))
 
-    def ml_degree(self, **options: Any) -> int:
+    def ml_degree(self, **options: Unpack[SolverOptions]) -> Degree:
         """The degree of the score for simulated, and so generic, data in groups of these sizes."""
         rng = np.random.default_rng(options.get("seed", 0))
-        return max(int(self.redraw(np.array([self._origin, 1, 1]), rng)._score().degree()), 0)
+        with work_of(options):
+            score = self.redraw(np.array([self._origin, 1, 1]), rng)._score()
+        return Degree(
+            max(int(score.degree()), 0), [Remark("It is the degree of the score for simulated data.")]
+        )
 
     def _failure(self) -> Search | None:
         if self.nobs == self._counts.sum():
             return not_identified(
                 "Every group has one observation, so only the sum of the two variances is determined.",
-                supremum=float(self._profiled(np.zeros(1))[1][0]),
+                supremum=float(self._best_at(np.zeros(1))[1][0]),
                 direction={"mu": 0, "var_between": 1, "var_within": -1},
                 certainty=Optimality.PROVED,
             )
@@ -172,15 +176,37 @@ class VarianceComponents(Model):
         if self.reml and self._counts.sum() == 1:
             return not_identified(
                 "With one group, the REML likelihood does not depend on var_between.",
-                supremum=float(self._profiled(np.zeros(1))[1][0]),
+                supremum=float(self._best_at(np.zeros(1))[1][0]),
                 direction={"mu": 0, "var_between": 1, "var_within": 0},
                 certainty=Optimality.PROVED,
             )
         return None
 
     def search(self, **options: Unpack[SolverOptions]) -> Search:
-        if failure := self._failure():
-            return failure
+        return self._failure() or self.complete(self._search(options), options)
+
+    def _search(self, options: SolverOptions) -> Search:
+        if is_native(options) and len(self._sizes) > _MOST_EXACT:
+            found = self.search_real(options)
+            if found.survey:  # the bounds have closed
+                assert found.ceiling is not None
+                return Search(
+                    found.survey().candidates,
+                    Optimality.PROVED,
+                    str(found.ceiling()),
+                    unrivalled=True,
+                    survey=partial(self._survey, lasting(options)),
+                    survey_is_long=True,
+                    scope="that local searches reach",
+                )
+        return self._search_exactly(options)
+
+    def _survey(self, options: SolverOptions) -> Search:
+        with work_of(options):
+            found = self._search_exactly(options)
+            return found.survey() if found.survey else found
+
+    def _search_exactly(self, options: SolverOptions) -> Search:
         score = self._score()
         # The likelihood falls as the ratio grows without bound, so the one face is ratio = 0.
         is_mode = next(coefficient for coefficient in score.coeffs() if coefficient) > 0
@@ -189,8 +215,7 @@ class VarianceComponents(Model):
         )
         if not is_native(options) and score.degree() > 0:
             return self._search_roots(edge, [], options)
-        with work_of(options) as work:
-            inside = [self._candidate(*interval) for interval in positive_roots(score, work.remaining)]
+        inside = [self._candidate(*interval) for interval in stoppable(positive_roots, score)]
         surveyed = 0 < score.degree() <= _MOST_SURVEYED
         return Search(
             [edge, *inside],
@@ -204,7 +229,7 @@ class VarianceComponents(Model):
     def _candidate(self, low: Any, high: Any) -> Candidate:
         """The critical point with a ratio in this rational interval."""
         with np.errstate(all="ignore"):
-            params, loglik = self._profiled(np.array([to_float(rational(low + high) / 2)]))
+            params, loglik = self._best_at(np.array([to_float(rational(low + high) / 2)]))
         return Candidate(params[:, 0], loglik[0], bounds=partial(self._enclose, low, high))
 
     def _enclose(self, low: Any, high: Any) -> Bounds:
@@ -212,7 +237,7 @@ class VarianceComponents(Model):
             return self._enclose_ball(arb(low).union(arb(high)))
 
     def _enclose_ball(self, ratio: Any) -> Bounds:
-        return EXCLUDED if ratio < 0 else enclose(self._profiled(np.array([ratio]), ball_column)[1][0])
+        return EXCLUDED if ratio < 0 else enclose(self._best_at(np.array([ratio]), ball_column)[1][0])
 
     def _enclose_root(self, roots: Roots, row: int) -> Bounds:
         with precise():
@@ -230,34 +255,9 @@ class VarianceComponents(Model):
                 candidates.append(replace(point, admissible=ratio >= 0, bounds=bounds, mirror=ratio == 0))
         return Search(candidates, *coverage_by(roots.completeness), roots=partial(copy.copy, roots))
 
-    def profile(self, index: int, values: Floats, starts: Sequence[Floats]) -> Floats:
-        """At a fixed ratio the other parameters have closed forms, so a fine grid of ratios is enough."""
-        ratios = np.r_[0, np.geomspace(1e-5, 1e3 * (1 + max(s[1] / s[2] for s in starts)), 3000)]
-        (mu, _, within), loglik = self._profiled(ratios)
-        freedom = self.nobs - self.reml
-        with np.errstate(all="ignore"):
-            if index == 0:
-                precision = (self._counts * self._sizes) @ (1 / (1 + np.outer(self._sizes, ratios)))
-                drop = np.log1p(precision * (values[:, None] - mu) ** 2 / (freedom * within))
-            else:
-                held = values[:, None] / (ratios if index == 1 else 1)
-                drop = np.log(held / within) + within / held - 1
-                if index == 1:
-                    drop[values == 0, 0] = 0
-        return np.asarray(np.fmax.reduce(loglik - freedom / 2 * drop, axis=1))
-
     def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
         mu, between, within = params
-        sizes, other = self._sizes[self._class_of], copy.copy(self)
+        sizes, other = self._sizes[self._class_of], self.copy_unreduced()
         means = mu - self._origin + np.sqrt(between + within / sizes) * rng.standard_normal(len(sizes))
         other._take(means, within * rng.gamma((self.nobs - len(sizes)) / 2, 2))
         return other
-
-
-def _add_fractions(fractions: list[list[Any]]) -> list[Any]:
-    """Each is a denominator with several numerators. Adding halves keeps the products balanced."""
-    if len(fractions) == 1:
-        return fractions[0]
-    half = len(fractions) // 2
-    (left, *lefts), (right, *rights) = _add_fractions(fractions[:half]), _add_fractions(fractions[half:])
-    return [left * right, *(a * right + b * left for a, b in zip(lefts, rights, strict=True))]

@@ -3,16 +3,17 @@
 Flint would isolate every complex root, which takes far longer when hundreds crowd the negative axis.
 """
 
-from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
 from flint import fmpq, fmpz_poly
 
+from algestim.runtime.deadline import check
+
 _BITS = 60  # of each root
 
 
-def positive_roots(polynomial: Any, check_time: Callable[[], object]) -> list[tuple[Any, Any]]:
+def positive_roots(polynomial: Any) -> list[tuple[Any, Any]]:
     """Narrow rational intervals, one around each distinct positive root of an `fmpz_poly`."""
     simple = polynomial // polynomial.gcd(polynomial.derivative())
     if not simple[0]:
@@ -26,7 +27,7 @@ def positive_roots(polynomial: Any, check_time: Callable[[], object]) -> list[tu
     # Each polynomial is the original on (low, low + width), stretched to (0, 1).
     pending = [(_stretch(simple, bound), fmpq(0), bound)]
     while pending:
-        check_time()
+        check()
         part, low, width = pending.pop()
         changes = _sign_changes(fmpz_poly(part.coeffs()[::-1])(fmpz_poly([1, 1])))
         if changes == 1:
