@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -32,7 +32,9 @@ class System:
     variables: tuple[str, ...]
     parameters: tuple[str, ...] = ()
     nonzero: tuple[Expression, ...] = ()
-    marked: System | None = field(default=None, compare=False)
+    marked: System | None = field(
+        default=None, init=False, compare=False
+    )  # so `replace` cannot leave it stale
 
     @classmethod
     def read(cls, equations: Any, variables: Any = None, parameters: Any = ()) -> System:
@@ -53,7 +55,7 @@ class System:
         relations, found = [], set(names or ())
         for number, source in enumerate(_listed(equations)):
             try:
-                relations.append(read_relation(source, names, CONSTANTS, marked=not parameters))
+                relations.append(read_relation(source, names, CONSTANTS, marked=True))
             except ParseError as error:
                 reason, text, offset, _ = error.args
                 raise ParseError(reason, text, offset, number) from None
@@ -71,11 +73,6 @@ class System:
         for value in map(symbol, functions_in(equations + nonzero)):
             if value.names:
                 raise InputError(f"{value} is not polynomial or rational.")
-            if parameters:
-                raise InputError(
-                    f"The coefficients of a system with parameters must be rational, and {value} is not. "
-                    "Make it a parameter too, and give its value as a float."
-                )
         found = {atom for atom in parts if atom[0] != "\0"}.difference(parameters)
         if variables is None:
             written = {name for relation in relations for name in relation.undeclared}
@@ -91,9 +88,11 @@ class System:
             raise InputError(f"Undeclared name {min(strangers)!r}; the variables are {list(variables)[:20]}.")
         system = cls(equations, variables, parameters, nonzero)
         floats = {atom: atom.value for atom in parts if isinstance(atom, Rounded)}
-        return (
-            replace(system.with_values(floats), marked=None if parameters else system) if floats else system
-        )
+        return system.with_values(floats)._marked_as(system) if floats else system
+
+    def _marked_as(self, marked: System | None) -> System:
+        object.__setattr__(self, "marked", marked)
+        return self
 
     def __iter__(self) -> Iterator[Expression]:
         return iter(self.equations)
@@ -133,14 +132,14 @@ class System:
         return self.marked is None and not self.constants
 
     def approximated(self) -> System:
-        """With a rational number of 30 digits for each constant."""
-        return self.with_values({c: approximation(c) for c in self.constants}) if self.constants else self
+        """An exact system: with each float as it prints, and 30 digits of each constant."""
+        return self if self.is_exact else self.with_values({c: approximation(c) for c in self.constants})
 
     def substitute(self, values: Mapping[str, Any]) -> System:
         """The system with some or all parameters given values."""
         if strangers := set(values).difference(self.parameters):
             raise InputError(f"{min(strangers)!r} is not a parameter; they are {list(self.parameters)}.")
-        return self.with_values(values)
+        return self.with_values(values)._marked_as(self.marked and self.marked.with_values(values))
 
     def with_values(self, values: Mapping[Any, Any]) -> System:
         """The system with any atoms replaced."""

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import sympy as sp
 
-from algestim import Family, InputError, System
+from algestim import InputError, System
 from algestim.algebra.reading import read_expression
 
 x, y, z = sp.symbols("x y z")
@@ -47,8 +47,6 @@ def test_constants_are_not_unknowns_unless_declared():
     assert System.read([sp.pi * x - sp.sqrt(3)]) == System.read(["π*x - sqrt(3)"])
     with pytest.raises(InputError, match="Name the variables"):
         System.read(["pi + x = 1", "pi*x = 0.2"])
-    with pytest.raises(InputError, match="Make it a parameter"):
-        Family(["pi*r^2 = a"], "r", "a")
 
 
 def test_matrices_of_equations_in_every_form():

@@ -45,11 +45,14 @@ def examine(template: Template, roots: Roots) -> tuple[NDArray[Any], NDArray[np.
     fates, drifts = np.full(len(roots), Fate.FIRM), np.zeros(roots.points.shape)
     if not len(roots):
         return fates, drifts
-    turns = np.exp(2j * np.pi * template.rng.random((_DIRECTIONS, len(template.numbers))))
+    turns = _directions(template)
     simple = (roots.multiplicities == 1) & np.isfinite(roots.radii).all(axis=1)
-    doubtful = (
-        np.ones(len(roots), bool) if template.surplus else simple & ~_plainly_firm(template, roots, turns)
-    )
+    doubtful = np.ones(len(roots), bool)
+    if not template.surplus:
+        points, (firm, steps) = roots.points, screen(template, roots.points)
+        firm &= ((steps < np.abs(points)) | (points == 0)).all(axis=1)
+        firm &= roots.is_real | (steps < np.abs(points.imag)).any(axis=1)
+        doubtful = simple & ~firm
     for row in checked(np.flatnonzero(doubtful).tolist()):
         point = roots.enclosure(row, _DIGITS)
         with working_bits(_BITS):
@@ -59,11 +62,18 @@ def examine(template: Template, roots: Roots) -> tuple[NDArray[Any], NDArray[np.
     return fates, drifts
 
 
-def _plainly_firm(template: Template, roots: Roots, turns: NDArray[Any]) -> NDArray[np.bool_]:
-    """The test of `_look_closely` for all roots at once, in doubles, with a far larger error."""
+def _directions(template: Template) -> NDArray[Any]:
+    return np.exp(2j * np.pi * template.rng.random((_DIRECTIONS, len(template.numbers))))
+
+
+def screen(
+    template: Template, roots: NDArray[np.complex128]
+) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+    """Which roots keep their Jacobian, and how far they move: all at once, in doubles, for a larger error."""
     middles = np.array([complex(template.middles[name].evaluate({})) for name in template.numbers])
     radii = np.maximum([to_float(template.radii[name]) for name in template.numbers], _SCREEN * abs(middles))
     n, firm = len(template.variables), np.ones(len(roots), bool)
+    steps, turns = np.zeros(roots.shape), _directions(template)
 
     def at(points: NDArray[Any], numbers: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         leaves = dict(
@@ -75,7 +85,7 @@ def _plainly_firm(template: Template, roots: Roots, turns: NDArray[Any]) -> NDAr
         return table[:, :n, None], table[:, n:].reshape(-1, n, n)
 
     for rows in np.array_split(np.arange(len(roots)), min(len(roots), 1 + len(roots) * n * n // _BATCH)):
-        points = roots.points[rows]
+        points = roots[rows]
         with np.errstate(all="ignore"):
             slopes = at(points, middles)[1]
             usable = np.isfinite(np.linalg.slogdet(slopes).logabsdet)
@@ -86,10 +96,9 @@ def _plainly_firm(template: Template, roots: Roots, turns: NDArray[Any]) -> NDAr
                 step = (inverse @ at(points, numbers)[0])[..., 0]
                 change = np.abs(inverse @ at(points - step, numbers)[1] - np.eye(n))
                 usable &= ((change @ sizes[..., None])[..., 0] < FIRM * sizes).all(axis=1)
-                usable &= ((np.abs(step) < np.abs(points)) | (points == 0)).all(axis=1)
-                usable &= roots.is_real[rows] | (np.abs(step) < np.abs(points.imag)).any(axis=1)
+                steps[rows] = np.maximum(steps[rows], np.abs(step))
         firm[rows] = usable
-    return firm
+    return firm, steps
 
 
 def _look_closely(
