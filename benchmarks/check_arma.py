@@ -74,17 +74,18 @@ def nelder_mead(start, p, x):
     points = start + 0.1 * np.eye(size + 1, size)
     values = logliks(points, p, x, work)
     for _ in range(600):
-        best, worst = values.argmax(), values.argmin()
+        order = np.argsort(values)
+        best, worst = order[-1], order[0]
         if values[best] - values[worst] < 1e-7:
             break
         away = (points.sum(axis=0) - points[worst]) / size - points[worst]
         trial = points[worst] + 2 * away
         value = loglik(trial, p, x, work)
-        if value > values[best] or (values < value).sum() < 2:
+        if value > values[best] or value <= values[order[1]]:
             other = points[worst] + (3.0 if value > values[best] else 0.5) * away
-            if (second := loglik(other, p, x, work)) > value:
-                trial = other
-                value = second
+            second = loglik(other, p, x, work)
+            if second > value:
+                trial, value = other, second
         if value > values[worst]:
             points[worst] = trial
             values[worst] = value

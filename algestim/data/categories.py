@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats, distinct, labels_of
 from algestim.data.counts import read_count_table, read_counts
-from algestim.data.labels import by_name, is_frame, is_pandas, listed, match_rows
+from algestim.data.labels import by_name, is_frame, is_numbering, is_pandas, listed, match_cells, match_rows
 from algestim.data.mistakes import check_no_row_numbers, check_no_total_row
 from algestim.runtime.extras import pandas
 from algestim_bridges.errors import InputError
 
 MOST_CELLS = 10**6
-_COUNT_NAMES = ("count", "counts", "freq", "frequency")
 
 Levels = tuple[tuple[str, ...], ...]
 
@@ -34,6 +33,10 @@ class MultiwayTable(NamedTuple):
     counts: Floats
     variables: tuple[str, ...] | None
     levels: Levels | None
+
+
+def is_count_name(name: Any) -> bool:
+    return str(name).casefold() in ("count", "counts", "freq", "frequency")
 
 
 def read_responses(data: Any, weights: Any = None) -> Responses:
@@ -55,7 +58,7 @@ def read_responses(data: Any, weights: Any = None) -> Responses:
     frame = _as_frame(data)
     check_no_total_row(frame, "data")
     if weights is None:
-        named = [name for name in frame.columns if str(name).casefold() in _COUNT_NAMES]
+        named = [name for name in frame.columns if is_count_name(name)]
         if len(named) == 1 < frame.shape[1] and not frame.drop(columns=named).duplicated().any():
             weights = named[0]
     if isinstance(weights, str):
@@ -159,6 +162,24 @@ def read_multiway_table(counts: Any, named: Collection[str], weights: Any = None
     names = [name for axis in axes for name in axis.names]
     frame.columns = [f"x{k + 1}" if name is None else name for k, name in enumerate(names)]
     return _tabulated(_encoded(frame, cells.ravel(), None))
+
+
+def read_cells(counts: Any, design: Any) -> tuple[MultiwayTable, Any]:
+    """Counts whose cells are the rows of `design`, and the design in their order."""
+    if not (is_pandas(counts) or isinstance(counts, dict)):
+        return read_multiway_table(counts, ()), design
+    if is_frame(counts):
+        counts = (
+            counts.iloc[:, 0] if counts.shape[1] == 1 else counts.stack(list(range(counts.columns.nlevels)))
+        )
+        if is_pandas(design) and is_numbering(design.index) and counts.index.nlevels > 1:
+            design = design.to_numpy()
+    cells, keys = read_counts(counts), counts.keys()
+    design = match_cells(counts, design, "design")
+    if is_pandas(counts) and is_numbering(keys):
+        return MultiwayTable(cells, None, None), design
+    labels = ("_".join(map(str, key)) if isinstance(key, tuple) else str(key) for key in keys)
+    return MultiwayTable(cells, ("cell",), (distinct(labels, "The cells of counts"),)), design
 
 
 def _tabulated(responses: Responses) -> MultiwayTable:

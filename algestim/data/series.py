@@ -40,12 +40,16 @@ def _in_order(values: Any, what: str) -> Any:
     return values
 
 
+def _spacing(index: Any) -> Any:
+    return pandas().DatetimeIndex(index, freq="infer").freq
+
+
 def following(index: Any, length: int, steps: int) -> Any:
     """The next labels of an evenly spaced index; for any other, the positions from `length` on."""
     pd = pandas()
     if isinstance(index, pd.PeriodIndex):
         return pd.period_range(index[-1] + 1, periods=steps, name=index.name)
-    if isinstance(index, pd.DatetimeIndex) and (spacing := index.freq or index.inferred_freq):
+    if isinstance(index, pd.DatetimeIndex) and (spacing := index.freq or _spacing(index)):
         return pd.date_range(index[-1], periods=steps + 1, freq=spacing, name=index.name)[1:]
     if index is not None and index.dtype.kind in "iu" and len(gaps := np.unique(np.diff(index))) == 1:
         return pd.Index(int(index[-1]) + int(gaps[0]) * np.arange(1, steps + 1), name=index.name)

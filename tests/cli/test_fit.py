@@ -24,6 +24,15 @@ THREE = SCORES[["reading", "writing", "memory"]]
 GENOTYPES = ["t^2", "2*t*(1-t)", "(1-t)^2"]
 
 CASES = {
+    "arma demand.csv --value demand --order 1,1": lambda: models.ARMA(
+        pd.read_csv(EXAMPLES / "demand.csv").demand, (1, 1)
+    ),
+    "latent-class symptoms.csv --classes 2": lambda: models.LatentClass(
+        pd.read_csv(EXAMPLES / "symptoms.csv")
+    ),
+    "log-linear symptoms.csv --margins fever:cough,cough:rash,fatigue": lambda: models.LogLinear(
+        pd.read_csv(EXAMPLES / "symptoms.csv"), [("fever", "cough"), ("cough", "rash"), "fatigue"]
+    ),
     "cauchy-location cauchy.csv --scale 2": lambda: models.CauchyLocation([-21, -20, 0, 12, 26], scale=2),
     "behrens-fisher labs.csv --value result --group lab": lambda: models.BehrensFisher(GROUPS),
     "behrens-fisher scores.csv --value reading,speed --group school": lambda: models.BehrensFisher(

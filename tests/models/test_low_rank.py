@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import minimize
 from scipy.stats import multinomial
 
 import algestim as ae
@@ -43,7 +44,7 @@ def test_zero_counts_lead_to_the_boundary():
     assert (fit.outcome, fit.optimality) == (Outcome.BOUNDARY, Optimality.NUMERICAL)
     assert fit.params.to_numpy() == pytest.approx(cells.ravel())
     assert fit.llf == pytest.approx(multinomial.logpmf(np.diag([10, 7, 5]).ravel(), 22, cells.ravel()))
-    assert fit.bse.isna().all()
+    assert (fit.bse.isna() == (cells.ravel() == 0)).all()
 
 
 def test_an_empty_cell_between_rare_lines_keeps_its_tiny_probability():
@@ -81,9 +82,44 @@ def test_a_published_count_is_no_proof():
     assert fit.optimality is Optimality.NUMERICAL
 
 
-def test_a_large_table_is_refused_with_its_paths():
+def test_a_large_table_is_fitted_but_its_roots_are_refused():
+    rng = np.random.default_rng(0)
+    cells = rng.random((8, 3)) @ rng.random((3, 8))
+    model = LowRankTable(rng.poisson(300 * cells), 3)
+    fit = model.fit(workers=1)
+    assert (fit.outcome, fit.optimality, fit.df) == (Outcome.INTERIOR, Optimality.UNKNOWN, 25)
+    assert fit.llf == pytest.approx(model.loglik(fit.params))
+    assert 0 < fit.llf - model.loglik((cells / cells.sum()).ravel()) < 40
     with pytest.raises(ae.InputError, match=r"[\d,]{9} paths"):
-        LowRankTable(np.random.default_rng(0).integers(1, 50, (8, 8)), 3).fit()
+        model.solve()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_many_starts_agree_with_all_roots(seed):
+    rng = np.random.default_rng(seed)
+    model = LowRankTable(rng.poisson(3 * rng.exponential(size=(3, 3))) + 4 * np.eye(3) + seed % 2, 2)
+    by_roots, by_starts = model.fit(workers=1), model.fit(workers=1, max_paths=1)
+    assert "random starts" in by_starts.reason
+    assert (by_starts.outcome, by_starts.llf) == (by_roots.outcome, pytest.approx(by_roots.llf, abs=1e-9))
+    assert by_starts.values == pytest.approx(by_roots.values, abs=1e-8)
+
+
+def test_a_cell_fitted_as_zero_has_an_interval_above_zero():
+    """At its upper limit, the best table of rank 2 is at the cut-off."""
+    counts = np.diag([10, 7, 5])
+    fit = LowRankTable(counts, 2).fit()
+    low, high = fit.conf_int().loc["p12"]
+
+    def table(x):
+        return (x[:6].reshape(3, 2) ** 2 @ x[6:].reshape(2, 3) ** 2).ravel()
+
+    held = {"type": "eq", "fun": lambda x: [table(x).sum() - 1, table(x)[1] - high]}
+    best = max(
+        -minimize(lambda x: -counts.ravel() @ np.log(table(x) + 1e-300), start, constraints=held).fun
+        for start in np.random.default_rng(0).uniform(0.2, 0.8, (8, 12))
+    )
+    top = counts.diagonal() @ np.log(fit.values[::4])
+    assert (low, top - best) == (0, pytest.approx(1.9207, abs=0.01))
 
 
 @pytest.mark.parametrize("rank", [0, 4, 1.5, True])

@@ -68,3 +68,9 @@ def describe_misfit(fit: TableFit, cells: int) -> str:
 def misfit_details(fit: TableFit) -> dict[str, Any]:
     statistics = {"deviance": fit.deviance, "chi2": fit.chi2, "pvalue": fit.pvalue}
     return {"df": fit.df} | {name: json_number(value) for name, value in statistics.items()}
+
+
+def zero_face(names: list[str]) -> str:
+    """The face on which these probabilities vanish."""
+    shown = [f"{name} = 0" for name in names[: 3 if len(names) > 4 else 4]]
+    return ", ".join(shown) + (f" and {len(names) - 3:,} more zeros" if len(names) > 4 else "")

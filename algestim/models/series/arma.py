@@ -12,6 +12,7 @@ import numpy as np
 from algestim.data.arrays import Floats, centered, flag, is_count, parameters
 from algestim.data.series import following, read_series
 from algestim.inference.model import Model
+from algestim.inference.summary import figure
 from algestim.inference.wald import normal_limits
 from algestim.models.series import forecasts
 from algestim.models.series.angles import Filters, angles_of, filters_of, inverse_roots
@@ -50,6 +51,8 @@ class ARMA(Model):
     >>> round(fit.llf, 4), fit.optimality.name
     (-10.9011, 'PROVED')
     """
+
+    _reported_forecast: tuple[int, float] | None = None  # the steps and alpha
 
     def __init__(self, x: Any, order: tuple[int, int], mean: bool = True) -> None:
         self.order, self.has_mean = _read_order(order), flag(mean, "mean")
@@ -182,8 +185,10 @@ class ARMA(Model):
         """The prediction of each value from those before it."""
         return self.series - self.resid(params)
 
-    def predict(self, params: Floats) -> pd.Series:
-        """The fitted values. `forecast` goes beyond the end of the series."""
+    def predict(self, params: Floats, data: Any = None) -> pd.Series:
+        """The fitted values."""
+        if data is not None:
+            raise InputError("A time series takes no new rows. To go beyond its end, ask for a forecast.")
         return self.fittedvalues(params)
 
     def forecast(self, params: Floats, steps: int = 1, *, alpha: float = 0.05) -> pd.DataFrame:
@@ -191,14 +196,24 @@ class ARMA(Model):
 
         The intervals take the parameters as known.
         """
-        if not is_count(steps, MOST_STEPS):
-            raise InputError(f"steps must be a whole number from 1 to {MOST_STEPS:,}, not {steps!r}.")
-        mean, _, _, variance = self._parts(params)
-        means, variances = forecasts.forecast(self.series - mean, self._filters(params), int(steps))
+        steps, (mean, _, _, variance) = _read_steps(steps), self._parts(params)
+        means, variances = forecasts.forecast(self.series - mean, self._filters(params), steps)
         means, errors = mean + means, np.sqrt(variance * variances)
         columns = np.column_stack([means, errors, normal_limits(means, errors, alpha)])
-        index = following(self._index, self.nobs, int(steps))
+        index = following(self._index, self.nobs, steps)
         return pandas().DataFrame(columns, index, ["mean", "se", "lower", "upper"])
+
+    def reporting_forecast(self, steps: int, alpha: float = 0.05) -> Self:
+        """The same model, whose fit has these forecasts in its summary and its JSON."""
+        other = copy.copy(self)
+        other._reported_forecast = _read_steps(steps), alpha
+        return other
+
+    def _forecast_rows(self, params: Floats) -> list[dict[str, float]]:
+        if self._reported_forecast is None:
+            return []
+        steps, alpha = self._reported_forecast
+        return list(self.forecast(params, steps, alpha=alpha).to_dict("records"))
 
     def _inverse_roots(self, params: Floats) -> tuple[Any, Any]:
         _, ar, ma, _ = self._parts(params)
@@ -230,6 +245,10 @@ class ARMA(Model):
                 "An MA root on the unit circle is common in short series, and in series that were "
                 "differenced once too often."
             )
+        if self._reported_forecast:
+            rows, tail = self._forecast_rows(fit.values), self._reported_forecast[1] / 2
+            lines = [[str(k), *(figure(v, row["se"]) for v in row.values())] for k, row in enumerate(rows, 1)]
+            notes.append([["steps ahead", "forecast", "std err", f"[{tail:g}", f"{1 - tail:g}]"], *lines])
         return notes
 
     def fit_details(self, fit: Any) -> dict[str, Any]:
@@ -237,7 +256,14 @@ class ARMA(Model):
             [[z.real, z.imag] for z in roots.tolist()] for roots in self._inverse_roots(fit.best.params)
         )
         cancel = self._cancelling(fit.best.params) is not None
-        return {"inverse_ar_roots": ar, "inverse_ma_roots": ma, "roots_nearly_cancel": cancel}
+        details = {"inverse_ar_roots": ar, "inverse_ma_roots": ma, "roots_nearly_cancel": cancel}
+        return details | ({"forecast": rows} if (rows := self._forecast_rows(fit.values)) else {})
+
+
+def _read_steps(steps: Any) -> int:
+    if not is_count(steps, MOST_STEPS):
+        raise InputError(f"steps must be a whole number from 1 to {MOST_STEPS:,}, not {steps!r}.")
+    return int(steps)
 
 
 def _read_order(order: Any) -> tuple[int, int]:

@@ -1,5 +1,122 @@
 """`algestim fit` for latent class and log-linear models."""
 
-from algestim.cli.flags import Builder
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
 
-COMMANDS: list[Builder] = []
+import typer
+
+from algestim.cli.commands.fit.fitting import FitFlags, Fitting
+from algestim.cli.flags import Builder
+from algestim.cli.options import DataFile, split_names
+from algestim.cli.output.formatting import listed
+from algestim.cli.output.results import notice
+from algestim.cli.readers.tables import Table, checked_counts
+from algestim_bridges.errors import InputError
+
+if TYPE_CHECKING:
+    from algestim.models import Model
+
+_FEWEST_NAMED = 10  # rows; fewer may all differ by chance
+
+Counts = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COLUMN", help="How many each row stands for (default: a column called count or freq)."
+    ),
+]
+
+
+def latent_class(
+    file: DataFile,
+    classes: Annotated[int, typer.Option(min=1, metavar="K", help="The number of classes.")] = 2,
+    columns: Annotated[
+        list[str] | None, typer.Option(metavar="A,B,...", help="The items (default: all other columns).")
+    ] = None,
+    counts: Counts = None,
+    *,
+    fitting: FitFlags,
+) -> None:
+    """Latent classes behind categorical items.
+
+    \b
+    Example:
+      algestim fit latent-class examples/symptoms.csv --classes 2
+    """
+    from algestim.models import LatentClass
+
+    table = fitting.read(file, columns, counts)
+    items = table.find_all(columns)
+    weights = _count_column(table, counts, [*items, *table.find_all(fitting.by)])
+    items = items or _items(table, [*weights, *table.find_all(fitting.by)])
+    _run(lambda rows, each: LatentClass(rows, classes, weights=each), fitting, table, items, weights)
+
+
+def log_linear(
+    file: DataFile,
+    margins: Annotated[
+        list[str], typer.Option(metavar="A:B,B:C,...", help="The highest interactions, by column names.")
+    ],
+    counts: Counts = None,
+    *,
+    fitting: FitFlags,
+) -> None:
+    """Hierarchical log-linear model of categorical columns.
+
+    \b
+    Example:
+      algestim fit log-linear examples/symptoms.csv --margins fever:cough,cough:rash,fever:rash
+    """
+    from algestim.models import LogLinear
+
+    terms = [[name.strip() for name in term.replace("*", ":").split(":")] for term in split_names(margins)]
+    table = fitting.read(file, [name for term in terms for name in term], counts)
+    terms = [list(map(table.find, term)) for term in terms]
+    variables = [name for name in table.columns if any(name in term for term in terms)]
+    weights = _count_column(table, counts, [*variables, *table.find_all(fitting.by)])
+    if not weights and len(table.cells.frame) > 2 and not table.cells.frame[variables].duplicated().any():
+        notice("Each row counts as one observation. If a column holds counts, name it with --counts.")
+    _run(lambda rows, each: LogLinear(rows, terms, weights=each), fitting, table, variables, weights)
+
+
+def _count_column(table: Table, named: str | None, besides: list[str]) -> list[str]:
+    from algestim.data.categories import is_count_name
+
+    found = table.find_all(named) or [
+        name for name in table.columns if is_count_name(name) and name not in besides
+    ]
+    if len(found) > 1:
+        raise InputError(f"One column holds the counts. Choose it with --counts, from {listed(found)}.")
+    if found and not named:
+        notice(f"Taking the counts from the column {found[0]!r}.")
+    return found
+
+
+def _items(table: Table, besides: list[str]) -> list[str]:
+    frame = table.cells.frame
+    others = [name for name in table.columns if name not in besides]
+    names = [name for name in others if len(frame) > _FEWEST_NAMED and frame[name].is_unique]
+    names += [
+        name for name in others if name in table.cells.unnamed != set(table.columns) and name not in names
+    ]
+    if names:
+        notice(f"Leaving out {listed(names)}, which only tells the rows apart.")
+    return [name for name in others if name not in names]
+
+
+def _run(
+    build: Callable[[Any, Any], "Model"],
+    fitting: Fitting,
+    table: Table,
+    variables: list[str],
+    counts: list[str],
+) -> None:
+    """Numeric codes are read as numbers, so that 2 comes before 10 and equals 2.0."""
+    codes = [name for name in variables if table.cells.frame[name].dtype.kind in "fiu"]
+
+    def from_rows(frame: Any) -> "Model":
+        return build(frame[variables], checked_counts(table, frame[counts])[counts[0]] if counts else None)
+
+    fitting.run(from_rows, table, [*codes, *counts], [name for name in variables if name not in codes])
+
+
+COMMANDS: list[Builder] = [latent_class, log_linear]

@@ -1,5 +1,58 @@
 """`algestim fit` for time series."""
 
-from algestim.cli.flags import Builder
+import re
+from typing import Annotated, Any
 
-COMMANDS: list[Builder] = []
+import typer
+
+from algestim.cli.commands.fit.fitting import FitFlags
+from algestim.cli.flags import Builder
+from algestim.cli.options import DataFile
+from algestim.cli.readers.datasets import Value
+from algestim_bridges.errors import InputError
+
+
+def arma(
+    file: DataFile,
+    order: Annotated[str, typer.Option(metavar="P,Q", help="The numbers of AR and of MA terms.")],
+    value: Value = None,
+    no_mean: Annotated[bool, typer.Option("--no-mean", help="Fix the mean at zero.")] = False,
+    forecast: Annotated[
+        int | None, typer.Option(min=1, metavar="STEPS", help="Add the next values, with intervals.")
+    ] = None,
+    level: Annotated[
+        float,
+        typer.Option(min=0.01, max=0.999999, metavar="P", help="The coverage of the forecasts' intervals."),
+    ] = 0.95,
+    *,
+    fitting: FitFlags,
+) -> None:
+    """ARMA time series, with a row for each time and the oldest first.
+
+    \b
+    Example:
+      algestim fit arma examples/demand.csv --value demand --order 1,1 --forecast 4
+    """
+    from algestim.models import ARMA
+
+    if not (terms := re.fullmatch(r"\(?\s*([0-9]{1,9})\s*,\s*([0-9]{1,9})\s*\)?", order.strip())):
+        raise InputError(f"--order takes two whole numbers, as in --order 1,1, not {order!r}.")
+    if forecast and fitting.by:
+        raise InputError("--forecast describes one series, so it cannot be used with --by.")
+    table = fitting.read(file, value)
+    column = fitting.only_column(table, value, "--value")
+    values = table.numbers(column)
+    if (gaps := values.isna() & values.ffill().notna() & values.bfill().notna()).any():
+        raise InputError(
+            f"{table.place(column, gaps.idxmax())}: the value is missing. Leaving it out would shift the "
+            "times that follow, so fill it in, or fit a stretch without gaps."
+        )
+
+    def build(frame: Any) -> ARMA:
+        model = ARMA(frame[column].to_numpy(), (int(terms[1]), int(terms[2])), mean=not no_mean)
+        return model.reporting_forecast(forecast, round(1 - level, 12)) if forecast else model
+
+    fitting.run(build, table, [column])
+
+
+COMMANDS: list[Builder] = [arma]

@@ -14,11 +14,12 @@ from algestim.data.arrays import Floats, distinct, is_count, parameters
 from algestim.data.categories import Responses, read_responses, recode
 from algestim.inference.model import Model
 from algestim.models.discrete.latent_class.identification import identifies
-from algestim.models.discrete.latent_class.objective import Weights, zero_face
+from algestim.models.discrete.latent_class.objective import Weights
 from algestim.models.discrete.latent_class.patterns import columns_of, distinct_rows, lay_out
-from algestim.models.discrete.table_fit import TableFit, describe_misfit, misfit_details
+from algestim.models.discrete.table_fit import TableFit, describe_misfit, misfit_details, zero_face
 from algestim.runtime.extras import pandas
-from algestim.search.candidates import Candidate, Search
+from algestim.search.candidates import Candidate, Search, not_identified
+from algestim.search.information import chart_information, flat_direction
 from algestim.search.statuses import Kind, Optimality
 from algestim_bridges.errors import InputError
 
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 MOST_ITEMS = 300  # the probability of a row of many more could underflow
 MOST_PARAMETERS = 2000  # a Newton step costs their cube
+_FLAT = 1e-9  # a curvature this small, beside the others, counts as none
 
 
 class LatentClass(Model):
@@ -111,6 +113,22 @@ class LatentClass(Model):
         best = Candidate(params, self.loglik(params), face=face, kind=Kind.MAXIMUM)
         reason = "With one class the items are independent, so their margins give the estimate."
         return Search([best], Optimality.PROVED, reason, unrivalled=True, scope="that have this closed form")
+
+    def complete(self, search: Search, options: SolverOptions) -> Search:
+        """A table that fewer classes fit as well, or that is too sparse, leaves the likelihood flat."""
+        if search.failure:
+            return search
+        best = max(search.candidates, key=lambda mode: mode.loglik)
+        information = chart_information(*self.chart(best.params))
+        has_empty_class = self.nobs * best.params[self.classes - 1] < _FLAT
+        if not has_empty_class and (information is None or flat_direction(information.matrix, _FLAT) is None):
+            return search
+        return not_identified(
+            "The likelihood is flat at the best point found: these data do not tell "
+            f"{self.classes} classes apart. Use fewer.",
+            supremum=best.loglik,
+            certainty=Optimality.UNKNOWN,
+        )
 
     def chart(self, params: Floats) -> tuple[Weights, Floats]:
         return Weights(self._patterns, self.classes, self.names, by_size=False), self._array(params).ravel()

@@ -7,6 +7,7 @@ import numpy as np
 from algestim.data.arrays import Floats
 from algestim.models.discrete.latent_class import derivatives, em
 from algestim.models.discrete.latent_class.patterns import Patterns
+from algestim.models.discrete.table_fit import zero_face
 from algestim.search.objective import Derivatives, Objective
 
 
@@ -45,7 +46,7 @@ class Weights(Objective):
             + size**3 / 10
         )
         self.approach_cost = em_cost(patterns, classes)
-        self.noise = 1e-15 * patterns.counts.sum() * patterns.items[-1]
+        self.noise = 1e-11 + 1e-15 * patterns.counts.sum() * patterns.items[-1]
 
     def _models(self, points: Floats) -> Floats:
         return points.reshape(len(points), self.classes, -1)
@@ -69,9 +70,3 @@ class Weights(Objective):
     def face(self, point: Floats) -> str:
         zeros = [self.names[k] for k in np.flatnonzero(self.params(point[None])[0] == 0)]
         return zero_face(zeros)
-
-
-def zero_face(names: list[str]) -> str:
-    """The face on which these probabilities vanish."""
-    shown = [f"{name} = 0" for name in names[: 3 if len(names) > 4 else 4]]
-    return ", ".join(shown) + (f" and {len(names) - 3:,} more zeros" if len(names) > 4 else "")

@@ -92,27 +92,3 @@ def curvature(counts: Floats, cells: Floats, rank: int) -> Information:
     matrix = (tangents.T * weights.ravel()) @ tangents - bend - bend.T
     level = np.linalg.svd(tangents.sum(axis=0)[None])[2][1:].T
     return Information(level.T @ matrix @ level, tangents @ level)
-
-
-def held_maximum(counts: Floats, start: Floats, rank: int, index: int, value: float) -> Floats:
-    """A local maximum near `start` with one cell held at `value`, for pictures."""
-    from scipy.optimize import minimize
-
-    left, values, right = np.linalg.svd(start)
-    roots, split, shares = np.sqrt(values[:rank]), len(start) * rank, counts / counts.sum()
-
-    def table(factors: Floats) -> Floats:
-        return factors[:split].reshape(-1, rank) @ factors[split:].reshape(rank, -1)
-
-    constraints = [
-        {"type": "eq", "fun": lambda x: [table(x).sum() - 1, table(x).flat[index] - value]},
-        {"type": "ineq", "fun": lambda x: table(x).ravel()},
-    ]
-    found = minimize(
-        lambda x: -(shares * np.log(np.maximum(table(x), 1e-12))).sum(),
-        np.r_[(left[:, :rank] * roots).ravel(), (roots[:, None] * right[:rank]).ravel()],
-        method="SLSQP",
-        constraints=constraints,
-        options={"ftol": 1e-3 / counts.sum()},
-    )
-    return np.maximum(table(found.x), 0) if found.success else start * np.nan

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -14,11 +14,19 @@ from flint import fmpz_mat
 from algestim.algebra.polynomial import spell_count
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats, distinct, is_count, parameters
-from algestim.data.counts import draw_counts, log_coefficient, multinomial_loglik, read_count_table
-from algestim.inference.profile import interpolate
+from algestim.data.counts import (
+    CountTable,
+    draw_counts,
+    log_coefficient,
+    multinomial_loglik,
+    read_count_table,
+)
+from algestim.inference.model import Model, is_native
 from algestim.models.core.algebraic import Description, FamilyModel, search_roots
 from algestim.models.discrete.low_rank import geometry
-from algestim.roots.evidence import RootBound
+from algestim.models.discrete.table_fit import TableFit, describe_misfit, misfit_details
+from algestim.roots.degrees.degree import Degree
+from algestim.roots.evidence import Remark, RootBound
 from algestim.search.candidates import Candidate, Search
 from algestim.search.gauss_newton import Equations
 from algestim.search.information import Information
@@ -26,23 +34,29 @@ from algestim.search.statuses import Kind, Optimality, weakest
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
+    from algestim.inference.summary import Table
+    from algestim.models.discrete.low_rank.factors import Factors
     from algestim.roots.options import SolverOptions
 
 _NUDGE = 1e-4  # of a count, and of one observation
 _EMPTY = 1e-7  # of what independence gives an empty cell: if it is fitted less, its probability is zero
+_MOST_COORDINATES = 3000  # the rank times the number of lines; a Newton step costs their cube
+_LARGEST_CHART = 300  # coordinates
+_MOST_MODES = 32  # of a table with zeros, for which the boundary is worked out
 
 
 class LowRankTable(FamilyModel):
     """The parameters are the cell probabilities, by rows; as a matrix they have at most the given rank.
 
-    Rank 1 is independence, and rank 2 is a mixture of two independent tables.
+    Rank 1 is independence, and rank 2 is a mixture of two independent tables. A small table is fitted by all
+    its roots, and a larger one from many starts. A fit also has `deviance`, `chi2`, `df` and `pvalue`.
 
     >>> round(LowRankTable([[20, 3, 5], [4, 17, 2], [6, 7, 23]], 2).fit().llf, 4)
     -24.3088
     """
 
+    fit_class = TableFit
     path_limit = 7000
-
     writing_limit = 2000
 
     def __init__(self, counts: Any, rank: int) -> None:
@@ -91,9 +105,11 @@ class LowRankTable(FamilyModel):
             return RootBound.proved(degree, "a theorem on tables of this shape and rank")
         return RootBound.expected(degree, "published computations")
 
-    def ml_degree(self, **options: Unpack[SolverOptions]) -> int:
+    def ml_degree(self, **options: Unpack[SolverOptions]) -> Degree:
         """One where the estimate has a closed form; otherwise the roots of a generic table are counted."""
-        return 1 if geometry.known_degree(self._size, self.rank) == 1 else super().ml_degree(**options)
+        if geometry.known_degree(self._size, self.rank) == 1:
+            return Degree(1, [Remark("At rank 1 and at full rank the estimate is rational in the counts.")])
+        return super().ml_degree(**options)
 
     def path_count(self) -> int:
         return geometry.least_paths(self._size, self.rank)
@@ -103,7 +119,7 @@ class LowRankTable(FamilyModel):
         if (paths := self.path_count()) > limit:
             raise InputError(
                 f"This table is too large to solve at rank {self.rank}: it needs {spell_count(paths)} "
-                f"paths or more, and the limit is {limit:,}. Merge rows or columns, or raise max_paths."
+                f"paths or more, and the limit is {limit:,}. Raise max_paths, or use fit() without `backend`."
             )
         super().check_size(options)
 
@@ -129,7 +145,75 @@ class LowRankTable(FamilyModel):
     def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
         return self._with_counts(draw_counts(self.nobs, params.reshape(self._size), rng))
 
-    def _candidate(self, cells: Floats, kind: Kind | None) -> Candidate:
+    def roots_pay(self, options: SolverOptions, count: int) -> bool:
+        """Roots show that a maximum is global, which starts cannot. An `effort` below 1 saves the wait."""
+        limit = options.get("max_paths") or self.path_limit * min(options.get("effort", 1), 1)
+        return self.path_count() <= limit and (
+            "max_paths" in options or self.unknown_count() <= self.unknown_limit
+        )
+
+    def objective(self) -> Factors:
+        from algestim.models.discrete.low_rank.factors import Factors
+
+        if (size := self.rank * sum(self._size)) > _MOST_COORDINATES:
+            raise InputError(
+                f"The rank times the number of rows and columns is {size:,}, and the limit is "
+                f"{_MOST_COORDINATES:,}. Lower the rank, or merge rows or columns."
+            )
+        return Factors(self.counts, self.rank)
+
+    def search_real(self, options: SolverOptions) -> Search:
+        search = super().search_real(options)
+        if self.counts.all() or search.failure:
+            return search
+        objective, candidates = self.objective(), list[Candidate]()
+        for mode in search.candidates[:_MOST_MODES]:
+            cells = objective.settled(mode.params)
+            if geometry.has_rank(cells.reshape(self._size), self.rank) and not any(
+                np.allclose(cells, other.params, 1e-4, 1e-12) for other in candidates
+            ):
+                candidates.append(replace(self._candidate(cells, mode.kind), reached=mode.reached))
+        return replace(search, candidates=candidates)
+
+    def chart(self, params: Floats) -> tuple[Factors, Floats] | None:
+        """A table of lower rank is a singular point of the model."""
+        is_singular = geometry.has_rank(params.reshape(self._size), self.rank - 1)
+        if is_singular or self.rank * sum(self._size) > _LARGEST_CHART:
+            return None
+        return self.objective().around(params)
+
+    def ranges(self) -> Floats:
+        return np.tile([0.0, 1.0], (len(self.names), 1))
+
+    @property
+    def df_model(self) -> int:
+        return self.rank * (sum(self._size) - self.rank) - 1
+
+    def residual_df(self, params: Floats) -> int:
+        """Empty rows and columns do not count."""
+        height, width = (int(self.counts.any(axis).sum()) for axis in (1, 0))
+        return max(height - self.rank, 0) * max(width - self.rank, 0)
+
+    def cell_counts(self, params: Floats) -> tuple[Floats, Floats]:
+        return self.counts.ravel(), self.nobs * params
+
+    def data_key(self) -> tuple[Any, ...]:
+        return (self.counts.ravel(),)
+
+    def on_data_of(self, other: Any) -> Self:
+        return self._with_counts(other.counts.reshape(self._size))
+
+    def is_regular_within(self, smaller: Model) -> bool:
+        """Tables of lower rank are singular points, unless every table has this rank."""
+        return self.rank == min(self._size)
+
+    def describe_fit(self, fit: Any) -> list[str | Table]:
+        return [describe_misfit(fit, self.counts.size)]
+
+    def fit_details(self, fit: Any) -> dict[str, Any]:
+        return misfit_details(fit)
+
+    def _candidate(self, cells: Floats, kind: Any) -> Candidate:
         face = ", ".join(
             f"{name} = 0" for name, cell in zip(self.names, cells.flat, strict=True) if cell == 0
         )
@@ -150,13 +234,14 @@ class LowRankTable(FamilyModel):
         elif not (self.counts.any(axis=0).all() and self.counts.any(axis=1).all()):
             return self._search_filled(options)
         else:
-            return None if self.counts.all() else self._search_nudged(options)
+            by_roots = not is_native(options) or self.roots_pay(options, 1)
+            return self._search_nudged(options) if by_roots and not self.counts.all() else None
         best = self._candidate(cells, Kind.MAXIMUM)
         if geometry.known_degree(self._size, self.rank) == 1 and not best.face:
             return Search([best], Optimality.PROVED, reason, unrivalled=True, degree=1)
         return Search([best], Optimality.PROVED, reason, unrivalled=True, scope="that have this closed form")
 
-    def complete(self, search: Search, options: SolverOptions) -> Search:
+    def complete_roots(self, search: Search, options: SolverOptions) -> Search:
         """A symmetric table can lose roots, or have curves of them."""
         assert search.roots is not None
         if search.coverage is Optimality.PROVED:
@@ -169,7 +254,7 @@ class LowRankTable(FamilyModel):
     def _search_filled(self, options: SolverOptions) -> Search:
         """An empty row or column gets no probability, whatever the rank."""
         filled = np.ix_(self.counts.any(axis=1), self.counts.any(axis=0))
-        found = type(self)(self.counts[filled], self.rank).fit(**options)
+        found = type(self)(CountTable(self.counts[filled], None, None), self.rank).fit(**options)
         candidates = []
         for point, kind in found.listing:
             if point.admissible:
@@ -218,21 +303,6 @@ class LowRankTable(FamilyModel):
         if coverage is Optimality.UNKNOWN:
             reason += f" {found.reason}"
         return Search(candidates, coverage, reason, scope="with no negative probability")
-
-    def profile(self, index: int, values: Floats, starts: Sequence[Floats]) -> Floats:
-        grid = np.union1d(values[:: len(values) // 30 + 1], [start[index] for start in starts])
-        heights = np.full(len(grid), -np.inf)
-        for start in starts[:4]:
-            for side in (np.flatnonzero(grid >= start[index]), np.flatnonzero(grid < start[index])[::-1]):
-                cells = start.reshape(self._size)
-                for place in side[(grid[side] >= 0) & (grid[side] < 1)]:
-                    cells = geometry.held_maximum(self.counts, cells, self.rank, index, grid[place])
-                    if np.isnan(cells).any():
-                        break
-                    heights[place] = max(
-                        heights[place], self.constants[1] + multinomial_loglik(self.counts, cells)
-                    )
-        return interpolate(grid, heights, values)
 
 
 def _cell_names(size: tuple[int, int]) -> tuple[str, ...]:
