@@ -76,6 +76,12 @@ CASES = {
     "sem scores.csv --model 'f =~ reading + writing + memory; speed ~ f'": lambda: models.SEM(
         "f =~ reading + writing + memory; speed ~ f", SCORES
     ),
+    "student-regression enzyme.csv --formula 'Rate ~ log(conc)' --df 2": lambda: models.StudentRegression(
+        "rate ~ log(conc)", pd.read_csv("enzyme.csv"), 2
+    ),
+    "nonlinear-regression enzyme.csv --formula 'Rate ~ v*conc/(k + conc)' --parameters v,k": lambda: (
+        models.NonlinearRegression("rate ~ v*conc/(k + conc)", "v k", pd.read_csv("enzyme.csv"))
+    ),
     "polychoric ratings.csv": lambda: models.Polychoric(RATINGS),
     "polychoric trial.csv --cross dose,cured": lambda: models.Polychoric(
         pd.crosstab(TRIAL.dose, TRIAL.cured)
@@ -430,9 +436,9 @@ def test_a_scheduler_that_does_not_answer():
         ("polychoric -", "a,b\n1,2\n-3,4\n", "row 3, column 'a': a count cannot be negative"),
         ("polychoric - --cross a,b", "a,b\nlow,1\nhigh,2\nmid,1\n", "Code them as numbers"),
         (
-            "likelihood cauchy.csv --loglik 'sin(x - m)' --parameters m",
+            "likelihood cauchy.csv --loglik 'erf(x - m)' --parameters m",
             "",
-            "--loglik: column 1: the function sin",
+            "--loglik: column 1: the function erf",
         ),
         ("likelihood cauchy.csv --loglik '-(y - m)^2' --parameters m", "", "undeclared name 'y'"),
     ],

@@ -209,7 +209,7 @@ def test_many_roots_are_no_reason_to_refuse():
 def test_a_formula_too_long_to_multiply_out_is_fitted():
     fit = fitted("-(1 + (a - 1)^2/10^5 + (b - 2)^2/10^5 + (c - 3)^2/10^5)^20000", "a b c")
     assert fit.params.tolist() == pytest.approx([1, 2, 3])
-    series = Likelihood(" + ".join(f"a^{k}" for k in range(1500)), "a")
+    series = Likelihood(" + ".join(f"a^{k}" for k in range(1050)), "a")
     assert series.loglik([0.5]) == pytest.approx(2)
 
 

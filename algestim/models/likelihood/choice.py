@@ -76,6 +76,10 @@ class FormulaModel(ExactModel):
         return self.statement.ranges()
 
     @property
+    def fills_ranges(self) -> bool:
+        return not self.statement.region.walls
+
+    @property
     def df_model(self) -> int:
         return self.statement.dimension()
 

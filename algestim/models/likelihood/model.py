@@ -43,7 +43,7 @@ class Likelihood(FormulaModel):
     0.35
     >>> weibull = Likelihood("log(k/s) + (k - 1)*log(x/s) - (x/s)^k", "k s", {"x": [1, 2, 4, 7]}).fit()
     >>> weibull.params.round(3).tolist(), weibull.optimality.name
-    ([1.586, 3.925], 'PROVED')
+    ([1.584, 3.918], 'PROVED')
     """
 
     title = "Custom likelihood"

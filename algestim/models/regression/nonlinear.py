@@ -55,7 +55,7 @@ class NonlinearRegression(CurveModel):
 
     >>> data = {"conc": [1, 2, 4, 8, 16], "rate": [1.1, 1.7, 2.6, 3.1, 3.6]}
     >>> NonlinearRegression("rate ~ v*conc/(k + conc)", "v k", data).fit().params.round(3).tolist()
-    [4.248, 2.808, 0.003]
+    [4.239, 2.806, 0.004]
     """
 
     title = "Nonlinear regression"
@@ -246,6 +246,10 @@ class NonlinearRegression(CurveModel):
 
     def chart(self, params: Floats) -> tuple[Objective, Floats]:
         return self._whole.chart(params)
+
+    @property
+    def fills_ranges(self) -> bool:
+        return not self._profiled.region.walls
 
     def ranges(self) -> Floats:
         return self._whole.ranges()

@@ -141,4 +141,6 @@ class StudentRegression(CurveModel):
     def scores(self, params: Floats) -> Floats:
         errors = (self.response - self.curve(params[:-1])) / params[-1]
         pull = (self.df + 1) * errors / (self.df + errors**2)
-        return np.column_stack([self.design.matrix * pull[:, None], pull * errors - 1]) / float(params[-1])
+        return np.asarray(
+            np.column_stack([self.design.matrix * pull[:, None], pull * errors - 1]) / params[-1]
+        )

@@ -100,7 +100,7 @@ class Statement:
 
     def loglik(self, params: Floats) -> float:
         point = params[self._kept]
-        misfit = np.abs(self.objective.params(point[None])[0] - params)
+        misfit = np.abs(self._penalised.params(point[None])[0] - params)
         is_inside = (
             (misfit <= _ON_SURFACE * np.abs(params).max()).all()
             and ((self._plain.lower <= point) & (point <= self._plain.upper)).all()
