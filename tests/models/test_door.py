@@ -52,6 +52,11 @@ BIG = 17 * 10**17
         (lambda: ae.Covariance.of(pd.concat([ROWS, ROWS.sum().to_frame("Total").T])), "labelled 'Total'"),
         (lambda: ae.Covariance.of(ROWS * [1, 3, 1]).check_unit_variances(), "column 'b'.*Standardise"),
         (lambda: ae.Covariance.of(ROWS * [1, 1, 0.2]).check_unit_variances(), "column 'c'"),
+        (
+            lambda: models.Logit("a ~ b", pd.concat([ROWS, ROWS.sum().to_frame("Total").T])),
+            "labelled 'Total'",
+        ),
+        (lambda: models.Logit("y ~ t", {"y": [0, 1, 0], "t": BIG + np.arange(3)}), "more digits"),
         (lambda: read_groups(LONG), r"groupby\('batch'\)"),
         (lambda: read_groups(LONG.astype({"batch": str})), "groupby"),
         (lambda: read_groups(LONG.to_numpy()), "which group"),
@@ -158,6 +163,7 @@ ANSWERS = {
     "Covariance": lambda order: (
         models.GaussianGraph(ae.Covariance(order(COVARIANCE), 40), [("a", "b")]).fit().llf
     ),
+    "LinearCovariance": lambda order: models.LinearCovariance(ROWS, [order(order(COVARIANCE).T)]).loglik([1]),
     "Likelihood": lambda order: models.Likelihood(
         "-(a - t*b)^2", "t", {"a": ROWS.a, "b": order(ROWS.b)}
     ).loglik([2]),

@@ -52,7 +52,7 @@ CAUCHY = models.CauchyLocation([1, 2, 4])
         ),
         (lambda: models.Polychoric(np.ones((1001, 2))), "limit is 1,000"),
         (lambda: models.BehrensFisher([WIDE, WIDE + 1]).fit(), "60 unknowns"),
-        (lambda: models.LinearCovariance(WIDE, [np.eye(60), WIDE.T @ WIDE]).fit(), "1,830 unknowns"),
+        (lambda: models.LinearCovariance(WIDE, [np.eye(60), WIDE.T @ WIDE]).solve(), "1,830 unknowns"),
         (lambda: models.Toeplitz(WIDE).equations(), "too long to write"),
         (lambda: models.GaussianGraph(WIDE, combinations(range(60), 2)).solve(), "too long to write"),
         (lambda: models.LowRankTable(np.ones((30, 30)), 1).solve(), "unknowns"),
