@@ -10,10 +10,10 @@ import time
 from collections import Counter
 
 import numpy as np
-from tests.models.curves import NAMES, Case, mode_heights, random_case, with_redundancy
 
 import algestim as ae
 from algestim.roots.degrees.models import ed_degree, ml_degree
+from tests.models.curves import NAMES, Case, mode_heights, random_case, with_redundancy
 
 # The definitions, one prime component at a time: remove the singular locus from the critical ideal.
 _MACAULAY2 = """

@@ -45,6 +45,7 @@ def default_intervals(fit: Fit, alpha: float) -> Intervals:
     modes = _modes_above(fit, cut_off(fit, alpha))
     limits = fit.ranged_limits(alpha)
     wanted = np.isfinite(fit.ranges).any(axis=1) | np.isnan(limits[:, 0]) | (len(modes) > 1)
+    wanted |= not fit.model.fills_ranges
     intervals = Intervals([[(low, high)] for low, high in limits.tolist()], [False] * len(limits))
     if not wanted.any() or (profilers := _profilers(fit, modes)) is None:
         return intervals

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from algestim.data.arrays import Floats
 from algestim.inference.model import fit_models, work_of
 from algestim.inference.summary import Summary, figure, json_number
 from algestim.roots.options import Settings, SolverOptions, whole_number
@@ -55,8 +56,9 @@ def likelihood_ratio_test(
 
     df = _check_nesting(larger, smaller)
     statistic = _statistic(larger, smaller)
-    on_edge = _dropped_on_edge(larger, smaller)
-    if draws is not None or on_edge > 1 or not larger.model.is_regular_within(smaller.model):
+    on_edge, is_unidentified = _irregularities(larger, smaller)
+    is_regular = on_edge < 2 and not is_unidentified and larger.model.is_regular_within(smaller.model)
+    if draws is not None or not is_regular:
         draws = _DEFAULT_DRAWS if draws is None else whole_number("draws", draws, 1)
         return _by_bootstrap(larger, smaller, df, draws, options)
     pvalue, law = float(chdtrc(df, statistic)), f"the χ² law with {df} degree{'s' * (df > 1)} of freedom"
@@ -113,14 +115,28 @@ def _equal(first: Any, second: Any) -> bool:
     return np.allclose(first, second, rtol=1e-12, atol=1e-12 * np.abs(first).max(initial=0), equal_nan=True)
 
 
-def _dropped_on_edge(larger: Fit, smaller: Fit) -> int:
-    """How many more parameters the larger model has whose range ends at zero, such as variances."""
-    kept = set(smaller.model.names)
-    starts_at_zero = [(fit.ranges == (0, np.inf)).all(axis=1) for fit in (larger, smaller)]
-    dropped = sum(
-        edge and name not in kept for name, edge in zip(larger.model.names, starts_at_zero[0], strict=True)
-    )
-    return int(min(dropped, max(starts_at_zero[0].sum() - starts_at_zero[1].sum(), 0)))
+def _irregularities(larger: Fit, smaller: Fit) -> tuple[int, bool]:
+    """How many parameters the smaller model puts on an edge, and whether it leaves one without any effect."""
+    if not (smaller.has_estimate and set(smaller.names) <= set(larger.names)):
+        variances = [(fit.ranges == (0, np.inf)).all(axis=1).sum() for fit in (larger, smaller)]
+        return int(max(variances[0] - variances[1], 0)), False
+    estimate = dict(zip(smaller.names, smaller.values, strict=True))
+    dropped = np.array([name not in estimate for name in larger.names])
+    kept = np.array([estimate.get(name, 0.0) for name in larger.names])
+    low, high = larger.ranges.T
+
+    def is_the_smaller_fit(params: Floats) -> bool:
+        with np.errstate(all="ignore"):
+            return abs(larger.model.loglik(params) - smaller.llf) <= proof_gap(smaller.llf)
+
+    # Dropping a parameter usually means holding it at zero, or else at the upper end of its range.
+    for held in np.clip(0, low, high), np.where(np.isfinite(high), high, np.clip(0, low, high)):
+        if is_the_smaller_fit(null := np.where(dropped, held, kept)):
+            on_edge = dropped & ((null == low) | (null == high))
+            others = np.flatnonzero(dropped & ~on_edge) if on_edge.any() and larger.has_estimate else []
+            moved = (np.where(np.arange(len(null)) == k, larger.values + 0.1, null) for k in others)
+            return int(on_edge.sum()), any(map(is_the_smaller_fit, moved))
+    return 0, False
 
 
 def _by_bootstrap(

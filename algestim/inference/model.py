@@ -107,6 +107,11 @@ class Model(ABC):
         return np.tile([-np.inf, np.inf], (len(self.names), 1))
 
     @property
+    def fills_ranges(self) -> bool:
+        """False if further conditions cut the box of `ranges`, so that Wald's intervals could leave them."""
+        return True
+
+    @property
     def df_model(self) -> int:
         """The number of free parameters."""
         return len(self.names)

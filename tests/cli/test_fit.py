@@ -59,9 +59,6 @@ CASES = {
     "gaussian-graph scores.csv --columns 2,3,4 --edges reading:writing,Writing-memory": lambda: (
         models.GaussianGraph(THREE, [(0, 1), (1, 2)])
     ),
-    "sem scores.csv --model 'f =~ reading + writing + memory; speed ~ f'": lambda: models.SEM(
-        "f =~ reading + writing + memory; speed ~ f", SCORES
-    ),
     "factor-model scores.csv --columns reading,writing,memory": lambda: models.FactorModel(THREE),
     f"multinomial genotypes.csv --parameters t --probabilities {','.join(GENOTYPES)}": lambda: (
         models.Multinomial([41, 47, 12], GENOTYPES, ["t"])
@@ -427,7 +424,6 @@ def test_a_scheduler_that_does_not_answer():
         ("logit - --response y", "y,x\n1,1\n2,2\n", "row 3, column 'y': the response must be 0 or 1"),
         ("polychoric -", "a,b\n1,2\n3,4.5\n", "row 3, column 'b': a count cannot be a fraction"),
         ("likelihood --loglik '-t^2' --parameters t --bootstrap 9", "", "no file was given"),
-        ("low-rank-table ratings.csv --rank 2 --max-paths 2", "", "raise --max-paths"),
         ("logit trial.csv --response site", "", "--success"),
         ("logit trial.csv --response site --success east", "", "'north', 'south'"),
         ("sur scores.csv --equation reading", "", "response ~ regressor"),

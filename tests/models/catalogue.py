@@ -92,7 +92,7 @@ def correlation(rng, size=3):
         factor /= np.linalg.norm(factor, axis=2, keepdims=True)
         return normal(factor @ factor.swapaxes(1, 2), *moments(rows))
 
-    return Problem(models.Correlation, rows, loglik, scattered(2, len(below[0])))
+    return Problem(models.Correlation, models.Covariance.of(rows), loglik, scattered(2, len(below[0])))
 
 
 def _linear(kind, rows, basis, settings):
