@@ -35,7 +35,7 @@ MODELS = {
         f"{THREE}; x1 ~~ u*x1 + w*x4; x4 ~~ u*x4; x2 ~~ u*x2 + w*x5; x5 ~~ u*x5",
         f"{THREE}; v ~~ 0.3*t",
         "v =~ NA*x1 + x2 + x3; t =~ NA*x4 + x5 + x6; v ~~ 1*v; t ~~ 1*t",
-        f"{THREE}; v =~ NA*x1; t =~ NA*x4; s =~ NA*x7; v ~~ 1*v + r*t + r*s; t ~~ 1*t; s ~~ 1*s",
+        f"{THREE.replace('=~ ', '=~ NA*')}; v ~~ 1*v + r*t + r*s; t ~~ 1*t; s ~~ 1*s",
         "v =~ NA*x1 + a*x1 + a*x2 + a*x3; v ~~ 1*v",
         "v =~ 1*x1 + 1*x2 + x3; t =~ x4 + 1.1*x5 + x6",
         "a =~ x1 + x4 + x7; b =~ x2 + x5 + x8; c =~ x3 + x6 + x9",

@@ -56,6 +56,10 @@ def test_defaults(model, free, fixed):
     } == fixed
 
 
+def test_names_in_other_scripts():
+    assert specify("能力 =~ me\u0301moire + गणित + x.1").variables == ("me\u0301moire", "गणित", "x.1", "能力")
+
+
 def test_layout_does_not_matter():
     loose = "\ufeff# scores\r\n\r\n  f = ~ x1 +  ! the marker\n x2\n\t+ (.5e0) * x3 ;;\n x4 ~\n f\n"
     plain = specify("f=~x1+x2+0.5*x3;x4~f")

@@ -1,5 +1,1 @@
 """Factor analysis: Σ = ΛΛᵀ + diag ψ."""
-
-from algestim.models.gaussian.factor.model import FactorModel
-
-__all__ = ["FactorModel"]

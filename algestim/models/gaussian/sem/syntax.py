@@ -17,7 +17,7 @@ _TOKEN = re.compile(
     |(?P<unsupported>~\*~|<~|==|[<>|:])
     |(?P<operator>=[ \t]*~|~~|~)
     |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
-    |(?P<name>(?:[^\W\d]|\.)[\w.]*)
+    |(?P<name>(?:[^\W\d]|\.)[\w.\u0300-\u167f\u3099\u309a]*)  # with the marks that combine with letters
     |(?P<text>"[^"\n]+"|'[^'\n]+')
     |(?P<sign>.)""",
     re.VERBOSE,
