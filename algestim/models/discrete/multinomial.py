@@ -98,7 +98,7 @@ class Multinomial(FormulaModel):
             fits = (self._probabilities_at(point.params) for point in found.candidates if point.admissible)
             if any(np.allclose(fitted * self.nobs, self.counts, 1e-10, 1e-10) for fitted in fits):
                 reason = "The estimate reproduces the counts, to rounding, so nothing can be higher."
-                return replace(found, coverage=Optimality.NUMERICAL, reason=reason)
+                return replace(found, coverage=Optimality.NUMERICAL, reason=reason, notes=())
         return found
 
     def _probabilities_at(self, params: Floats) -> Floats:

@@ -48,6 +48,11 @@ class Face:
     def dimension(self) -> int:
         return self.component.dimension if self.component else max(self.chart.size - len(self.curved), 0)
 
+    @property
+    def is_finite(self) -> bool:
+        """Whether it is shown to consist of isolated points."""
+        return not self.dimension and bool(self.component or not self.curved)
+
     def holds(self, polynomial: fmpq_mpoly) -> bool:
         """Whether a polynomial is shown to vanish on all of the face."""
         if (pulled := self.chart.pull(polynomial)).is_zero():

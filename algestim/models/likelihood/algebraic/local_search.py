@@ -12,10 +12,9 @@ from algestim.algebra.polynomial import from_flint
 from algestim.algebra.reading import Condition
 from algestim.data.arrays import Floats
 from algestim.models.likelihood.algebraic.critical import lagrange_equations
-from algestim.models.likelihood.algebraic.faces import Face
+from algestim.models.likelihood.algebraic.faces import Face, Region
 from algestim.models.likelihood.algebraic.points import Locator, Point, Setting
 from algestim.models.likelihood.form.charts import exact
-from algestim.models.likelihood.form.problem import Problem
 from algestim.search.gauss_newton import Equations
 
 _STARTS = 48
@@ -24,11 +23,12 @@ _TRIED_AT_A_HEIGHT = 8  # points, for a ridge through them
 _RIDGE_STEP = 1e-3  # of the size of the point
 
 
-def starts_and_ends(problem: Problem, seed: int) -> tuple[Floats, Floats]:
+def starts_and_ends(region: Region, seed: int) -> tuple[Floats, Floats]:
     """Of climbs from random points. The ends are listed highest first, and lie on the constraints."""
     from algestim.search.ascent import climb
     from algestim.search.programs.statement import Statement
 
+    problem = region.problem
     names, signs = [f"x{j + 1}" for j in range(problem.size)], problem.known_signs
     factors = [from_flint(factor, names) for factor in problem.factors]
     logs = (
@@ -45,9 +45,13 @@ def starts_and_ends(problem: Problem, seed: int) -> tuple[Floats, Floats]:
     order = np.argsort(-ends.values)[: np.isfinite(ends.values).sum()]
     reached = objective.params(ends.points[order])
     if problem.constraints:
-        constraints = Equations([from_flint(polynomial, names) for polynomial in problem.constraints], names)
-        reached, settled = constraints.settle(reached, _NEWTON_STEPS)
-        reached = reached[settled]
+        # Far out, the written equations can look satisfied where those of their components are not.
+        settled = [
+            Equations([from_flint(p, names) for p in face.equations], names).settle(reached, _NEWTON_STEPS)
+            for face in region.components
+        ]
+        is_on = np.stack([flags for _, flags in settled], axis=1)
+        reached = np.stack([points for points, _ in settled], axis=1)[is_on]
     first, last = (points[np.isfinite(points).all(axis=1)] for points in (objective.params(starts), reached))
     return first, last
 

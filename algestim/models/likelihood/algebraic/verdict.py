@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -25,10 +26,12 @@ from algestim.models.likelihood.algebraic.points import Locator, Point, Setting
 from algestim.models.likelihood.algebraic.shape import Jets, midpoints
 from algestim.models.likelihood.form.charts import Chart, exact
 from algestim.models.likelihood.form.problem import Problem
+from algestim.roots.evidence import Completeness
 from algestim.roots.exact.values import BITS
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
-from algestim.search.candidates import Search, coverage_by, no_maximum, not_identified
+from algestim.search.candidates import Search, no_maximum, not_identified
+from algestim.search.evidence import Rigour, Step, rigour_of
 from algestim.search.statuses import Kind, Optimality, weakest
 from algestim_bridges.errors import InputError
 
@@ -39,11 +42,32 @@ _SLACK = 1e-9  # of 1 + |height|: what a height found by local search may be off
 _NEARLY = 1e-3  # of 1 + |height|: how close local search comes to a limit on an open edge
 _TIE = 1e-13  # of 1 + |height|, between points that intervals do not tell apart
 _EMPTY = "No parameters satisfy the conditions and give every logarithm a positive argument."
+_CLAIMS = dict(zip(Rigour, reversed(Optimality), strict=True))
 _FOUND = {
-    Optimality.PROVED: "Every critical point of every face is certified, and none is missing",
-    Optimality.NUMERICAL: "The critical points of every face were found numerically, with no path lost",
-    Optimality.UNKNOWN: "Critical points may be missing",
+    Completeness.PROVED: Step(
+        Rigour.PROOF, "Every critical point of every face is certified, and none is missing."
+    ),
+    Completeness.NUMERICAL: Step(
+        Rigour.FLOATING_POINT, "The critical points of some face were counted numerically, with none lost."
+    ),
+    Completeness.INCOMPLETE: Step(Rigour.GAP, "Critical points may be missing."),
 }
+_FALLS = Step(Rigour.PROOF, "The likelihood is lower towards infinity and every pole.")
+_MAY_RISE = Step(
+    Rigour.GAP,
+    "The likelihood may be higher at infinity or along an open edge. Local searches found no higher point; "
+    "bounds on the parameters would settle it.",
+)
+_LEVEL_CURVE = Step(
+    Rigour.FLOATING_POINT, "A curve of critical points is as high as the best point, to rounding."
+)
+_HIGHER_CURVE = Step(Rigour.GAP, "A curve of critical points is higher, and may pass through the region.")
+_LEVEL_LIMIT = Step(
+    Rigour.FLOATING_POINT, "A limit outside the region is as high as the best point, to rounding."
+)
+_HIGHER_LIMIT = Step(
+    Rigour.GAP, "A singular point of an open edge is higher, and the region may approach it."
+)
 
 
 def search_region(setting: Setting, options: SolverOptions, work: Work) -> Search:
@@ -77,27 +101,29 @@ class _Survey:
     anchors: list[Floats] = field(default_factory=list)  # all real zeros, in the reduced coordinates
     unsettled: list[Face] = field(default_factory=list)  # with curves of critical points, or lost paths
     curve_heights: list[tuple[arb, Face]] = field(default_factory=list)
-    certainty: Optimality = Optimality.PROVED
+    steps: list[Step] = field(default_factory=list)  # of the argument that the maximum is among the points
     degree: int = 0
 
+    @property
+    def certainty(self) -> Optimality:
+        return _CLAIMS[rigour_of(self.steps)]
+
     def visit_faces(self) -> None:
-        faces = self.setting.region.faces
+        faces, claims = self.setting.region.faces, [Completeness.PROVED]
         # Small faces come first, since on them a point's zeros are known rather than guessed.
         for done, face in enumerate(faces):
             self.work.report("Solving faces", done, len(faces))
             zeros = critical_points(face, self.options, self.work)
-            certainty = weakest(Optimality.PROVED, *(coverage_by(claim)[0] for claim in zeros.completeness))
-            self.certainty = weakest(self.certainty, certainty)
+            claims += zeros.completeness
             self.degree += zeros.count if face.is_interior else 0
             self.curve_heights += [(face.problem.loglik(point), face) for point in zeros.curves]
-            if zeros.curves or certainty is Optimality.UNKNOWN:
+            if zeros.curves or Completeness.INCOMPLETE in zeros.completeness:
                 self.unsettled.append(face)
-            locate, earlier = (
-                Locator(self.setting, face.chart, self.setting.vanishing(face)),
-                len(self.points),
-            )
+            locate = Locator(self.setting, face.chart, self.setting.vanishing(face))
+            earlier = len(self.points)
             for coordinates in zeros.real:
                 self._add(locate(coordinates, is_critical=face.is_interior), earlier)
+        self.steps.append(min((_FOUND[claim] for claim in claims), key=lambda step: step.rigour))
 
     def _add(self, point: Point, earlier: int) -> None:
         """A point can be critical on several faces; the first `earlier` points are those of other faces."""
@@ -114,17 +140,25 @@ class _Survey:
     @cached_property
     def _searches(self) -> tuple[Floats, Floats]:
         """Where local searches start, and where they end, highest first."""
-        return starts_and_ends(self.problem, self.options.get("seed", 0))
+        return starts_and_ends(self.setting.region, self.options.get("seed", 0))
+
+    @cached_property
+    def _falls(self) -> bool:
+        """Whether ℓ falls to −∞ at infinity and at the poles, but for the `open_ends` of one unknown."""
+        if self.problem.size < 2 or falls_everywhere(self.problem):
+            return True
+        # A component's own equations may show what the written ones hide.
+        return bool(self.problem.constraints) and all(
+            face.is_finite or falls_everywhere(face.problem.with_constraints(face.curved))
+            for face in self.setting.region.components
+        )
 
     @working_bits(BITS)
     def verdict(self) -> Search:
-        size = self.problem.size
-        ends = open_ends(self.problem) if size == 1 else []
-        for end in ends:
-            if end.value is None:
-                return self._towards(self._identity, end)
-        closed = size < 2 or falls_everywhere(self.problem)
-        if not closed:
+        ends = open_ends(self.problem) if self.problem.size == 1 else []
+        if unbounded := next((end for end in ends if end.value is None), None):
+            return self._towards(self._identity, unbounded)
+        if not self._falls:
             climbers = self._searches[1]
             if line := unbounded_line(self.problem, np.r_[climbers[:1], climbers[-1:]]):
                 return self._towards(*line)
@@ -132,63 +166,71 @@ class _Survey:
         attained = [point for point in self.points if point.admissible] + [point for point, _ in ridges]
         top = max((point.height for point in attained), key=arb.mid, default=arb(-math.inf))
         slack = _SLACK * (1 + abs(float(top))) if attained else 0
-        certainty = self.certainty
-        rivals = [(height, face) for height, face in self.curve_heights if not height < top - slack]
-        if heights := [height for height, face in rivals if not (closed and self._adds_nothing(face))]:
-            reached = all(height < top + slack for height in heights)
-            certainty = weakest(certainty, Optimality.NUMERICAL if reached else Optimality.UNKNOWN)
-
-        limits: list[tuple[arb, Point | Limit]] = [(end.value, end) for end in ends]
-        for point in self.points:
-            if point.is_limit and (point.height < top or self._is_approached(point)):
-                limits.append((point.height, point))
-            elif point.is_limit:
-                certainty = Optimality.UNKNOWN
-        if limits:
-            height, limit = max(limits, key=lambda pair: pair[0].mid())
-            if height > top and (closed or not self._higher_than(height)):
-                if isinstance(limit, Limit):
-                    return replace(self._towards(self._identity, limit), coverage=certainty)
-                found = _open_edge(limit, certainty)
-                return found if closed else replace(found, supremum=math.nan)
-            if not height < top:
-                certainty = weakest(certainty, Optimality.NUMERICAL)
-        if (not closed or certainty is Optimality.UNKNOWN) and (higher := self._higher_than(top)):
-            if closed and not limits:  # a maximum exists, so it is among the missing roots
-                reason = f"{_FOUND[certainty]}. The estimate comes from a local search."
+        self._weigh_curves(top - slack, top + slack)
+        limits = [(end.value, end) for end in ends] + self._limits_on_edges(top)
+        if limits and (failure := self._weigh_limits(limits, top)):
+            return failure
+        if (not self._falls or self.certainty is Optimality.UNKNOWN) and (higher := self._higher_than(top)):
+            if self._falls and not limits:  # a maximum exists, so it is among the missing roots
+                reason, scope = "The estimate comes from a local search.", "near a local search"
                 return Search(
-                    [higher.candidate(_is_mode)], Optimality.UNKNOWN, reason, scope="near a local search"
+                    [higher.candidate(_is_mode)], Optimality.UNKNOWN, reason, scope=scope, notes=self.steps
                 )
-            return self._outdone(higher, weakest(certainty, Optimality.NUMERICAL))
+            return self._outdone(higher, weakest(self.certainty, Optimality.NUMERICAL))
+        self.steps.append(_FALLS if self._falls else _MAY_RISE)
         if not attained:
-            if closed and certainty is not Optimality.UNKNOWN:
+            if self.certainty is not Optimality.UNKNOWN:
                 raise InputError(_EMPTY)
-            return no_maximum(
-                "No admissible point was found at all. Check the conditions.",
-                supremum=math.nan,
-                certainty=Optimality.UNKNOWN,
-            )
+            cause = "No admissible point was found at all. Check the conditions."
+            return no_maximum(cause, supremum=math.nan, certainty=Optimality.UNKNOWN)
         if highest := [ridge for ridge in ridges if ridge[0].height > top - slack]:
             point, tangent = min(highest, key=lambda ridge: np.abs(ridge[0].params).max())
-            certainty = weakest(certainty, Optimality.NUMERICAL if closed else Optimality.UNKNOWN)
+            certainty = weakest(self.certainty, Optimality.NUMERICAL)
             return _ridge(self.setting.names, point.params, float(point.loglik), tangent, certainty)
-        if closed:
-            reason = f"{_FOUND[certainty]}; the likelihood is lower towards infinity and every open edge."
-        else:
-            reason = (
-                f"{_FOUND[certainty]}, but the likelihood may be higher at infinity or along an open edge. "
-                "Local searches found no higher point; bounds on the parameters would settle it."
-            )
-        coverage, leaders = certainty if closed else Optimality.UNKNOWN, _leaders(self.points)
-        others = np.reshape(self.anchors, (len(self.anchors), size))
-        highest_of_all = leaders if coverage is not Optimality.UNKNOWN else []
+        return self._listing()
+
+    def _weigh_curves(self, lower: arb, upper: arb) -> None:
+        """ℓ is constant on a curve of critical points. The best point's height lies between the arguments."""
+        rivals = [(height, face) for height, face in self.curve_heights if not height < lower]
+        if heights := [height for height, face in rivals if not (self._falls and self._adds_nothing(face))]:
+            self.steps.append(_LEVEL_CURVE if all(height < upper for height in heights) else _HIGHER_CURVE)
+
+    def _limits_on_edges(self, top: arb) -> list[tuple[arb, Point | Limit]]:
+        limits = [point for point in self.points if point.is_limit]
+        approached = [point for point in limits if point.height < top or self._is_approached(point)]
+        if len(approached) < len(limits):
+            self.steps.append(_HIGHER_LIMIT)
+        return [(point.height, point) for point in approached]
+
+    def _weigh_limits(self, limits: Sequence[tuple[arb, Point | Limit]], top: arb) -> Search | None:
+        """The failure, if a limit outside the region is higher than every point in it."""
+        height, limit = max(limits, key=lambda pair: pair[0].mid())
+        if height > top and (self._falls or not self._higher_than(height)):
+            if isinstance(limit, Limit):
+                return replace(self._towards(self._identity, limit), coverage=self.certainty)
+            if self._falls:
+                return _open_edge(limit, self.certainty)
+            # A maximum would be among the points, so there is none; but infinity may hold the supremum.
+            return replace(_open_edge(limit, self.certainty), supremum=math.nan)
+        if not height < top:
+            self.steps.append(_LEVEL_LIMIT)
+        return None
+
+    def _listing(self) -> Search:
+        leaders, others = (
+            _leaders(self.points),
+            np.reshape(self.anchors, (len(self.anchors), self.problem.size)),
+        )
+        modes = leaders if self.certainty is not Optimality.UNKNOWN else []
         listed = {
-            point: point.candidate(_is_mode if point in highest_of_all else partial(kind_of, point, others))
+            point: point.candidate(_is_mode if point in modes else partial(kind_of, point, others))
             for point in self.points
             if not (point.is_limit and point.edges)
         }
         best = [listed[point] for point in leaders]
-        return Search(list(listed.values()), coverage, reason, degree=self.degree, leaders=best)
+        return Search(
+            list(listed.values()), self.certainty, "", degree=self.degree, leaders=best, notes=self.steps
+        )
 
     def _follow_curves(self) -> list[tuple[Point, Floats]]:
         """Real points on curves of critical points, with their tangents. Missed isolated ones are kept."""

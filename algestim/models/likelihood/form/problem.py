@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -134,6 +134,14 @@ class Problem:
             for below, above in self.merged_fractions.items()
         )
 
+    def with_constraints(self, polynomials: Iterable[fmpq_mpoly]) -> Problem:
+        """The problem with these equalities in place of its own."""
+        kept = tuple(rule for rule in self.rules if rule.relation != "=")
+        builder = replace(self, rules=kept)._rebuilt(Chart.identity(self.size), self.factors)
+        for polynomial in polynomials:
+            builder.add_rule(1, [(polynomial, 1)], "=")
+        return builder.finish()
+
     def restrict(self, chart: Chart) -> Problem | None:
         """The problem in a chart's coordinates; None if ℓ has no value anywhere on it."""
         used = self.barriers.union(factor for rule in self.rules for factor, _ in rule.powers)
@@ -142,6 +150,9 @@ class Problem:
         images = [chart.pull(factor) for factor in checked(self.factors)]
         if any(images[factor].is_zero() for factor in self.barriers):
             return None
+        return self._rebuilt(chart, images).finish()
+
+    def _rebuilt(self, chart: Chart, images: Sequence[fmpq_mpoly]) -> Builder:
         builder = Builder(chart.size, self.offset)
         for factor, weight in self.weights.items():
             builder.add_log(weight, images[factor])
@@ -149,7 +160,7 @@ class Problem:
             builder.add_fraction(chart.pull(above), [(images[f], power) for f, power in below])
         for rule in self.rules:
             builder.add_rule(rule.sign, [(images[f], power) for f, power in rule.powers], rule.relation)
-        return builder.finish()
+        return builder
 
 
 @dataclass
