@@ -220,9 +220,14 @@ class Roots:
         curves = ", and curves or surfaces" if self.positive_dimensional else ""
         witness = ", with native as witness" if self.witnessed else ""
         return (
-            f"<Roots in {', '.join(self.variables)}: {len(self)} isolated ({self.is_real.sum()} real, "
+            f"<Roots in {spell_names(self.variables)}: {len(self)} isolated ({self.is_real.sum()} real, "
             f"{self.certified.sum()} certified){curves}; {self.completeness.name}{witness}>"
         )
+
+
+def spell_names(names: Sequence[str]) -> str:
+    """For printing: control characters are escaped."""
+    return ", ".join(str(symbol(name)) for name in names)
 
 
 def roots_frame(roots: Any) -> Any:

@@ -7,7 +7,7 @@ import pytest
 import sympy as sp
 from flint import arb
 
-from algestim import Completeness, InputError, UndecidedWarning, root_bounds, solve
+from algestim import Completeness, Family, InputError, UndecidedWarning, root_bounds, solve
 from algestim.runtime.precision import working_bits
 
 x, y, z, w = sp.symbols("x y z w")
@@ -142,3 +142,21 @@ def test_roots_of_numbers(equations, points, multiplicities):
 def test_roots_of_numbers_are_exact_in_filters():
     found = solve(["x^2 + y^2 = 4", "y = sqrt(3)*x"])
     assert found.completeness is Completeness.PROVED and len(found.where("y^2 = 3", "x = 1")) == 1
+
+
+def test_a_family_with_constants():
+    family = Family(["pi*r^2*h = v", "h = sqrt(2)*r"], "r h", "v")
+    assert family.degree == 3 and family.solve_many([[1], [330]]).counts.tolist() == [3, 3]
+    assert family.solve([330]).real().points[0, 0] == pytest.approx((330 / np.pi / 2**0.5) ** (1 / 3))
+
+
+def test_a_family_with_floats():
+    rng = np.random.default_rng(0)
+    A, B = rng.normal(size=(2, 2)), rng.normal(size=2)
+    equations = riccati(sp.Matrix(A), sp.Matrix(B), 0.7) + sp.diag(w, 0)
+    family = Family(equations, [x, y, z], [w])
+    assert family.degree == len(family.solve([1])) == 4
+    square = Family([equations[k] for k in (0, 1, 3)], [x, y, z], [w])
+    assert square.degree == len(square.solve([1])) == 4
+    ordinary = Family([np.e * x**2 + y**2 - w, x * y - np.pi], [x, y], [w])
+    assert ordinary.completeness is Completeness.PROVED and ordinary.solve([50]).certified.sum() == 4

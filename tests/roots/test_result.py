@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import sympy
 from flint import arb
 
 import algestim as ae
@@ -94,3 +95,10 @@ def test_tables_and_pictures():
 def test_bad_filters(method, argument):
     with pytest.raises(ae.InputError):
         getattr(ae.solve(["x^2 = 2"]), method)(argument)
+
+
+def test_a_name_cannot_send_escape_codes_to_the_terminal():
+    x, a = sympy.Symbol("\x1b[2Jx"), sympy.Symbol("\x1b[2Ja")
+    family = ae.Family([x**2 - a], [x], [a])
+    printed = [repr(family), repr(family.solve_many([[2]])), family.solve([2]).summary()]
+    assert all("2Jx" in text and "\x1b" not in text for text in printed)

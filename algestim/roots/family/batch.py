@@ -16,7 +16,7 @@ from algestim.homotopy.parameter.routes import Complexes, Routes
 from algestim.roots.assembly import assemble
 from algestim.roots.family.data_sets import DataSets
 from algestim.roots.family.screening import Screen
-from algestim.roots.result import Completeness, Roots, roots_frame
+from algestim.roots.result import Completeness, Roots, roots_frame, spell_names
 from algestim.roots.sources import CheckedSource
 
 
@@ -114,7 +114,7 @@ class ManyRoots(Sequence[Roots]):
     def __repr__(self) -> str:
         claims = ", ".join(claim.name for claim in Completeness if claim in self.completeness)
         return (
-            f"<Roots in {', '.join(self.variables)} for {len(self):,} data set{'s' * (len(self) != 1)}: "
+            f"<Roots in {spell_names(self.variables)} for {len(self):,} data set{'s' * (len(self) != 1)}: "
             f"{len(self.points):,} isolated ({self.is_real.sum():,} real){'; ' + claims if claims else ''}>"
         )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self, Unpack
 
@@ -16,13 +16,14 @@ from algestim.roots.family import cache
 from algestim.roots.family.batch import Collector, ManyRoots
 from algestim.roots.family.data_sets import DataSets
 from algestim.roots.family.generic import Generic, solve_generic
+from algestim.roots.family.inexact import InexactRoutes, inexact_generic
 from algestim.roots.family.many import chunks, placed
 from algestim.roots.family.orbits import Orbits, images_of
 from algestim.roots.family.parameter_tracker import ParameterTracker
 from algestim.roots.family.screening import Screen
 from algestim.roots.family.special import Rescue
 from algestim.roots.options import Settings, SolverOptions, read_bound
-from algestim.roots.result import Completeness, Roots
+from algestim.roots.result import Completeness, Roots, spell_names
 from algestim.roots.solve import solve_system
 from algestim.runtime.work import Work
 from algestim_bridges.errors import IncompleteWarning, InputError
@@ -67,7 +68,8 @@ class Family:
             raise InputError(f"{min(both)!r} is both a variable and a parameter.")
         self._options, self._own = options, Settings.read(options)
         self._bound, self._symmetries = read_bound(bound), symmetries
-        self._routes = Routes(self.system)
+        self._routes = Routes(self.system.approximated())
+        self._stated = self._routes if self.system.is_exact else InexactRoutes(self.system)
         self._generic: Generic | None = None
 
     @property
@@ -115,7 +117,7 @@ class Family:
         with settings.work() as work:
             rows = DataSets.read([values], self.parameters)
             if len(self.variables) == 1 and self.system.is_real and rows.are_real()[0]:
-                return solve_system(rows.system(self._routes, 0), self._bound, settings, work)
+                return solve_system(rows.system(self._stated, 0), self._bound, settings, work)
             return warn_if_incomplete(self._solve_rows(rows, settings, work)[0])
 
     def solve_many(self, rows: Any, **options: Unpack[SolverOptions]) -> ManyRoots:
@@ -130,7 +132,8 @@ class Family:
 
     def __repr__(self) -> str:
         known = f": degree {self.degree}; {self.completeness.name}" if self._generic else ""
-        return f"<Family in {', '.join(self.variables)} with parameters {', '.join(self.parameters)}{known}>"
+        parameters = spell_names(self.parameters)
+        return f"<Family in {spell_names(self.variables)} with parameters {parameters}{known}>"
 
     def _settings(self, options: SolverOptions) -> Settings:
         return Settings.read({**self._options, **options})
@@ -144,10 +147,16 @@ class Family:
         if self._generic is None:
             # The generic point belongs to the family, so that no result depends on which call came first.
             settings = replace(settings, seed=self._own.seed, start=self._own.start, effort=self._own.effort)
-            path = cache.location(self.system, self._bound, settings)
-            generic = cache.load(path, self._routes, self._bound, work) if settings.native else None
-            self._generic = generic or self._solve_and_save(path, settings, work)
+            find = partial(self._load_or_solve, settings, work)
+            self._generic = (
+                find() if self.system.is_exact else inexact_generic(self.system, find, settings, work)
+            )
         return self._generic
+
+    def _load_or_solve(self, settings: Settings, work: Work) -> Generic:
+        path = cache.location(self._routes.system, self._bound, settings)
+        generic = cache.load(path, self._routes, self._bound, work) if settings.native else None
+        return generic or self._solve_and_save(path, settings, work)
 
     def _solve_and_save(self, path: Path, settings: Settings, work: Work) -> Generic:
         given = self._symmetries
@@ -174,7 +183,7 @@ class Family:
         if generic is None or not generic.reusable:
             for row in range(len(rows)):
                 with work.stage("Solving data sets", row, len(rows), 1):
-                    system = rows.system(self._routes, row)
+                    system = rows.system(self._stated, row)
                     results.add_special(solve_system(system, self._bound, settings, work))
             return results.finish(Screen(self._routes, None, settings, None))
         tracker = placed(self._tracker, rows, settings.seed, work)
