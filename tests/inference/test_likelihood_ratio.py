@@ -46,9 +46,7 @@ def test_a_dropped_variance_takes_a_mixture():
 
 def test_a_positive_parameter_held_inside_its_range_does_not():
     data = {"x": np.random.default_rng(0).weibull(1.3, 40)}
-    weibull = Likelihood(
-        "log(k) - k*log(s) + (k - 1)*log(x) - (x/s)^k", "k s", data, ["k > 0", " s > 0"]
-    )
+    weibull = Likelihood("log(k) - k*log(s) + (k - 1)*log(x) - (x/s)^k", "k s", data, ["k > 0", " s > 0"])
     test = weibull.fit().lr_test(Likelihood("-log(s) - x/s", "s", data, "s > 0").fit())
     assert test.pvalue == pytest.approx(chi2.sf(test.statistic, 1))
 
