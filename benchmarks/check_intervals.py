@@ -1,4 +1,4 @@
-"""How often the default 95% intervals hold the true variance: python -m benchmarks.check_intervals [COUNT]."""
+"""How often default 95% intervals hold the true variance: python -m benchmarks.check_intervals [COUNT]."""
 
 import sys
 
