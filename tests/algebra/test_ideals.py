@@ -43,6 +43,7 @@ def test_bases_agree_with_sympy(seed):
 def test_saturation_projection_and_normal_forms():
     assert ideal(X * Z, Y * Z**2).saturated(Z, FREE) == ideal(X, Y)
     assert ideal(X - Z**2, Y - Z**3).projected(2, FREE).basis == [ring(2).gen(0) ** 3 - ring(2).gen(1) ** 2]
+    assert ideal(Z).intersection(ideal(X, Y), FREE) == ideal(X * Z, Y * Z)
     assert ideal(3 * X**2 - Y).normal_form(X**3 / 2 + 1, FREE) == X * Y / 6 + 1
 
 

@@ -132,6 +132,16 @@ def test_constraints_that_algebra_did_not_split_are_not_trusted(monkeypatch):
     assert cone.params.tolist() == pytest.approx([0, 0, 0], abs=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("loglik", "llf"),
+    [("7*b - 3*a - 3*c", 2), ("-exp(a) - exp(c) - 9*exp(-b)", -2 * math.exp(0.25) - 9 * math.exp(-0.5))],
+)
+def test_local_searches_stay_on_tangent_equations(loglik, llf):
+    hidden = ["a + b + c - 1 + (b + 2)*(b^2 - 4*a*c)", "(b^2 - 4*a*c)^2"]
+    fit = Likelihood(loglik, "a b c", subject_to=hidden).fit(workers=1)
+    assert (fit.llf, fit.params["b"], fit.model.df_model) == pytest.approx((llf, 0.5, 1))
+
+
 def test_constraints_with_no_real_point_are_refused():
     with pytest.raises(InputError, match="No parameters satisfy"):
         fit_exactly("x", "x y", (), ["x^2 + y^2 = -1", "x^3 + x*y^2 = -x"])

@@ -122,6 +122,12 @@ class Ideal:
             result = result if basis == list(result._basis) else Ideal(self.size, basis)
         return result
 
+    def intersection(self, other: Ideal, budget: Budget) -> Ideal:
+        """Its zeros are those of either."""
+        switch = _graded_ring(self.size).gen(self.size) ** _HEAVY
+        either = [switch * p for p in self._basis] + [(1 - switch) * p for p in other._basis]
+        return Ideal(self.size, _light(reduced_basis(either, budget), [self.size]))
+
     def projected(self, kept: int, budget: Budget) -> Ideal:
         """The polynomials in the first `kept` unknowns alone, as an ideal in those."""
         weights = [1 if j < kept else _HEAVY for j in range(self.size + 1)]

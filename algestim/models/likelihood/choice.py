@@ -15,6 +15,8 @@ from algestim.algebra.reading import Condition
 from algestim.data.arrays import Floats
 from algestim.data.arrays import parameters as read_parameters
 from algestim.inference.model import is_native, lasting
+from algestim.models.likelihood.algebraic.verdict import EmptyRegionError
+from algestim.models.likelihood.equations import with_plain_equations
 from algestim.models.likelihood.exact import ExactModel
 from algestim.models.likelihood.form.rows import MAX_DISTINCT_TERMS
 from algestim.models.likelihood.reading import is_algebraic
@@ -51,7 +53,8 @@ class FormulaModel(ExactModel):
     def statement(self) -> Statement:
         from algestim.search.programs.statement import Statement
 
-        return Statement(self.expression, self.conditions, self.names, self.columns, self.rows, self.weights)
+        conditions = with_plain_equations(self.conditions, self.names)
+        return Statement(self.expression, conditions, self.names, self.columns, self.rows, self.weights)
 
     @property
     def is_algebraic(self) -> bool:
@@ -91,8 +94,10 @@ class FormulaModel(ExactModel):
         with Settings.read(options).work():
             if not is_native(options):
                 return super().search(**options)
-            at_once = _AT_LENGTH if self._has_curved_equations() else _AT_ONCE
-            exact = self._search_exactly(options, at_once)
+            is_curved = self._has_curved_equations()
+            exact = self._search_exactly(options, _AT_LENGTH if is_curved else _AT_ONCE)
+            if exact and is_curved and (exact.candidates or _is_sure(exact)):
+                return exact  # the real search has no bounds there, and its local searches have been made
             if exact and (exact.coverage is Optimality.PROVED or (exact.failure and _is_sure(exact))):
                 return exact
             if exact and _is_sure(exact):
@@ -115,11 +120,11 @@ class FormulaModel(ExactModel):
         if (factors := self._row_factors()) > MAX_DISTINCT_TERMS or factors * _FACTOR_SECONDS > seconds:
             return None
         try:
-            if self.exact_seconds(options) > seconds:
-                return None
-        except InputError:  # past a limit of the exact form; the real search reports faults in the data
+            return super().search(**options) if self.exact_seconds(options) <= seconds else None
+        except EmptyRegionError:
+            raise
+        except InputError:  # past a limit of this route; the real search reports faults in the data
             return None
-        return super().search(**options)
 
     def _has_curved_equations(self) -> bool:
         equations = [condition.expression for condition in self.conditions if condition.relation == "="]

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from algestim.roots.options import SolverOptions
 
 ALGEBRA_SECONDS = 60.0  # times the option `effort`
+_FEW_DENOMINATORS = 16  # each is one more unknown to a Gröbner basis, but costs a path little
 _CHOICES = 2**30
 
 
@@ -35,7 +36,8 @@ def count_roots(system: System, what: str, options: SolverOptions) -> Degree:
     from algestim.roots.solve import solve
 
     settings = Settings.read(options)
-    if settings.native and (count := _modular_count(system, settings, lambda c: c.has_total)).has_total:
+    suits_algebra = settings.native and len(system.denominators) <= _FEW_DENOMINATORS
+    if suits_algebra and (count := _modular_count(system, settings, lambda c: c.has_total)).has_total:
         sentence = f"A Gröbner basis modulo a random prime counts the {what}: {count.total:,}."
         return Degree(int(count.total), [Remark(sentence)])
     degree = Degree.of_roots(solve(system, **options))

@@ -70,10 +70,14 @@ _HIGHER_LIMIT = Step(
 )
 
 
+class EmptyRegionError(InputError):
+    """No point satisfies the conditions."""
+
+
 def search_region(setting: Setting, options: SolverOptions, work: Work) -> Search:
     problem = setting.reduced
     if problem is None or any(not rule.powers for rule in problem.rules) or not setting.region.components:
-        raise InputError(_EMPTY)
+        raise EmptyRegionError(_EMPTY)
     if direction := idle_direction(problem):
         return _search_across(setting, direction, options, work)
     if is_native(options) and is_large_and_concave(problem) and (found := concave_maximum(problem)):
@@ -180,7 +184,7 @@ class _Survey:
         self.steps.append(_FALLS if self._falls else _MAY_RISE)
         if not attained:
             if self.certainty is not Optimality.UNKNOWN:
-                raise InputError(_EMPTY)
+                raise EmptyRegionError(_EMPTY)
             cause = "No admissible point was found at all. Check the conditions."
             return no_maximum(cause, supremum=math.nan, certainty=Optimality.UNKNOWN)
         if highest := [ridge for ridge in ridges if ridge[0].height > top - slack]:
