@@ -155,6 +155,8 @@ def _read(series: Any, name: str) -> Floats | Factor:
     """A missing value becomes NaN, or the code -1."""
     import pandas as pd
 
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiu":
+        return np.asarray(series.values, float)
     if series.dtype == object:
         series = series.infer_objects()
     if series.dtype.kind == "c":

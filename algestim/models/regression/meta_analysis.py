@@ -124,7 +124,7 @@ class MetaAnalysis(VarianceModel):
         blocks = Blocks.plain(matrices, data[:, None, :, None])
         deviance = Deviance(blocks, 0, self.reml, regression.constants(self.reml, is_profiled=False))
         span = math.log(4 + np.abs(data[:, -1]).max() ** 2 / unit**2)
-        variances = Variances([Term("study", ("tau",), np.array([[unit]]))], 1)
+        variances = Variances([Term("study", ("tau",), np.array([[unit]]), name="tau2")], 1)
         return Profiled(deviance, regression, variances, [0], span)
 
     def heterogeneity(self) -> tuple[float, float]:

@@ -25,7 +25,7 @@ from algestim.search.cones.elimination import EPSILON
 from algestim.search.evidence import proof_gap
 from algestim.search.objective import Peak
 
-_STEP = 2.0**-11
+_STEPS = (2.0**-11, 2.0**-8, 2.0**-6)  # a longer one is tried if rounding drowns a shorter one
 _RADII = 0.45 * 0.8 ** np.arange(14)
 
 
@@ -38,7 +38,7 @@ def _stencil(size: int) -> tuple[Floats, Floats]:
     entries[range(size), range(size), range(size)] = 1
     for place, (i, j) in enumerate(pairs):
         entries[i, j, [size + place, i, j]] = entries[j, i, [size + place, i, j]] = 0.5, -0.5, -0.5
-    return _STEP * np.hstack([np.zeros((size, 1)), steps, -steps]), entries
+    return np.hstack([np.zeros((size, 1)), steps, -steps]), entries
 
 
 def peak_at(
@@ -50,14 +50,23 @@ def peak_at(
     `centre + axes @ x`. Its ρ must be at most Σ|xₖ|, and the basin holds only steps with all |xₖ| ≤ ρ.
     Admissible steps have xₖ ≥ 0 for the axes `on_edge`.
     """
-    size = axes.shape[1]
-    steps, entries = _stencil(size)
-    parts = deviance.evaluate(np.column_stack([theta, centre[:, None] + axes @ steps]))
-    lowest, count = deviance.lowest(parts[:, 0]), entries.shape[2]
-    values, errors = parts[::2, 1:], parts[1::2, 1:]
+    for step in _STEPS:
+        stencil = centre[:, None] + axes @ (step * _stencil(axes.shape[1])[0])
+        parts = deviance.evaluate(np.concatenate([theta[:, None], stencil], axis=1))
+        lowest, highest = deviance.lowest(parts[:, 0]), _highest(deviance, parts[:, 1:], step, on_edge)
+        if (holds := highest - lowest < 0.85 * proof_gap(lowest)).any():
+            widest = holds.argmax()
+            return Peak(point, lowest, None, float(highest[widest]), is_unique=False), float(_RADII[widest])
+    return Peak(point, lowest), 0.0
+
+
+def _highest(deviance: Deviance, parts: Floats, step: float, on_edge: NDArray[np.bool_]) -> Floats:
+    """For each of `_RADII`, a bound on the log-likelihood, from `parts` on the stencil."""
+    size, entries = len(on_edge), _stencil(len(on_edge))[1]
+    count, values, errors = entries.shape[2], parts[::2], parts[1::2]
     errors = errors + np.abs(values) * (deviance.looseness + 8 * EPSILON)
     if not errors.max() < math.inf:
-        return Peak(point, lowest), 0.0
+        return np.full(len(_RADII), np.inf)
     # The rows are L, and Q times the derivative of the misfit in Q, which may be off by `drift`.
     freedom, drift = deviance.freedom, 2 * errors[1, 0] / values[1, 0] if deviance.freedom else 0.0
     scales = np.array([[1.0], [freedom / values[1, 0] if freedom else 1.0]])
@@ -65,11 +74,11 @@ def peak_at(
     doubts = (errors[:, 1:] + errors[:, :1]) * scales
     doubts = doubts[:, :count] + doubts[:, count:]
     bends = np.abs(rises[:, :count] + rises[:, count:])
-    slopes = (rises[:, :size] - rises[:, count : count + size]) / (2 * _STEP)
-    slope_errors = (doubts + _STEP * (bends + doubts))[:, :size] / (2 * _STEP) + drift * np.abs(slopes)
+    slopes = (rises[:, :size] - rises[:, count : count + size]) / (2 * step)
+    slope_errors = (doubts + step * (bends + doubts))[:, :size] / (2 * step) + drift * np.abs(slopes)
     # The second differences are F and 2B.
-    forms = (entries @ bends.T).T / _STEP**2
-    form_errors = (np.abs(entries) @ (doubts + (5 * _STEP**2 + drift) * (bends + doubts)).T).T / _STEP**2
+    forms = (entries @ bends.T).T / step**2
+    form_errors = (np.abs(entries) @ (doubts + (5 * step**2 + drift) * (bends + doubts)).T).T / step**2
 
     radii = _RADII[:, None, None]
     loss, gain = 0.5 + radii / (3 - 3 * radii), 0.5 / (1 + radii)
@@ -90,10 +99,5 @@ def peak_at(
     margin = (form_errors.sum(axis=0) / square).sum(axis=1).max() + 1e-9
     least = np.linalg.eigvalsh(matrices)[:, 0] - margin
     # The deviance falls by at most |g|²/(4·least), and the log-likelihood rises by half of that.
-    highest = deviance.highest_given(parts[:, 1]) + ((pull / units) ** 2).sum() / (7.9 * least)
-    holds = (least > 0) & (highest - lowest < 0.8 * proof_gap(lowest))
-    if not holds.any():
-        return Peak(point, lowest), 0.0
-    return Peak(point, lowest, None, float(highest[holds.argmax()]), is_unique=False), float(
-        _RADII[holds.argmax()]
-    )
+    highest = deviance.highest_given(parts[:, 0]) + ((pull / units) ** 2).sum() / (7.9 * least)
+    return np.where(least > 0, highest, np.inf)

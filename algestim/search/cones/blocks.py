@@ -11,6 +11,7 @@ dense: its own columns of Z, and then those of D.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -20,10 +21,13 @@ from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
 from algestim.kernels.vectors import WIDTH
+from algestim.runtime.deadline import in_thread
 from algestim.search.cones import elimination
 from algestim.search.cones.elimination import COPIES, FIRST_COLUMN, FIRST_OWN, REPLICATES, RESULTS
 
 Integers = NDArray[np.int64]
+
+_BRIEF_NANOSECONDS = 1e8
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +96,10 @@ class Blocks:
         sizes = self.size, int(self._widths.max()), self.shared
         return *tables, self.owners, self.within, self.blur, self.mixes, *sizes, self.accuracy
 
+    @cached_property
+    def _workspace_rows(self) -> int:
+        return elimination.workspace_rows(*self._arguments[-4:-1])
+
     def evaluate(self, points: Floats, restricted: bool, products: bool = False) -> Floats:
         """log det V, its error, the least (y − Xβ)'V⁻¹(y − Xβ), and its error, along the first axis.
 
@@ -99,13 +107,15 @@ class Blocks:
         first. With `products`, the entries of D'V⁻¹D follow. The errors are infinite where V is not plainly
         positive definite. Where a variance is infinite, the squares are at most their limit.
         """
-        count = points[0].size
-        padded = np.empty((len(points), -(-count // WIDTH) * WIDTH))
-        padded[:, :count] = points.reshape(len(points), count)
-        padded[:, count:] = 1
-        result = np.empty((RESULTS + products * self.shared * (self.shared + 1) // 2, padded.shape[1]))
-        rows = elimination.workspace_rows(len(points), *self._arguments[-4:-1])
-        work = np.empty((rows + 1) * WIDTH)
-        aligned = work[-work.__array_interface__["data"][0] // 8 % WIDTH :]
-        elimination.sweep(padded, result, aligned, *self._arguments, restricted)
-        return result[:, :count].reshape(len(result), *points.shape[1:])
+        count = points.size // len(points)
+        result = np.empty((RESULTS + products * self.shared * (self.shared + 1) // 2, *points.shape[1:]))
+        work = np.empty((self._workspace_rows + len(points) + len(result) + 1) * WIDTH)
+        columns = np.ascontiguousarray(points).reshape(len(points), count)
+        arguments = columns, result.reshape(len(result), count), work, *self._arguments, restricted
+        if count * self.cost < _BRIEF_NANOSECONDS:
+            elimination.sweep(0, count, *arguments)
+        else:  # so that a time limit or Ctrl-C need not wait
+            piece = WIDTH * math.ceil(_BRIEF_NANOSECONDS / self.cost / WIDTH)
+            for first in range(0, count, piece):
+                in_thread(elimination.sweep, first, min(first + piece, count), *arguments)
+        return result

@@ -9,6 +9,7 @@ by Q at the limit, and no part of the region is cut off.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import product
@@ -24,7 +25,7 @@ from algestim.search.objective import Bounder, CellBounds, Peak
 
 MOST_AXES = 3
 LARGEST_EFFECT = 2.01
-_FARTHEST = 1e30
+FARTHEST = 1e30
 _GROWTH = np.log(6)  # of 1 + variance, in each piece that is cut from an infinite side
 _FINEST_CUT = 32
 
@@ -51,20 +52,37 @@ class Boxes(Bounder):
     ) -> None:
         self.deviance, self.axes, self.span, self.theta, self.points = deviance, axes, span, theta, points
         self.cost = (1 + 2 * axes + 2**axes) * (deviance.blocks.cost + 30)
+        self._unit = 1 / (LARGEST_EFFECT * axes)
+        self._best = (
+            -math.inf,
+            np.ones(axes),
+            0.5,
+        )  # the highest peak's height, centre and radius, for `cover`
 
     def _cut(self, cells: int) -> int:
         """How many pieces an axis is worth. Cheap cells are cut into many, to save rounds."""
         return int(min(max((1.5 * self.round_cost / self.cost / cells) ** (1 / self.axes), 2), _FINEST_CUT))
 
     def cover(self, floor: float) -> Floats:
-        count = max(self._cut(1), 4)
-        return grid([[*np.expm1(np.arange(count + 1) * (self.span / count)).tolist(), np.inf]] * self.axes).T
+        """A grid with the best basin as one cell, and cells that grow with their distance from it."""
+        _, centre, radius = self._best
+        count, edges = min(max(2 * self._cut(1) // 3, 2), 14), []
+        for value in centre.tolist():
+            place, rim = math.log1p(value), 0.99 * radius * (value + self._unit)
+            ends = [(max(value - rim, 0), 0.0), (value + rim, max(self.span, place + 1) + 1)]
+            sides = {0.0, math.inf}
+            for near, far in ends:
+                if (first := math.log1p(near) - place) and near:
+                    growth = ((far - place) / first) ** (1 / count)
+                    sides |= {math.expm1(place + first * growth**k) for k in range(count + (far > 0))}
+            edges.append(sorted(sides))
+        return grid(edges).T
 
     def peak(self, point: Floats) -> Peak:
         """`basin` takes θ to the step from the mode, in units of the basin's radius."""
         theta = self.theta(point[None])[:, 0]
         # V is at least Σₖ lengthₖ·Vₖ, so steps of these lengths together change it by at most V.
-        lengths = theta[1:] + 1 / (LARGEST_EFFECT * self.axes)
+        lengths = theta[1:] + self._unit
         return self._peak(point, theta, theta[1:], np.eye(self.axes), lengths, theta[1:] == 0)
 
     def _peak(
@@ -73,6 +91,8 @@ class Boxes(Bounder):
         """`centre` and `lengths` are along the columns of `frame`."""
         axes = np.concatenate([np.zeros((1, self.axes)), frame * lengths])
         peak, radius = peak_at(self.deviance, point, theta, np.append(1, frame @ centre), axes, on_edge)
+        if peak.lowest > self._best[0]:
+            self._best = peak.lowest, centre, radius or 0.1
         if not radius:
             return peak
         steps = np.concatenate([-centre[:, None], np.linalg.inv(frame)], axis=1)
@@ -110,7 +130,7 @@ class Boxes(Bounder):
         losses *= is_closed | (losses > 0.1 * (upper - floor))
         needs = np.sqrt(losses / np.maximum(losses.max(axis=0), 1e-300))
         columns[2 * axes : 3 * axes] = np.where(upper == np.inf, 1 + high > 2 * (1 + low), needs)
-        columns[2 * axes : 3 * axes][is_open] = low[is_open] < _FARTHEST
+        columns[2 * axes : 3 * axes][is_open] = low[is_open] < FARTHEST
         # Where the tangent loses nothing, either the cell holds a better point or rounding keeps it open.
         is_flat = ~columns[2 * axes : 3 * axes].any(axis=0) & (upper < np.inf)
         is_rounding = 3 * axes * tangent.rounding > np.maximum(upper - floor - proof_gap(floor), 0)

@@ -55,7 +55,7 @@ class Deviance:
     def loglik(self, parts: Floats) -> Floats:
         """From the result of `evaluate`, in floats."""
         misfit = self.freedom * np.log(parts[SQUARES]) if self.freedom else parts[SQUARES]
-        return np.asarray(-0.5 * (parts[LOG_DET] + misfit + sum(self.constants)))
+        return np.asarray(-0.5 * (parts[LOG_DET] + misfit + math.fsum(self.constants)))
 
     def lowest(self, parts: Floats) -> float:
         """The log-likelihood at one point is at least this."""
@@ -95,4 +95,4 @@ class Deviance:
         """The log-likelihood for given L and T, and a bound on the rounding of that formula."""
         misfit = -self.freedom * np.log(-convex) if self.freedom else convex
         size = np.abs(log_det) + np.abs(misfit) + (self.freedom + sum(map(abs, self.constants)))
-        return -0.5 * (log_det + misfit + sum(self.constants)), 8 * EPSILON * size
+        return -0.5 * (log_det + misfit + math.fsum(self.constants)), 8 * EPSILON * size

@@ -10,6 +10,10 @@ L·diag(d)·L', and carry e along: xᵢ = eᵢ + Σₖ |Lᵢₖ|·xₖ. Then e·
 - the logarithm of the eliminated determinant is off by at most ρ + count·ρ², and
 - the Schur complement has the errors x/√(1 − ρ).
 
+A block's factors are exact for a matrix between (1 ± ρ)·V. That changes the whole model's log det by at most
+ρ for each row of the block, and its squares by a share ρ. Whitening a column with them is off by γ·√(ρ/γ) of
+its length (Theorem 8.5).
+
 Every error below is twice what these rules need, which covers the factors 1/(1 − ρ) for ρ < `TRUSTED`, and
 the rounding of the errors themselves.
 """
@@ -42,12 +46,15 @@ def room(size: int) -> int:
     return _TRIANGLE * size + size * (size + 1) // 2
 
 
-def workspace_rows(parameters: int, size: int, widest: int, shared: int) -> int:
-    return _THETA + parameters + room(size) + room(widest) + room(shared) + size * (widest + 1)
+def workspace_rows(size: int, widest: int, shared: int) -> int:
+    """Beside one for each parameter and each result, and one to align the rest."""
+    return _THETA + room(size) + room(widest) + room(shared) + size * (widest + 1)
 
 
 @lean_kernel
 def sweep(
+    begin: int,
+    end: int,
     points: Any,
     result: Any,
     work: Any,
@@ -67,30 +74,34 @@ def sweep(
     accuracy: float,
     restricted: bool,
 ) -> None:
-    """`points` and `result` have a column for each point, and a multiple of WIDTH columns."""
-    chunks, linear, count = points.shape[1] // WIDTH, reach.shape[1], len(fronts) - 1
-    block = _THETA + len(points)
+    """`points` and `result` have a column for each point; those from `begin` to `end` are done."""
+    work = work[(WIDTH - np.int64(work.ctypes.data) // 8 % WIDTH) % WIDTH :]  # vectors then fill cache lines
+    linear, count, answers = reach.shape[1], len(fronts) - 1, _THETA + len(points)
+    block = answers + len(result)
     front = block + room(size)
     total = front + room(widest)
     solved = total + room(shared)
     entries, sums = size * (size + 1) // 2, total + _TRIANGLE * shared
     # The parameters and the matrices are off by up to eight roundings each, and V sums `linear` products.
     leaf_rounding = EPSILON * (linear + size + 16)
-    for chunk in range(chunks):
+    for first_point in range(begin, end, WIDTH):
+        lanes = min(WIDTH, end - first_point)
+        for k in range(len(points)):
+            for lane in range(WIDTH):
+                work[(_THETA + k) * WIDTH + lane] = points[k, first_point + min(lane, lanes - 1)]
         # A block of infinite variance adds nothing to D'V⁻¹D.
         is_finite, has_limit = splat(1.0), splat(0.0)
         for k in range(len(points)):
-            has_limit = select(read(points, k * chunks + chunk) == np.inf, 1.0, has_limit)
+            has_limit = select(read(work, _THETA + k) == np.inf, 1.0, has_limit)
             is_finite = 1.0 - has_limit if k < linear else is_finite
-        for k in range(len(points)):
-            value = read(points, k * chunks + chunk)
-            write(work, _THETA + k, select(is_finite > 0, value, 0.0) if 0 < k < linear else value)
+        for k in range(1, linear):
+            write(work, _THETA + k, select(is_finite > 0, read(work, _THETA + k), 0.0))
         write(work, _PRODUCT, 1.0)
         write(work, _LOW, 0.0)
         write(work, _HIGH, 0.0)
         for row in range(total, solved):
             write(work, row, 0.0)
-        doubt, worst = splat(0.0), splat(0.0)
+        doubt, worst, loosest = splat(0.0), splat(0.0), splat(0.0)
         for f in range(count):
             own = fronts[f + 1, FIRST_OWN] - fronts[f, FIRST_OWN]
             width = own + shared
@@ -121,12 +132,13 @@ def sweep(
                 terms += layout[b, REPLICATES] * size
 
             # An error δ in R changes V by δ·G·R' and its transpose, and R·|G|·R' is at most V + 2I.
-            turned = 4.0 * accuracy * _root(condition * (1.0 + 2.0 * stretch))
-            share = condition * leaf_rounding + turned
-            doubt = doubt + (share * (1.0 + share * size) + turned * (size - 1)) * copies
-            # The blocks' errors are relative to what they added to the diagonal.
+            root = _root(condition)
+            share = condition * leaf_rounding + 4.0 * accuracy * root * _root(1.0 + 2.0 * stretch)
+            doubt, loosest = doubt + share * (size * copies), larger(loosest, share)
+            # Whitening and summing have errors relative to what the blocks added to the diagonal.
+            whitening = 2.0 * leaf_rounding * (root + 1.0) + EPSILON * terms
             for a in range(width):
-                write(work, front + a, read(work, gram + a * (a + 3) // 2) * (4.0 * share + EPSILON * terms))
+                write(work, front + a, read(work, gram + a * (a + 3) // 2) * whitening)
             for entry in range(width * (width + 1) // 2):
                 write(work, gram + entry, read(work, gram + entry) + within[fronts[f, FIRST_ENTRY] + entry])
             # Columns that are off by b change a square s² by at most η·s² + (1 + 1/η)·b², for any η.
@@ -146,7 +158,7 @@ def sweep(
             for m in range(fronts[f, FIRST_MIX], fronts[f + 1, FIRST_MIX]):
                 _mix(work, gram, width, mixes[m, 0], mixes[m, 1], read(work, _THETA + mixes[m, 2]))
             rho = _eliminate(work, front, width, own, True, has_limit)
-            worst, doubt = larger(worst, larger(share, rho)), doubt + rho * (1.0 + rho * own)
+            worst, doubt = larger(worst, rho), doubt + rho * (1.0 + rho * own)
             for a in range(shared):
                 error = read(work, front + own + a)
                 write(work, total + a, read(work, total + a) + error * error)
@@ -155,7 +167,7 @@ def sweep(
                     write(work, sums + a * (a + 1) // 2 + c, read(work, sums + a * (a + 1) // 2 + c) + value)
 
         for entry in range(len(result) - RESULTS):
-            write(result, (RESULTS + entry) * chunks + chunk, read(work, sums + entry))
+            write(work, answers + RESULTS + entry, read(work, sums + entry))
         for a in range(shared):
             square = abs(read(work, sums + a * (a + 3) // 2)) * (EPSILON * (count + shared + 4))
             write(work, total + a, _root(read(work, total + a) + square))
@@ -167,12 +179,15 @@ def sweep(
         # Each pivot adds a rounding to the product, and a front's variances are off by a few.
         doubt = doubt + (high - low) + EPSILON * (8 * len(owners) + shared)
         squares = read(work, solved - 1)
-        error = error * error + abs(squares) * (8 * EPSILON)
-        trusted = larger(worst, rho) < TRUSTED
-        write(result, LOG_DET * chunks + chunk, 0.5 * (low + high))
-        write(result, LOG_DET_ERROR * chunks + chunk, select(trusted, doubt, np.inf))
-        write(result, SQUARES * chunks + chunk, squares)
-        write(result, SQUARES_ERROR * chunks + chunk, select(trusted, error, np.inf))
+        error = error * error + abs(squares) * (loosest + 8 * EPSILON)
+        trusted = larger(larger(worst, loosest), rho) < TRUSTED
+        write(work, answers + LOG_DET, 0.5 * (low + high))
+        write(work, answers + LOG_DET_ERROR, select(trusted, doubt, np.inf))
+        write(work, answers + SQUARES, squares)
+        write(work, answers + SQUARES_ERROR, select(trusted, error, np.inf))
+        for k in range(len(result)):
+            for lane in range(lanes):
+                result[k, first_point + lane] = work[(answers + k) * WIDTH + lane]
 
 
 @inner

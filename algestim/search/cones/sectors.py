@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
-from algestim.search.cones.boxes import LARGEST_EFFECT, Boxes, Flags, cube, grid
+from algestim.search.cones.boxes import FARTHEST, LARGEST_EFFECT, Boxes, Flags, cube, grid
 from algestim.search.cones.deviance import Deviance
 from algestim.search.cones.elimination import COPIES, EPSILON
 from algestim.search.objective import Peak
@@ -39,14 +39,11 @@ class Sectors(Boxes):
         points: Callable[[Floats], Floats],
     ) -> None:
         super().__init__(deviance, 3, span, theta, points)
-        # R is triangular, so its diagonal is in the matrices of g₁₁ and g₂₂. Its entries may be off a little.
-        blocks, trace = deviance.blocks, deviance.blocks.reach[:, 1] * (1 + 1e-9) + 1e-300
-        pivots = np.sqrt([blocks.matrices[:, 1, 0], blocks.matrices[:, 2, 2]]).prod(axis=0)
-        determinants = np.maximum(pivots - (2 * blocks.accuracy + 8 * EPSILON) * trace, 0) ** 2
-        self._spectra, self._copies = (
-            np.array([determinants / trace, determinants]),
-            blocks.layout[:-1, COPIES],
-        )
+        # W = R'R is in the traces of the matrices, and since R is triangular, det W is in their corners.
+        blocks, matrices = deviance.blocks, deviance.blocks.matrices[:, 1:]
+        self._errors = (4 * blocks.accuracy + 16 * EPSILON) * blocks.reach[:, 1]
+        self._products, self._copies = (matrices[..., 0] + matrices[..., 2]).T, blocks.layout[:-1, COPIES]
+        self._determinants = np.maximum(np.sqrt(matrices[:, 0, 0] * matrices[:, 1, 2]) - self._errors, 0) ** 2
 
     def cover(self, floor: float) -> Floats:
         edges = [*np.expm1(np.linspace(0, self.span, 6)).tolist(), np.inf]
@@ -100,21 +97,34 @@ class Sectors(Boxes):
         far = np.flatnonzero(upper == np.inf)
         if len(far):
             upper[far] = self._coarse(columns[:, far])
-        needs[_SLOPE] = np.maximum(needs[_SLOPE], (bend > 0.5 * (low[_REST] + _UNIT)) & ~is_open)
-        needs[_SLOPE, far] = ~is_open[far] | (low[_FIRST, far] > np.exp(3 * self.span + 10))
-        needs[_REST, far] = ~is_open[far] & (1 + high[_REST, far] > 3 * (1 + low[_REST, far] + bend[far]))
-        needs[_FIRST, far] = (1 + high[_FIRST, far] > 3 * (1 + low[_FIRST, far])) & ~(
-            is_open[far] & (needs[_SLOPE, far] > 0)
+        bend /= low[_REST] + _UNIT
+        is_wide = 1 + high[:2, far] > 3 * (
+            1 + low[:2, far] + [[0], [1]] * bend[far] * (low[_REST, far] + _UNIT)
         )
+        needs[_SLOPE] = np.maximum(needs[_SLOPE], (bend > 0.5) & ~is_open)
+        needs[_FIRST, far], needs[_REST, far] = (
+            is_wide[0] & (low[_FIRST, far] < FARTHEST),
+            is_wide[1] & ~is_open[far],
+        )
+        # At infinity the angle matters only if some blocks see nothing of u, so it is cut late and slowly.
+        turns = (
+            (high[_SLOPE, far] - low[_SLOPE, far]) ** 4 * low[_FIRST, far] > np.exp(self.span + 2)
+        ) | ~is_open[far]
+        needs[_SLOPE, far] = turns & (bend[far] > 0.1)
 
     def _coarse(self, columns: Floats) -> Floats:
         """A bound from the order of matrices alone.
 
-        With W = R'R, a block's determinant is 1 + tr(WG) + ab·det W, and tr(WG) ≥ a·det W/tr W at any t.
-        Q and X'V⁻¹X are at least their values at a matrix that lies above G.
+        A block's determinant is 1 + a·u'Wu + b·e'We + ab·det W, whose terms are bounded one by one. Q and
+        X'V⁻¹X are at least their values at a matrix that lies above G.
         """
         (first, rest, slope), high, is_mirror = columns[:3], columns[3:6], columns[-1] > 0
-        log_det = np.log1p(np.array([first, first * rest]).T @ self._spectra) @ self._copies
+        main, other = np.where(is_mirror[:, None], self._products[1::-1, None], self._products[:2, None])
+        cross = self._products[2]
+        nearest = np.clip(-cross / np.maximum(2 * other, 1e-300), slope[:, None], high[_SLOPE, :, None])
+        along = np.maximum(main + nearest * (cross + nearest * other) - 4 * self._errors, 0)
+        across = np.maximum(other - self._errors, 0) + first[:, None] * self._determinants
+        log_det = np.log1p(first[:, None] * along + rest[:, None] * across) @ self._copies
         log_det *= 1 - EPSILON * (len(self._copies) + 16)
         is_open, half = high[_FIRST] == np.inf, (high[_SLOPE] - slope) / 2
         # (u + δe)(u + δe)' ⪯ 2·uu' + 2δ²·ee'. L is bounded at the least a and b, and Q at the greatest.

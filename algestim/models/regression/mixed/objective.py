@@ -76,7 +76,7 @@ class Profiled(Objective):
         """The result of the elimination; NaN far away, where rounding could pass for a mode."""
         theta = self.variances.theta(points)
         parts = self.deviance.evaluate(theta, products)
-        if not np.abs(theta).max() < _FAR:
+        if not theta.max() < _FAR:
             reach = np.abs(theta).max(axis=0)
             is_sound = (parts[SQUARES_ERROR] <= 1e-3 * parts[SQUARES]) & (reach < 1e100)
             parts[:, ~((reach < _FAR) | is_sound)] = np.nan

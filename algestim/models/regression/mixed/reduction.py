@@ -15,7 +15,7 @@ import numpy as np
 
 from algestim.data.arrays import Floats
 from algestim.data.formulas import RandomTerm
-from algestim.models.regression.mixed.rotations import STAGE_ERROR, reduce_groups, triangulate
+from algestim.models.regression.mixed.rotations import STAGE_ERROR, join, reduce_groups, triangulate
 from algestim.models.regression.mixed.units import combined, nearest_power_of_two
 from algestim.models.regression.mixed.variances import Term, Variances
 from algestim.runtime.deadline import checked
@@ -202,11 +202,9 @@ def _starts(counts: Integers) -> Integers:
 
 def _components(left: Integers, right: Integers, count: int) -> Integers:
     """Number the connected parts of a graph."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import connected_components
-
-    graph = csr_array((np.ones(len(left), bool), (left, right)), shape=(count, count))
-    return np.asarray(connected_components(graph, directed=False)[1], np.int64)
+    parents = np.arange(count)
+    join(left, right, parents)
+    return np.asarray((parents == np.arange(count)).cumsum()[parents] - 1)
 
 
 def _merge_equal(factors: Floats, data: Floats) -> tuple[Floats, Floats, Integers, Floats]:

@@ -148,3 +148,18 @@ def reduce_groups(
                     within[entry], dropped = _sum(within[entry], rows[row + a] * rows[row + c])
                     carry[entry] += dropped
     return accuracy
+
+
+@lean_kernel
+def join(left: Any, right: Any, parents: Any) -> None:
+    """Join the nodes of each pair. Afterwards each node's parent is the first node of its connected part."""
+    for k in range(len(left)):
+        first, second = left[k], right[k]
+        while first != second:
+            first, second = max(first, second), min(first, second)
+            if parents[first] == first:
+                parents[first] = second
+            parents[first] = parents[parents[first]]
+            first = parents[first]
+    for node in range(len(parents)):
+        parents[node] = parents[parents[node]]

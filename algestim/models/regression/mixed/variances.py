@@ -26,6 +26,7 @@ class Term:
     group: str
     effects: tuple[str, ...]
     basis: Floats
+    name: str = ""  # of a single variance, if the model has its own
 
     @cached_property
     def size(self) -> int:
@@ -42,8 +43,8 @@ class Term:
         return self.size * (self.size + 1) // 2
 
     def names(self) -> list[str]:
-        if self.effects == ("(Intercept)",):
-            return [f"var({self.group})"]
+        if self.name or self.effects == ("(Intercept)",):
+            return [self.name or f"var({self.group})"]
         return [
             f"var({self.effects[i]}|{self.group})"
             if i == j
@@ -66,28 +67,29 @@ class Variances:
         self.count = self.starts[-1]
         # A term's coordinates are in the order of its entries, with b in the place of the last variance.
         self.is_variance = np.zeros(self.count, bool)
-        self.is_variance[[start + term.size - 1 for start, term in self.placed()]] = True
-        self.are_scalar = self.count == len(terms)
+        for start, term in self.placed():
+            self.is_variance[start + term.size - 1] = True
+        self._loadings = [row for row in range(self.count) if not self.is_variance[row]]
+        self._matrices = [(start, term) for start, term in self.placed() if term.size > 1]
+        self.are_scalar = not self._matrices
 
     def placed(self) -> list[tuple[int, Term]]:
         return list(zip(self.starts, self.terms, strict=False))
 
     def _values(self, points: Floats) -> Floats:
         """λ and b, with the coordinates along the first axis."""
-        if self.are_scalar:
-            return np.expm1(points)
-        return np.where(
-            self.is_variance.reshape(-1, *[1] * (points.ndim - 1)), np.expm1(points), np.sinh(points)
-        )
+        values = np.expm1(points)
+        for row in self._loadings:
+            values[row] = np.sinh(points[row])
+        return values
 
     def theta(self, points: Floats) -> Floats:
         """The blocks' parameters along the first axis, for points along the last."""
-        theta = np.ones((self.count + 1, *points.shape[:-1]))
-        theta[1:] = self._values(np.moveaxis(points, -1, 0) if points.ndim > 2 else points.T)
-        for start, term in self.placed()[: self.leaves]:
-            if term.size > 1:
-                rows = slice(1 + start, 1 + start + term.count)
-                theta[rows] = _entries(term, theta[rows])
+        theta = np.empty((self.count + 1, *points.shape[:-1]))
+        theta[0], theta[1:] = 1, self._values(points.transpose(-1, *range(points.ndim - 1)))
+        for start, term in self._matrices:
+            if start < self.starts[self.leaves]:
+                _multiply_out(term, theta[1 + start : 1 + start + term.count])
         return theta
 
     def points(self, theta: Floats) -> Floats:
@@ -110,7 +112,7 @@ class Variances:
 
     def _snapped(self, points: Floats) -> Floats:
         values = self._values(points.T)
-        for start, term in self.placed():
+        for start, term in self._matrices:
             for column in range(term.size - 1):
                 rows = [start + k for k, j in enumerate(term.entries[1]) if j == column]
                 values[rows] *= np.abs(values[rows]).max(axis=0) > _ZERO
@@ -119,16 +121,15 @@ class Variances:
     def ratios(self, points: Floats) -> Floats:
         """The entries of each G in the user's effects, a row for each point."""
         values = self._snapped(points)
-        if not self.are_scalar:
-            for start, term in self.placed():
-                values[start : start + term.count] = _entries(term, values[start : start + term.count])
+        for start, term in self._matrices:
+            _multiply_out(term, values[start : start + term.count])
         return np.asarray(values.T @ self.change.T)
 
     @cached_property
     def change(self) -> Floats:
         """The matrix that takes the entries of each G to those in the user's effects."""
-        change = np.zeros((self.count, self.count))
-        for start, term in self.placed():
+        change = np.diag([term.basis.item(0) ** 2 for term in self.terms for _ in range(term.count)])
+        for start, term in self._matrices:
             images = [
                 (term.basis @ term.matrix(unit) @ term.basis.T)[term.entries] for unit in np.eye(term.count)
             ]
@@ -155,6 +156,8 @@ class Variances:
         return np.where(self.is_variance, np.log1p(np.abs(values)), np.arcsinh(values))
 
     def face(self, point: Floats) -> str:
+        if np.abs(point).min() > _ZERO:
+            return ""
         faces = []
         for term, factor in zip(self.terms, self.factors(point), strict=True):
             rank = factor.shape[1]
@@ -168,10 +171,10 @@ class Variances:
         return ", ".join(faces)
 
 
-def _entries(term: Term, values: Floats) -> Floats:
-    """Those of G, from λ and b."""
-    factor = np.zeros((term.size, *values[: term.size].shape))
-    factor[term.entries] = values
-    entries = (factor[term.entries[0], :-1] * factor[term.entries[1], :-1]).sum(axis=1)
-    entries[term.size - 1] += values[term.size - 1]
-    return np.asarray(entries)
+def _multiply_out(term: Term, values: Floats) -> None:
+    """Turn λ and b into the entries of G."""
+    loadings, last = dict(zip(zip(*term.entries, strict=True), values.copy(), strict=True)), term.size - 1
+    for place, (i, j) in enumerate(loadings):
+        values[place] = loadings[i, j] if j == last else loadings[i, j] * loadings[j, j]
+        for column in range(j):
+            values[place] += loadings[i, column] * loadings[j, column]

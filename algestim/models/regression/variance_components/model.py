@@ -110,7 +110,11 @@ class VarianceComponents(VarianceModel):
         )
         span = math.log(4 + self.nobs / counts.sum() * (total / max(self._within, 1e-100 * total) - 1))
         return Profiled(
-            deviance, regression, Variances([Term("group", ("mu",), np.array([[length]]))], 1), [0], span
+            deviance,
+            regression,
+            Variances([Term("group", ("mu",), np.array([[length]]), name="var_between")], 1),
+            [0],
+            span,
         )
 
     def data_key(self) -> tuple[Any, ...]:

@@ -1,0 +1,226 @@
+"""Mixed models and meta-analysis against closed forms, dense likelihoods and reference values."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import algestim as ae
+from algestim.models import MetaAnalysis, MixedLM
+from tests.models.problems.mixed import unbalanced
+from tests.shared import shared_path
+
+DATA = unbalanced(np.random.default_rng(5), 60, levels=7)
+FORMULAS = [
+    "y ~ 0 + (1 | a)",
+    "y ~ x + (x | a)",
+    "y ~ x + (x || a) + (1 | b)",
+    "y ~ x + (1 | b/a)",
+    "y ~ 1 + (1 | a) + (x | b)",
+    "y ~ x + (x + I(x^2) | b) + (x | a:b)",
+]
+
+
+def dense(model, params):
+    """The mean, each term's G, and V, from the documented order of the parameters."""
+    width, matrices, covariance = len(model.design.names), [], params[-1] * np.eye(model.nobs)
+    entries = list(params[width:-1])
+    for term in sorted(model.design.random, key=lambda term: -len(term.levels)):
+        matrix = np.diag([entries.pop(0) for _ in term.names])
+        for i, j in zip(*np.triu_indices(len(matrix), 1), strict=True):
+            matrix[i, j] = matrix[j, i] = entries.pop(0)
+        covariance += term.matrix @ matrix @ term.matrix.T * (term.codes == term.codes[:, None])
+        matrices.append((term, matrix))
+    return model.design.matrix @ params[:width], matrices, covariance
+
+
+@pytest.mark.parametrize("reml", [False, True])
+@pytest.mark.parametrize("formula", FORMULAS)
+def test_the_fit_agrees_with_the_full_covariance_matrix(formula, reml):
+    fit = MixedLM(formula, DATA, reml).fit(workers=1, effort=1 if formula.count("|") < 2 else 0.1)
+    (mean, matrices, covariance), design = dense(fit.model, fit.values), fit.model.design.matrix
+    pull, precision = (
+        np.linalg.solve(covariance, DATA.y - mean),
+        design.T @ np.linalg.solve(covariance, design),
+    )
+    misfit = np.linalg.slogdet(2 * np.pi * covariance)[1] + reml * np.linalg.slogdet(precision / 2 / np.pi)[1]
+    assert fit.llf == pytest.approx(-(misfit + pull @ (DATA.y - mean)) / 2, abs=1e-8)
+    assert fit.model.loglik(fit.params) == pytest.approx(fit.llf, abs=1e-8)
+    assert fit.standard_errors[: len(precision)] == pytest.approx(np.linalg.inv(precision).diagonal() ** 0.5)
+    assert fit.resid.to_numpy() == pytest.approx(fit.values[-1] * pull, abs=1e-8)
+    for term, matrix in matrices:
+        effects = np.eye(len(term.levels))[term.codes].T @ (term.matrix * pull[:, None]) @ matrix
+        assert fit.random_effects[term.group][list(term.names)].to_numpy() == pytest.approx(effects, abs=1e-8)
+    variances = len(fit.names) - len(precision) - 1
+    assert fit.optimality.name == ("PROVED" if variances <= 3 else "UNKNOWN")
+
+
+@pytest.mark.parametrize("place", range(7))
+def test_reference_values(place):
+    case = json.loads(shared_path("reference/applied.json").read_text())[place]
+    data, given = pd.read_csv(shared_path(f"data/{case['data']}.csv")), case["args"]
+    if case["model"] == "MixedLM":
+        fit = MixedLM(data=data, **given).fit()
+        assert fit.values[len(case["values"]) :] == pytest.approx(case["variances"], rel=1e-4)
+    else:
+        fit = MetaAnalysis(data.yi, data.vi, data[given["moderators"]], given["reml"]).fit()
+    assert fit.optimality is ae.Optimality.PROVED
+    assert fit.llf == pytest.approx(case["llf"], abs=1e-6)
+    assert fit.params[list(case["values"])].to_dict() == pytest.approx(case["values"], rel=1e-5)
+
+
+def test_profile_intervals_of_the_references():
+    dyestuff, bcg = (pd.read_csv(shared_path(f"data/{name}.csv")) for name in ("dyestuff", "bcg"))
+    between = MixedLM("Yield ~ (1 | Batch)", dyestuff, reml=False).fit().conf_int().loc["var(Batch)"]
+    assert between.tolist() == pytest.approx([148.80, 7066.6], rel=1e-3)
+    tau2 = MetaAnalysis(bcg.yi, bcg.vi, reml=False).fit().conf_int().loc["tau2"]
+    assert tau2.tolist() == pytest.approx([0.1051, 0.8339], abs=2e-4)
+
+
+def lines(levels, slopes):
+    """Each group lies on its own line, apart from errors that neither its level nor its slope can see."""
+    x = np.tile([-1.0, 0, 1], len(levels))
+    a = np.arange(len(levels)).repeat(3)
+    return {
+        "y": np.array(levels)[a] + np.array(slopes)[a] * x + (3 * x**2 - 2) * (-1) ** a / 4,
+        "x": x,
+        "a": a,
+    }
+
+
+@pytest.mark.parametrize(
+    ("levels", "slopes", "face"),
+    [
+        ([1, 5, 9, 2], [2, 10, 18, 4], "corr((Intercept),x|a) = 1"),
+        ([1, 5, 9, 2], [9, 5, 1, 8], "corr((Intercept),x|a) = -1"),
+        ([1, 1.1, 1, 0.9], [2, 2, 2.1, 2], "var((Intercept)|a) = 0, var(x|a) = 0"),
+    ],
+)
+def test_boundaries_are_exact(levels, slopes, face):
+    fit = MixedLM("y ~ x + (x | a)", lines(levels, slopes)).fit()
+    assert (fit.outcome, fit.optimality, fit.best.face) == (ae.Outcome.BOUNDARY, ae.Optimality.PROVED, face)
+    first, second, both = fit.values[2:5]
+    assert both**2 == pytest.approx(first * second, rel=1e-12, abs=0)
+    assert (fit.bse.iloc[[0, 1, -1]] > 0).all()
+
+
+def test_the_higher_of_two_modes():
+    y = [-1, 7, 7, 8, 12, 9, 13, 5, 6, 7, 11, 6, 13, 8, 5, 7]
+    fit = MixedLM("y ~ (1 | a)", {"y": y, "a": np.repeat(range(4), [1, 1, 6, 8])}, reml=False).fit()
+    assert (fit.best.face, fit.modes, fit.optimality) == ("var(a) = 0", 2, ae.Optimality.PROVED)
+    assert fit.values == pytest.approx([np.mean(y), 0, np.var(y)])
+
+
+def test_units_and_order_do_not_matter():
+    data = DATA.assign(y=np.round(DATA.y * 64), x=np.round(DATA.x * 16))
+    plain = MixedLM("y ~ x + (x | a)", data, reml=False).fit()
+    moved = data.assign(y=data.y + 1e12, x=1e-6 * (data.x + 2000), a=-data.a).sample(frac=1, random_state=0)
+    moved = MixedLM("y ~ x + (x | a)", moved, reml=False).fit()
+    assert (moved.llf, moved.optimality) == (pytest.approx(plain.llf, abs=1e-7), ae.Optimality.PROVED)
+    assert moved.values[[1, 3, 5]] == pytest.approx(plain.values[[1, 3, 5]] * [1e6, 1e12, 1], rel=1e-6)
+
+
+@pytest.mark.parametrize("ratio", [1e4, 1e9])
+def test_a_variance_far_above_the_residual(ratio):
+    a = np.arange(5).repeat(3)
+    fit = MixedLM("y ~ (1 | a)", {"y": ratio**0.5 * a + np.tile([-1, 0, 1], 5), "a": a}).fit()
+    assert fit.values[1:] == pytest.approx([2.5 * ratio - 1 / 3, 1], rel=1e-6)
+    assert fit.optimality is ae.Optimality.PROVED
+
+
+def test_predictions():
+    fit = MixedLM("y ~ x + (x | a) ", DATA.set_axis(DATA.index + 100)).fit()
+    new = pd.DataFrame({"x": [2.0, 2.0], "a": [3, 99]}, index=["seen", "new"])
+    fixed = fit.values[:2] @ [1, 2]
+    own = fit.random_effects["a"].loc["3"] @ [1, 2]
+    assert fit.predict(new).to_dict() == pytest.approx({"seen": fixed + own, "new": fixed})
+    assert fit.predict(new[["x"]], random=False).tolist() == pytest.approx([fixed] * 2)
+    assert fit.fittedvalues.index[0] == 100
+
+
+def test_restricted_likelihoods_are_compared_only_with_the_same_fixed_effects():
+    larger = MixedLM("y ~ x + (x || a)", DATA).fit()
+    assert "mixture" in larger.lr_test(MixedLM("y ~ x + (1 | a)", DATA).fit()).law
+    with pytest.raises(ae.InputError, match="same fixed effects"):
+        larger.lr_test(MixedLM("y ~ 1 + (1 | a)", DATA).fit())
+
+
+def test_dropped_rows_are_counted():
+    data = DATA.assign(x=DATA.x.mask(DATA.index < 3))
+    fit = MixedLM("y ~ x + (1 | a)", data, missing="drop").fit()
+    assert fit.llf == MixedLM("y ~ x + (1 | a)", DATA[3:]).fit().llf
+    assert "missing values: 3." in fit.summary()
+    assert "missing values: 3." in MetaAnalysis(data.x, np.ones(60), missing="drop").fit().summary()
+
+
+@pytest.mark.parametrize(
+    ("formula", "data", "outcome", "moving"),
+    [
+        ("y ~ factor(a) + (1 | a)", DATA, "NOT_IDENTIFIED", "var(a)"),
+        ("y ~ (1 | a) + (1 | twin)", DATA.assign(twin=-DATA.a), "NOT_IDENTIFIED", "var(twin)"),
+        ("y ~ (x | a)", DATA.assign(x=DATA.a % 2), "NOT_IDENTIFIED", "var(x|a)"),
+        ("y ~ x + (1 | a)", DATA.assign(y=0.1 * DATA.x + DATA.a**0.5), "NO_MAXIMUM", "var(residual)"),
+        ("y ~ (1 | a) + (1 | b)", DATA.assign(y=0.3 * DATA.a + DATA.b), "NO_MAXIMUM", "var(residual)"),
+    ],
+)
+def test_failures_are_answers(formula, data, outcome, moving):
+    fit = MixedLM(formula, data).fit()
+    assert fit.outcome.name == outcome
+    assert fit.direction[moving]
+
+
+@pytest.mark.parametrize(
+    ("attempt", "message"),
+    [
+        (lambda: MixedLM("y ~ x + (1 | school)", DATA), "no column 'school'"),
+        (lambda: MixedLM("y ~ x + (1 | a)", DATA.assign(a="only")), "a has only one level"),
+        (lambda: MixedLM("y ~ x", DATA), "no random term"),
+        (lambda: MixedLM("y ~ x + (1 | a)", DATA.assign(y=2)), "y has no variance"),
+        (lambda: MixedLM("y ~ (1 | a)", DATA.assign(a=DATA.index)), "too few rows"),
+        (lambda: MixedLM("y ~ (x | a)", DATA[:14]).fit(), "too few rows"),
+        (lambda: MetaAnalysis([1, 2, 3], [1, 0, 1]), "positive, but holds 0 at position 1"),
+        (lambda: MetaAnalysis([1, 2], [1, 1], [3, 5]), "too few studies"),
+        (lambda: MetaAnalysis([1, 2, 3], [1, 1]), "3 effects but 2 variances"),
+        (
+            lambda: MetaAnalysis(DATA.y, np.ones(60), DATA[["x"]].assign(z=2 * DATA.x)),
+            "z is collinear with x",
+        ),
+    ],
+)
+def test_errors_name_the_cause(attempt, message):
+    with pytest.raises(ae.InputError, match=message):
+        attempt()
+
+
+@pytest.mark.parametrize("scale", [1e-20, 1, 1e20])
+def test_equal_variances_give_the_closed_form(scale):
+    fit = MetaAnalysis(scale * DATA.y, np.full(60, 0.5 * scale**2)).fit()
+    total = DATA.y.var()
+    assert fit.values / [scale, scale**2] == pytest.approx([DATA.y.mean(), total - 0.5])
+    assert fit.standard_errors / [scale, scale**2] == pytest.approx(
+        [(total / 60) ** 0.5, total * (2 / 59) ** 0.5]
+    )
+    assert (fit.i2, fit.q) == pytest.approx((1 - 0.5 / total, 59 * total / 0.5))
+    assert fit.optimality is ae.Optimality.PROVED
+
+
+def test_equal_effects_are_on_the_boundary():
+    fit = MetaAnalysis([2, 2, 2], [1, 2, 3]).fit()
+    assert (fit.best.face, fit.optimality, fit.i2) == ("tau2 = 0", ae.Optimality.PROVED, 0)
+
+
+def test_a_meta_regression_predicts_and_has_scores():
+    fit = MetaAnalysis(DATA.y, np.exp(DATA.x) / 9, DATA[["x"]].assign(b=DATA.b.astype("category"))).fit()
+    assert fit.predict({"x": [1.5], "b": [2]}).item() == pytest.approx(fit.values[:4] @ [1, 1.5, 0, 1])
+    assert fit.model.scores(fit.values).sum(axis=0) == pytest.approx(np.zeros(5), abs=1e-7)
+
+
+def test_the_forest_plot():
+    pyplot = pytest.importorskip("matplotlib.pyplot")
+    fit = MetaAnalysis(pd.Series({"Oslo": 0.1, "Rome": 0.9, "Bonn": 0.3}), [0.04, 0.01, 0.09]).fit()
+    (axes,) = fit.forest().axes
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["Oslo", "Rome", "Bonn", "Pooled"]
+    assert axes.collections[0].get_segments()[1][:, 0] == pytest.approx([0.704, 1.096], abs=1e-3)
+    assert axes.patches[0].get_xy()[[0, 2], 0] == pytest.approx(fit.conf_int().iloc[0].to_numpy())
+    pyplot.close(axes.figure)

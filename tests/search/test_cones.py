@@ -1,0 +1,160 @@
+"""Each rigorous step of the cone bound: the rounding errors, the cells' bounds, the cover and the basins."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from flint import arb, arb_mat
+
+from algestim.models import MetaAnalysis, MixedLM
+from algestim.runtime.precision import working_bits
+from algestim.search.cones.sectors import Sectors
+from tests.models.problems.mixed import unbalanced
+
+DATA = unbalanced(np.random.default_rng(2), 24, levels=5)
+CASES = {
+    "slopes": ("y ~ x + (x | a)", True),
+    "slopes by ML": ("y ~ 1 + (x | a)", False),
+    "crossed": ("y ~ x + (x || a) + (1 | b)", True),
+    "nested": ("y ~ 1 + (1 | b/a)", False),
+    "equal groups": ("y ~ 1 + (1 | pair)", True),
+}
+each_model = pytest.mark.parametrize("name", [*CASES, "studies"])
+
+
+@cache
+def model_of(name):
+    if name == "studies":
+        return MetaAnalysis(DATA.y, np.exp(2 * DATA.x), DATA.a)
+    formula, reml = CASES[name]
+    return MixedLM(formula, DATA.assign(x=DATA.x + 30, pair=DATA.index // 2), reml)
+
+
+def balls(array):
+    return arb_mat(np.asarray(array, float).tolist())
+
+
+def exact_loglik(model, theta):
+    """From the rows as they were given, in balls."""
+    terms, values = model.objective().variances.terms, iter(theta[1:].tolist())
+    if isinstance(model, MetaAnalysis):
+        covariance = balls(np.diag(model.variances)) + balls(np.eye(24)) * (
+            next(values) * terms[0].basis.item() ** 2
+        )
+        design, response = balls(model.matrix), balls(model.effects[:, None])
+    else:
+        covariance, design, response = (
+            balls(np.eye(24)),
+            balls(model.design.matrix),
+            balls(model.response[:, None]),
+        )
+        for term, given in zip(terms, model._structure.terms, strict=True):
+            matrix = balls(term.matrix(np.array([next(values) for _ in range(term.count)])))
+            for level in range(len(given.levels)):
+                effects = balls(given.matrix * (given.codes == level)[:, None]) * balls(term.basis)
+                covariance += effects * matrix * effects.transpose()
+    precision = design.transpose() * covariance.solve(design)
+    residual = response - design * precision.solve(design.transpose() * covariance.solve(response))
+    squares, freedom = (
+        (residual.transpose() * covariance.solve(residual))[0, 0],
+        24 - model.reml * design.ncols(),
+    )
+    misfit = squares if isinstance(model, MetaAnalysis) else freedom * ((squares / freedom).log() + 1)
+    misfit += covariance.det().log() + model.reml * precision.det().log()
+    return -(misfit + freedom * (2 * arb.pi()).log()) / 2
+
+
+@each_model
+def test_the_errors_enclose_the_exact_likelihood(name):
+    model, rng, lost = model_of(name), np.random.default_rng(0), []
+    objective = model.objective()
+    for size in (0, 1, 4, 8, 14, 20):
+        point = (
+            size
+            * rng.uniform(0.5, 1, len(objective.lower))
+            * np.where(objective.lower == 0, rng.integers(2, size=len(objective.lower)), 0.5)
+        )
+        theta = objective.variances.theta(point[None])
+        parts = objective.deviance.evaluate(theta)
+        low, high = objective.deviance.lowest(parts[:, 0]), objective.deviance.highest_given(parts).item()
+        with working_bits(400):
+            exact = exact_loglik(model, theta[:, 0])
+            assert arb(low) < exact < arb(high)
+            lost.append(abs(float(exact) - objective.deviance.loglik(parts).item()))
+        assert size > 4 or high - low < 1e-8
+    assert max(lost) > 0
+
+
+def inside(bounder, cells, rng):
+    """The objective's points, some for each cell: near corners, and far out along infinite sides."""
+    low, high = cells.T[: bounder.axes, :, None], cells.T[bounder.axes : 2 * bounder.axes, :, None]
+    shares = rng.beta(0.3, 0.3, (bounder.axes, len(cells), 12))
+    places = np.where(high == np.inf, (1 + low) * 1e3**shares - 1, low + shares * (high - low))
+    if isinstance(bounder, Sectors):
+        first, rest, slope = places
+        variances = np.array([first, rest + first * slope**2])
+        places = np.array([*np.where(cells[:, -1:] > 0, variances[::-1], variances), first * slope])
+    return bounder.points(np.vstack([np.ones((1, places[0].size)), places.reshape(bounder.axes, -1)]))
+
+
+@each_model
+def test_no_point_of_a_cell_exceeds_its_bound(name):
+    objective, rng, closest = model_of(name).objective(), np.random.default_rng(0), np.inf
+    bounder = objective.bounder()
+    cells = bounder.cover(-np.inf)
+    for _ in range(10):
+        with np.errstate(all="ignore"):
+            found = bounder.bound(cells, -np.inf, [])
+            values = objective.deviance.loglik(objective.evaluate(inside(bounder, cells, rng)))
+        gaps = found.upper - np.fmax.reduce(values.reshape(len(cells), -1), axis=1)
+        assert not (gaps < -1e-7).any()
+        closest, chosen = min(closest, np.nanmin(gaps)), found.cells[rng.permutation(len(cells))[:60]]
+        chosen[:, 2 * bounder.axes : 3 * bounder.axes] = 1
+        with np.errstate(all="ignore"):
+            cells = bounder.split(chosen)
+    assert closest < 1e-3
+
+
+@each_model
+def test_the_cells_cover_every_variance(name):
+    bounder, rng = model_of(name).bounder(), np.random.default_rng(0)
+    places = np.exp(rng.uniform(-9, 40, (bounder.axes, 300))) * rng.integers(2, size=(bounder.axes, 300))
+    mirrors = rng.integers(2, size=300)
+    if isinstance(bounder, Sectors):
+        places[2] = rng.uniform(-1, 1, 300)
+        places[1] = places[0] * (1 - places[2] ** 2) * rng.beta(0.2, 0.2, 300)
+    cells = bounder.cover(-np.inf)
+    for _ in range(5):
+        low, high = cells.T[: bounder.axes, :, None], cells.T[bounder.axes : 2 * bounder.axes, :, None]
+        holds = ((low <= places[:, None]) & (places[:, None] <= high)).all(axis=0)
+        holds &= cells[:, -1:] == mirrors if isinstance(bounder, Sectors) else True
+        assert holds.any(axis=0).all()
+        cells = cells[holds.any(axis=1)]
+        cells[:, 2 * bounder.axes : 3 * bounder.axes] = 1
+        with np.errstate(all="ignore"):
+            cells = bounder.split(cells)
+
+
+@each_model
+def test_a_basin_holds_no_higher_point_and_needs_a_mode(name):
+    model, rng = model_of(name), np.random.default_rng(0)
+    objective, bounder, fit = model.objective(), model.bounder(), model.fit()
+    mode = model.chart(fit.values)[1][len(objective.basis) :][: bounder.axes]
+    for shift in (0, 1e-5, 1e-4, 3e-4, 1e-3, 0.1):
+        with np.errstate(all="ignore"):
+            peak = bounder.peak(mode + shift * (mode != 0) * rng.uniform(0.5, 1, bounder.axes))
+        assert peak.lowest <= fit.llf <= peak.highest
+        assert shift or peak.highest - peak.lowest < 1e-6
+    assert peak.basin is None
+
+
+def test_a_basin_leaves_out_a_rival_mode_nearby():
+    """Two precise studies agree, and two vague ones do not: a mode at zero lies just below another."""
+    model = MetaAnalysis([0, 0.01, 2.4, -2.4], [0.1, 0.1, 1, 1], reml=False)
+    objective, bounder = model.objective(), model.bounder()
+    peak, points = bounder.peak(np.zeros(1)), np.linspace(0, 6, 3000)[:, None]
+    heights = objective.derivatives(points).values
+    is_inside = np.abs(peak.basin @ objective.variances.theta(points))[0] < 1
+    assert heights[is_inside].max() <= peak.highest
+    assert is_inside.sum() > 20
+    assert np.diff(heights).max() > 0
