@@ -11,6 +11,7 @@ from algestim.models import ARMA, Optimality, Outcome
 from algestim.models.series.angles import angles_of, filters_at
 from algestim.models.series.bounds import patches
 from algestim.models.series.bounds.cells import CHART, HIGH, LOW, SECOND_HIGH, SECOND_LOW
+from algestim.models.series.bounds.enclosures import lowest_loglik
 from tests.cli.running import run
 from tests.models.problems.series import dense_loglik
 from tests.shared import SHARED, shared_path
@@ -117,6 +118,24 @@ def test_no_point_of_a_cell_is_above_its_bound(order, mean):
     assert closest < 1e-4
 
 
+@pytest.mark.parametrize(
+    ("order", "cell", "partials", "ma"),
+    [
+        ((0, 1), (1, 0, 0, 1, 1), [], [-1]),
+        ((0, 2), (0, 0, 0, 0.25, 0.25), [], [0.5, 1]),
+        ((2, 0), (0, 2**-9, 2**-9, -0.75, -0.75), [1 - 2**-9, -0.75], []),
+    ],
+)
+def test_the_bound_at_a_point_allows_for_rounding(order, cell, partials, ma):
+    """On these series floats lose digits, and balls of many bits give the exact value."""
+    for seed in range(8):
+        x = lfilter([1, *ma], [1, -2, 1] if partials else [1], noise(400, seed))[2:]
+        bounder = ARMA(x, order).bounder()
+        exact = lowest_loglik(x, bounder.problem, np.array(partials, float), np.array(ma, float))
+        deviance = bounder.deviances(np.array([[*cell, 1, 1]], float))[0]
+        assert 0 < bounder.problem.profiled_constant - deviance / 2 - exact < 1e-6
+
+
 @pytest.mark.parametrize("order", PROVED_ORDERS)
 def test_the_cells_cover_every_model(order):
     bounder = ARMA(noise(12), order).bounder()
@@ -197,6 +216,7 @@ def test_roots_that_meet_on_the_circle_give_the_limit():
 def test_a_long_series_is_proved():
     fit = ARMA(np.diff(noise(3001)), (0, 1)).fit(workers=1)
     assert (fit.optimality, fit.params.ma1) == (Optimality.PROVED, pytest.approx(-1, abs=5e-3))
+    assert ARMA(noise(2000) + np.arange(2000), (1, 1)).fit(workers=1).optimality is Optimality.PROVED
 
 
 @pytest.mark.parametrize(("shift", "factor"), [(1e9, 1), (0, 1e-40), (0, -1e40)])

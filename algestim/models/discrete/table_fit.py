@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +16,7 @@ from algestim.inference.summary import json_number
 _SPARSE = 5  # observations for each cell, below which the χ² law is a poor guide
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class TableFit(Fit):
     """The model has `cell_counts(params)`, observed and fitted, and `residual_df(params)`.
 

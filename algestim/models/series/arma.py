@@ -49,7 +49,7 @@ class ARMA(Model):
 
     >>> fit = ARMA([1.2, 0.4, -0.3, 0.9, 1.8, 1.1, -0.2, -1.0, 0.1, 0.7], (1, 0)).fit()
     >>> round(fit.llf, 4), fit.optimality.name
-    (-10.9011, 'PROVED')
+    (-11.2612, 'PROVED')
     """
 
     _reported_forecast: tuple[int, float] | None = None  # the steps and alpha
@@ -157,9 +157,9 @@ class ARMA(Model):
     def on_data_of(self, other: ARMA) -> Self:
         return self._with_series(other.series)
 
-    def is_regular_within(self, smaller: ARMA) -> bool:
+    def is_regular_within(self, smaller: Any) -> bool:
         """With both orders raised, any pair of cancelling roots gives the smaller model."""
-        return self.order[0] == smaller.order[0] or self.order[1] == smaller.order[1]
+        return bool(self.order[0] == smaller.order[0] or self.order[1] == smaller.order[1])
 
     def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
         from scipy.signal import lfilter

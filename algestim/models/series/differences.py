@@ -12,9 +12,9 @@ from algestim.runtime.compiled import lean_kernel
 
 @cache
 def stencil(size: int) -> Floats:
-    """The centre, then a step each way along every axis, then along every diagonal of two axes."""
+    """The centre, and a step each way along every axis, twice as far, and along two axes at once."""
     axes = np.eye(size)
-    steps = [*axes, *(axes[i] + axes[j] for i in range(size) for j in range(i))]
+    steps = [*axes, *2 * axes, *(axes[i] + axes[j] for i in range(size) for j in range(i))]
     return np.array([np.zeros(size), *(sign * step for step in steps for sign in (1, -1))])
 
 
@@ -23,11 +23,12 @@ def differentiate(values: Any, steps: Any, gradients: Any, curvatures: Any) -> N
     """Fill in the gradient and minus the Hessian, from each row of values on the stencil."""
     size = steps.shape[1]
     for row in range(len(values)):
-        centre, place = values[row, 0], 1 + 2 * size
+        centre, place = values[row, 0], 1 + 4 * size
         for i in range(size):
             up, down = values[row, 1 + 2 * i], values[row, 2 + 2 * i]
             bend = (centre - up) + (centre - down)
-            gradients[row, i] = (up - down) / (2 * steps[row, i])
+            far = values[row, 1 + 2 * (size + i)] - values[row, 2 + 2 * (size + i)]
+            gradients[row, i] = (8 * (up - down) - far) / (12 * steps[row, i])
             curvatures[row, i, i] = bend / steps[row, i] ** 2
             for j in range(i):
                 both = (centre - values[row, place]) + (centre - values[row, place + 1])

@@ -44,7 +44,7 @@ class Problem(NamedTuple):
 class _OnAngles(Objective):
     """The first p + q coordinates are the angles."""
 
-    noise = 1e-9  # differences put the top of a narrow mode slightly beside the true one
+    noise = 1e-9  # a trend cancels most digits of the filtered series
 
     def __init__(self, problem: Problem, others: int) -> None:
         self.problem, (n, p, q) = problem, (len(problem.values), problem.p, problem.q)
@@ -58,9 +58,14 @@ class _OnAngles(Objective):
 
     def _steps(self, points: Floats) -> Floats:
         """Near a side the likelihood changes over the distance to it, or over about 1/n."""
-        n = len(self.problem.values)
-        distances = np.minimum(points - self.lower, self.upper - points)
-        return np.minimum(2 * np.maximum(distances, 0.3 / n), n**-0.5) * _STEP
+        n, p = len(self.problem.values), self.problem.p
+        distances, least = (
+            np.minimum(points - self.lower, self.upper - points),
+            np.full(points.shape, 0.3 / n),
+        )
+        if p and self.problem.q:  # the coupled angles change faster towards two of their corners
+            least[:, : p + 1 : p] *= np.cos(points[:, :1] - points[:, p : p + 1])
+        return np.asarray(np.minimum(2 * np.maximum(distances, least), n**-0.5) * _STEP)
 
     def derivatives(self, points: Floats) -> Derivatives:
         (count, size), steps = points.shape, self._steps(points)

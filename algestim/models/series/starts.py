@@ -1,6 +1,7 @@
 """Where to climb from. Narrow modes lie where an AR and an MA root nearly cancel, close to the circle."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -49,7 +50,7 @@ def guessed_angles(series: Floats, p: int, q: int) -> Floats:
     return np.concatenate([guess, angles_of(ar, ma)])
 
 
-def _with_roots(terms: Floats, radii: Floats, frequencies: Floats, degree: int) -> Floats:
+def _with_roots(terms: Floats, radii: Floats, frequencies: Any, degree: int) -> Floats:
     """Multiply each 1 + Σ terms·zᵏ by a factor with a real inverse root, or with a conjugate pair."""
     factor = [np.ones(len(terms)), -degree * radii * np.cos(frequencies), radii**2][: degree + 1]
     whole = np.column_stack([factor[0], terms])
@@ -65,13 +66,15 @@ def _regression_estimate(series: Floats, p: int, q: int) -> tuple[Floats, Floats
         return np.zeros(0), np.zeros(0)
     past = lagged(series, min(p + q + int(math.log(len(series)) ** 2 / 2), len(series) // 3))
     residuals = series - past @ np.linalg.lstsq(past, series)[0]
-    slopes = np.linalg.lstsq(np.column_stack([lagged(series, p), lagged(residuals, q)]), series)[0]
+    slopes = np.asarray(
+        np.linalg.lstsq(np.column_stack([lagged(series, p), lagged(residuals, q)]), series)[0], float
+    )
     return -_inside(-slopes[:p]), _inside(slopes[p:])
 
 
 def lagged(series: Floats, count: int) -> Floats:
     """Column k holds the values k + 1 steps earlier, and zeros before the start."""
-    padded = np.r_[np.zeros(count), series]
+    padded: Floats = np.r_[np.zeros(count), series]
     return padded[np.arange(len(series))[:, None] + np.arange(count - 1, -1, -1)]
 
 

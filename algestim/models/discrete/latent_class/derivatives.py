@@ -26,10 +26,13 @@ def derivatives(patterns: Patterns, models: Floats) -> Derivatives:
     size, combinations = classes * width, len(patterns.offsets) - 1
     vectors = -(-classes * (classes + 1) // 2 // WIDTH)  # that hold a number for each pair of classes
     found = Derivatives(np.empty(count), np.zeros((count, size)), np.zeros((count, size, size)))
-    tables = np.empty((2, combinations, classes))
-    by_pair = (np.zeros((rows * vectors, WIDTH)) for rows in (2, combinations, combinations**2))
+    table, expected = np.empty((2, combinations, classes))
+    pairs, alone, together = (
+        np.zeros((rows * vectors, WIDTH)) for rows in (2, combinations, combinations**2)
+    )
     scratch = np.empty((4, max(width, classes)))
-    _fill(*patterns, np.maximum(models, _FLOOR, order="C"), *found, *tables, *by_pair, scratch)
+    models = np.maximum(models, _FLOOR, order="C")
+    _fill(*patterns, models, *found, table, expected, pairs, alone, together, scratch)
     return found
 
 

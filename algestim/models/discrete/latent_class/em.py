@@ -24,7 +24,7 @@ def climb_by_em(patterns: Patterns, models: Floats) -> Floats:
     scratch = [_aligned(rows) for rows in (classes * width, tables, tables, classes)]
     for vector in vectors:
         _climb(*patterns[:4], vector.reshape(-1, WIDTH), *scratch)
-    return vectors.transpose(0, 3, 2, 1).reshape(-1, classes, width)[:count]
+    return np.asarray(vectors.transpose(0, 3, 2, 1).reshape(-1, classes, width)[:count])
 
 
 def _aligned(rows: int) -> Floats:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Hashable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -70,7 +71,9 @@ class LatentClass(Model):
         self.responses, self.nobs = responses, round(responses.weights.sum())
         seen = responses.weights > 0
         self._codes, places = distinct_rows(responses.codes[seen])
-        self._patterns = lay_out(self._codes, np.bincount(places, responses.weights[seen]), self.sizes)
+        self._patterns = lay_out(
+            self._codes, np.bincount(places, responses.weights[seen]).astype(float), self.sizes
+        )
 
     def _with_responses(self, responses: Responses) -> Self:
         other = copy.copy(self)
@@ -180,7 +183,7 @@ class LatentClass(Model):
                 start + size,
             )
         return self._with_responses(
-            self.responses._replace(codes=rows[:, 1:], weights=counts * 1.0, rows=None)
+            self.responses._replace(codes=rows[:, 1:], weights=counts.astype(float), rows=None)
         )
 
     def _class_names(self) -> list[str]:
@@ -213,6 +216,7 @@ class LatentClass(Model):
         return misfit_details(fit)
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class LatentClassFit(TableFit):
     model: LatentClass
 

@@ -54,7 +54,7 @@ def lay_out(codes: NDArray[np.int64], counts: Floats, sizes: tuple[int, ...]) ->
             blocks.append([])
             size = levels
         blocks[-1].append(item)
-    combinations, members = [], []
+    combinations, members = [], list[NDArray[np.int64]]()
     for block in blocks:
         rows, places = distinct_rows(columns[:, block])
         combinations.append(places + len(members))

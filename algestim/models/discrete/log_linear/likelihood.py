@@ -43,9 +43,8 @@ class Coefficients(Objective):
         return np.asarray(fitted / fitted.sum(axis=1, keepdims=True))
 
     def starts(self, count: int, rng: np.random.Generator) -> Floats:
-        return self.guesses() + rng.standard_normal((count, len(self.lower))) / np.abs(self.columns).max(
-            axis=0
-        )
+        changes: Floats = rng.standard_normal((count, len(self.lower))) / np.abs(self.columns).max(axis=0)
+        return self.guesses() + changes
 
     def guesses(self) -> Floats:
         """The uniform table, from which no fitted count is far too large."""
@@ -78,7 +77,7 @@ class Coefficients(Objective):
         step = 1.01 * float(np.linalg.norm(lacking * scales)) / math.sqrt(least)
         if not step**2 < fitted.min():
             return math.inf
-        return 1.01 * (step + drift * math.sqrt(fitted.sum())) ** 2
+        return float(1.01 * (step + drift * math.sqrt(fitted.sum())) ** 2)
 
 
 def least_eigenvalue(matrix: Floats, error: float) -> float:

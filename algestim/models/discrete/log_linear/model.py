@@ -98,7 +98,7 @@ class LogLinear(Model):
 
     def objective(self) -> Coefficients:
         cells, columns, _ = self._face
-        return Coefficients(self.design.values[np.ix_(cells, columns)], self.counts, cells)
+        return Coefficients(self.design.values[cells][:, columns], self.counts, cells)
 
     def loglik(self, params: Any) -> float:
         """The probabilities must be log-linear on their cells, and those must form a face of the model."""
@@ -147,7 +147,9 @@ class LogLinear(Model):
         """On a face the coefficients are infinite, so no chart reaches from there into the whole model."""
         if not params.all() or self.df_model > _LARGEST_CHART:
             return None
-        return self.objective(), np.linalg.lstsq(self.design.values, np.log(self.nobs * params))[0]
+        return self.objective(), np.linalg.lstsq(self.design.values, np.log(self.nobs * params))[0].astype(
+            float
+        )
 
     def ranges(self) -> Floats:
         return np.tile([0.0, 1.0], (len(self.names), 1))

@@ -56,7 +56,7 @@ class Factors(Objective):
         return np.asarray(np.einsum("pki,pkj->pij", *self._factors(points)))
 
     def _pushes(self, cells: Floats) -> Floats:
-        return np.maximum(self._multipliers - self._stiffness * cells, 0) * (self.counts == 0)
+        return np.where(self.counts == 0, np.maximum(self._multipliers - self._stiffness * cells, 0), 0)
 
     def derivatives(self, points: Floats) -> Derivatives:
         (left, right), cells, seen = self._factors(points), self._cells(points), self.counts > 0
@@ -68,7 +68,7 @@ class Factors(Objective):
         bends = ratios**2 / np.maximum(self.counts, 1) + self._stiffness * (pushes > 0)
         gradients = np.concatenate([right @ slopes.swapaxes(1, 2), left @ slopes], axis=2)
         height, lines = len(self.counts), sum(self.counts.shape)
-        curvatures = np.zeros((len(points), self.rank, lines, self.rank, lines))
+        curvatures: Floats = np.zeros((len(points), self.rank, lines, self.rank, lines))
         own = np.einsum("pkili->pkli", curvatures)
         own[..., :height] = (right[:, :, None] * right[:, None]) @ bends.swapaxes(1, 2)[:, None]
         own[..., height:] = (left[:, :, None] * left[:, None]) @ bends[:, None]
@@ -136,7 +136,7 @@ class Factors(Objective):
 
     @property
     def _firm(self) -> Floats:
-        return self._stiffness * (_FIRM_STIFFNESS / _SEARCH_STIFFNESS)
+        return np.asarray(self._stiffness * (_FIRM_STIFFNESS / _SEARCH_STIFFNESS))
 
     def around(self, cells: Floats) -> tuple[Self, Floats]:
         """A chart at a mode: the penalty is firm, with the multipliers that make the mode critical."""

@@ -74,22 +74,41 @@ def bound_cells(
         _solve_centre(n, lanes[_MEAN, _CENTRE], factor, dual)
         if drops_first:
             dual[0] = 0.0
-        squares = _dual_bound(
+        linear, quadratic = _dual_terms(
             series, norm, dual, has_mean, drops_first, tracks_delta, gamma, c0, c1, c2, phi, gamma_delta
         )
-        deviance, szego = math.inf, math.inf if chart == TWO_MA else -math.inf
+        # Any multiple of v serves. A smaller one is better where V changes much within the cell.
+        shrink = 1.0
         for k in range(4):
-            low = squares[k] - margin(squares)
-            deviance = min(deviance, deviance_below(lanes[_LOG_DET, k], low, n))
-            if chart == TWO_MA:  # no pivot is below the innovation variance, which is log-concave in t
-                log_det = 2 * n * math.log((math.sqrt(x[k]) + math.sqrt(1 - x[k])) / 2)
-                szego = min(szego, deviance_below(log_det, low, n))
-        deviances[row] = max(deviance, szego)
+            shrink = min(shrink, math.floor(2**26 * linear[k] / quadratic[k]) / 2**26)  # its square is exact
+        squares = _dual_bound(linear, quadratic, 1.0)
+        deviances[row] = max(
+            _least_at_corners(chart, x, lanes, squares, n),
+            _least_at_corners(chart, x, lanes, _dual_bound(linear, quadratic, max(shrink, 0.0)), n),
+        )
+        at_centre = lanes[_SQUARES, _CENTRE] - (squares[0] + squares[1] + squares[2] + squares[3]) / 4
         for side in range(2):
             exact, bound = lanes[_SQUARES, _FIRST_SIDE + side], (squares[2 - side] + squares[3]) / 2
-            loss = n * (abs(exact - bound) + squares[4 + side]) / lanes[_SQUARES, _CENTRE]
+            loss = n * (abs(exact - bound - at_centre) + squares[4 + side]) / lanes[_SQUARES, _CENTRE]
             cells[row, SECOND_LOSS if side else LOSS] = loss + gamma[4 + side] / gamma[3]
         cells[row, LOSS] += 1.0 if has_pole else 0.0
+
+
+@inner
+def _dual_bound(linear: Patch, quadratic: Patch, multiple: float) -> Patch:
+    return plus(plus(constant(0.0, 0.0), 2 * multiple, linear), -multiple * multiple, quadratic)
+
+
+@inner
+def _least_at_corners(chart: int, x: Patch, lanes: Any, squares: Patch, n: int) -> float:
+    deviance, szego = math.inf, math.inf if chart == TWO_MA else -math.inf
+    for k in range(4):
+        low = squares[k] - margin(squares)
+        deviance = min(deviance, deviance_below(lanes[_LOG_DET, k], low, n))
+        if chart == TWO_MA:  # no pivot is below the innovation variance, which is log-concave in t
+            log_det = 2 * n * math.log((math.sqrt(x[k]) + math.sqrt(1 - x[k])) / 2)
+            szego = min(szego, deviance_below(log_det, low, n))
+    return max(deviance, szego)
 
 
 @inner
@@ -175,7 +194,7 @@ def _add(total: tuple[float, float], term: float) -> tuple[float, float]:
 
 
 @inner
-def _dual_bound(
+def _dual_terms(
     series: Any,
     norm: float,
     v: Any,
@@ -188,8 +207,8 @@ def _dual_bound(
     c2: Patch,
     phi: Patch,
     gamma_delta: Patch,
-) -> Patch:
-    """2v'w - v'Vv over the cell. With a mean, v₁ = -(1 - φ)·(v₂ + ... + vₙ) keeps v orthogonal."""
+) -> tuple[Patch, Patch]:
+    """v'w and v'Vv over the cell. With a mean, v₁ = -(1 - φ)·(v₂ + ... + vₙ) keeps v orthogonal."""
     n = len(series)
     now = before = lag0 = lag1 = lag2 = total = (0.0, 0.0)
     for t in range(1, n):
@@ -200,14 +219,15 @@ def _dual_bound(
     product_error, rest = 3 * EPSILON * length * norm, 0.0 if drops_first else total[0]
     zero = constant(0.0, 0.0)
     first = plus(constant(-rest, 0.0), rest, phi) if has_mean else constant(v[0], 0.0)
-    # In thought, vₙ moves by `slip`, so that the sum is exactly `rest`.
+    # In thought, vₙ moves by `slip`, so that the sum is exactly `rest`. The error of v'w takes
+    # what that does to both terms.
     slip = abs(total[0] - rest) + 3 * EPSILON * length * math.sqrt(n) if has_mean else 0.0
     neighbours = abs(series[n - 1]) + abs(series[n - 2]) + abs(v[n - 1]) + abs(v[n - 2]) + abs(v[n - 3])
-    bound = plus(zero, 2.0, constant(now[0], product_error + 4 * slip * (neighbours + slip)))
-    bound = plus(bound, -2.0, times(phi, constant(before[0], product_error)))
-    bound = plus(bound, 2.0, times(first, constant(series[0], EPSILON * abs(series[0]))))
-    bound = plus(bound, -1.0, times(c0, constant(lag0[0], square_error)))
-    bound = plus(bound, -2.0, times(c1, plus(constant(lag1[0], square_error), v[1], first)))
-    bound = plus(bound, -2.0, times(c2, plus(constant(lag2[0], square_error), v[2], first)))
+    linear = constant(now[0], product_error + 2 * slip * (neighbours + slip))
+    linear = plus(linear, -1.0, times(phi, constant(before[0], product_error)))
+    linear = plus(linear, 1.0, times(first, constant(series[0], EPSILON * abs(series[0]))))
+    quadratic = times(c0, constant(lag0[0], square_error))
+    quadratic = plus(quadratic, 2.0, times(c1, plus(constant(lag1[0], square_error), v[1], first)))
+    quadratic = plus(quadratic, 2.0, times(c2, plus(constant(lag2[0], square_error), v[2], first)))
     gamma_first = plus(zero, -rest, gamma_delta) if tracks_delta else times(gamma, first)
-    return plus(bound, -1.0, times(gamma_first, first))
+    return linear, plus(quadratic, 1.0, times(gamma_first, first))

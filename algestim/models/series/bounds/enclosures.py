@@ -84,4 +84,9 @@ def _reciprocal(polynomial: Any, terms: int) -> Any:
     while known < terms and polynomial.degree() > 0:
         known = min(2 * known, terms)
         series = (series * (2 - polynomial * series).truncate(known)).truncate(known)
+        if (
+            known > _BITS
+        ):  # terms of very unlike sizes multiply slowly, so round the tiny ones into the radius
+            ones = arb_poly([1] * known)
+            series = series + ones - ones
     return series
