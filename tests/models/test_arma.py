@@ -261,6 +261,7 @@ def test_dates_give_the_order_and_label_the_forecasts():
         ([1, 2, 4, 3], (1, 1), "4 values, too few"),
         (noise(9), (1, 1, 1), "difference the series"),
         (noise(9), (1, -1), "two whole numbers"),
+        (noise(9), [(1, 2), 1], "two whole numbers"),
         (noise(9), 2, "two whole numbers"),
         (noise(90), (20, 20), "at most 30"),
         (pd.Series(noise(9))[::-1], (1, 0), "index of x does not rise"),

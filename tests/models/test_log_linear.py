@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import linprog
+from scipy.stats import multinomial
 
 import algestim as ae
 from algestim.models import LogLinear, Optimality, Outcome
@@ -45,6 +46,13 @@ def test_a_design_with_scores_agrees_with_poisson_regression():
         (peer.deviance, peer.pearson_chi2, peer.df_resid)
     )
     assert fit.optimality is Optimality.PROVED
+
+
+def test_the_likelihood_keeps_its_digits_for_huge_counts():
+    """In the limit the two rare cells are Poisson counts of 1, each with the mean 1."""
+    assert LogLinear([[10**12, 1], [1, 0]], [0, 1]).fit().llf == pytest.approx(-2, abs=1e-9)
+    fit = LogLinear(10 * TABLE, PAIRS).fit()
+    assert fit.llf == pytest.approx(multinomial.logpmf(10 * TABLE.ravel(), fit.nobs, fit.values), abs=1e-9)
 
 
 def test_standard_errors_under_independence():

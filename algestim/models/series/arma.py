@@ -267,7 +267,7 @@ def _read_steps(steps: Any) -> int:
 
 
 def _read_order(order: Any) -> tuple[int, int]:
-    terms = list(order) if isinstance(order, tuple | list | np.ndarray) and np.ndim(order) == 1 else []
+    terms = list(order) if isinstance(order, tuple | list) or getattr(order, "ndim", 0) == 1 else []
     if len(terms) == 3:
         raise InputError("order must be (p, q). For ARIMA(p, d, q), difference the series d times first.")
     if len(terms) != 2 or not all(

@@ -8,12 +8,36 @@ from contextlib import suppress
 import numpy as np
 
 from algestim.data.arrays import Floats
-from algestim.data.counts import log_coefficient, multinomial_loglik
 from algestim.models.discrete.log_linear.design import Cells
 from algestim.search.information import Information
 from algestim.search.objective import Derivatives, Objective
 
 _EPSILON = 2.0**-52
+
+
+def table_loglik(counts: Floats, probabilities: Floats) -> float:
+    """With the multinomial coefficient, in terms that stay small however large the counts are."""
+    fitted, seen = counts.sum() * probabilities, counts > 0
+    if not fitted[seen].all():
+        return -math.inf
+    ratios = fitted[seen] / counts[seen]
+    return _saturated_loglik(counts) - float(
+        counts[seen] @ (ratios - 1 - np.log(ratios)) + fitted[~seen].sum()
+    )
+
+
+def _saturated_loglik(counts: Floats) -> float:
+    values, repeats = np.unique(counts[counts > 0], return_counts=True)
+    return _stirling_rest(counts.sum()) - float(
+        repeats @ np.array(list(map(_stirling_rest, values.tolist())))
+    )
+
+
+def _stirling_rest(k: float) -> float:
+    """log k! - k·log k + k."""
+    if k < 100:
+        return math.lgamma(k + 1) - k * math.log(k) + k
+    return math.log(2 * math.pi * k) / 2 + (1 / 12 - (1 / 360 - 1 / (1260 * k * k)) / (k * k)) / k
 
 
 class Coefficients(Objective):
@@ -27,7 +51,7 @@ class Coefficients(Objective):
         self.lower, self.upper = np.full(columns.shape[1], -math.inf), np.full(columns.shape[1], math.inf)
         self.cost = len(columns) * (30 + columns.shape[1] * (2 + columns.shape[1] / 10))
         self.noise = 1e-11 + 1e-14 * counts.sum()
-        self._saturated = log_coefficient(counts) + multinomial_loglik(counts, counts / counts.sum())
+        self._saturated = _saturated_loglik(counts)
         self._logs = np.log(np.maximum(self.counts, 1))
 
     def derivatives(self, points: Floats) -> Derivatives:

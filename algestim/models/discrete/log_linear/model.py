@@ -13,12 +13,12 @@ import numpy as np
 
 from algestim.data.arrays import Floats, distinct, is_count, parameters, table
 from algestim.data.categories import MOST_CELLS, MultiwayTable, read_cells, read_multiway_table
-from algestim.data.counts import draw_counts, log_coefficient, multinomial_loglik
+from algestim.data.counts import draw_counts
 from algestim.data.labels import listed
 from algestim.inference.model import Model, is_native, work_of
 from algestim.models.discrete.log_linear.design import from_matrix, hierarchical
 from algestim.models.discrete.log_linear.faces import Face, find_face
-from algestim.models.discrete.log_linear.likelihood import Coefficients
+from algestim.models.discrete.log_linear.likelihood import Coefficients, table_loglik
 from algestim.models.discrete.table_fit import TableFit, describe_misfit, misfit_details, zero_face
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import Remark
@@ -110,7 +110,7 @@ class LogLinear(Model):
             return -math.inf
         if (find_face(self.design, chances).cells != (chances > 0)).any():
             return -math.inf
-        return log_coefficient(self.counts) + multinomial_loglik(self.counts, chances)
+        return table_loglik(self.counts, chances)
 
     def search(self, **options: Unpack[SolverOptions]) -> Search:
         """The likelihood is concave, so one climb finds the maximum. An engine only lists the roots."""
@@ -120,7 +120,7 @@ class LogLinear(Model):
             point = climb(objective, objective.guesses()).points[0]
             work.remaining()
         params = objective.params(point[None])[0]
-        loglik = log_coefficient(self.counts) + multinomial_loglik(self.counts, params)
+        loglik = table_loglik(self.counts, params)
         face = zero_face([self.names[k] for k in np.flatnonzero(~self._face.cells)])
         best = Candidate(
             params, loglik, face=face, kind=Kind.MAXIMUM, information=partial(self.information, params)
