@@ -110,7 +110,10 @@ class _Search:
 
     def run(self) -> None:
         rows = self._rows(self._floors)
-        inverse, costs = np.linalg.inv(rows[:, :-1]), np.random.default_rng(0).uniform(1, 2, len(rows))
+        inverse, costs = (
+            np.linalg.inv(rows[:, :-1]).astype(float),
+            np.random.default_rng(0).uniform(1, 2, len(rows)),
+        )
         self._refute(_Vertex(self._floors, inverse, np.r_[-inverse @ rows[:, -1], 1], costs), [])
 
     def _rows(self, inequalities: Sequence[Inequality]) -> NDArray[np.float64]:

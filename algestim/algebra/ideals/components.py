@@ -164,12 +164,14 @@ def _without(radical: Ideal, other: Ideal, budget: Budget) -> Ideal:
         return radical.plus([ring(radical.size).constant(1)], budget)
     if all(sum(lead) == 1 for lead in radical.leads):  # a flat is irreducible
         return radical
-    rng, spread = random.Random(0), 4
+    rng, spread, zero = random.Random(0), 4, ring(radical.size).constant(0)
     while True:
         # A combination of the generators vanishes on no further component, or else the check fails.
-        combination = sum(rng.randint(1, spread) * polynomial for polynomial in other.generators)
-        rest = radical.saturated(combination, budget) if not combination.is_zero() else radical
-        products = (first * second for first in rest.generators for second in other.generators)
-        if not combination.is_zero() and (rest == radical or all(radical.holds(p, budget) for p in products)):
-            return rest
+        combination = sum((rng.randint(1, spread) * polynomial for polynomial in other.generators), zero)
         spread *= 4
+        if combination.is_zero():
+            continue
+        rest = radical.saturated(combination, budget)
+        products = (first * second for first in rest.generators for second in other.generators)
+        if rest == radical or all(radical.holds(product, budget) for product in products):
+            return rest

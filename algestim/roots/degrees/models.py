@@ -106,7 +106,7 @@ def _cells(image: Any) -> list[Any]:
 def _of_ideal(
     polynomials: list[fmpq_mpoly], size: int, criterion: Criterion, budget: Budget, options: SolverOptions
 ) -> Degree:
-    section = []
+    section: list[fmpq_mpoly] = []
     if criterion is Criterion.LIKELIHOOD:
         plane = sum(ring(size).gens()) - 1
         polynomials = [p for p in polynomials if p != plane * p.leading_coefficient()]

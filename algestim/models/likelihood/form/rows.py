@@ -91,7 +91,7 @@ class Rows:
     def floats(self, polynomial: fmpq_mpoly) -> Floats:
         """Its value in each row, or one for all."""
         values, unit = self._values(polynomial)
-        return _by_chunks(lambda part: part.astype(float), values) * to_float(unit)
+        return np.asarray(_by_chunks(lambda part: part.astype(float), values) * to_float(unit))
 
     def log_sizes(self, polynomial: fmpq_mpoly) -> Floats:
         """The logarithm of its size, taken factor by factor so that no product overflows."""
