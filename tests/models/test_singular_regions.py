@@ -90,6 +90,14 @@ def test_both_conjugate_lines_of_critical_points_are_weighed():
         assert (fit.outcome, fit.llf) == (Outcome.NOT_IDENTIFIED, pytest.approx(4 * 2**0.5))
 
 
+@pytest.mark.parametrize(
+    ("where", "outcome"), [([], Outcome.NOT_IDENTIFIED), (["x > 0"], Outcome.NO_MAXIMUM)]
+)
+def test_lines_of_critical_points_that_are_not_real_are_no_rivals(where, outcome):
+    fit = Likelihood("-log(1 + x^2/49) - 4*x^2", "x y", where=["x^2 + 2*y^2 < 9", *where]).fit()
+    assert (fit.outcome, fit.optimality) == (outcome, Optimality.NUMERICAL)
+
+
 def test_the_binomial_model_by_its_ideal():
     model = Likelihood(COUNTS, "a b c d", subject_to=BINOMIAL)
     fit, p = model.fit(), 17 / 30

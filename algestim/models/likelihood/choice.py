@@ -167,7 +167,8 @@ def _highest(search: Search) -> float:
 def _stronger(exact: Search, real: Search) -> Search:
     """The exact route lists more, so it is kept unless the real search has found a higher point."""
     if exact.failure:
-        return exact if _is_sure(exact) or real.failure else real
+        is_beaten = not _highest(real) <= exact.supremum + proof_gap(exact.supremum)
+        return real if is_beaten and not _is_sure(exact) and not real.failure else exact
     if exact.coverage is Optimality.PROVED:
         return exact
     if _highest(real) > _highest(exact) + proof_gap(_highest(exact)):

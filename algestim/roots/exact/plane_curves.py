@@ -82,9 +82,12 @@ def _real_points(crossing: Crossing) -> list[tuple[Any, Any]]:
 def _points_on(curve: fmpq_mpoly, x: int, y: int) -> list[tuple[acb, acb]]:
     """All those on one line, since over the complex numbers the curve may fall into several."""
     place = fmpq(7919, 10007)
-    if curve.degrees()[y] > 0:
-        return [(acb(place), root) for root, _ in dense(curve.subs({x: place}), y).complex_roots()]
-    return [(root, acb(place)) for root, _ in dense(curve, x).complex_roots()]
+    # A curve in one unknown is a set of parallel lines, and those that are not real have no real point.
+    if not curve.degrees()[y]:
+        return [(acb(root), acb(place)) for root in real_roots(dense(curve, x))]
+    if not curve.degrees()[x]:
+        return [(acb(place), acb(root)) for root in real_roots(dense(curve, y))]
+    return [(acb(place), root) for root, _ in dense(curve.subs({x: place}), y).complex_roots()]
 
 
 def _resultant_bits(first: fmpq_mpoly, second: fmpq_mpoly, x: int, y: int) -> int:

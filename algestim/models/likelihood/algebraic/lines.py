@@ -16,7 +16,8 @@ from algestim.models.likelihood.form.problem import Problem
 from algestim.runtime.deadline import checked
 
 _MAX_LINES = 300
-_SLANTED_LINES = 40
+_MAIN_ANCHORS = 2  # the first, which get lines along every axis
+_SLANTED_LINES = 50
 _MAX_EFFORT = 30_000  # lines times the square of the factors on each
 
 
@@ -56,7 +57,7 @@ def _lines(problem: Problem, anchors: Floats) -> Iterator[Chart]:
         if polynomial.total_degree() == 2 and (squares := complete_squares(polynomial)[0]):
             forms = [form for _, form in squares]
             flats += [forms, [form for form in forms if form not in problem.factors]]
-    for anchor, forms in itertools.product(anchors, flats):
+    for anchor, forms in itertools.product(anchors[:_MAIN_ANCHORS], flats):
         if (flat := Chart.solving(forms, problem.size)) is None:
             continue
         base, along = exact(flat.locate(anchor)), ring(1).gen(0)
@@ -66,6 +67,8 @@ def _lines(problem: Problem, anchors: Floats) -> Iterator[Chart]:
                 yield flat.then(Chart(1, tuple(b + d * along for b, d in zip(base, direction, strict=True))))
     # A pole may be open only to a narrow part of the region, which no anchor's axes meet.
     rng, shape = np.random.default_rng(0), (_SLANTED_LINES, problem.size)
-    for slopes in rng.standard_normal(shape) * 3 ** rng.standard_normal(shape) if len(anchors) else []:
-        pairs = zip(exact(anchors[0]), exact(slopes), strict=True)
+    for slopes, anchor in zip(
+        rng.standard_normal(shape) * 3 ** rng.standard_normal(shape), itertools.cycle(anchors)
+    ):
+        pairs = zip(exact(anchor), exact(slopes), strict=True)
         yield Chart(1, tuple(b + d * ring(1).gen(0) for b, d in pairs))

@@ -163,15 +163,14 @@ class _Survey:
         if unbounded := next((end for end in ends if end.value is None), None):
             return self._towards(self._identity, unbounded)
         if not self._falls:
-            climbers = self._searches[1]
-            if line := unbounded_line(self.problem, np.r_[climbers[:1], climbers[-1:]]):
+            starts, climbed = self._searches
+            if line := unbounded_line(self.problem, np.r_[climbed[:1], climbed[-1:], starts]):
                 return self._towards(*line)
         ridges = self._follow_curves()
         attained = [point for point in self.points if point.admissible] + [point for point, _ in ridges]
         top = max((point.height for point in attained), key=arb.mid, default=arb(-math.inf))
-        slack = _SLACK * (1 + abs(float(top))) if attained else 0
-        self._weigh_curves(top - slack, top + slack)
         limits = [(end.value, end) for end in ends] + self._limits_on_edges(top)
+        self._weigh_curves(max([top, *(height for height, _ in limits)], key=arb.mid))
         if limits and (failure := self._weigh_limits(limits, top)):
             return failure
         if (not self._falls or self.certainty is Optimality.UNKNOWN) and (higher := self._higher_than(top)):
@@ -187,14 +186,15 @@ class _Survey:
                 raise EmptyRegionError(_EMPTY)
             cause = "No admissible point was found at all. Check the conditions."
             return no_maximum(cause, supremum=math.nan, certainty=Optimality.UNKNOWN)
-        if highest := [ridge for ridge in ridges if ridge[0].height > top - slack]:
+        if highest := [ridge for ridge in ridges if ridge[0].height > top - _slack(top)]:
             point, tangent = min(highest, key=lambda ridge: np.abs(ridge[0].params).max())
             certainty = weakest(self.certainty, Optimality.NUMERICAL)
             return _ridge(self.setting.names, point.params, float(point.loglik), tangent, certainty)
         return self._listing()
 
-    def _weigh_curves(self, lower: arb, upper: arb) -> None:
-        """ℓ is constant on a curve of critical points. The best point's height lies between the arguments."""
+    def _weigh_curves(self, best: arb) -> None:
+        """ℓ is constant on a curve of critical points. `best` is the height of the best point or limit."""
+        lower, upper = best - _slack(best), best + _slack(best)
         rivals = [(height, face) for height, face in self.curve_heights if not height < lower]
         if heights := [height for height, face in rivals if not (self._falls and self._adds_nothing(face))]:
             self.steps.append(_LEVEL_CURVE if all(height < upper for height in heights) else _HIGHER_CURVE)
@@ -316,6 +316,10 @@ class _Survey:
             direction=_direction(self.setting.names, point.params - starts[0]),
             certainty=certainty,
         )
+
+
+def _slack(height: arb) -> float:
+    return _SLACK * (1 + abs(float(height))) if height.is_finite() else 0
 
 
 def _is_mode() -> Kind:
