@@ -42,6 +42,8 @@ def arma(
     table = fitting.read(file, value)
     column = fitting.only_column(table, value, "--value")
     values = table.numbers(column)
+    if len(table.columns) == 1:  # an empty cell is then an empty line, which the reader has skipped
+        values = values.reindex(range(values.index[0], values.index[-1] + 1))
     if (gaps := values.isna() & values.ffill().notna() & values.bfill().notna()).any():
         raise InputError(
             f"{table.place(column, gaps.idxmax())}: the value is missing. Leaving it out would shift the "
