@@ -14,6 +14,7 @@ from algestim.algebra.ideals.components import atlas, components
 from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.polynomial import ring
 from algestim.roots.exact.finite_ideal import finite_zeros
+from algestim.roots.exact.substitution import zeros_by_substitution
 
 X, Y, Z = ring(3).gens()
 FREE = Budget(math.inf)
@@ -81,6 +82,11 @@ def test_multiple_zeros_are_found_once_and_rational_coordinates_exactly():
     assert zeros.count == 4
     assert sorted(float(x) for x, _, _ in zeros.real) == pytest.approx([-(2**0.5), 2**0.5])
     assert [(y, z) for _, y, z in zeros.real] == [(fmpq(1, 3), 0)] * 2
+
+
+@pytest.mark.parametrize("curve", [X**2 - 2, Y**2 - 2, X**2 - 2 * Y**2])
+def test_each_of_two_conjugate_lines_gets_a_point(curve):
+    assert len(zeros_by_substitution([curve, curve * (X + Y), Z], [], 3).curves) == 2
 
 
 def test_the_budget_ends_a_computation():

@@ -3,6 +3,7 @@
 import itertools
 import math
 import pickle
+from dataclasses import replace
 
 import flint
 import numpy as np
@@ -12,8 +13,10 @@ import sympy
 
 from algestim.inference.fit import Fit
 from algestim.models import Likelihood, Multinomial, Optimality, Outcome
+from algestim.models.likelihood.algebraic import critical
 from algestim.models.likelihood.algebraic.coercivity import falls_everywhere
 from algestim.models.likelihood.exact import ExactModel
+from algestim.roots.exact.zeros import zeros_by_paths
 from algestim.runtime import deadline
 from algestim_bridges.errors import InputError, SolverTimeout
 from tests.models.curves import NAMES, mode_heights, random_case, with_redundancy
@@ -54,6 +57,7 @@ def test_modes_agree_with_a_grid_whatever_the_redundancy_or_seed(seed):
         ("-(x - 1)^2 - (y - 2)^2 - z^2", [], ["x^2 + y^2 = 0"], [-5]),
         ("x + y - z^2", [*SQUARE, "x + y <= 4", "x + y <= 7", "x + 2*y <= 6"], [], [4]),
         ("x^2 + y^2 - z^2", ["0 <= x <= 1", "0 <= y <= 2", "x^2 + y^2 <= 10"], ["z = 0"], [5]),
+        *((name, [], ["x^2 + y^2 + z^2 = 2", "x^2 + y^2 = 1"], [1, 1]) for name in "xy"),
         ("x^3 - y^2 - z^2", SQUARE, [], [8]),
         ("(x^2 - 1)^2 - y^2 - z^2", ["-1 <= x <= 1"], [], [1]),
         ("x^5 - x^4 - y^2 - z^4", SQUARE, [], [16, 0]),
@@ -125,8 +129,9 @@ def test_roots_under_reducible_constraints_leave_out_singular_points():
 
 
 def test_paths_on_surplus_equations_give_no_proof(monkeypatch):
+    monkeypatch.setattr(critical, "exact_critical_points", lambda *_: None)
     monkeypatch.setattr(
-        "algestim.models.likelihood.algebraic.critical.exact_critical_points", lambda *_: None
+        critical, "zeros_by_paths", lambda *job: replace(zeros_by_paths(*job), completeness=[])
     )
     fit = fit_exactly(COUNTS, "a b c d", (), BINOMIAL)
     assert (fit.params["d"], fit.optimality) == (pytest.approx((17 / 30) ** 3), Optimality.NUMERICAL)
