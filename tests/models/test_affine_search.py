@@ -62,6 +62,22 @@ def test_no_point_of_a_cell_exceeds_its_bound(kind):
     assert closest < 1e-2
 
 
+def test_a_basin_changes_the_covariance_by_less_than_its_radius():
+    model = ill_fitting(Correlation, 1)
+    mode = model.fit().values
+    rim = np.linalg.inv(model.bounder().peak(mode).basin) @ np.vstack([np.ones(3), np.eye(3)])
+    for theta in rim.T:
+        change = np.linalg.eigvals(np.linalg.solve(model.sigma(mode), model.sigma(theta[1:])))
+        assert 0.01 < np.abs(change - 1).max() < 0.45
+
+
+def test_roots_serve_where_no_bound_does():
+    rows = np.random.default_rng(0).standard_normal((30, 5)) * [1, 4, 0.5, 2, 1]
+    assert Toeplitz(rows).roots_pay({}, 1)
+    assert Correlation(ae.Covariance.of(rows)).roots_pay({}, 1)
+    assert not ill_fitting(LinearCovariance, 0).roots_pay({}, 1)
+
+
 @pytest.mark.parametrize("kind", [Correlation, Toeplitz])
 def test_twenty_variables(kind):
     rng = np.random.default_rng(0)

@@ -8,7 +8,7 @@ from flint import arb, arb_mat
 
 from algestim.models import MetaAnalysis, MixedLM
 from algestim.runtime.precision import working_bits
-from algestim.search.cones.sectors import Sectors
+from algestim.search.cones.sectors import Sectors, _above
 from tests.models.problems.mixed import unbalanced
 
 DATA = unbalanced(np.random.default_rng(2), 24, levels=5)
@@ -28,6 +28,11 @@ def model_of(name):
         return MetaAnalysis(DATA.y, np.exp(2 * DATA.x), DATA.a)
     formula, reml = CASES[name]
     return MixedLM(formula, DATA.assign(x=DATA.x + 30, pair=DATA.index // 2), reml)
+
+
+def mode_of(fit):
+    objective = fit.model.objective()
+    return fit.model.chart(fit.values)[1][len(objective.basis) :][: len(objective.lower)]
 
 
 def balls(array):
@@ -116,6 +121,43 @@ def test_no_point_of_a_cell_exceeds_its_bound(name):
 
 
 @each_model
+def test_large_cells_round_the_mode_are_bounded_above_it(name):
+    model, rng = model_of(name), np.random.default_rng(0)
+    bounder, fit = model.bounder(), model.fit()
+    place, mirror = bounder.theta(mode_of(fit)[None])[1:], []
+    if isinstance(bounder, Sectors):
+        mirror, (second, first), cross = (
+            [np.full((1, 3000), place[1] > place[0])],
+            np.sort(place[:2], axis=0),
+            place[2],
+        )
+        place = np.array([first, np.maximum(second - cross**2 / first, 0), cross / first])
+    low, high = place * rng.beta(1, 0.3, (2, bounder.axes, 3000)) ** np.array([1, -1])[:, None, None]
+    high[rng.random(high.shape) < 0.2] = np.inf
+    if isinstance(bounder, Sectors):
+        low[2], high[2] = np.clip(place[2] + rng.beta(0.4, 1, (2, 3000)) * [[-1], [1]], -1, 1)
+        high[1] = np.minimum(high[1], high[0])
+    with np.errstate(all="ignore"):
+        upper = bounder.bound(np.vstack([low, high, 0 * low, *mirror]).T, -np.inf, []).upper
+    assert fit.llf <= upper.min() < fit.llf + 0.5
+
+
+def test_the_coarse_bound_takes_a_matrix_above_the_cell():
+    rng = np.random.default_rng(0)
+    (first, rest), (least, slope, most) = (
+        np.exp(rng.normal(0, 3, (2, 99))),
+        np.sort(rng.uniform(-1, 1, (3, 99)), 0),
+    )
+    gap = _above(first, rest, least, most, np.zeros(99, bool))[1:] - [
+        first,
+        rest + first * slope**2,
+        first * slope,
+    ]
+    assert (gap[0] > 0).all()
+    assert (gap[0] * gap[1] > gap[2] ** 2).all()
+
+
+@each_model
 def test_the_cells_cover_every_variance(name):
     bounder, rng = model_of(name).bounder(), np.random.default_rng(0)
     places = np.exp(rng.uniform(-9, 40, (bounder.axes, 300))) * rng.integers(2, size=(bounder.axes, 300))
@@ -138,8 +180,8 @@ def test_the_cells_cover_every_variance(name):
 @each_model
 def test_a_basin_holds_no_higher_point_and_needs_a_mode(name):
     model, rng = model_of(name), np.random.default_rng(0)
-    objective, bounder, fit = model.objective(), model.bounder(), model.fit()
-    mode = model.chart(fit.values)[1][len(objective.basis) :][: bounder.axes]
+    bounder, fit = model.bounder(), model.fit()
+    mode = mode_of(fit)
     for shift in (0, 1e-5, 1e-4, 3e-4, 1e-3, 0.1):
         with np.errstate(all="ignore"):
             peak = bounder.peak(mode + shift * (mode != 0) * rng.uniform(0.5, 1, bounder.axes))
@@ -157,4 +199,7 @@ def test_a_basin_leaves_out_a_rival_mode_nearby():
     is_inside = np.abs(peak.basin @ objective.variances.theta(points))[0] < 1
     assert heights[is_inside].max() <= peak.highest
     assert is_inside.sum() > 20
+    assert (
+        objective.variances.ratios(points[is_inside]).max() < 0.45 * 0.1
+    )  # V changes by less than the largest radius
     assert np.diff(heights).max() > 0

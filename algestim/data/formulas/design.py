@@ -99,7 +99,7 @@ def check_rank(matrix: Floats, names: Sequence[str]) -> None:
     if not width:
         return
     sizes = np.abs(matrix).max(axis=0)
-    triangle = np.linalg.qr(matrix / np.where(sizes > 0, sizes, 1), mode="r")
+    triangle = np.asarray(np.linalg.qr(matrix / np.where(sizes > 0, sizes, 1), mode="r"))
     lengths = np.linalg.norm(triangle, axis=0)
     dependent = np.abs(triangle.diagonal()) <= _COLLINEAR * lengths
     if not dependent.any():

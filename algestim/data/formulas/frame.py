@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.data.arrays import EXACT_INTEGERS, LARGEST, Floats, check_exact
+from algestim.data.arrays import LARGEST, Floats, check_exact
 from algestim.data.labels import match_rows
 from algestim.data.mistakes import check_no_total_row
 from algestim_bridges.errors import InputError
@@ -74,8 +74,8 @@ class Frame:
         if not isinstance(column, Factor):
             values = column[self.rows]
             check_size(values, f"Column {name!r}", self.rows)
-            if np.abs(values).max() >= EXACT_INTEGERS:
-                check_exact(self._series[name].iloc[self.rows], values, f"Column {name!r}")
+            series = self._series[name]
+            check_exact(series.iloc[self.rows] if self.dropped else series, values, f"Column {name!r}")
             return values
         factor = self.factor(name)
         words = [level for level in factor.levels if not _is_number(level)]

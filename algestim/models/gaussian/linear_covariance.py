@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 # Paths, from scratch. Long or widely spread entries in a basis make each diverging path slow to finish.
 _MOST_AFRESH = 1000
 _MOST_SLOW = 200
+_MOST_LAGS_TRACED = 7  # with more, monodromy stalls before the trace test passes
 
 
 class LinearCovariance(AffineModel):
@@ -62,7 +63,12 @@ class LinearCovariance(AffineModel):
         return super().root_bound() or {1: 1, 2: 2 * self.size - 3}.get(len(self.names))
 
     def can_start_afresh(self) -> bool:
-        return self.root_bound() is not None or _can_start_afresh(self.span, self.path_count())
+        paths = self.path_count()
+        is_quick = paths <= _MOST_SLOW or (paths <= _MOST_AFRESH and _has_trace_test(self.span))
+        return is_quick or self.root_bound() is not None
+
+    def roots_can_be_complete(self) -> bool:
+        return self.can_start_afresh() or _has_trace_test(self.span)
 
     def search_special(self, options: SolverOptions) -> Search | None:
         if self._flat is not None:
@@ -91,6 +97,9 @@ class Toeplitz(LinearCovariance):
         self.inside = np.eye(len(self.names))[0]
         self.take(moments)
 
+    def roots_can_be_complete(self) -> bool:
+        return self.size <= _MOST_LAGS_TRACED
+
     def ranges(self) -> Floats:
         ranges = super().ranges()
         ranges[0, 0] = 0
@@ -98,10 +107,10 @@ class Toeplitz(LinearCovariance):
 
 
 @lru_cache(16)
-def _can_start_afresh(span: Span, paths: int) -> bool:
+def _has_trace_test(span: Span) -> bool:
     from algestim.roots.family.generic import has_trace_test
 
-    return paths <= _MOST_SLOW or (paths <= _MOST_AFRESH and has_trace_test(span.system))
+    return has_trace_test(span.system)
 
 
 def _bands(size: int) -> Floats:

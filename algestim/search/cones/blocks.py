@@ -111,7 +111,7 @@ class Blocks:
         result = np.empty((RESULTS + products * self.shared * (self.shared + 1) // 2, *points.shape[1:]))
         work = np.empty((self._workspace_rows + len(points) + len(result) + 1) * WIDTH)
         columns = np.ascontiguousarray(points).reshape(len(points), count)
-        arguments = columns, result.reshape(len(result), count), work, *self._arguments, restricted
+        arguments: Any = columns, result.reshape(len(result), count), work, *self._arguments, restricted
         if count * self.cost < _BRIEF_NANOSECONDS:
             elimination.sweep(0, count, *arguments)
         else:  # so that a time limit or Ctrl-C need not wait

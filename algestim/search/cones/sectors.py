@@ -67,10 +67,8 @@ class Sectors(Boxes):
 
     def _radii(self, steps: Floats) -> Floats:
         """The largest eigenvalue in size."""
-        return (
-            np.asarray(np.abs(steps[0] + steps[1]) + np.sqrt((steps[0] - steps[1]) ** 2 + 4 * steps[2] ** 2))
-            / 2
-        )
+        spread = np.sqrt((steps[0] - steps[1]) ** 2 + 4 * steps[2] ** 2)
+        return np.asarray((np.abs(steps[0] + steps[1]) + spread) / 2)
 
     def _place(self, columns: Floats, middle: Floats, half: Floats) -> tuple[Floats, Floats]:
         pattern, slope = cube(3), middle[_SLOPE]
@@ -126,17 +124,16 @@ class Sectors(Boxes):
         across = np.maximum(other - self._errors, 0) + first[:, None] * self._determinants
         log_det = np.log1p(first[:, None] * along + rest[:, None] * across) @ self._copies
         log_det *= 1 - EPSILON * (len(self._copies) + 16)
-        is_open, half = high[_FIRST] == np.inf, (high[_SLOPE] - slope) / 2
-        # (u + δe)(u + δe)' ⪯ 2·uu' + 2δ²·ee'. L is bounded at the least a and b, and Q at the greatest.
+        # L is bounded at the least a and b, and Q at the greatest.
+        is_open = high[_FIRST] == np.inf
         ends = np.array([columns[:2], np.where(is_open, columns[:2], high[:2])]).swapaxes(0, 1)
-        above = np.array([2 * ends[0], ends[1] + 2.01 * half**2 * ends[0], 0 * ends[0]])
-        theta = _theta(above, slope + half, is_mirror)
+        theta = _above(ends[0], ends[1], slope, high[_SLOPE], is_mirror)
         theta[1, 1, is_open] = np.inf
         parts = self.deviance.evaluate(theta)
         if self.deviance.restricted:
             plain = self.deviance.blocks.evaluate(theta[:, 0], restricted=False)
             log_det += parts[0, 0] - plain[0] - 2 * (parts[1, 0] + plain[1])
-        return self.deviance.highest_given(np.array([log_det, 0 * half, *parts[2:, 1]]))
+        return self.deviance.highest_given(np.array([log_det, 0 * slope, *parts[2:, 1]]))
 
     def _between(self, low: Floats, high: Floats, shares: Floats, counts: NDArray[np.int64]) -> Floats:
         sides = super()._between(low, high, shares, counts)
@@ -149,6 +146,12 @@ class Sectors(Boxes):
         least_slope = np.maximum(np.maximum(low[_SLOPE], -high[_SLOPE]), 0)
         high[_REST] = np.minimum(high[_REST], high[_FIRST] * (1 + 1e-9 - least_slope**2))
         return columns[:, low[_REST] <= high[_REST]]
+
+
+def _above(first: Floats, rest: Floats, least: Floats, most: Floats, is_mirror: Flags) -> Floats:
+    """A matrix above G for every t between the two: (u + δe)(u + δe)' is at most 2·uu' + 2δ²·ee'."""
+    half = (most - least) / 2
+    return _theta(np.array([2.01 * first, rest + 2.01 * half**2 * first, 0 * first]), least + half, is_mirror)
 
 
 def _theta(points: Floats, slope: Floats, is_mirror: Flags) -> Floats:

@@ -67,7 +67,7 @@ class Simplices(Bounder):
 
     @cached_property
     def _factor(self) -> Floats:
-        return np.linalg.cholesky(self._scatter)
+        return np.asarray(np.linalg.cholesky(self._scatter), float)
 
     @cached_property
     def deviance(self) -> Deviance:

@@ -39,6 +39,7 @@ _QUICK_PATHS = 2000  # a first solve with more keeps the user waiting
 _MANY = 50  # data sets, from which such a solve is worth the wait
 _MOST_ENTRIES = 2 * 10**7  # in the basis
 _MOST_CHARTED = 300  # parameters
+_CONCAVE = "The likelihood is strictly concave wherever it is this high."
 
 
 class AffineModel(CovarianceModel):
@@ -154,13 +155,28 @@ class AffineModel(CovarianceModel):
         fits = self.path_count() <= (options.get("max_paths") or self.path_limit)
         return fits and ("max_paths" in options or self.unknown_count() <= self.unknown_limit)
 
+    def roots_can_be_complete(self) -> bool:
+        """Whether a first solve can show that no root is missing."""
+        return True
+
+    def _roots_give_more(self, options: SolverOptions) -> bool:
+        """Than many starts do."""
+        return self._has_roots(options) and ("start" in options or self.roots_can_be_complete())
+
     def roots_pay(self, options: SolverOptions, count: int) -> bool:
         """A solve that is long pays for many data sets, or where branch and bound cannot give as much."""
         if self.path_count() <= _QUICK_PATHS:
             return True
-        if not self._has_roots(options) or (self.skips_endgame and "start" not in options):
-            return False
-        return count >= _MANY or self.bounder() is None
+        return self._roots_give_more(options) and (count >= _MANY or self.bounder() is None)
+
+    def complete_roots(self, search: Search, options: SolverOptions) -> Search:
+        """Roots that are missing do not matter to a close fit."""
+        admissible = [point for point in search.candidates if point.admissible]
+        if search.coverage is Optimality.UNKNOWN and admissible:
+            best = max(admissible, key=lambda point: point.loglik)
+            if best.enclosure()[0] > self.concave_above():
+                return replace(search, coverage=Optimality.PROVED, reason=_CONCAVE, unrivalled=True)
+        return search
 
     def search(self, **options: Unpack[SolverOptions]) -> Search:
         """A close fit needs only one climb. Many data sets are quicker by their roots."""
@@ -192,7 +208,7 @@ class AffineModel(CovarianceModel):
             return search
         if proved := self._close_fit(best.params / self.constants[1], options):
             return proved
-        if self.skips_endgame or not self._has_roots(options):
+        if self.is_nearly_singular or not self._roots_give_more(options):
             return search
         by_roots = _survey(self, options)
         return (
@@ -216,7 +232,7 @@ class AffineModel(CovarianceModel):
         return Search(
             [best],
             Optimality.PROVED,
-            "The likelihood is strictly concave wherever it is this high.",
+            _CONCAVE,
             unrivalled=True,
             survey=partial(_survey, self, lasting(options)) if self._has_roots(options) else None,
             survey_is_long=self.path_count() > _QUICK_PATHS,

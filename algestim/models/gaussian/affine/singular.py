@@ -57,4 +57,4 @@ def _highest(objective: AffineObjective, points: list[Floats]) -> list[Floats]:
     for place in np.argsort(-objective.derivatives(np.array(points)).values, kind="stable"):
         if not any(np.abs(points[place] - other).max() <= 1e-6 * np.abs(other).max() for other in kept):
             kept.append(points[place])
-    return kept[:_MOST_FOLLOWED]
+    return kept[: min(_MOST_FOLLOWED, objective.start_count // 4)]

@@ -174,7 +174,7 @@ class MixedLM(VarianceModel):
 
     def random_effects(self, params: Floats) -> dict[str, pd.DataFrame]:
         """For each grouping factor, the conditional mean of each level's effects."""
-        effects, tables = self._effects(params), {}
+        effects, tables = self._effects(params), dict[str, Any]()
         for place in self._shown:
             term = self._structure.terms[place]
             table = pandas().DataFrame(
@@ -257,7 +257,9 @@ def _unexplained(deviance: Deviance, count: int) -> tuple[float, float]:
     blocks, points = deviance.blocks, np.ones((count + 2, 2))
     points[1:] = 0, np.inf
     # Free effects need no correlations, so every column of Z takes the last parameter as its variance.
-    free = replace(blocks, owners=np.full_like(blocks.owners, count + 1), fronts=blocks.fronts * [1, 1, 1, 0])
+    free = replace(
+        blocks, owners=np.full_like(blocks.owners, count + 1), fronts=blocks.fronts * np.array([1, 1, 1, 0])
+    )
     parts = free.evaluate(points, restricted=False)
     (total, left), error = parts[SQUARES].tolist(), parts[SQUARES_ERROR, 1]
     return total, 0.0 if left <= error < np.inf else left

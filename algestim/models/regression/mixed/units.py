@@ -47,7 +47,7 @@ def regress(design: Floats, response: Floats, scales: Floats | None = None) -> t
     With `scales` for the rows, least squares is weighted, and the response keeps its unit.
     """
     data, width = np.column_stack([design, response]), design.shape[1]
-    triangle = np.linalg.qr(data if scales is None else data / scales[:, None], mode="r")
+    triangle = np.asarray(np.linalg.qr(data if scales is None else data / scales[:, None], mode="r"))
     change = np.eye(width + 1)
     change[:width, :width] = basis = np.triu(np.linalg.inv(triangle[:width, :width]))
     origin = basis @ triangle[:width, width]
