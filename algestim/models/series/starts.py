@@ -74,8 +74,8 @@ def _regression_estimate(series: Floats, p: int, q: int) -> tuple[Floats, Floats
 
 def lagged(series: Floats, count: int) -> Floats:
     """Column k holds the values k + 1 steps earlier, and zeros before the start."""
-    padded: Floats = np.r_[np.zeros(count), series]
-    return padded[np.arange(len(series))[:, None] + np.arange(count - 1, -1, -1)]
+    padded = np.r_[np.zeros(count), series]
+    return np.asarray(padded[np.arange(len(series))[:, None] + np.arange(count - 1, -1, -1)])
 
 
 def _inside(terms: Floats) -> Floats:
