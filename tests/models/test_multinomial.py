@@ -109,6 +109,13 @@ def test_an_underdispersed_mixture_is_not_identified():
     assert fit.outcome is Outcome.NOT_IDENTIFIED
 
 
+def test_a_sparse_model_is_not_refused_for_its_degrees():
+    """By degrees alone it could have 120 critical points."""
+    cells = ["1", "a", "b", "c", "d", "a*b", "c*d*e", "a*b*c*d*e"]
+    model = Multinomial([9, 4, 7, 3, 8, 5, 6, 2], [f"{p}/({' + '.join(cells)})" for p in cells], "a b c d e")
+    assert len(model.solve(max_paths=100, workers=1)) == model.ml_degree()
+
+
 def test_bootstrap_matches_the_binomial_error():
     fit = Multinomial([30, 50, 20], HARDY_WEINBERG, "t").fit()
     assert fit.bse["t"] == pytest.approx(math.sqrt(0.55 * 0.45 / 200))

@@ -12,7 +12,7 @@ from algestim.algebra.expression import Expression
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats
 from algestim.inference.model import Model, is_native, work_of
-from algestim.models.likelihood.algebraic.cost import check_size, estimate_seconds
+from algestim.models.likelihood.algebraic.cost import estimate_seconds, within_limit
 from algestim.models.likelihood.algebraic.critical import model_equations
 from algestim.models.likelihood.algebraic.many_poles import is_long, roots_of_score
 from algestim.models.likelihood.algebraic.points import Setting
@@ -72,7 +72,7 @@ class ExactModel(Model):
 
         with work_of(options) as work:
             problem = self._setting.problem
-            check_size(problem, options)
+            options = within_limit(problem, options)
             system = self.score()
             long = is_native(options) and is_long(problem) and len(system.variables) == 1
             if long and (roots := roots_of_score(problem, system, work)):

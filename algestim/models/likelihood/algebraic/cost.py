@@ -35,16 +35,22 @@ def suits_substitution(problem: Problem) -> bool:
     return degree < 150 and (len(problem.barriers) < 25 or math.comb(degree + problem.size, degree) < 20_000)
 
 
-def check_size(problem: Problem, options: SolverOptions) -> None:
-    """Refuse a problem whose logarithms and denominators alone give too many critical points."""
-    if (paths := _generic_count(_barrier_degrees(problem), problem.size)) > (
-        limit := _limit(problem, options)
-    ):
+def within_limit(problem: Problem, options: SolverOptions) -> SolverOptions:
+    """The options to solve a problem with. It is refused if its logarithms and denominators are too many.
+
+    A few long polynomials may be sparse, and then give far fewer paths than their degrees suggest. So those
+    are left to the solver, which applies the limit to the mixed volume.
+    """
+    paths, limit = _generic_count(_barrier_degrees(problem), problem.size), _limit(problem, options)
+    if paths <= limit:
+        return options
+    if problem.size < 2 or sum(len(problem.factors[f]) > 2 for f in problem.barriers) > 2 * problem.size:
         raise InputError(
             f"This likelihood is too large to solve: its {len(problem.barriers):,} different logarithms and "
             f"denominators could take {spell_count(paths)} paths, and the limit is {limit:,}. "
             "Round or bin the data, fix a parameter, or raise max_paths."
         )
+    return {**options, "max_paths": limit}
 
 
 def estimate_seconds(problem: Problem | None, options: SolverOptions) -> float:

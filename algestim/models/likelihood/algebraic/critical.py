@@ -20,7 +20,7 @@ from algestim.algebra.polynomial import from_flint, ring, to_flint
 from algestim.algebra.system import System
 from algestim.inference.model import is_native
 from algestim.models.core.matrices import determinant
-from algestim.models.likelihood.algebraic.cost import check_size, suits_substitution
+from algestim.models.likelihood.algebraic.cost import suits_substitution, within_limit
 from algestim.models.likelihood.algebraic.faces import GEOMETRY_SECONDS, Face
 from algestim.models.likelihood.algebraic.many_poles import is_long, roots_of_score, zeros_of_logs
 from algestim.models.likelihood.form.problem import Builder, Problem
@@ -134,7 +134,7 @@ def lagrange_equations(face: Face) -> tuple[System, bool]:
 def critical_points(face: Face, options: SolverOptions, work: Work) -> Zeros:
     """Those at smooth points of a face. If it was taken as written, its singular points come too."""
     if is_native(options) and not face.curved and is_long(face.problem):
-        check_size(face.problem, options)
+        within_limit(face.problem, options)
         if zeros := zeros_of_logs(face.problem, work):
             return zeros
         if roots := roots_of_score(face.problem, lagrange_equations(face)[0], work):
@@ -143,7 +143,7 @@ def critical_points(face: Face, options: SolverOptions, work: Work) -> Zeros:
         seconds = _CURVED_SECONDS if face.curved else _FLAT_SECONDS
         if zeros := exact_critical_points(face, Budget(seconds * options.get("effort", 1))):
             return zeros
-    check_size(face.problem, options)
+    options = within_limit(face.problem, options)
     system, is_whole = lagrange_equations(face)
     found = zeros_by_paths(system, options)
     if not is_whole:
