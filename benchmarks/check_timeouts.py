@@ -13,10 +13,12 @@ import time
 import traceback
 from collections.abc import Callable
 from functools import partial
+from itertools import combinations
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import algestim as ae
 from algestim.runtime import deadline, work
@@ -30,6 +32,11 @@ normal = rng.standard_normal
 
 def likelihood(formula: str, parameters: str, rows: int, **settings: Any) -> Any:
     return M.Likelihood(formula, parameters, {"x": normal(rows), "y": normal(rows)}, **settings)
+
+
+def table(rows: int, groups: int) -> pd.DataFrame:
+    g, h = rng.integers(groups, size=(2, rows))
+    return pd.DataFrame({"x": normal(rows), "y": normal(rows), "g": g, "h": h})
 
 
 def letters(count: int) -> str:
@@ -79,6 +86,21 @@ CALLS: dict[str, Callable[[], Callable[..., Any]]] = {  # each prepares a call t
     "Logit degree": lambda: M.Logit(rng.integers(2, size=300), rng.integers(5, size=(300, 6))).ml_degree,
     "LowRankTable": lambda: M.LowRankTable(rng.integers(1, 99, (40, 40)), 4).fit,
     "Polychoric": lambda: M.Polychoric(rng.integers(1, 99, (50, 50))).fit,
+    "MixedLM": lambda: M.MixedLM("y ~ x + (1 | g) + (1 | h)", table(100_000, 1500)).fit,
+    "MixedLM, slopes": lambda: M.MixedLM("y ~ x + (x | g)", table(500_000, 50_000)).fit,
+    "MetaAnalysis": lambda: M.MetaAnalysis(normal(10**6), 1 + rng.random(10**6)).fit,
+    "StudentRegression": lambda: M.StudentRegression("y ~ x + C(g)", table(300_000, 30)).fit,
+    "NonlinearRegression": lambda: M.NonlinearRegression("y ~ a*exp(b*x)", "a b", table(10**6, 2)).fit,
+    "SEM": lambda: (
+        M.SEM(
+            "\n".join(f"f{j} =~ " + "+".join(f"x{10 * j + k}" for k in range(10)) for j in range(12)),
+            pd.DataFrame(normal((2000, 120))).add_prefix("x"),
+        ).fit
+    ),
+    "ARMA": lambda: M.ARMA(normal(10**6), (4, 4)).fit,
+    "LatentClass": lambda: M.LatentClass(rng.integers(3, size=(200_000, 25)), 8).fit,
+    "LogLinear": lambda: M.LogLinear(rng.integers(3, size=(6,) * 6), list(combinations(range(6), 2))).fit,
+    "ed_degree": lambda: partial(ae.ed_degree, cyclic(9)[:5]),
     "GaussianMixture": lambda: ae.moments.GaussianMixture(normal(3 * 10**6), 3).fit,
     "MomentMap": lambda: partial(
         ae.moments.MomentMap({"y": "k", "y^2": "k^2 + s"}, "k s").fit, normal(10**7)

@@ -63,7 +63,7 @@ def examine(template: Template, roots: Roots) -> tuple[NDArray[Any], NDArray[np.
 
 
 def _directions(template: Template) -> NDArray[Any]:
-    return np.exp(2j * np.pi * template.rng.random((_DIRECTIONS, len(template.numbers))))
+    return np.asarray(np.exp(2j * np.pi * template.rng.random((_DIRECTIONS, len(template.numbers)))))
 
 
 def screen(
