@@ -282,4 +282,6 @@ def test_the_command_forecasts_and_refuses_gaps():
     assert "would shift" in " ".join(
         run(command, stdin="\n".join(["t,x", *lines, "20,", "21,1"])).err.split()
     )
-    assert "row 5" in run("fit arma - --order 1,0", stdin="x\n1\n3\n2\n\n5\n4\n7\n1\n").err.partition("Error")[2]
+    assert (
+        "row 5" in run("fit arma - --order 1,0", stdin="x\n1\n3\n2\n\n5\n4\n7\n1\n").err.partition("Error")[2]
+    )
