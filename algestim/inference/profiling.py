@@ -82,7 +82,7 @@ class Profiler(Objective):
     def _climb(self, rows: Floats) -> tuple[Floats, Floats]:
         is_fixed = np.arange(rows.shape[1]) >= self.size
         lower, upper = np.where(is_fixed, rows, self.lower), np.where(is_fixed, rows, self.upper)
-        ends = climb(self, rows, tolerance=_TOLERANCE, most_steps=60, lower=lower, upper=upper)
+        ends = climb(self, rows, tolerance=_TOLERANCE, lower=lower, upper=upper)
         return ends.points[:, : self.size], ends.values
 
     def derivatives(self, points: Floats) -> Derivatives:
@@ -135,7 +135,7 @@ class Profiler(Objective):
 
         It is followed outwards from the mode in coarse steps, and all values then start from those.
         """
-        centre, width = self.params_at_mode[index], np.ptp(values) / len(values) / 10
+        centre, width = self.params_at_mode[index], np.ptp(values) / 200
         points, track = np.array([self.mode] * 2), [(centre, self.mode)]
         for targets in np.linspace([centre] * 2, values[[0, -1]], _COARSE_STEPS)[1:]:
             found = self.hold(np.full(2, index), targets, np.full(2, width), points, work)
