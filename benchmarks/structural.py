@@ -50,6 +50,11 @@ def measure() -> Iterator[Row]:
     text = ";".join(f"f{k} =~ " + "+".join(f"x{10 * k + j + 1}" for j in range(10)) for k in range(10))
     yield _row("FactorModel, 100 variables, 10 factors", partial(models.FactorModel, rows, 10), repeats=1)
     yield _row("SEM, 100 variables, 10 factors", partial(models.SEM, text, rows), repeats=1)
+    for size in (10, 40):
+        scores = factors[:, :1] + errors[:, :size]
+        yield _row(
+            f"FactorModel, {size} variables, one factor", partial(models.FactorModel, scores), repeats=2
+        )
     designs = rng.standard_normal((50, 1000, 10))
     build = partial(models.SUR, list(designs.sum(axis=2) + rows[:, :50].T), list(designs))
     yield _row("SUR, 50 equations of 10 regressors", build, repeats=1)

@@ -1,4 +1,4 @@
-"""`algestim fit sem`."""
+"""`algestim fit sem`, and the flags that it shares with the other covariance models."""
 
 from pathlib import Path
 
@@ -41,3 +41,9 @@ def test_rows_a_matrix_and_a_model_file_give_the_library_s_fit(tmp_path):
 def test_mistakes(options, message):
     result = run("fit sem", FILE, options)
     assert result.status == 2 and message in " ".join(result.err.split())
+
+
+def test_correlations_of_columns_in_their_own_units_need_a_flag():
+    command = "fit correlation", FILE, "--columns reading,logic"
+    assert run(*command).status == 2
+    assert run(*command, "--known-variances").status == 0

@@ -6,9 +6,11 @@ import pytest
 
 import algestim as ae
 from algestim.models import FactorModel
+from algestim.models.gaussian.factor.bounder import OneFactor
 from algestim.models.gaussian.factor.loadings import Triangle
 from algestim.models.gaussian.factor.rotation import varimax
 from algestim.search.information import chart_information
+from benchmarks.check_one_factor import lost_points
 from tests.models.derivatives import check_derivatives, check_scores
 from tests.shared import shared_path
 
@@ -35,6 +37,12 @@ def test_factor_models_that_are_not_identified():
         fit = model.fit()
         assert fit.outcome is ae.Outcome.NOT_IDENTIFIED
         assert any(fit.direction.values())
+
+
+@pytest.mark.filterwarnings("ignore::algestim.IncompleteWarning")
+def test_a_ridge_that_reproduces_the_data_cannot_be_beaten():
+    fit = FactorModel(ae.Covariance(np.eye(4), 100)).fit()
+    assert (fit.outcome, fit.optimality) == (ae.Outcome.NOT_IDENTIFIED, ae.Optimality.NUMERICAL)
 
 
 def test_factor_agrees_with_statsmodels():
@@ -126,11 +134,41 @@ def test_more_columns_than_rows():
     assert all(fit.direction[name] for name in ("psi4", "psi18", "psi30"))
 
 
-def test_one_factor_on_many_variables_is_fitted_and_solve_refuses():
-    model = FactorModel(rows(14))
-    assert model.fit().optimality is ae.Optimality.UNKNOWN
+def test_one_factor_on_many_variables_is_proved_and_solve_refuses():
+    model = FactorModel(rows(14, 200))
+    fit = model.fit()
+    assert fit.optimality is ae.Optimality.PROVED and fit.llf <= fit.llf_bound < fit.llf + 2e-6
     with pytest.raises(ae.InputError, match=r"too large.* [\d,^]+ paths"):
         model.solve()
+
+
+def test_roots_prove_what_the_boxes_leave_open(monkeypatch):
+    model = FactorModel(rows(7, factors=2))
+    expected = model.fit().llf
+    monkeypatch.setattr(OneFactor, "split", lambda *_: None)
+    fit = model.fit(workers=1)
+    assert (fit.llf, fit.optimality) == (pytest.approx(expected), ae.Optimality.PROVED)
+    assert "Every critical point" in fit.reason
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_box_loses_a_critical_point_that_the_roots_know(seed):
+    assert lost_points(FactorModel(rows(5, 25, seed, 2 + seed % 2)), np.random.default_rng(seed)) == 0
+
+
+def test_the_ceiling_stays_above_a_mode_that_no_start_has_found():
+    blocks = np.kron([[0.5, 0.05], [0.05, 0.52]], np.ones((4, 4)))
+    model = FactorModel(ae.Covariance(np.where(np.eye(8), 1, blocks), 300))
+    best, lower = model.fit().mode_list
+    bounder = model.bounder()
+    cells, highest = bounder.cover(lower.loglik), []
+    for _ in range(19):
+        cells, upper, centres, heights = bounder.bound(cells, lower.loglik, [])
+        highest.append(upper.max())
+        cells = bounder.split(cells[upper >= lower.loglik])
+    assert best.loglik <= min(highest) < best.loglik + 1e-3
+    found = np.nanargmax(heights)
+    assert model.objective().derivatives(centres[[found]]).values[0] == pytest.approx(heights[found])
 
 
 @pytest.mark.parametrize("factors", [1, 2])

@@ -1,5 +1,6 @@
 """Structural equation models."""
 
+import pickle
 import shutil
 
 import numpy as np
@@ -270,3 +271,11 @@ def test_bootstrap_draws_share_the_signs_of_the_estimate():
 def test_data_that_are_refused(data, message):
     with pytest.raises(ae.InputError, match=message):
         SEM(TWO, data)
+
+
+def test_one_factor_on_many_variables_is_proved_by_bounds():
+    fit = SEM("f =~ x9 + x1 + x2 + x3 + x4 + x5 + x6 + x7 + x8", sample()).fit()
+    assert fit.optimality is ae.Optimality.PROVED and "Branch and bound" in fit.reason
+    assert fit.model.loglik(fit.params) == pytest.approx(fit.llf)
+    assert fit.rivals.iloc[0, :18].tolist() == pytest.approx(fit.params.tolist())
+    assert pickle.loads(pickle.dumps(fit)).modes == fit.modes

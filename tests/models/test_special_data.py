@@ -56,7 +56,7 @@ def test_one_factor_on_a_markov_chain_agrees_with_nearby_data():
     chain = 0.5 ** np.abs(np.subtract.outer(range(5), range(5)))
     fit = FactorModel(ae.Covariance(chain, 20)).fit()
     nearby = FactorModel(ae.Covariance(chain + 1e-3 * np.cov(ROWS[:, :5].T), 20)).fit()
-    assert (fit.optimality, nearby.optimality) == (ae.Optimality.NUMERICAL, ae.Optimality.PROVED)
+    assert (fit.optimality, nearby.optimality) == (ae.Optimality.PROVED, ae.Optimality.PROVED)
     assert fit.params.tolist() == pytest.approx(nearby.params.tolist(), abs=5e-3)
 
 

@@ -21,7 +21,7 @@ from algestim.models.gaussian.likelihood import normal_loglik, whiten
 from algestim.search.candidates import Candidate, Search, not_identified
 from algestim.search.evidence import proof_gap
 from algestim.search.information import Information
-from algestim.search.statuses import Kind, Optimality, weakest
+from algestim.search.statuses import Kind, Optimality, Outcome, weakest
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -156,6 +156,10 @@ class LatentModel(CovarianceModel):
 
     def complete(self, search: Search, options: SolverOptions) -> Search:
         admissible = [point for point in search.candidates if point.admissible and not point.mirror]
+        if search.failure is Outcome.NOT_IDENTIFIED and search.supremum > self._saturated - proof_gap(
+            search.supremum
+        ):
+            return replace(search, coverage=Optimality.NUMERICAL)
         if not admissible:
             return search
         best = max(admissible, key=lambda point: point.loglik)
@@ -171,6 +175,13 @@ class LatentModel(CovarianceModel):
             supremum=best.loglik,
             certainty=weakest(search.coverage, Optimality.NUMERICAL),
         )
+
+    @property
+    def _saturated(self) -> float:
+        """The log-likelihood of an unrestricted covariance matrix, which no model can beat."""
+        scatter, given = self.moments.S, self.moments.S[np.ix_(self.is_covariate, self.is_covariate)]
+        whole = np.inf if self.moments.singular else normal_loglik(scatter, scatter, self.nobs)
+        return whole - normal_loglik(given, given, self.nobs)
 
     def _falls_along(self, flat: Floats, params: Floats) -> bool:
         """Where the model folds over itself, Σ has a flat direction and yet the maximum is strict."""

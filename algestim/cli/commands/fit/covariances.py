@@ -12,15 +12,12 @@ import typer
 from algestim.cli.commands.fit.fitting import FitFlags, Fitting
 from algestim.cli.flags import Flags
 from algestim.cli.options import Columns, DataFile, read_each, split_names
-from algestim.cli.output.results import notice
 from algestim.cli.readers.matrices import read_matrix
 from algestim.cli.readers.tables import Table
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
     from algestim.models import Model
-
-_FAR_FROM_ONE = 10  # a ratio of variances
 
 
 @dataclass(frozen=True)
@@ -105,7 +102,14 @@ def moment_flags(
 MomentFlags = Annotated[Moments, Flags(moment_flags)]
 
 
-def correlation(file: DataFile, *, moments: MomentFlags) -> None:
+def correlation(
+    file: DataFile,
+    known_variances: Annotated[
+        bool, typer.Option("--known-variances", help="Insist that every variance is 1.")
+    ] = False,
+    *,
+    moments: MomentFlags,
+) -> None:
     """Correlation matrix of columns known to have variance 1.
 
     For columns in their own units, pass --standardize.
@@ -114,14 +118,11 @@ def correlation(file: DataFile, *, moments: MomentFlags) -> None:
     Example:
       algestim fit correlation examples/scores.csv --columns reading,writing,memory --standardize
     """
-    from algestim.models import Correlation
+    from algestim.models import Correlation, Covariance
 
-    def build(data: Any) -> Correlation:
-        if moments.size is None and not moments.fitting.by and (data.var() > _FAR_FROM_ONE).any():
-            notice("This model takes every variance to be 1, and some are far from it. See --standardize.")
-        return Correlation(data)
-
-    moments.run(build, moments.read(file))
+    moments.run(
+        lambda data: Correlation(Covariance.of(data) if known_variances else data), moments.read(file)
+    )
 
 
 def toeplitz(file: DataFile, *, moments: MomentFlags) -> None:

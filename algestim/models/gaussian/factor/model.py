@@ -14,11 +14,13 @@ from algestim.algebra.expression import Expression
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats, Labels, indexed, is_count, parameters
 from algestim.data.covariance import SINGULAR, Covariance, least_correlation
+from algestim.inference.model import is_native
 from algestim.inference.summary import Table, json_number
 from algestim.models.core.algebraic import Description, search_roots
 from algestim.models.core.matrices import determinant, power_of_two, symmetric, triangle
 from algestim.models.core.units import Units
 from algestim.models.gaussian.factor import lawley
+from algestim.models.gaussian.factor.bounder import OneFactor
 from algestim.models.gaussian.factor.loadings import Triangle, signs
 from algestim.models.gaussian.factor.objective import Loadings, Uniquenesses
 from algestim.models.gaussian.factor.rotation import varimax
@@ -29,6 +31,7 @@ from algestim.roots.evidence import RootBound
 from algestim.roots.options import Settings
 from algestim.runtime.extras import pandas
 from algestim.search.candidates import Candidate, Search, no_maximum
+from algestim.search.evidence import proof_gap
 from algestim.search.information import Information
 from algestim.search.statuses import Kind, Optimality
 from algestim_bridges.errors import InputError
@@ -38,8 +41,9 @@ if TYPE_CHECKING:
 
     from algestim.roots.options import SolverOptions
 
-_NEARBY = 1e-5  # relative to S
+_FEW_PATHS = 1000  # cost no more than branch and bound, and show every critical point
 _MOST_WHITENED = 20  # variables; with more, the accurate form of the information takes long
+_MOST_BOUNDED = 60  # variables
 _MOST_CHARTED = 300  # parameters
 
 
@@ -127,10 +131,27 @@ class FactorModel(LatentModel):
     def objective(self) -> Uniquenesses:
         return Uniquenesses(self._triangle, self.moments, self.names[-self.size :])
 
+    def bounder(self) -> OneFactor | None:
+        is_small = self.factors == 1 and self.size <= _MOST_BOUNDED
+        return OneFactor(self.objective(), self.moments) if is_small else None
+
     def roots_pay(self, options: SolverOptions, count: int) -> bool:
         """Only for one factor do the roots meet a bound, and so prove the estimate."""
+        return self.factors == 1 and self.path_count() <= min(
+            options.get("max_paths") or _FEW_PATHS, _FEW_PATHS
+        )
+
+    def search_real(self, options: SolverOptions) -> Search:
+        """Where the boxes of one factor stay open, its many roots may still give a proof."""
+        search = super().search_real(options)
         limit = options.get("max_paths") or self.path_limit * min(Settings.read(options).effort, 1)
-        return self.factors == 1 and self.path_count() <= limit
+        ceiling = search.ceiling() if search.ceiling else None
+        if search.failure or (ceiling and ceiling.bound - ceiling.floor <= proof_gap(ceiling.floor)):
+            return search
+        if not (self.factors == 1 and _FEW_PATHS < self.path_count() <= limit and is_native(options)):
+            return search
+        found = search_roots([self], options)[0]
+        return self.complete_roots(found, options) if found.coverage is Optimality.PROVED else search
 
     def search_special(self, options: SolverOptions) -> Search | None:
         if len(self.names) > len(self.statistics):
@@ -205,7 +226,7 @@ class FactorModel(LatentModel):
 
     @property
     def skips_endgame(self) -> bool:
-        """Exact zeros in S or its inverse send many paths to singular ends; nearby data stand in for them."""
+        """Exact zeros in S or its inverse send many paths to singular ends; bounds settle that sooner."""
         return True
 
     def symmetries(self) -> Callable[[Any], list[Any]]:
@@ -230,10 +251,9 @@ class FactorModel(LatentModel):
         return Description(np.concatenate([points, psi]) * self._triangle.units(spread), loglik, psi)
 
     def complete_roots(self, search: Search, options: SolverOptions) -> Search:
-        if self.factors > 1:
-            return super().complete_roots(search, options)
-        if search.coverage is Optimality.UNKNOWN:
-            return self._by_nearby_data(search, options)
+        if self.factors > 1 or search.coverage is Optimality.UNKNOWN:
+            # The embedded engine's roots are then dropped for a search of the real region.
+            return search if is_native(options) else super().complete_roots(search, options)
         units = self.parameter_units
         candidates = [
             replace(point, mirror=bool(signs((point.params / units)[: self.size, None]).item() < 0))
@@ -259,33 +279,6 @@ class FactorModel(LatentModel):
             kind=Kind.MAXIMUM if pressed else Kind.SADDLE,
             bounds=partial(lawley.enclose_heywood, self.statistics, self._spread, self.nobs, row),
         )
-
-    def _by_nearby_data(self, search: Search, options: SolverOptions) -> Search:
-        """Also climb from the critical points of generic data between (1 - ε)S and (1 + ε)S.
-
-        The model is a cone, so its highest log-likelihoods for those data and for S differ by about εnp/2.
-        """
-        from algestim.search.real import search_real
-
-        if self.moments.least <= _NEARBY:
-            return super().complete_roots(search, options)
-        factor, count = np.linalg.cholesky(self.moments.S), len(self.statistics)
-        nudge = symmetric(np.random.default_rng(0).uniform(-1, 1, count), self.size) * _NEARBY / self.size
-        nearby = self.with_moments(Covariance(self.moments.S + factor @ nudge @ factor.T, self.nobs))
-        found = search_roots([nearby], options)[0]
-        if found.coverage is Optimality.UNKNOWN:
-            return super().complete_roots(search, options)
-        objective = self.objective()
-        points = [
-            point for point in (*found.candidates, *map(self._heywood, range(self.size))) if point.admissible
-        ]
-        objective.hints = np.array([self.standardised(point.params)[1] for point in points])
-        reason = (
-            f"These data are special, so every critical point was found for data within {_NEARBY:g} of them, "
-            "and followed back. Every Heywood case was compared."
-        )
-        climbed = search_real(objective, None, self.names, Settings.read(options))
-        return replace(climbed, coverage=Optimality.NUMERICAL, reason=reason, roots=search.roots)
 
     # Inference
 

@@ -22,7 +22,7 @@ class _Standardised(Objective):
     def __init__(self, triangle: Triangle, moments: Covariance) -> None:
         deviations = np.sqrt(moments.S.diagonal())
         self._triangle, self._n, self.units = triangle, moments.n, triangle.units(deviations)
-        self._correlation = moments.S / deviations / deviations[:, None]
+        self.correlation = moments.S / deviations / deviations[:, None]
         self._constant = -moments.n * (triangle.size * LOG_2PI / 2 + np.log(deviations).sum())
 
 
@@ -38,9 +38,8 @@ class Uniquenesses(_Standardised):
         size, self._names = triangle.size, names
         self.lower, self.upper = np.zeros(size), np.full(size, np.inf)
         self.cost = 3000 + 130 * size**2 + (0.2 + triangle.factors / 10) * size**3
-        self.hints = np.zeros((0, size))
         self._is_singular = moments.singular
-        factor = np.linalg.cholesky(self._correlation + moments.singular * np.eye(size))
+        factor = np.linalg.cholesky(self.correlation + moments.singular * np.eye(size))
         self._whitener = np.linalg.inv(factor)
 
     def _basis(self, psi: Floats) -> tuple[Floats, Floats, Floats, Floats]:
@@ -50,7 +49,7 @@ class Uniquenesses(_Standardised):
             self._is_singular
         ):  # S + Ψ then stands in for S, and a ridge below the data's rounding keeps it definite
             ridge = np.eye(psi.shape[1]) * (psi[:, None] + 2 * SINGULAR * psi.shape[1])
-            whitener = np.linalg.inv(np.linalg.cholesky(self._correlation + ridge))
+            whitener = np.linalg.inv(np.linalg.cholesky(self.correlation + ridge))
         own, vectors = np.linalg.eigh(whitener * psi[:, None] @ whitener.mT)
         total = 1 - own if self._is_singular else np.ones_like(own)
         return whitener.mT @ vectors, own, total, np.log(whitener.diagonal(0, -2, -1)).sum(axis=-1)
@@ -80,7 +79,7 @@ class Uniquenesses(_Standardised):
         factors = self._triangle.factors
         basis, own, total, _ = self._basis(points)
         lengths = np.sqrt(np.maximum(total - own, 0)) / total
-        loadings = self._correlation @ basis[..., :factors] * lengths[:, None, :factors]
+        loadings = self.correlation @ basis[..., :factors] * lengths[:, None, :factors]
         return self._triangle.packed(loadings, points) * self.units
 
     @property
@@ -96,9 +95,7 @@ class Uniquenesses(_Standardised):
         return np.asarray(np.where(is_followed, self._unexplained / 30, shares))
 
     def guesses(self) -> Floats:
-        return np.vstack(
-            [self._unexplained * (1 - self._triangle.factors / self._triangle.size / 2), self.hints]
-        )
+        return self._unexplained[None] * (1 - self._triangle.factors / self._triangle.size / 2)
 
     def face(self, point: Floats) -> str:
         return ", ".join(f"{self._names[row]} = 0" for row in np.flatnonzero(point == 0).tolist())
@@ -122,10 +119,10 @@ class Loadings(_Standardised):
         spanning = np.concatenate([np.broadcast_to(identity, sigma.shape), loadings], axis=2)
         solved = np.linalg.solve(np.where(is_defined[:, None, None], sigma, identity), spanning)
         products = spanning.mT @ solved
-        misfits = products - solved.mT @ self._correlation @ solved
+        misfits = products - solved.mT @ self.correlation @ solved
         a, b = np.r_[rows, :size], np.r_[size + columns, :size]
         hessian = pair_curvature(products, misfits, a, b) + self._triangle.bends(misfits)
-        misfit = log_volumes + (solved[..., :size] * self._correlation).sum(axis=(1, 2))
+        misfit = log_volumes + (solved[..., :size] * self.correlation).sum(axis=(1, 2))
         values = np.where(is_defined, self._constant - self._n / 2 * misfit, -np.inf)
         return Derivatives(
             values, -self._n * np.where(a == b, 0.5, 1) * misfits[:, a, b], self._n / 2 * hessian

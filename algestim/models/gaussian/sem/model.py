@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
@@ -159,37 +159,41 @@ class SEM(LatentModel):
 
     @classmethod
     def search_many(cls, models: Sequence[Self], **options: Unpack[SolverOptions]) -> list[Search]:
-        """One factor is left to `FactorModel` where that can prove its estimate."""
+        """One factor is left to `FactorModel`, which can prove its estimate."""
         search_all = super().search_many
-        plain = [FactorModel(model.moments) for model in models if model._is_one_factor]
-        if not plain or not plain[0].roots_pay(options, len(models)):
+        if not (models and models[0]._is_one_factor):
             return search_all(models, **options)
-        triples = zip(models, plain, FactorModel.search_many(plain, **options), strict=True)
-        return [
-            model._from_factor(factor, search) or search_all([model], **options)[0]
-            for model, factor, search in triples
-        ]
+        plain = [FactorModel(model.moments) for model in models]
+        searches = []
+        for model, factor, search in zip(
+            models, plain, FactorModel.search_many(plain, **options), strict=True
+        ):
+            if search.failure:  # whose direction must be in this model's parameters
+                searches += search_all([model], **options)
+            else:
+                own = model._from_factor(factor, search)
+                searches.append(model._marker_fault(own.candidates) or own)
+        return searches
 
     @property
     def _is_one_factor(self) -> bool:
-        return self.size > 2 and special.unit_factor(self.pattern) is not None
+        return self.size > 2 and special.is_one_factor(self.pattern)
 
-    def _from_factor(self, factor: FactorModel, search: Search) -> Search | None:
-        unit = special.unit_factor(self.pattern)
-        if unit is None or search.failure:
-            return None
+    def _from_factor(self, factor: FactorModel, search: Search) -> Search:
         candidates = []
         for point in (point for point in search.candidates if not point.mirror):
             with np.errstate(all="ignore"):
-                params = special.from_unit_factor(self.pattern, unit.entries(point.params))
+                params = special.from_unit_factor(self.pattern, point.params)
             kind = point.kind or partial(factor.kind_at, point.params)
             zeros = np.array(self.variables)[point.params[self.size :] == 0]
             face = ", ".join(f"{name}~~{name} = 0" for name in zeros) if point.face else ""
             candidates.append(replace(point, params=params, kind=kind, face=face))
+        survey = search.survey and partial(self._survey_of_factor, factor, search.survey)
         scope = search.scope or "with a real factor"
-        return self._marker_fault(candidates) or replace(
-            search, candidates=candidates, roots=None, scope=scope
-        )
+        return replace(search, candidates=candidates, roots=None, scope=scope, survey=survey)
+
+    def _survey_of_factor(self, factor: FactorModel, survey: Callable[[], Search]) -> Search:
+        return self._from_factor(factor, survey())
 
     def _marker_fault(self, candidates: Sequence[Candidate]) -> Search | None:
         """If the best point has a marker's loading at zero, the parameters reach it only at infinity."""
@@ -206,9 +210,8 @@ class SEM(LatentModel):
         return None
 
     def complete(self, search: Search, options: SolverOptions) -> Search:
-        if search.failure:
-            return search
-        return self._marker_fault(search.candidates) or super().complete(search, options)
+        fault = None if search.failure else self._marker_fault(search.candidates)
+        return fault or super().complete(search, options)
 
     def flat_direction(self, params: Floats) -> Floats | None:
         tangents = self._standard.tangents(params / self._scale)[:, *triangle(self.size)]

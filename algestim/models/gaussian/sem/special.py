@@ -1,7 +1,5 @@
 """Structural equations for which more can be shown than by many starts."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from algestim.data.arrays import Floats
@@ -29,27 +27,25 @@ def least_squares(pattern: Pattern, scatter: Floats) -> Floats | None:
     return pattern.params(entries)
 
 
-def unit_factor(pattern: Pattern) -> Pattern | None:
-    """If this is the plain model of one factor: the same entries, with the parameters of `FactorModel`."""
+def is_one_factor(pattern: Pattern) -> bool:
+    """Whether it is the plain model of one factor, with a marker or with a fixed variance."""
     size = pattern.observed
     is_own = pattern.is_variance & (pattern.rows < size)
-    is_loading = pattern.is_loading & (pattern.columns == size)
     is_common = pattern.is_variance & (pattern.rows == size)
-    if not (
+    return bool(
         pattern.size == size + 1
-        and (is_own | is_loading | is_common | ~pattern.is_present).all()
-        and (pattern.is_present & is_loading).sum() == (pattern.is_free & is_own).sum() == size
+        and (is_own | pattern.is_loading | is_common | ~pattern.is_present).all()
+        and (pattern.is_present & pattern.is_loading).sum() == (pattern.is_free & is_own).sum() == size
         and pattern.is_free.sum() == len(pattern.first_entries) == 2 * size
         and pattern.is_present[is_common].all()
-    ):
-        return None
-    parameters = np.where(is_own | is_loading, pattern.rows + size * is_own, -1)
-    return replace(pattern, parameters=parameters, coefficients=pattern.is_present.astype(float))
+    )
 
 
-def from_unit_factor(pattern: Pattern, entries: Floats) -> Floats:
-    """The parameters for entries in which the factor has variance one, and either sign."""
-    powers = 2 * (pattern.is_variance & (pattern.rows == pattern.observed)) - pattern.is_loading
+def from_unit_factor(pattern: Pattern, params: Floats) -> Floats:
+    """The parameters of such a model, from those of `FactorModel`."""
+    is_common = pattern.is_variance & (pattern.rows == pattern.observed)
+    entries = np.append(params, 1)[pattern.rows + pattern.observed * pattern.is_variance]
+    powers = 2 * is_common - pattern.is_loading
     fixed = int((~pattern.is_free & pattern.is_present).argmax())
     ratio = pattern.coefficients[fixed] / entries[fixed]
     if not pattern.is_loading[fixed]:
