@@ -67,7 +67,7 @@ def uniqueness(loadings: Floats) -> Floats:
 
 
 def _total(terms: Floats) -> Floats:
-    return terms.sum(axis=1, keepdims=True)
+    return np.asarray(terms.sum(axis=1, keepdims=True))
 
 
 def _apply(matrices: Floats, vectors: Floats) -> Floats:
