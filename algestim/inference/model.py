@@ -43,7 +43,6 @@ class Model(ABC):
     names: tuple[str, ...]  # the parameters, in order
     nobs: int
     bootstrap_scheme = "simulated from the fitted model"
-    mean_count = 0  # the first parameters, if the others have a closed form given them
     fit_class: type[Fit] = Fit
     spreads_own_work = False  # whether `search_many` uses an executor better than chunks of data sets would
 
@@ -167,16 +166,6 @@ class Model(ABC):
     def concave_above(self) -> float:
         """A level such that any critical point above it is the only global maximum."""
         return math.inf
-
-    def loglik_of_mean(self, mean: Floats) -> float:
-        """The highest log-likelihood given the first `mean_count` parameters."""
-        return self.loglik(mean)
-
-    def profile(self, index: int, values: Floats, starts: Sequence[Floats]) -> Floats:
-        """The highest log-likelihood with one parameter held at each of `values`, for pictures."""
-        from algestim.inference.profile import numerical_profile
-
-        return numerical_profile(self, index, values, starts)
 
     def equations(self) -> System:
         """The likelihood equations."""

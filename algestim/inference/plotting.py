@@ -34,7 +34,7 @@ def plot_fit(fit: Fit, parameter: str | int | None, alpha: float, ax: Any) -> An
         with Settings.read(fit.options).work() as work:
             curve = np.fmax.reduce([profiler.curve(index, values, work) for profiler in profilers])
     else:
-        curve = fit.model.profile(index, values, [mode.params for mode in fit.mode_list])
+        curve = fit.llf - ((values - best.params[index]) / fit.standard_errors[index]) ** 2 / 2
 
     if ax is None:
         ax = pyplot().subplots(figsize=(7, 4.2), layout="constrained")[1]
@@ -55,7 +55,8 @@ def plot_fit(fit: Fit, parameter: str | int | None, alpha: float, ax: Any) -> An
     ax.set_ylim(best.loglik - depth, best.loglik + 0.1 * depth)
     ax.locator_params(axis="x", nbins=6)
     ax.set_xlabel(printable(names[index]), parse_math=False)
-    ax.set_ylabel("log-likelihood" if len(names) == 1 else "profile log-likelihood")
+    prefix = "normal approximation to the " if not profilers else "profile " * (len(names) > 1)
+    ax.set_ylabel(f"{prefix}log-likelihood")
     ax.set_title(fit.model.title, parse_math=False)
     ax.spines[["top", "right"]].set_visible(False)
     ax.legend(fontsize="small", markerscale=0.7)

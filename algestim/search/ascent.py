@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
+from algestim.runtime.deadline import checked
 from algestim.search import newton
 from algestim.search.objective import Objective
 
@@ -57,7 +58,7 @@ def climb(
     climbers = points, steps, gradients, curvatures, state, box
     evaluations, scratch = np.zeros(count, np.int64), np.empty((size + 4, size))
     with np.errstate(all="ignore"):
-        for step in range(most_steps):
+        for step in checked(range(most_steps)):
             if not len(active):
                 break
             evaluations[active] = step + 1
