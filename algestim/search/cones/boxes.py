@@ -129,6 +129,7 @@ class Boxes(Bounder):
         # Across an infinite side, the loss is usually in L.
         losses *= is_closed | (losses > 0.1 * (upper - floor))
         needs = np.sqrt(losses / np.maximum(losses.max(axis=0), 1e-300))
+        needs[1 + high > 10 * (1 + np.abs(low))] = 1  # the probes see too little of such a wide cell
         columns[2 * axes : 3 * axes] = np.where(upper == np.inf, 1 + high > 2 * (1 + low), needs)
         columns[2 * axes : 3 * axes][is_open] = low[is_open] < FARTHEST
         # Where the tangent loses nothing, either the cell holds a better point or rounding keeps it open.

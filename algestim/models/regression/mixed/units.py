@@ -51,7 +51,7 @@ def regress(design: Floats, response: Floats, scales: Floats | None = None) -> t
     change = np.eye(width + 1)
     change[:width, :width] = basis = np.triu(np.linalg.inv(triangle[:width, :width]))
     origin = basis @ triangle[:width, width]
-    unit = nearest_power_of_two(abs(triangle[width, width])) if scales is None else 1.0
+    unit = nearest_power_of_two(abs(triangle.item(width, width))) if scales is None else 1.0
     change[:width, width] = -origin
     change[:, width] /= unit
     return Regression(len(data), basis, origin, unit), combined(data, change)
