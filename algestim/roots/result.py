@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,8 @@ from algestim.runtime.precision import DIGITS_PER_BIT
 from algestim_bridges.errors import InputError, UndecidedWarning
 
 if TYPE_CHECKING:
+    from algestim.roots.components.result import Components
+    from algestim.roots.options import SolverOptions
     from algestim.roots.sources import Source
 
 _SIGNS = {">": (1,), ">=": (0, 1), "=": (0,), "!=": (-1, 1)}
@@ -84,7 +87,7 @@ class Roots:
 
     @property
     def rejected(self) -> NDArray[np.complex128]:
-        """Points that an external engine proposed and that solve nothing, laid out like `points`."""
+        """Points from an external engine or given to `certify` that led to no root, one in each row."""
         return self.points[:0] if self._rejected is None else self._rejected
 
     def select(self, rows: Any) -> Roots:
@@ -206,6 +209,29 @@ class Roots:
             "backend": self.backend,
             "seed": self.seed,
         }
+
+    def components(self, **options: Unpack[SolverOptions]) -> Components:
+        """Every irreducible component of the system's complex solutions, whatever the filters.
+
+        Each has `dimension`, `degree`, `sample(n)` and `contains(point)`. Isolated roots come last.
+
+        >>> from algestim import solve
+        >>> solve(["x*z", "y*z"]).components()
+        <Components: 1 of dimension 2 and degree 1, 1 of dimension 1 and degree 1; NUMERICAL>
+        """
+        from algestim.roots.components.decomposition import components
+
+        return components(self, **options)
+
+    def save(self, path: str | os.PathLike[str], **options: Unpack[SolverOptions]) -> None:
+        """Write the exact system, a box about each root and the evidence to one JSON file.
+
+        `algestim.load` and `algestim verify` prove its claims again. `effort` is spent on finding a bound
+        that they can check. Only an unfiltered list can be proved complete from its file.
+        """
+        from algestim.roots.certificates.saving import save
+
+        save(self, path, **options)
 
     def plot(self) -> Any:
         """A matplotlib figure with each unknown's values in the complex plane."""

@@ -15,6 +15,7 @@ from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
     from algestim.algebra.system import System
+    from algestim.roots.components.result import Components
     from algestim.roots.options import SolverOptions
     from algestim.roots.result import Roots
 
@@ -38,6 +39,14 @@ def solve(
         bool, typer.Option("--bounds", help="Print upper bounds on the number of roots, without solving.")
     ] = False,
     plot: Annotated[Path | None, picture_option("Draw the roots")] = None,
+    components: Annotated[
+        bool,
+        typer.Option("--components", help="Also find the dimension and degree of each curve or surface."),
+    ] = False,
+    save: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write all roots with their proofs, for algestim verify."),
+    ] = None,
     max_degree: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Refuse an equation of a higher degree.")
     ] = None,
@@ -57,9 +66,9 @@ def solve(
     """
     from algestim.algebra.reading import read_conditions
 
-    if bounds and (real or positive or where or digits or plot):
+    if bounds and (real or positive or where or digits or plot or save or components):
         raise InputError(
-            "--bounds finds no roots, so it takes no option that filters, refines or draws them."
+            "--bounds finds no roots, so it takes no option that filters, refines, saves or draws them."
         )
     if max_degree:
         solver = {**solver, "max_degree": max_degree}
@@ -77,12 +86,31 @@ def solve(
     shown = found.where(*where or []) if filters else found
     shown = shown.positive() if positive else shown
     decimals = _decimals(shown, digits) if digits else None
+    if save:
+        found.save(save, **solver)
     if plot:
         save_figure(shown.plot(), plot)
+    parts = found.components(**solver) if components else None
     output.emit(
-        lambda: _document(found, shown, decimals),
-        lambda: _text(found, shown, decimals, filters),
-        complete=found.completeness is not Completeness.INCOMPLETE,
+        lambda: (
+            _document(found, shown, decimals) | ({} if parts is None else {"components": parts.to_dict()})
+        ),
+        lambda: _text(found, shown, decimals, filters) + ("" if parts is None else _components_text(parts)),
+        complete=all(
+            result.completeness is not Completeness.INCOMPLETE
+            for result in (found, parts)
+            if result is not None
+        ),
+    )
+
+
+def _components_text(parts: "Components") -> str:
+    rows = [[dimension, degree, count] for (dimension, degree), count in parts.tally.items()]
+    lines = ["", "", f"{counted(len(parts), 'irreducible component')}; {parts.completeness.name}."]
+    lines += [format_table(["dimension", "degree", "components"], rows)] if rows else []
+    # The evidence on isolated roots stands above.
+    return "\n".join(
+        [*lines, *(f"  {each}" for each in parts.evidence if not str(each).startswith("Dimension 0"))]
     )
 
 

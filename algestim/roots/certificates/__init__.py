@@ -1,0 +1,1 @@
+"""Roots in a file that a stranger can check: `save`, `load`, `verify`, and `certify` for others' points."""

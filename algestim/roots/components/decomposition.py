@@ -1,0 +1,134 @@
+"""Find every irreducible component: cut the solutions with planes, and sort the isolated points."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from typing import Unpack
+
+import numpy as np
+
+from algestim.algebra.expression import Expression, symbol
+from algestim.algebra.ideals.budget import Budget, OverBudgetError
+from algestim.algebra.polynomial import degree_bound
+from algestim.roots.components.deflation import DIGITS, Vanishing, deflated, equations_of
+from algestim.roots.components.result import Component, Components
+from algestim.roots.components.traces import groups_of
+from algestim.roots.components.variety import Section, Variety
+from algestim.roots.components.witness import Witness, with_planes
+from algestim.roots.evidence import Completeness, Contradiction, Curves, Finding, Listed, Remark
+from algestim.roots.options import Settings, SolverOptions
+from algestim.roots.result import Roots
+from algestim.roots.solve import solve_system
+from algestim.runtime.work import Work
+from algestim_bridges.errors import IncompleteWarning
+
+_DEFLATION_SECONDS = 30.0  # for each section, times the option `effort`
+_SECTIONS = 2  # tries for each dimension, with new planes
+_SIMPLE_DIGITS = 13  # doubles have these; Newton's method gives more
+
+
+def components(roots: Roots, **options: Unpack[SolverOptions]) -> Components:
+    """See `Roots.components`."""
+    settings = Settings.read({"seed": roots.seed, **options})
+    with settings.work() as work:
+        (listed,) = (finding for finding in roots.evidence if isinstance(finding, Listed))
+        is_filtered = len(roots) != listed.certified + listed.uncertified
+        if is_filtered or not any(isinstance(finding, Curves) for finding in roots.evidence):
+            roots = solve_system(roots.system, None, settings, work)
+        found = _decompose(roots, settings, work)
+    if found.completeness is Completeness.INCOMPLETE:
+        warnings.warn(
+            f"Components may be missing or split. {' '.join(map(str, found.evidence))} "
+            "A higher effort, or another seed, may help.",
+            IncompleteWarning,
+            stacklevel=3,
+        )
+    return found
+
+
+def _decompose(roots: Roots, settings: Settings, work: Work) -> Components:
+    largest = np.abs(roots.points).max(axis=0, initial=0)
+    units = np.where(largest > 0, np.minimum(largest, 1), 1)
+    parts = [Component(roots.variables, 0, 1, True, x[None], units) for x in roots.points]
+    evidence: list[Finding] = [Remark(f"Dimension 0: {finding}") for finding in roots.evidence]
+    is_sure = roots.completeness is not Completeness.INCOMPLETE
+    if is_sure and not roots.positive_dimensional:
+        return Components(parts, Completeness.NUMERICAL, tuple(evidence))
+    variety, rng = Variety(roots.system, settings), np.random.default_rng([settings.seed, 5])
+    if roots.system.marked:
+        evidence.append(Remark("Each float in the equations was taken as it prints."))
+    if constants := ", ".join(str(symbol(atom)) for atom in variety.approximations):
+        evidence.append(Remark(f"For curves and surfaces, {constants} stood for their first 30 digits."))
+    expects_more = roots.positive_dimensional
+    for dimension in range(max(1, variety.least_dimension), variety.size + 1):
+        for _ in range(_SECTIONS):
+            section = variety.section(variety.random_planes(dimension, rng), settings, work)
+            found, findings = _of_section(variety, section, settings, rng, work)
+            is_listed = section.roots is None or section.roots.completeness is not Completeness.INCOMPLETE
+            has_more = section.roots is not None and section.roots.positive_dimensional
+            if expects_more and not found and not has_more:
+                findings.append(Contradiction("It is empty, although fewer planes left a curve."))
+            if is_whole := is_listed and not any(isinstance(each, Contradiction) for each in findings):
+                break
+        parts, is_sure, expects_more = parts + found, is_sure and is_whole, has_more
+        evidence += [type(each)(f"Dimension {dimension}: {each}") for each in findings]
+        if is_listed and not has_more:
+            break
+    return Components(parts, Completeness.NUMERICAL if is_sure else Completeness.INCOMPLETE, tuple(evidence))
+
+
+def _of_section(
+    variety: Variety, section: Section, settings: Settings, rng: np.random.Generator, work: Work
+) -> tuple[list[Component], list[Remark]]:
+    dimension, names = len(section.planes), variety.variables[: variety.size]
+    findings = [Remark(f"Random planes cut the solutions in {section.count:,} isolated points.")]
+    findings += [
+        Remark(str(finding)) for finding in (section.roots.evidence[1:] if section.roots is not None else ())
+    ]
+    degree = max((degree_bound(equation, variety.variables) for equation in variety.equations), default=1)
+    parts, placed = [], 0
+    for equations, rows in _simple_equations(
+        variety, section, Budget(settings.effort * _DEFLATION_SECONDS), rng
+    ):
+        points = [section.point(row, _SIMPLE_DIGITS if section.is_simple(row) else DIGITS) for row in rows]
+        routes = with_planes(variety.mixed(equations, dimension, rng), variety.size)
+        witness = Witness(routes, section.planes + 0j, np.array(points, complex))
+        for group in groups_of(witness, points, 2 * variety.coefficient_bits + 4 * degree, rng, work):
+            found = group.witness.points[:, : variety.size] * variety.units
+            parts.append(
+                Component(names, dimension, len(found), group.is_whole, found, variety.units, group.witness)
+            )
+        placed += len(rows)
+    if failed := sum(part.degree for part in parts if not part.confirmed):
+        findings.append(Contradiction(f"Of the points, {failed:,} are in no set that passes the trace test."))
+    elif parts:
+        findings.append(Remark("The points of each component pass the trace test, to more than 50 digits."))
+    if placed < section.count:
+        findings.append(
+            Contradiction(f"Multiple points that could not be followed: {section.count - placed:,}.")
+        )
+    return parts, findings
+
+
+def _simple_equations(
+    variety: Variety, section: Section, budget: Budget, rng: np.random.Generator
+) -> Iterator[tuple[list[Expression], list[int]]]:
+    """Equations, each time with those of the section's points whose components are simple in them."""
+    if simple := [row for row in range(section.count) if section.is_simple(row)]:
+        yield variety.equations, simple
+    left = {
+        row: Vanishing(section.point(row, DIGITS))
+        for row in range(section.count)
+        if not section.is_simple(row)
+    }
+    try:
+        while left:
+            row, first = left.popitem()
+            patch = deflated(variety.equations, variety.variables, first, len(section.planes), rng, budget)
+            if patch is not None:
+                others = [other for other, component in left.items() if component.is_on(patch, budget)]
+                left = {other: component for other, component in left.items() if other not in others}
+                yield equations_of(patch, variety.variables), [row, *others]
+    except OverBudgetError:
+        return

@@ -1,0 +1,78 @@
+"""Witness points: where planes cut the simple components of one dimension. They move with the planes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from algestim.algebra.evaluation import numbered_names
+from algestim.algebra.expression import constant, symbols, total
+from algestim.algebra.system import System
+from algestim.certification.enclosures import Enclosures
+from algestim.homotopy.parameter.routes import ROUNDS, Complexes, Routes
+from algestim.homotopy.tracking import step_control, track_paths
+from algestim.kernels.precision import Precision, leading
+from algestim.runtime.work import Work
+
+_APPROACHES = (*ROUNDS[1:], (1, Precision(320)))  # levels of care
+
+
+def with_planes(system: System, size: int) -> Routes:
+    """As many planes in the first `size` unknowns as make it square. Their coefficients are parameters."""
+    count, terms = len(system.variables) - len(system), [*symbols(system.variables[:size]), constant(1)]
+    names = numbered_names("plane", count * (size + 1), system.variables)
+    rows = (symbols(names[k * (size + 1) : (k + 1) * (size + 1)]) for k in range(count))
+    planes = (total(a * x for a, x in zip(row, terms, strict=True)) for row in rows)
+    return Routes(System((*system, *planes), system.variables, tuple(names)))
+
+
+@dataclass(frozen=True)
+class Witness:
+    """`points` are simple roots of `routes.system` for `planes`, which have their constants last."""
+
+    routes: Routes
+    planes: Complexes
+    points: Complexes
+
+    def carried(self, points: Complexes, start: Complexes, end: Complexes, work: Work) -> Enclosures:
+        """Roots for the planes `start`, each followed to `end`. Those that are lost are not proved."""
+        routes, ends = self.routes, np.full(points.shape, np.nan, complex)
+        owner, suspects = np.zeros(len(points), np.int64), np.arange(len(points))
+        for level, precision in ROUNDS:
+            ends[suspects] = routes.track(
+                points[suspects], start.ravel(), end.reshape(1, -1), owner[suspects], work, level, precision
+            )
+            found = routes.enclose(ends, end.reshape(1, -1), owner, work)
+            proved = np.flatnonzero(found.proved)
+            first = found[proved].first_of_same()
+            suspects = np.setdiff1d(np.arange(len(points)), proved[np.bincount(first)[first] == 1])
+            if not len(suspects):
+                break
+        found.radii[suspects] = np.inf
+        return found
+
+    def scattered(self, rows: NDArray[np.int64], ends: Complexes, work: Work) -> Complexes:
+        """Point `rows[k]` followed to the planes `ends[k]`, without those that are lost."""
+        ends, owner = ends.reshape(len(rows), -1), np.arange(len(rows))
+        points = self.routes.track(self.points[rows], self.planes.ravel(), ends, owner, work, *ROUNDS[1])
+        found = self.routes.enclose(points, ends, owner, work)
+        return found.points[found.proved]
+
+    def approaches(self, end: Complexes, work: Work) -> Iterator[Complexes]:
+        """The points on planes that may pass very close to a singular point, with more digits each time.
+
+        Lost ones are not a number.
+        """
+        program, count = self.routes.program, len(self.points)
+        data = np.concatenate([self.planes.ravel(), end.ravel(), np.zeros(self.points.shape[1])])[None]
+        for level, precision in _APPROACHES:
+            tracked = track_paths(
+                *(program, self.points, 1.0, 0.0, step_control(level, precision), work),
+                precision=precision,
+                data=data,
+                owner=np.zeros(count, np.int64),
+            )
+            yield np.where(tracked.arrived[:, None], leading(tracked.points), np.nan)
