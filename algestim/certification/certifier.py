@@ -75,7 +75,7 @@ class Certifier:
         matrices = np.empty((len(points), n, n + 2, inputs.shape[-1]), inputs.dtype)
         with precision.active():
             (evaluation.compiled_sample if precision.compiled else evaluation.sample)(
-                *(program.code, program.terms, program.table(precision), n, precision.lanes),
+                *(*program.instructions(precision), program.table(precision), n, precision.lanes),
                 *(flat(inputs), flat(matrices), precision.registers(program.registers)),
             )
         return leading(matrices[:, :, :n]), leading(matrices[:, :, -1])
@@ -89,7 +89,9 @@ class Certifier:
         with precision.active():
             inputs = [acb(1), *map(acb, point), acb(0), *(acb(*value) for value in values)]
             r[n * (n + 2) : n * (n + 2) + len(inputs)] = inputs
-            evaluation.run(program.code, program.terms, program.table(precision), r, 0, len(program.code))
+            evaluation.run(
+                *program.instructions(precision), program.table(precision), r, 0, len(program.code)
+            )
         rows = [r[i * (n + 2) : (i + 1) * (n + 2)] for i in range(n)]
         return acb_mat([row[:n] for row in rows]), acb_mat([row[-1:] for row in rows])
 
@@ -237,7 +239,7 @@ def _run_test(
     enclose: Callable[..., None] = krawczyk.compiled_enclose if plain.compiled else krawczyk.enclose
     with np.errstate(all="ignore"):
         enclose(
-            *(program.code, program.terms, tuple(map(program.table, kinds)), program.values_end),
+            *(*program.instructions(plain), tuple(map(program.table, kinds)), program.values_end),
             *(tuple(map(flat, data)), program.columns, owner, points, radii),
             tuple(kind.registers(program.registers) for kind in kinds),
             *(plain.registers(2 * n * n), plain.reals(3 * n), plain.reals(n), plain.reals(n)),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -38,13 +39,18 @@ class Enclosures:
         return cls(points, radii, np.full(len(points), None, object))
 
     @classmethod
+    def empty(cls, unknowns: int) -> Enclosures:
+        return cls(np.empty((0, unknowns), complex), np.empty((0, unknowns)), np.empty(0, object))
+
+    @classmethod
     def from_discs(cls, points: NDArray[np.complex128], radii: NDArray[np.float64]) -> Enclosures:
         """Parts that may be zero are set to zero, so that real roots and zero coordinates print as such."""
         proved = np.isfinite(radii).all(axis=1, keepdims=True)
         zero = proved & (np.abs(points) <= radii)
         real = proved & (np.abs(points.imag) <= radii)
         imaginary = proved & (np.abs(points.real) <= radii)
-        points = np.where(zero, 0, np.where(real, points.real, np.where(imaginary, 1j * points.imag, points)))
+        points = points.copy()
+        points.imag[real], points.real[zero | (imaginary & ~real)] = 0, 0
         return cls.of(points, np.where(proved, 2 * radii, np.inf))
 
     @classmethod
@@ -61,7 +67,7 @@ class Enclosures:
 
     @classmethod
     def join(cls, parts: Sequence[Enclosures]) -> Enclosures:
-        if len(parts) == 1:
+        if len(parts := [part for part in parts if len(part)] or parts[:1]) == 1:
             return parts[0]
         return cls(
             *(np.concatenate([getattr(p, name) for p in parts]) for name in ("points", "radii", "precise"))
@@ -109,7 +115,7 @@ class Enclosures:
                 return True
             return all(x.overlaps(y) for x, y in zip(self.ball(a), self.ball(b), strict=True))
 
-        return first_overlap(self.points, self.radii, confirm)
+        return first_overlap(self.points, self.radii, confirm if np.count_nonzero(self.precise) else None)
 
     def distinct(self) -> Enclosures:
         return self[self.first_of_same() == np.arange(len(self))]
@@ -119,9 +125,12 @@ def nearest_double(ball: acb) -> complex:
     return complex(*(0.0 if part.contains(0) else float(part) for part in (ball.real, ball.imag)))
 
 
+@cache
 def fixed_turns(n: int, rate: int = 5) -> NDArray[np.complex128]:
     """A direction that is special to no system and needs no seed: n complex numbers of size one."""
-    return np.asarray(np.exp(1j * rate * np.sqrt(np.arange(2.0, n + 2))))
+    turns: NDArray[np.complex128] = np.exp(1j * rate * np.sqrt(np.arange(2.0, n + 2)))
+    turns.flags.writeable = False
+    return turns
 
 
 def first_overlap(
@@ -137,25 +146,28 @@ def first_overlap(
         return first
     # Shrinking large coordinates, which moves no two points further apart, lets small ones count too.
     sizes = np.abs(points)
-    turns = fixed_turns(n, 7)
-    centres = (points * (np.log1p(sizes) / (sizes + 1e-300)) * turns).real.sum(axis=1)
-    nearest = np.maximum(sizes - 2 * radii, 0)
-    slopes = np.where(nearest > 1, np.log1p(nearest) / np.maximum(nearest, 1), 1.0)
-    reach = (2 * radii * slopes + 1e-14 * np.log1p(sizes)).sum(axis=1)
-    order = np.argsort(centres - reach)
-    joined = (centres - reach)[order][1:] <= np.maximum.accumulate((centres + reach)[order])[:-1]
-    edges = np.flatnonzero(np.diff(np.concatenate([[0], joined, [0]])))
-    for start, stop in zip(edges[::2], edges[1::2] + 1, strict=True):
-        rows = np.sort(order[start:stop])
-        while len(rows) > 1:
-            head, rows = rows[0], rows[1:]
-            meets = (np.abs(points[rows] - points[head]) <= (radii[rows] + radii[head]) * (1 + 1e-12)).all(
-                axis=1
-            )
-            if confirm is not None:
-                meets[meets] = [confirm(head, row) for row in rows[meets]]
-            first[rows[meets]] = head
-            rows = rows[~meets]
+    shrunk, nearest = np.log1p(sizes), np.maximum(sizes - 2 * radii, 1)
+    centres = (points * (shrunk / (sizes + 1e-300)) * fixed_turns(n, 7)).real.sum(axis=1)
+    slopes = np.where(nearest > 1, np.log1p(nearest) / nearest, 1.0)
+    reach = (2 * radii * slopes + 1e-14 * shrunk).sum(axis=1)
+    order = (lowest := centres - reach).argsort()
+    joined = lowest[order[1:]] <= np.maximum.accumulate((centres + reach)[order[:-1]])
+    if not joined.any():
+        return first
+    # Rows whose projections are joined form a group. In each round, the first row of every group is kept.
+    groups = np.empty(count, np.int64)
+    groups[order] = np.concatenate([[0], np.cumsum(~joined)])
+    rows = np.argsort(groups, kind="stable")
+    while len(rows) > 1:
+        heads = rows[np.searchsorted(groups[rows], groups[rows])]
+        rows, heads = rows[rows != heads], heads[rows != heads]
+        meets = (np.abs(points[rows] - points[heads]) <= (radii[rows] + radii[heads]) * (1 + 1e-12)).all(
+            axis=1
+        )
+        if confirm is not None:
+            meets[meets] = list(map(confirm, heads[meets], rows[meets]))
+        first[rows[meets]] = heads[meets]
+        rows = rows[~meets]
     return first
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from algestim.homotopy.start.cells import Subdivision
 
 BOUND_NAMES = "Bézout's theorem", "the mixed volume"
+_NEAR = 0.7
 
 
 class MonomialBound(Method):
@@ -37,6 +38,10 @@ class MonomialBound(Method):
     @property
     def name(self) -> str:
         return BOUND_NAMES[self.count < self.bezout]
+
+    def is_near(self, found: int) -> bool:
+        """Whether so few roots are missing that further work on paths may well meet the bound."""
+        return found >= _NEAR * self.count
 
     @cached_property
     def supports(self) -> list[NDArray[np.int64]]:

@@ -75,7 +75,7 @@ class Run:
         self.program = compile_program(equations, system.variables, numbers=start.numbers)
         self._outcomes = np.full(start.count, _UNFINISHED, np.int8)
         # A certified root stays even when its path is tracked again; it then belongs to no path, -1.
-        self._roots, self._reached_by = [Enclosures.from_balls([], n)], [np.zeros(0, np.int64)]
+        self._roots, self._reached_by = [Enclosures.empty(n)], [np.zeros(0, np.int64)]
         self._first: NDArray[np.int64] | None = None
         self._distinct = self._roots[0]
         self._endpoints: dict[int, SingularEndpoint] = {}
@@ -115,13 +115,13 @@ class Run:
             batch, last = todo[offset : offset + _BATCH], offset + _BATCH >= len(todo)
             paths = np.arange(batch.start, batch.stop) if isinstance(batch, range) else batch
             with self._work.stage("Tracking paths", offset, len(todo), _BATCH):
-                late.append(self._to_the_end(paths, level, precision))
+                late += self._to_the_end(paths, level, precision)
             if (count := sum(map(len, late))) and (last or count >= _BATCH):
                 yield from self._finish(Paths.join(late), level, precision)
                 late = []
 
-    def _to_the_end(self, paths: NDArray[np.int64], level: int, precision: Precision) -> Paths:
-        """Record the paths that arrive at a certified root, and return those for the endgame."""
+    def _to_the_end(self, paths: NDArray[np.int64], level: int, precision: Precision) -> list[Paths]:
+        """Record the paths that arrive at a certified root, and return any for the endgame."""
         points, first_stop = (
             self._start.roots(paths, level, precision, self._work),
             10.0**-TOLERANCES.first_depth,
@@ -131,10 +131,11 @@ class Run:
             paths, points, _BEGIN, step_control(level, precision, give_up=first_stop), precision
         )
         late = (tracked.s < _LATE) & (self._outcomes[paths] != _REGULAR)
+        if not late.any():
+            return []
         self._outcomes[paths[late]] = _UNFINISHED
-        return Paths.at(
-            paths[late], tracked.before[late], np.maximum(tracked.s_before[late], first_stop * (1 + 1e-9))
-        )
+        times = np.maximum(tracked.s_before[late], first_stop * (1 + 1e-9))
+        return [Paths.at(paths[late], tracked.before[late], times)]
 
     def _track(
         self, paths: NDArray[np.int64], points: Table, begin: Any, control: StepControl, precision: Precision
@@ -149,7 +150,8 @@ class Run:
 
     def _finish(self, late: Paths, level: int, precision: Precision) -> Paced[None]:
         """Find the ends of the paths that slowed down near t = 0."""
-        if len(late) == self._bound.count - len(self.roots) <= _FEW and self._leap(late):
+        near = self._bound.is_near(len(self.roots))
+        if near and len(late) == self._bound.count - len(self.roots) <= _FEW and self._leap(late):
             return
         if not self._gives_way:
             for price in self._endgame.finish(late, level, precision):
@@ -161,6 +163,8 @@ class Run:
                 self._outcomes[late.numbers[self._outcomes[late.numbers] == _UNFINISHED]] = _UNDECIDED
                 self._record(self._endgame.endings)
                 return
+        if not self._bound.is_near(len(self.roots)):
+            return
         late = late[self._outcomes[late.numbers] == _UNFINISHED]
         yield len(late) * path_seconds(self.program, precision)
         control = step_control(level, precision, give_up=_LAST_TRY, most_steps=_LAST_TRY_STEPS)
@@ -229,11 +233,12 @@ class Run:
 
     def result(self) -> RunResult:
         _, reached_by, first = self._merged()
-        regular = len(np.unique(first[reached_by >= 0]))
-        unfinished, diverged = np.bincount(self._outcomes, minlength=6)[[_UNFINISHED, _DIVERGED]].tolist()
+        regular = int(np.count_nonzero(np.bincount(first[reached_by >= 0])))
+        tally = np.bincount(self._outcomes, minlength=6).tolist()
         # A root that no path reaches any more shows that some path is wrongly taken to diverge.
-        diverged = max(0, diverged - (len(self.roots) - regular))
-        outcomes = Counter(regular=regular, diverged=diverged, unfinished=unfinished)
-        outcomes["failed"] = self._start.count - outcomes.total() - len(self._endpoints)
+        diverged = max(0, tally[_DIVERGED] - (len(self.roots) - regular))
+        outcomes = {"regular": regular, "diverged": diverged, "unfinished": tally[_UNFINISHED]}
+        outcomes["failed"] = self._start.count - sum(outcomes.values()) - len(self._endpoints)
+        occurring = Counter({outcome: count for outcome, count in outcomes.items() if count > 0})
         endpoints, origin = list(self._endpoints.values()), f"from {self._start.name}"
-        return RunResult(origin, self.roots, endpoints, +outcomes, self._samples, self._gives_way)
+        return RunResult(origin, self.roots, endpoints, occurring, self._samples, self._gives_way)

@@ -25,18 +25,18 @@ from algestim.runtime.work import Work
 
 def step_control(level: int, precision: Precision = DOUBLE, **changes: float) -> StepControl:
     """StepControl that is quick at level 0, and takes about twice the steps at each level above."""
-    control = StepControl(
-        contraction=0.03 / 20**level,
-        miss=0.06 / 20**level,
-        noise=10 ** (8 - precision.digits),
-        floor=0.01 / 1000**level if precision == DOUBLE else 10**-precision.digits,
-        longest=0.25 / 2**level,
-        give_up=-math.inf,
-        most_steps=1000.0 * 3**level,
-        exponential=0.0,
-        extra_step=0.0,
-    )
-    return control._replace(**{name: float(value) for name, value in changes.items()})
+    usual = {
+        "contraction": 0.03 / 20**level,
+        "miss": 0.06 / 20**level,
+        "noise": 10 ** (8 - precision.digits),
+        "floor": 0.01 / 1000**level if precision == DOUBLE else 10**-precision.digits,
+        "longest": 0.25 / 2**level,
+        "give_up": -math.inf,
+        "most_steps": 1000 * 3**level,
+        "exponential": 0,
+        "extra_step": 0,
+    }
+    return StepControl(**{name: float(value) for name, value in (usual | changes).items()})
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ def _track_piece(
     before, tangents, outcomes = points.copy(), points.copy(), np.zeros((len(points), 2), np.int64)
     with precision.active(), np.errstate(all="ignore"):
         (tracker.compiled_track if precision.compiled else tracker.track)(
-            *(program.code, program.terms, program.table(precision), program.moving_from, control),
+            *(*program.instructions(precision), program.table(precision), program.moving_from, control),
             *(flat(precision.adopt(data)), program.columns, np.array(owner)),
             *(flat(points), spans, flat(before), flat(tangents), outcomes),
             *(precision.registers(program.registers), precision.registers(4 * n)),

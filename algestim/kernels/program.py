@@ -6,10 +6,9 @@ A program is data, run by one cached kernel, so nothing is compiled to machine c
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from flint import fmpq
@@ -29,6 +28,8 @@ _OPERATIONS = {Function.INVERSE: INVERSE, Function.EXP: EXPONENTIAL}
 # The derivative of an atom's k-th power in its argument is sign * k times its power k + change.
 _DERIVATIVES = {Function.GROUP: (1, -1), Function.INVERSE: (-1, 1), Function.EXP: (1, 0)}
 _Parts = list[tuple[int, Monomial, Monomial]]  # a constant's number, a fixed monomial and a moving one
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,10 @@ class Program:
             table = BALL.adopt(self.table(DOUBLE)) if precision == BALL else precision.exact(self.constants)
             self._tables[precision] = table
         return self._tables[precision]
+
+    def instructions(self, precision: Precision) -> tuple[Any, Any]:
+        """`code` and `terms`. Plain Python reads them more quickly from views, which give its own ints."""
+        return (self.code, self.terms) if precision.compiled else (self.code.data, self.terms.data)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {
@@ -101,6 +106,17 @@ def compile_program(
     )
 
 
+class _Memo(dict[Key, Value]):
+    """A function's values. It is far quicker to set up than `functools.cache`."""
+
+    def __init__(self, function: Callable[[Key], Value]) -> None:
+        self._function = function
+
+    def __missing__(self, key: Key) -> Value:
+        value = self[key] = self._function(key)
+        return value
+
+
 class _Compiler:
     """Derivatives are in `columns`, the unknowns and then TIME. They are taken on registers, for speed."""
 
@@ -114,9 +130,8 @@ class _Compiler:
         self._monomials[()] = assembler.one
         self._moves = {name: assembler.moves[register] for register, name in inputs.items()}
         self._arguments: dict[str, _Parts] = {}
-        self._lowered = cache(self._lower)
-        self._rate = cache(self._rate_of_fixed)
-        self._slopes = cache(self._slopes_of_argument)
+        self._lowered, self._rates = _Memo(self._lower), _Memo(self._rate_of_fixed)
+        self._slopes = _Memo(self._slopes_of_argument)
 
     def parts(self, expression: Expression) -> _Parts:
         """Its terms, with the names that stand for numbers multiplied in."""
@@ -161,9 +176,9 @@ class _Compiler:
         times, in_time = self._assembler.constant_product, list[Term]()
         partials: dict[str, list[Term]] = {}
         for c, fixed, moving in parts:
-            for atom, factor, rest in self._lowered(moving):
+            for atom, factor, rest in self._lowered[moving]:
                 partials.setdefault(atom, []).append((times(c, factor), self._monomials[fixed], rest))
-            if fixed and (rate := self._rate(fixed)):
+            if fixed and (rate := self._rates[fixed]):
                 in_time.append((times(c, rate[0]), rate[1], self._monomials[moving]))
         gradient = self._chain_rule(partials)
         if in_time:
@@ -178,7 +193,7 @@ class _Compiler:
                 continue
             if len(terms) > 1:
                 terms = [(UNITY, self._assembler.one, self._assembler.total(terms))]
-            for column, slope in self._slopes(atom).items():
+            for column, slope in self._slopes[atom].items():
                 gradient.setdefault(column, []).extend(self._assembler.scale(terms, *slope))
         return gradient
 
@@ -188,14 +203,14 @@ class _Compiler:
 
     def _rate_of_fixed(self, monomial: Monomial) -> tuple[int, int] | None:
         one = self._assembler.one
-        gradient = self._chain_rule({atom: [(c, rest, one)] for atom, c, rest in self._lowered(monomial)})
+        gradient = self._chain_rule({atom: [(c, rest, one)] for atom, c, rest in self._lowered[monomial]})
         return self._assembler.as_multiple(gradient[self._time]) if gradient else None
 
     def _lower(self, monomial: Monomial) -> list[tuple[str, int, int]]:
         """Its derivative in each atom that varies, or in a call's argument, as a constant and a register."""
         lowered = []
         for place, (atom, power) in enumerate(monomial):
-            if atom in self._columns or self._slopes(atom):
+            if atom in self._columns or self._slopes[atom]:
                 sign, change = _DERIVATIVES[atom.function if isinstance(atom, Call) else Function.GROUP]
                 rest = with_power(monomial, place, power + change)
                 factor = UNITY if sign * power == 1 else self._assembler.constant(fmpq(sign * power), _ZERO)

@@ -76,7 +76,7 @@ def checked_roots(
 
     `counted` says that an exact count leaves room for all those that seem to solve the surplus equations.
     """
-    simple = simple[may_vanish(prepared, simple)]
+    simple = simple[may_vanish(prepared, simple)] if prepared.surplus else simple
     # A small coordinate comes of a long coefficient, or of a short one to a high power.
     digits = prepared.digits * prepared.degree if (simple.points == 0).any() else 0
     simple = polished(simple, certifier, work, digits=digits)
@@ -109,7 +109,7 @@ def checked_roots(
             radii = np.ldexp(radii, exponents) + 5e-324
 
     def extended(column: NDArray[Any], rest: Any) -> NDArray[Any]:
-        return np.concatenate([column, np.full(len(endpoints), rest, column.dtype)])
+        return np.concatenate([column, np.full(len(endpoints), rest, column.dtype)]) if endpoints else column
 
     return assemble(
         prepared.source,

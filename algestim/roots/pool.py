@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.run import RunResult
@@ -21,11 +22,11 @@ class ExaminedRun:
     result: RunResult
     singular: Singular
 
-    @property
+    @cached_property
     def outcomes(self) -> Counter[str]:
         return self.result.outcomes + self.singular.paths
 
-    @property
+    @cached_property
     def lost(self) -> int:
         return sum(self.outcomes[outcome] for outcome in ("failed", "spurious", "unfinished"))
 
@@ -40,7 +41,7 @@ class Pool:
 
     def __init__(self, prepared: Prepared) -> None:
         self._prepared = prepared
-        self.simple, self.candidates = Enclosures.from_balls([], len(prepared.square.variables)), 0
+        self.simple, self.candidates = Enclosures.empty(len(prepared.square.variables)), 0
         self.runs: list[ExaminedRun] = []
         self.from_algebra: MultipleRoots | None = None  # set once exact algebra has had the last word
         self.supplied = 0  # roots that algebra added
@@ -50,10 +51,18 @@ class Pool:
         self.simple = Enclosures.join([self.simple, roots]).distinct() if len(self.simple) else roots
         if self._prepared.square.is_real and len(self.simple) < most:
             self.simple = with_conjugates(self.simple)
-        self.candidates = 0 if self._prepared.sliced else int(may_vanish(self._prepared, self.simple).sum())
+        if self._prepared.surplus:
+            self.candidates = int(may_vanish(self._prepared, self.simple).sum())
+        elif not self._prepared.sliced:
+            self.candidates = len(self.simple)
 
     def add_run(self, result: RunResult, singular: Singular) -> None:
         self.runs.append(ExaminedRun(result, singular))
+
+    @property
+    def size(self) -> tuple[int, int, bool]:
+        """It changes whenever something is added."""
+        return len(self.simple), len(self.runs), self.from_algebra is None
 
     @property
     def best(self) -> ExaminedRun:

@@ -44,7 +44,6 @@ from algestim.roots.singular.endpoints import (
     MultipleRoots,
     Singular,
     examine_endpoints,
-    examining_price,
     group_endpoints,
 )
 from algestim.roots.singular.parametrised import written_roots
@@ -90,13 +89,23 @@ class RootSearch:
         hiding = min(max(1, self._prepared.digits / TOLERANCES.short_digits) ** 2, 20)
         checking_budget = self._settings.effort * _CHECKING_BUDGET
         paths.step(0, self._work)
-        while (status := self._status(pool)) is not Completeness.PROVED:
+        judged, status = None, Completeness.INCOMPLETE
+        while True:
+            if judged != (known := (pool.size, self._monomials.count, count.findings)):
+                judged, status = known, self._status(pool)
+            if status is Completeness.PROVED:
+                break
             if pool.from_algebra is None and count.has_written_all_but(pool.candidates):
                 self._take_written_roots(pool)
                 continue
             if status is Completeness.INCOMPLETE:
-                shares = {self._monomials: _CELLS_SHARE, count: self._count_share(paths), paths: 1}
-                going = pool.from_algebra is None and schedule.step(shares, self._last_budget)
+                shares = {self._monomials: _CELLS_SHARE, count: self._count_share(paths)}
+                # Far below the bound, the count will be needed to check the paths, so it goes first.
+                first = count.counts is None and not self._monomials.is_near(len(pool.simple))
+                going = pool.from_algebra is None and (
+                    (first and schedule.step(shares, checking_budget))
+                    or schedule.step(shares | {paths: 1}, self._last_budget)
+                )
             elif not count.agrees(pool.candidates, pool.multiplicities):  # the paths' verdicts are unchecked
                 going = schedule.step({count: _COUNT_SHARE}, hiding * checking_budget)
             else:  # a multiple root has no certificate, so then no bound can be met
@@ -149,17 +158,16 @@ class RootSearch:
     def _examine(self, ends: MultipleRoots, pool: Pool) -> Paced[Singular]:
         """Singular ends need no examining if the count has as many roots of each multiplicity."""
         shared = [(end, paths) for end, paths in ends if paths > 1]
-        multiplicities, price = [paths for _, paths in shared], examining_price(ends, self._prepared)
-        # The price is paid in parts, since the count may get there meanwhile.
-        for share in (1 / 8, 1 / 8, 1 / 4, 1 / 2) if ends else ():
-            yield share * price
-            comparable = shared and self._count.counts and not self._prepared.surplus
-            if comparable and self._count.agrees(pool.candidates, multiplicities):
+        multiplicities, singular = [paths for _, paths in shared], Singular()
+        comparable = shared and not self._prepared.surplus
+        for price in examine_endpoints(ends, self._prepared, self._certifier, singular, self._work):
+            yield price
+            if comparable and self._count.counts and self._count.agrees(pool.candidates, multiplicities):
                 rest = "on curves" if self._count.curves else "failed"
                 return Singular(
                     shared, Counter({"singular": sum(multiplicities), rest: len(ends) - len(shared)})
                 )
-        return examine_endpoints(ends, self._prepared, self._certifier, self._work)
+        return singular
 
     def _own_starts(self, pool: Pool) -> Iterator[Start]:
         settings, variables = self._settings, self._prepared.square.variables
@@ -237,7 +245,7 @@ class RootSearch:
             curves = search_for_curves(prepared, self._count, hints, settings.effort, self._rng, self._work)
             if not curves.exist and not len(roots) and not traced and self._count.curves is None:
                 curves = Curves(None, "a search found none, but paths were lost")
-        paths = pool.best.outcomes if pool.runs else Counter[str]()
+        paths = Counter(pool.best.outcomes if pool.runs else ())
         others = min(len(pool.simple) - kept, paths["regular"])
         paths.update({"regular": -others, "on curves" if prepared.sliced else "extraneous": others})
         return replace(roots, evidence=(*evidence, curves), paths=dict(+paths))

@@ -13,6 +13,7 @@ from algestim.algebra.polynomial import Polynomial
 from algestim.certification.certifier import Certifier
 from algestim.certification.enclosures import Enclosures, Point
 from algestim.kernels.arithmetic import ROUNDOFF
+from algestim.kernels.monomials import Monomials
 from algestim.kernels.precision import DOUBLE
 from algestim.roots.preparation import Prepared
 from algestim.roots.sources import MOST_PROOF_BITS, settle, zero_bits
@@ -27,27 +28,20 @@ def may_vanish(prepared: Prepared, roots: Enclosures) -> NDArray[np.bool_]:
     possible = np.ones(len(roots), bool)
     for polynomial in prepared.surplus[:2]:  # one almost always tells
         exponents, coefficients = np.array(list(polynomial)), DOUBLE.exact(list(polynomial.values()))[:, 0]
-        degree = int(exponents.sum(axis=1).max())
+        monomials, degree = Monomials(exponents), int(exponents.sum(axis=1).max())
         rounding = 16 * ROUNDOFF * (degree + exponents.shape[1] + len(exponents))
         for rows in np.array_split(np.arange(len(roots)), 1 + len(roots) * exponents.size // _BLOCK):
             x = roots.points[rows]
             with np.errstate(all="ignore"):
                 inner, outer = (
-                    _monomials(size, exponents) @ np.abs(coefficients)
+                    np.abs(coefficients) @ monomials.at(size.T)
                     for size in (np.abs(x), np.abs(x) + roots.radii[rows])
                 )
                 # A huge factor could magnify what underflow has lost.
                 underflow = _SAFE * (1 + np.abs(x).max(axis=1, initial=0)) ** degree
                 error = outer - inner + rounding * outer + underflow * (1 + np.abs(coefficients).sum())
-                possible[rows] &= ~(np.abs(_monomials(x, exponents) @ coefficients) > error)
+                possible[rows] &= ~(np.abs(coefficients @ monomials.at(x.T)) > error)
     return possible
-
-
-def _monomials(points: NDArray[np.inexact], exponents: NDArray[np.int64]) -> NDArray[np.inexact]:
-    table = np.ones((len(points), len(exponents)), points.dtype)
-    for column, powers in zip(points.T, exponents.T, strict=True):
-        table *= np.vander(column, powers.max() + 1, increasing=True)[:, powers]
-    return table
 
 
 class ZeroTest:

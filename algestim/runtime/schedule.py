@@ -46,7 +46,7 @@ class Method:
 
 class Schedule:
     def __init__(self, work: Work) -> None:
-        self._work, self._budget = work, FIRST_BUDGET
+        self._work, self._budget = work, FIRST_BUDGET / 8
 
     def step(self, shares: Mapping[Method, float], last_budget: float) -> bool:
         """Do one piece of the first method whose share covers it. While there is none, the budget doubles.

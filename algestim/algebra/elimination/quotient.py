@@ -11,7 +11,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from flint import nmod_mat, nmod_poly
+from flint import fmpz_mat, nmod_mat, nmod_poly
 
 from algestim.algebra.elimination.groebner import ONE, Basis, Integers, Matrix
 from algestim.algebra.elimination.matrices import (
@@ -107,7 +107,8 @@ def _random_form(unknowns: int, size: int, largest: int, rng: np.random.Generato
 
 
 def _characteristic(matrix: Residues, prime: int) -> list[int]:
-    return list(map(int, nmod_mat(*matrix.shape, matrix.ravel().tolist(), prime).charpoly().coeffs()))
+    whole = fmpz_mat(*matrix.shape, matrix.ravel().tolist())  # flint reads these more quickly than residues
+    return list(map(int, nmod_mat(whole, prime).charpoly().coeffs()))
 
 
 def _invariant_subspace(action: Residues, leak: Residues, prime: int) -> tuple[Residues, Integers]:

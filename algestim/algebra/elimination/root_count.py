@@ -50,6 +50,10 @@ class ModularRootCount(Method):
     def has_total(self) -> bool:
         return self.total < math.inf
 
+    @property
+    def findings(self) -> tuple[object, ...]:
+        return self.curves, self.total, self.counts, self.proved_total
+
     def agrees(self, simple: int, multiplicities: Sequence[int]) -> bool | None:
         """Whether so many simple roots and these multiple ones are all; None if that is not known yet."""
         if self.counts is not None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -13,15 +14,18 @@ from numpy.typing import NDArray
 
 from algestim.algebra.expression import exp, symbol
 from algestim.algebra.system import System
+from algestim.certification.enclosures import first_overlap
 from algestim.homotopy.endgame.endings import Paths
 from algestim.homotopy.endgame.tolerances import TOLERANCES
 from algestim.homotopy.start.systems import Start
 from algestim.homotopy.tracking import Tracked, step_control, track_paths
+from algestim.kernels.pieces import STEPS_PER_PATH, path_seconds
 from algestim.kernels.precision import Precision, Table, leading, mean
 from algestim.kernels.program import TIME, Program, compile_program
 from algestim.runtime.work import Work
 
 DECADE = math.log(10)
+_CALL_PRICE = 2e-4  # of the Python round each call of the tracker
 
 
 def logarithmic_program(system: System, start: Start) -> Program:
@@ -31,7 +35,7 @@ def logarithmic_program(system: System, start: Start) -> Program:
     return compile_program(equations, system.variables, ["\0pace", "\0base", "\0turn"], numbers=start.numbers)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Checkpoint:
     """The place t = 10**-depth, and the precision and level of care with which paths get there."""
 
@@ -40,6 +44,11 @@ class Checkpoint:
     precision: Precision
     level: int
     work: Work
+    price: float = 0.0  # of the steps taken so far
+
+    @property
+    def step_price(self) -> float:
+        return path_seconds(self.program, self.precision) / STEPS_PER_PATH
 
     @property
     def s(self) -> float:
@@ -58,37 +67,35 @@ class Checkpoint:
         control = step_control(
             self.level, precision, exponential=1, floor=10.0**-self.depth, noise=noise, **changes
         )
-        return track_paths(
+        tracked = track_paths(
             self.program, points, begin, end, control, self.work, precision=precision, data=data, owner=owner
         )
+        self.price += _CALL_PRICE + int(tracked.steps.sum()) * self.step_price
+        return tracked
 
     def mean_round_zero(self, paths: Paths) -> tuple[Table, NDArray[np.int64], NDArray[np.float64]]:
         """The mean of each path's points until it closes, the turns that took, and the mean's error.
 
         The turns are zero for a path that got stuck, and negative for one that went on without closing.
         """
-        with Precision(self.precision.bits + 64).active():
-            circle = self.precision.adopt(
-                np.array([[[acb(0)], [acb(self.s)], [acb(0, 2) * acb.pi()]]], object)
-            )
-        noise, going = np.zeros(paths.speeds.shape), np.arange(len(paths))
-
-        def polished(points: Table, s: float) -> Table:
-            """A track of no length is two Newton steps. What a second one changes is rounding error."""
-            once = self._track(points, s, s, circle).points
-            twice = self._track(once, s, s, circle).points
-            noise[going] = np.maximum(noise[going], self._distance(once, twice))
-            return twice
-
-        origin = polished(paths.points, 0.0)
+        count = len(paths)
+        origin, noise = self._polished(paths.points, 0.0)
         floor = (np.abs(leading(origin)) + paths.speeds) * 10.0 ** (self.depth + 3 - self.precision.digits)
-        means, turns, samples = origin.copy(), np.zeros(len(paths), np.int64), origin[None]
+        first_turn, first_noise, turned = self._turn(origin)
+        # The paths of one loop take each other's places, so a path can copy the first turn of the one at
+        # whose place it stands. `place` is that path, or -1 for one that must be tracked.
+        going, place = np.flatnonzero(turned), np.arange(count)
+        means, turns, samples = origin.copy(), np.zeros(count, np.int64), origin[None, going]
+        rounding = floor + np.minimum(10 * np.maximum(noise, first_noise), 1e-3 * paths.speeds)
+        successor = self._matching(first_turn[-1], origin, rounding)
         for turn in range(1, TOLERANCES.most_turns + 1):
-            for begin, end in pairwise(np.linspace(0, -1, TOLERANCES.loop_samples + 1)):
-                moved = self._track(samples[-1], begin, end, circle, longest=2.0)
-                samples, going = samples[:, moved.arrived], going[moved.arrived]
-                samples = np.concatenate([samples, polished(moved.points[moved.arrived], end)[None]])
+            more, errors, moved = first_turn[:, place[going]], first_noise[place[going]], turned[place[going]]
+            if (alone := place[going] < 0).any():
+                more[:, alone], errors[alone], moved[alone] = self._turn(samples[-1, alone])
+            samples, going = np.concatenate([samples, more])[:, moved], going[moved]
+            noise[going] = np.maximum(noise[going], errors[moved])
             allowed = floor + np.clip(10 * noise, 1e-8 * paths.speeds, 1e-3 * paths.speeds)
+            place = np.where(place < 0, -1, successor[place])
             closed = (self._distance(samples[-1], samples[0]) <= allowed[going]).all(axis=1)
             ended = going[closed]
             with self.precision.active():
@@ -105,6 +112,35 @@ class Checkpoint:
                 break
         turns[going] = -1
         return means, turns, noise
+
+    @cached_property
+    def _circle(self) -> Table:
+        with Precision(self.precision.bits + 64).active():
+            return self.precision.adopt(np.array([[[acb(0)], [acb(self.s)], [acb(0, 2) * acb.pi()]]], object))
+
+    def _polished(self, points: Table, s: float) -> tuple[Table, NDArray[np.float64]]:
+        """A track of no length is two Newton steps. What a second one changes is rounding error."""
+        once = self._track(points, s, s, self._circle).points
+        twice = self._track(once, s, s, self._circle).points
+        return twice, self._distance(once, twice)
+
+    def _turn(self, points: Table) -> tuple[Table, NDArray[np.float64], NDArray[np.bool_]]:
+        """The samples of one turn round t = 0, their rounding error, and which paths got round."""
+        samples = np.stack([points] * (TOLERANCES.loop_samples + 1))
+        noise, going = np.zeros(points.shape[:2]), np.ones(len(points), bool)
+        for k, (begin, end) in enumerate(pairwise(np.linspace(0, -1, len(samples)))):
+            moved = self._track(samples[k, going], begin, end, self._circle, longest=2.0)
+            going[going] = moved.arrived
+            samples[k + 1, going], error = self._polished(moved.points[moved.arrived], end)
+            noise[going] = np.maximum(noise[going], error)
+        return samples[1:], noise, going
+
+    def _matching(self, points: Table, places: Table, allowed: NDArray[np.float64]) -> NDArray[np.int64]:
+        """For each point, a row of `places` that is as close as that row allows, or -1."""
+        rounded = leading(np.concatenate([places, points]))
+        rows = first_overlap(rounded, np.tile(allowed, (2, 1)) + 1e-15 * np.abs(rounded))[len(places) :]
+        rows = np.minimum(rows, len(places) - 1)
+        return np.where((self._distance(points, places[rows]) <= allowed[rows]).all(axis=1), rows, -1)
 
     def _distance(self, a: Table, b: Table) -> NDArray[np.float64]:
         """Accurate also where the two agree in their leading doubles."""

@@ -33,10 +33,8 @@ from algestim.kernels.pieces import STEPS_PER_PATH, path_seconds
 from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, Precision, Table, leading
 from algestim.kernels.program import Program
 from algestim.runtime.precision import DIGITS_PER_BIT
-from algestim.runtime.schedule import Paced
+from algestim.runtime.schedule import FIRST_BUDGET, Paced
 from algestim.runtime.work import Work
-
-_SETUP_PRICES = (0.02, 0.1, 1.0)  # of each precision, however few the paths
 
 Rows = NDArray[np.int64]
 
@@ -65,27 +63,33 @@ class Endgame:
             self._most_steps = max(TOLERANCES.steps, min(TOLERANCES.steps * 10**level, affordable))
         deepest = min(max(self._depths.deepest + 20, 60), 200)
         ladder = [DOUBLE, DOUBLE_DOUBLE, Precision(int((deepest + 40) / DIGITS_PER_BIT))]
-        for precision, setup in zip(ladder, _SETUP_PRICES, strict=True):
+        for precision in ladder:
             if precision.bits < min(lowest.bits, ladder[-1].bits):
                 continue
-            paths = paths if precision.compiled else self._unsettled(paths, lowest)
+            paths = paths if precision.compiled else self._unsettled(paths, level, lowest)
             if not len(paths):
                 break
-            yield setup
+            yield FIRST_BUDGET / (
+                4 if precision == DOUBLE else 1
+            )  # for the first leg; the others pay in arrears
             each = 2 * path_seconds(self._program, precision)
             if not precision.compiled and (paths.verdicts != OPEN).sum() * each > self._left_to_confirm:
                 paths = self._without_doubtful(paths)
             if len(paths) * each > self._last_budget / 2:
                 return
-            yield len(paths) * each
+            if not precision.compiled:  # a single checkpoint can then take long, so it is paid in advance
+                yield len(paths) * each
             paths.points, paths.parked[:] = precision.adopt(paths.points), False
             paths = yield from self._descend(paths, precision, min(level, 1))
         self._retire(paths, paths.verdicts != OPEN)
 
-    def _unsettled(self, paths: Paths, lowest: Precision) -> Paths:
+    def _unsettled(self, paths: Paths, level: int, lowest: Precision) -> Paths:
         """The paths that flint's numbers could tell more of."""
-        if lowest == DOUBLE:  # a path that got nowhere went astray before the endgame, and is tracked again
-            paths = paths[paths.s <= -TOLERANCES.first_depth * DECADE]
+        # A path that got stuck early has probably gone astray, and to track it again costs far less.
+        if lowest == DOUBLE:
+            paths = paths[
+                paths.s <= -(TOLERANCES.first_depth if level else TOLERANCES.diverging_depth) * DECADE
+            ]
         deep = paths.s <= -self._depths.least * DECADE
         return self._retire(paths, (paths.verdicts == DIVERGING) & deep & self._depths.short)
 
@@ -131,7 +135,7 @@ class Endgame:
             if self._left_to_confirm < 0 and not precision.compiled:
                 paths = self._without_doubtful(paths)
             depth += 2 + depth // 24 * 2
-            yield 0
+            yield checkpoint.price
         return paths
 
     def _advance(self, paths: Paths, rows: Rows, checkpoint: Checkpoint, most_steps: int) -> None:
@@ -142,9 +146,7 @@ class Endgame:
             paths.points[rows], paths.s[rows], paths.paces[rows], most_steps=most_steps
         )
         if not precision.compiled:
-            self._left_to_confirm -= (
-                tracked.steps.sum() * path_seconds(self._program, precision) / STEPS_PER_PATH
-            )
+            self._left_to_confirm -= tracked.steps.sum() * checkpoint.step_price
         crawling = rows[~tracked.arrived & (tracked.steps > most_steps)]
         stuck, rows = rows[~tracked.arrived], rows[tracked.arrived]
         # Rounding error often stops a diverging path just short of its depth.
@@ -264,10 +266,15 @@ class Endgame:
 
 def _paces(exponents: NDArray[np.float64]) -> NDArray[np.float64]:
     """For each path, along the middle axis, the largest 1/c of which its exponents are nearly multiples."""
-    windings = np.arange(1.0, TOLERANCES.most_winding + 1)
-    scaled = np.nan_to_num(exponents, posinf=0, neginf=0)[..., None] * windings
-    fits = (np.abs(scaled - np.rint(scaled)) < 0.1).all(axis=(0, 2))
-    return np.where(fits.any(axis=1), 1 / windings[fits.argmax(axis=1)], 0.0)
+    exponents, paces = np.where(np.isfinite(exponents), exponents, 0), np.zeros(exponents.shape[1])
+    rows = np.arange(len(paces))
+    for winding in range(1, TOLERANCES.most_winding + 1):
+        scaled = exponents[:, rows] * winding
+        fits = (np.abs(scaled - np.rint(scaled)) < 0.1).all(axis=(0, 2))
+        paces[rows[fits]] = 1 / winding
+        if not len(rows := rows[~fits]):
+            break
+    return paces
 
 
 def _same_determinant(these: NDArray[np.complex128], those: NDArray[np.complex128]) -> NDArray[np.bool_]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -16,12 +17,14 @@ from algestim.algebra.expression import ONE, Expression, distribute, exp, symbol
 from algestim.homotopy.tracking import step_control, track_paths
 from algestim.kernels.precision import DOUBLE, Exact, Precision, leading
 from algestim.kernels.program import TIME, Program, compile_program
+from algestim.runtime.deadline import checked
 from algestim.runtime.work import Work
 
 if TYPE_CHECKING:
     from algestim.homotopy.start.cells import Subdivision
 
 _FADED = 30.0  # a term of relative size exp(-30) leaves a binomial system's roots within Newton's reach
+_CLOCK = Call(Function.GROUP, 1 - exp(symbol(TIME)))
 
 
 class Start(Protocol):
@@ -36,6 +39,17 @@ class Start(Protocol):
         self, paths: NDArray[np.int64], level: int, precision: Precision, work: Work
     ) -> NDArray[np.complex128]:
         """The start points of these paths; not a number where one could not be found."""
+
+
+@lru_cache(8)
+def _odds(t: Expression) -> Expression:
+    return t / (1 - t)
+
+
+@lru_cache(4096)
+def _fading(power: str) -> Expression:
+    """exp(-power * (exp(s) - 1)), which gives every scale of power its share of s."""
+    return exp(term(ONE, {power: 1, _CLOCK: 1}))
 
 
 def _random_units(count: int, rng: np.random.Generator) -> NDArray[np.complex128]:
@@ -63,16 +77,15 @@ class TotalDegree:
     ) -> None:
         self.count = math.prod(degrees)
         self._degrees, self._variables = list(degrees), variables
-        a, b, rows, columns = (_random_units(len(degrees), rng) for _ in range(4))
+        a, b, rows, columns = _random_units(4 * len(degrees), rng).reshape(4, -1)
         self._angles = np.angle(b / a)
         self.numbers, self._mixing = _named("a", a) | _named("b", b), mixing
         if mixing:
             self.numbers |= _named("r", rows / 64) | _named("c", columns)
 
     def addition(self, t: Expression) -> list[Expression]:
-        odds = t / (1 - t)
         parts = [
-            distribute(odds, term(ONE, {f"\0a{i}": 1, name: degree}) - symbol(f"\0b{i}"))
+            distribute(_odds(t), term(ONE, {f"\0a{i}": 1, name: degree}) - symbol(f"\0b{i}"))
             for i, (name, degree) in enumerate(zip(self._variables, self._degrees, strict=True))
         ]
         if not self._mixing:
@@ -107,28 +120,31 @@ class Polyhedral:
         self._coefficients = _random_units(sum(map(len, supports)), rng)
         self.numbers = _named("a", self._coefficients)
         names = iter(self.numbers)
-        self._terms = [
-            [
-                term(ONE, {next(names): 1} | {x: p for x, p in zip(variables, row, strict=True) if p})
-                for row in rows
-            ]
+        self._terms = [  # of each equation, as powers of its coefficient's name and of the unknowns
+            [{next(names): 1} | {x: p for x, p in zip(variables, row, strict=True) if p} for row in rows]
             for rows in (support.tolist() for support in supports)
         ]
 
     def addition(self, t: Expression) -> list[Expression]:
-        odds = t / (1 - t)
-        return [distribute(odds, total(terms)) for terms in self._terms]
+        return self._times(itertools.repeat(_odds(t)))
+
+    def _times(self, factors: Iterator[Expression]) -> list[Expression]:
+        """g, with each term multiplied by the next factor, which is a product of other atoms."""
+        return [
+            Expression(
+                {
+                    tuple(sorted((*powers.items(), *monomial))): coefficient
+                    for powers in terms
+                    for monomial, coefficient in next(factors).terms.items()
+                }
+            )
+            for terms in checked(self._terms)
+        ]
 
     @cached_property
     def _program(self) -> Program:
-        """Each term fades as exp(-power * (exp(s) - 1)), which gives every scale of power its share of s."""
         names = [f"\0w{k}" for k in range(len(self._coefficients))]
-        powers, clock = iter(names), Call(Function.GROUP, 1 - exp(symbol(TIME)))
-        equations = [
-            total(distribute(part, exp(term(ONE, {next(powers): 1, clock: 1}))) for part in terms)
-            for terms in self._terms
-        ]
-        return compile_program(equations, self._variables, names, numbers=self.numbers)
+        return compile_program(self._times(map(_fading, names)), self._variables, names, numbers=self.numbers)
 
     def roots(
         self, paths: NDArray[np.int64], level: int, precision: Precision, work: Work

@@ -15,11 +15,11 @@ from algestim.homotopy.endgame.endings import SingularEndpoint
 from algestim.homotopy.start.planning import check_paths
 from algestim.roots.evidence import Confirmation, Finding, Standing
 from algestim.roots.external.proposals import external_runs
-from algestim.roots.pool import Pool
+from algestim.roots.pool import ExaminedRun, Pool
 from algestim.roots.result import Completeness, Roots
 from algestim.roots.search import RootSearch
 from algestim.roots.singular.endpoints import Singular, examine_endpoints, group_endpoints
-from algestim.runtime.schedule import LAST_BUDGET
+from algestim.runtime.schedule import LAST_BUDGET, Method
 from algestim_bridges.errors import InputError
 
 _CELLS_SHARE = 1 / 250  # of the last budget, for the mixed volume
@@ -39,15 +39,14 @@ class CrossCheckedSearch(RootSearch):
         pool, witness, vouched = Pool(prepared), None, False
         for run in external_runs(prepared, self._certifier, settings, work):
             pool.add_roots(run.result.roots, monomials.count)
-            pool.add_run(
-                run.result,
-                examine_endpoints(group_endpoints(run.result.endpoints), prepared, self._certifier, work),
-            )
+            ends, singular = group_endpoints(run.result.endpoints), Singular()
+            Method(examine_endpoints(ends, prepared, self._certifier, singular, work)).advance(np.inf, work)
+            pool.add_run(run.result, singular)
             if not self._settled(pool):
                 monomials.advance(for_cells, work)
             witness = None if self._settled(pool) else self._witness
             if witness is not None:
-                _drop_clusters(pool.runs[-1].singular, witness)
+                pool.runs[-1] = ExaminedRun(run.result, _without_clusters(singular, witness))
             vouched = witness is not None and self._vouches(witness, pool)
             if self._settled(pool) or (vouched and not (run.strayed and len(pool.runs) == 1)):
                 break
@@ -85,13 +84,16 @@ class CrossCheckedSearch(RootSearch):
             return None
 
 
-def _drop_clusters(singular: Singular, witness: Pool) -> None:
+def _without_clusters(singular: Singular, witness: Pool) -> Singular:
     """Where the witness has only simple roots, what looked like a multiple root is a cluster of them."""
-    for end, times in list(singular.roots):
+    kept = Singular([], singular.paths.copy(), singular.largest_cluster)
+    for end, times in singular.roots:
         if _near(witness.simple.points, end).any() and not _has_multiple(witness, end, times):
-            singular.roots = [root for root in singular.roots if root[0] is not end]
-            paths = min(times, singular.paths["singular"])
-            singular.paths.update(singular=-paths, failed=paths)
+            paths = min(times, kept.paths["singular"])
+            kept.paths.update(singular=-paths, failed=paths)
+        else:
+            kept.roots.append((end, times))
+    return kept
 
 
 def _within(some: Pool, all_: Pool) -> bool:

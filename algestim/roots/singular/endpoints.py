@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from flint import acb
@@ -18,6 +18,7 @@ from algestim.homotopy.endgame.tolerances import TOLERANCES
 from algestim.roots.preparation import Prepared
 from algestim.roots.singular.multiplicity import DualSpaces
 from algestim.runtime.precision import DIGITS_PER_BIT, working_bits
+from algestim.runtime.schedule import Paced
 from algestim.runtime.work import Work
 
 _MANY_TURNS = 8
@@ -45,23 +46,30 @@ def group_endpoints(endpoints: Sequence[SingularEndpoint]) -> MultipleRoots:
     return [(max(group, key=lambda end: end.digits), len(group)) for group in groups.values()]
 
 
-def examining_price(ends: MultipleRoots, prepared: Prepared) -> float:
-    """The price of `examine_endpoints`, which grows quickly with the paths that share an end."""
-    lone = 0.01 if prepared.digits > TOLERANCES.short_digits else 3e-4
-    return sum(lone if paths == 1 else 0.01 + 5e-5 * paths**2 for _, paths in ends)
-
-
-def examine_endpoints(ends: MultipleRoots, prepared: Prepared, certifier: Certifier, work: Work) -> Singular:
-    """`ends` come from `group_endpoints`."""
-    singular = Singular()
+def examine_endpoints(
+    ends: MultipleRoots, prepared: Prepared, certifier: Certifier, singular: Singular, work: Work
+) -> Paced[None]:
+    """Enter in `singular` what each of the `ends` is. They come from `group_endpoints`."""
     spaces = DualSpaces(prepared.polynomials, work)
     whole = DualSpaces(prepared.polynomials + prepared.surplus, work)
-    for endpoint, count in ends:
+    lone_price = 0.01 if prepared.digits > TOLERANCES.short_digits else 1e-5
+    # In a real system, the mirror image of a multiple root is one too, and needs no examining.
+    mirrors = (
+        first_of_same_end([end for end, _ in ends] + [_conjugate(end) for end, _ in ends]) if ends else []
+    )
+    examined: dict[tuple[int, int], tuple[SingularEndpoint, int]] = {}  # by their places and their paths
+    for place, (endpoint, count) in enumerate(ends):
+        if prepared.square.is_real and (mirror := examined.pop((mirrors[len(ends) + place], count), None)):
+            singular.roots.append((_conjugate(mirror[0]), mirror[1]))
+            singular.paths["singular"] += count
+            continue
+        yield lone_price if count == 1 else 5e-5 * count**2
         # Exactly as many paths end at an isolated root as its multiplicity, which is at least 2 here.
         most, expected = (count, count) if endpoint.most is None else (max(endpoint.most, count), None)
         found = 2 if most == 1 else spaces.dimension(endpoint, most, expected or count)
         claimed, turns = found, endpoint.turns
         if 1 < found <= most and found >= (expected or 0) and not prepared.sliced:
+            yield 2e-3 * found
             endpoint = _sharpened(endpoint, found, certifier, work)
             found = spaces.second_opinion(endpoint, found) if endpoint.digits >= SHARP_DIGITS else found
         # A long loop may hold only some of the paths to a multiple root, whose dual space does end.
@@ -80,7 +88,14 @@ def examine_endpoints(ends: MultipleRoots, prepared: Prepared, certifier: Certif
             found = whole.dimension(endpoint, found, found) if prepared.surplus else found
             singular.roots += [(endpoint, found)] if found else []
             singular.paths["singular" if found else "failed"] += count
-    return singular
+            if found and expected and not prepared.surplus:
+                examined[place, count] = endpoint, found
+
+
+def _conjugate(endpoint: SingularEndpoint) -> SingularEndpoint:
+    if endpoint.limbs.dtype != object:
+        return replace(endpoint, limbs=endpoint.limbs.conj())
+    return replace(endpoint, limbs=np.array([[x.conjugate(exact=True)] for (x,) in endpoint.limbs], object))
 
 
 def _sharpened(

@@ -24,7 +24,7 @@ def written_roots(
     count: ModularRootCount, known: int, exponents: list[int], certifier: Certifier, work: Work
 ) -> tuple[Enclosures, MultipleRoots]:
     """The simple roots, unless all of them are among the `known`, and the multiple ones."""
-    simple, multiple = Enclosures.from_balls([], len(exponents)), []
+    simple, multiple = Enclosures.empty(len(exponents)), []
     for times, polynomials in count.written.items():
         roots = _Parametrised(polynomials, exponents)
         if times == 1 and (wanted := (count.counts or {})[1]) != known:
@@ -44,7 +44,7 @@ class _Parametrised:
 
     def simple_roots(self, certifier: Certifier, count: int, work: Work) -> Enclosures:
         """Up to `count` roots. Algebra only proposes them, so they must pass the interval test too."""
-        known = Enclosures.from_balls([], len(self._exponents))
+        known = Enclosures.empty(len(self._exponents))
         for bits in (PRECISE_BITS, MOST_BITS):
             if len(known) < count and (points := list(self._points(bits, work).values())):
                 rounded = np.array([list(map(nearest_double, point)) for point in points])
