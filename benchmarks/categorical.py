@@ -22,7 +22,7 @@ def _timed(kind: Any, *arguments: Any, repeats: int = 2) -> tuple[float, Any]:
 
 
 def _starts(fit: Any) -> int:
-    return int(fit.search.notes[0].count)
+    return int(fit.search.findings[-1].count)
 
 
 def _stepmix_seconds(data: Any, classes: int) -> float:

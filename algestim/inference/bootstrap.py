@@ -139,7 +139,7 @@ def run_bootstrap(fit: Fit, draws: int, alpha: float, options: SolverOptions) ->
                 if refit.has_estimate:
                     estimates[draw], modes[draw] = fit.model.aligned(refit.best.params, params), refit.modes
                     on_boundary[draw] = bool(refit.best.face)
-                    unsure[draw] = refit.search.coverage is Optimality.UNKNOWN is refit.optimality
+                    unsure[draw] = not refit.search.rigour and refit.optimality is Optimality.UNKNOWN
     if np.count_nonzero(modes) < 2:
         raise NoEstimate(f"Fewer than two of the {draws:,} bootstrap draws had an estimate.")
     return Bootstrap(fit, estimates, modes, on_boundary, unsure, alpha, seed)

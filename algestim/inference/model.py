@@ -7,7 +7,6 @@ import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -20,7 +19,7 @@ from algestim.roots.options import Settings, SolverOptions
 from algestim.runtime.work import Work
 from algestim.search.candidates import Search
 from algestim.search.information import Information, chart_information
-from algestim_bridges.errors import InputError, SolverTimeout
+from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
     from algestim.algebra.system import System
@@ -267,23 +266,6 @@ def lasting(options: SolverOptions) -> SolverOptions:
 def work_of(options: SolverOptions) -> Work:
     """The clock and bar of a search that calls no solver, or several."""
     return Settings.read(options).work()
-
-
-@contextmanager
-def whole_job(options: SolverOptions) -> Iterator[Work]:
-    """The work of a user's call: a step that runs out of time names the user's limit, not what was left."""
-    with work_of(options) as work:
-        try:
-            yield work
-        except SolverTimeout:
-            work.remaining()
-            raise
-
-
-def within(work: Work, options: SolverOptions) -> SolverOptions:
-    """The options for one step of `work`, with the time that is left."""
-    left = work.remaining()
-    return options if left is None else {**options, "timeout": left}
 
 
 def is_native(options: SolverOptions) -> bool:

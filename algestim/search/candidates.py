@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from algestim.data.arrays import Floats
-from algestim.search.evidence import Ceiling, Finding, Rigour, Step
+from algestim.search.evidence import Ceiling, Finding, Rigour, Step, rigour_of
 from algestim.search.information import Information
-from algestim.search.statuses import Kind, Optimality, Outcome
+from algestim.search.statuses import Kind, Outcome
 
 if TYPE_CHECKING:
     from algestim.roots.result import Completeness, Roots
@@ -46,14 +46,13 @@ class Candidate:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Search:
-    """`coverage` says how sure it is that the global maximum is a candidate; `reason`, a sentence, says why.
+    """`findings` argue that the global maximum is a candidate or, with a `failure`, that there is none.
 
-    With a `failure`, `coverage` is how sure the failure is, and `reason` is its cause.
+    A search makes no claim itself: `search/optimality.py` weighs what it has found.
     """
 
     candidates: Sequence[Candidate]
-    coverage: Optimality
-    reason: str
+    findings: Sequence[Finding]
     # A theorem, such as concavity, shows the best candidate to be global: no intervals are compared.
     unrivalled: bool = False
     # The best candidate and its ties, if the search compares more finely than floats can.
@@ -71,14 +70,16 @@ class Search:
     supremum: float = math.nan
     # With a failure: along which the likelihood keeps rising, or is constant.
     direction: Mapping[str, float] | None = None
-    notes: Sequence[Finding] = ()
     # A proven bound on the log-likelihood, which may be worked out on first use.
     ceiling: Callable[[], Ceiling | None] | None = None
 
     @property
-    def findings(self) -> tuple[Finding, ...]:
-        rigour = Rigour(2 - list(Optimality).index(self.coverage))
-        return (*([Step(rigour, self.reason)] if self.reason else []), *self.notes)
+    def rigour(self) -> Rigour:
+        return rigour_of(self.findings)
+
+    @property
+    def reason(self) -> str:
+        return " ".join(map(str, self.findings))
 
 
 def no_maximum(
@@ -86,9 +87,11 @@ def no_maximum(
     *,
     supremum: float = math.inf,
     direction: Mapping[str, float] | None = None,
-    certainty: Optimality = Optimality.NUMERICAL,
+    rigour: Rigour = Rigour.FLOATING_POINT,
 ) -> Search:
-    return Search((), certainty, cause, failure=Outcome.NO_MAXIMUM, supremum=supremum, direction=direction)
+    return Search(
+        (), [Step(rigour, cause)], failure=Outcome.NO_MAXIMUM, supremum=supremum, direction=direction
+    )
 
 
 def not_identified(
@@ -96,22 +99,22 @@ def not_identified(
     *,
     supremum: float = math.nan,
     direction: Mapping[str, float] | None = None,
-    certainty: Optimality = Optimality.NUMERICAL,
+    rigour: Rigour = Rigour.FLOATING_POINT,
 ) -> Search:
     return Search(
-        (), certainty, cause, failure=Outcome.NOT_IDENTIFIED, supremum=supremum, direction=direction
+        (), [Step(rigour, cause)], failure=Outcome.NOT_IDENTIFIED, supremum=supremum, direction=direction
     )
 
 
-def coverage_by(completeness: Completeness) -> tuple[Optimality, str]:
+def coverage_by(completeness: Completeness) -> Step:
     """What a list of roots shows, for a model whose boundary and infinity are dealt with."""
     return {
-        "PROVED": (Optimality.PROVED, "Every critical point is certified, and none is missing."),
-        "NUMERICAL": (
-            Optimality.NUMERICAL,
-            "No path was lost, but the count of roots meets no proven bound.",
+        "PROVED": Step(Rigour.PROOF, "Every critical point is certified, and none is missing."),
+        "NUMERICAL": Step(
+            Rigour.FLOATING_POINT,
+            "Numerical evidence, but no proof, shows that no critical point is missing.",
         ),
-        "INCOMPLETE": (Optimality.UNKNOWN, "Critical points may be missing."),
+        "INCOMPLETE": Step(Rigour.GAP, "Critical points may be missing."),
     }[completeness.name]
 
 

@@ -15,10 +15,10 @@ from algestim.roots.options import Settings
 from algestim.runtime.work import Work
 from algestim.search.branching import Tree
 from algestim.search.candidates import Bounds, Candidate, Search, no_maximum, not_identified
-from algestim.search.evidence import Starts, proof_gap
+from algestim.search.evidence import Rigour, Starts, Step, proof_gap
 from algestim.search.modes import Mode, Tally
 from algestim.search.objective import Bounder, Objective
-from algestim.search.statuses import Kind, Optimality
+from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
 # What `effort=1` affords, in nanoseconds by the model's own account of its costs.
@@ -92,25 +92,25 @@ def _result(
             "The best local search keeps rising towards infinity or an open edge of the parameter space.",
             supremum=math.nan,
             direction=_direction(names, best.escape),
-            certainty=Optimality.UNKNOWN,
+            rigour=Rigour.GAP,
         )
     if best.ridge is not None:
         return not_identified(
             "Local searches end at different points of equal likelihood, along which it is flat.",
             supremum=best.value,
             direction=_direction(names, best.ridge),
-            certainty=Optimality.NUMERICAL if tree and tree.is_closed else Optimality.UNKNOWN,
+            rigour=Rigour.FLOATING_POINT if tree and tree.is_closed else Rigour.GAP,
         )
     listed = settled if best.settled else [best, *settled]
     candidates = [_candidate(mode, tally.objective, tree, counted=not survey) for mode in listed]
-    unfinished = "" if best.settled else "The best local search was still rising when it was stopped."
+    unfinished = (
+        [] if best.settled else [Step(Rigour.GAP, "The best local search was still rising when stopped.")]
+    )
     return Search(
         candidates,
-        Optimality.UNKNOWN,
-        unfinished,
+        [*unfinished, *starts],
         survey=survey,
         scope="that local searches reach",
-        notes=starts,
         ceiling=partial(_same, ceiling) if ceiling and best.settled else None,
     )
 

@@ -35,7 +35,3 @@ class Kind(StrEnum):
     SADDLE = "saddle"
     MINIMUM = "minimum"
     DEGENERATE = "degenerate"
-
-
-def weakest(*claims: Optimality) -> Optimality:
-    return max(claims, key=list(Optimality).index)

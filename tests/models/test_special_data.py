@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from algestim.search.evidence import Rigour, Step
 
 import algestim as ae
 from algestim.models import SUR, Correlation, FactorModel, Fit, LinearCovariance, Toeplitz
 from algestim.roots.family import stalling
 from algestim.search.candidates import Candidate, Search
-from algestim.search.climbing import climb
 
 pytestmark = pytest.mark.filterwarnings("ignore::algestim.IncompleteWarning")
 
@@ -36,14 +36,10 @@ def test_correlations_that_would_round_to_one_are_refused(size):
 def test_a_best_point_that_is_no_mode_is_not_called_global():
     model = Correlation(ae.Covariance(0.1 * np.eye(2), 10))
     valley = Candidate(np.zeros(1), model.loglik([0]))
-    assert Fit(model, Search([valley], ae.Optimality.NUMERICAL, ""), {}).optimality is ae.Optimality.UNKNOWN
-
-
-def test_a_climb_leaves_a_saddle():
-    def terms(x):
-        return x**3 - x, np.diag(3 * x**2 - 1), np.eye(1)
-
-    assert abs(climb(lambda x: x[0] ** 2 / 2 - x[0] ** 4 / 4, terms, np.zeros(1))[0]) == pytest.approx(1)
+    assert (
+        Fit(model, Search([valley], [Step(Rigour.FLOATING_POINT, "")]), {}).optimality
+        is ae.Optimality.UNKNOWN
+    )
 
 
 def test_one_factor_with_a_zero_loading():

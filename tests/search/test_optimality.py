@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from algestim.search.candidates import EXCLUDED, Candidate, Search
-from algestim.search.evidence import Ceiling, Rigour, Starts, Step
+from algestim.search.evidence import Ceiling, Rigour, Starts, Step, rigour_of
 from algestim.search.optimality import judge
 from algestim.search.statuses import Kind, Optimality
 
@@ -16,7 +16,7 @@ def point(loglik, bounds=None, **more):
 
 
 def search_of(candidates, rigour, **more):
-    return Search(candidates, list(Optimality)[2 - rigour], "They were sought.", **more)
+    return Search(candidates, [Step(rigour, "They were sought.")], **more)
 
 
 def verdict(*candidates, rigour=Rigour.PROOF, ties=1, kind=Kind.MAXIMUM, concave=math.inf, **more):
@@ -54,8 +54,6 @@ def test_the_weakest_step_decides():
 
 
 def test_starts_alone_show_nothing():
-    from algestim.search.evidence import rigour_of
-
     assert rigour_of([Starts(10**6, 1, 10**6)]) is Rigour.GAP
     assert rigour_of([Starts(100, 1, 100), Step(Rigour.PROOF, "")]) is Rigour.PROOF
 

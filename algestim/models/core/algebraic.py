@@ -21,8 +21,8 @@ from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import RootBound
 from algestim.roots.options import Settings
 from algestim.search.candidates import UNDECIDED, Bounds, Candidate, Search, coverage_by, enclose
-from algestim.search.evidence import Ceiling
-from algestim.search.statuses import Kind, Optimality
+from algestim.search.evidence import Ceiling, Rigour, Step
+from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -215,9 +215,9 @@ class FamilyModel(Model):
 
     def _supported(self, search: Search, options: SolverOptions) -> Search:
         """Where roots may be missing, search the real region too; where they prove nothing, bound it."""
-        if search.coverage is Optimality.PROVED or search.failure or not is_native(options):
+        if search.rigour is Rigour.PROOF or search.failure or not is_native(options):
             return search
-        if search.coverage is Optimality.UNKNOWN and self.objective() is not None:
+        if search.rigour is Rigour.GAP and self.objective() is not None:
             return self.search_real(options)
         return replace(search, ceiling=partial(_ceiling, self, lasting(options)))
 
@@ -235,10 +235,10 @@ class _Solved(NamedTuple):
     is_real: Any
     is_multiple: Any
     owner: Any
-    coverage: list[tuple[Optimality, str]]
+    coverage: list[Step]
 
 
-_CURVES = Optimality.UNKNOWN, "For these data, curves of critical points exist and were not examined."
+_CURVES = Step(Rigour.GAP, "For these data, curves of critical points exist and were not examined.")
 
 
 def _solve_all(models: Sequence[FamilyModel], statistics: Floats, options: SolverOptions) -> _Solved:
@@ -298,7 +298,7 @@ def search_roots(models: Sequence[FamilyModel], options: SolverOptions) -> list[
             bounds = partial(_enclose, models[owner], solved.each, owner, row)
             candidates[owner].append(Candidate(params, loglik, inside, kind=kind, bounds=bounds))
     return [
-        Search(candidates[owner], *solved.coverage[owner], roots=partial(_roots, model, solved.each, owner))
+        Search(candidates[owner], [solved.coverage[owner]], roots=partial(_roots, model, solved.each, owner))
         for owner, model in enumerate(models)
     ]
 

@@ -22,7 +22,7 @@ from algestim.models.likelihood.form.terms import gather
 from algestim.models.likelihood.reading import read_formula, read_region
 from algestim.roots.degrees.degree import Degree
 from algestim.search.candidates import Search
-from algestim.search.statuses import Optimality
+from algestim.search.evidence import Rigour, Step
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -94,11 +94,11 @@ class Multinomial(FormulaModel):
     def search(self, **options: Unpack[SolverOptions]) -> Search:
         """No probabilities beat the shares themselves, so a fit that gives them need not examine infinity."""
         found = super().search(**options)
-        if found.coverage is Optimality.UNKNOWN:
+        if found.rigour is Rigour.GAP:
             fits = (self._probabilities_at(point.params) for point in found.candidates if point.admissible)
             if any(np.allclose(fitted * self.nobs, self.counts, 1e-10, 1e-10) for fitted in fits):
                 reason = "The estimate reproduces the counts, to rounding, so nothing can be higher."
-                return replace(found, coverage=Optimality.NUMERICAL, reason=reason, notes=())
+                return replace(found, findings=[Step(Rigour.FLOATING_POINT, reason)])
         return found
 
     def _probabilities_at(self, params: Floats) -> Floats:

@@ -16,8 +16,9 @@ from algestim.models.core.matrices import power_of_two
 from algestim.models.gaussian.affine.model import AffineModel
 from algestim.models.gaussian.affine.span import Span
 from algestim.search.candidates import Search, not_identified
+from algestim.search.evidence import Rigour, Step
 from algestim.search.information import flat_direction
-from algestim.search.statuses import Kind, Optimality
+from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ class LinearCovariance(AffineModel):
         point = np.asarray(np.linalg.solve(basis, self.statistics), float)
         best = replace(self.candidate_at(point), kind=Kind.MAXIMUM)
         reason = "The span is closed under squaring, so the estimate is the projection of S onto it."
-        return Search([best], Optimality.PROVED, reason, unrivalled=True, degree=1)
+        return Search([best], [Step(Rigour.PROOF, reason)], unrivalled=True, degree=1)
 
 
 class Toeplitz(LinearCovariance):

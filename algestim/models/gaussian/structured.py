@@ -19,9 +19,9 @@ from algestim.models.core.algebraic import FamilyModel
 from algestim.models.gaussian.goodness import LatentFit, discrepancy, indices, verdict
 from algestim.models.gaussian.likelihood import normal_loglik, whiten
 from algestim.search.candidates import Candidate, Search, not_identified
-from algestim.search.evidence import proof_gap
+from algestim.search.evidence import Rigour, Step, proof_gap
 from algestim.search.information import Information
-from algestim.search.statuses import Kind, Optimality, Outcome, weakest
+from algestim.search.statuses import Kind, Outcome
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -159,21 +159,21 @@ class LatentModel(CovarianceModel):
         if search.failure is Outcome.NOT_IDENTIFIED and search.supremum > self._saturated - proof_gap(
             search.supremum
         ):
-            return replace(search, coverage=Optimality.NUMERICAL)
+            return replace(search, findings=[Step(Rigour.FLOATING_POINT, search.reason)])
         if not admissible:
             return search
         best = max(admissible, key=lambda point: point.loglik)
-        is_open = search.coverage is Optimality.UNKNOWN and not self.moments.singular
+        is_open = search.rigour is Rigour.GAP and not self.moments.singular
         if is_open and discrepancy(self.sigma(best.params), self.moments.S) < _EXACT:
             reason = "The fitted covariance is that of the data, which no model can beat."
-            search = replace(search, coverage=Optimality.NUMERICAL, reason=reason)
+            search = replace(search, findings=[Step(Rigour.FLOATING_POINT, reason)])
         if (flat := self.flat_direction(best.params)) is None or self._falls_along(flat, best.params):
             return search
         return self.unidentified(
             "A curve of parameters gives the best covariance matrix, as when a factor has too few loadings.",
             flat,
             supremum=best.loglik,
-            certainty=weakest(search.coverage, Optimality.NUMERICAL),
+            rigour=min(search.rigour, Rigour.FLOATING_POINT),
         )
 
     @property

@@ -22,9 +22,8 @@ from algestim.models.likelihood.form.rows import MAX_DISTINCT_TERMS
 from algestim.models.likelihood.reading import is_algebraic
 from algestim.roots.options import Settings
 from algestim.search.candidates import Search
-from algestim.search.evidence import Ceiling, proof_gap
+from algestim.search.evidence import Ceiling, Rigour, proof_gap
 from algestim.search.information import Information
-from algestim.search.statuses import Optimality
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -98,7 +97,7 @@ class FormulaModel(ExactModel):
             exact = self._search_exactly(options, _AT_LENGTH if is_curved else _AT_ONCE)
             if exact and is_curved and (exact.candidates or _is_sure(exact)):
                 return exact  # the real search has no bounds there, and its local searches have been made
-            if exact and (exact.coverage is Optimality.PROVED or (exact.failure and _is_sure(exact))):
+            if exact and (exact.rigour is Rigour.PROOF or (exact.failure and _is_sure(exact))):
                 return exact
             if exact and _is_sure(exact):
                 return replace(exact, ceiling=partial(_ceiling, self, lasting(options)))
@@ -152,7 +151,7 @@ class FormulaModel(ExactModel):
 
 
 def _is_sure(search: Search) -> bool:
-    return search.coverage is not Optimality.UNKNOWN
+    return search.rigour is not Rigour.GAP
 
 
 def _is_proved(search: Search) -> bool:
@@ -169,7 +168,7 @@ def _stronger(exact: Search, real: Search) -> Search:
     if exact.failure:
         is_beaten = not _highest(real) <= exact.supremum + proof_gap(exact.supremum)
         return real if is_beaten and not _is_sure(exact) and not real.failure else exact
-    if exact.coverage is Optimality.PROVED:
+    if exact.rigour is Rigour.PROOF:
         return exact
     if _highest(real) > _highest(exact) + proof_gap(_highest(exact)):
         return real

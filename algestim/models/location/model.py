@@ -18,7 +18,8 @@ from algestim.models.location.peaks import Peaks
 from algestim.roots.evidence import RootBound
 from algestim.roots.options import Settings, SolverOptions
 from algestim.search.candidates import Bounds, Candidate, Search, coverage_by, enclose
-from algestim.search.statuses import Kind, Optimality
+from algestim.search.evidence import Rigour, Step
+from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -131,7 +132,7 @@ class LocationModel(Model):
             )
             for row, params, loglik in zip(rows, self.params_at(places), self._height(places), strict=True)
         ]
-        return Search(candidates, *coverage_by(roots.completeness), roots=partial(copy.copy, roots))
+        return Search(candidates, [coverage_by(roots.completeness)], roots=partial(copy.copy, roots))
 
     def _enclose(self, roots: Roots, row: int) -> Bounds:
         from algestim.algebra.rationals import rational
@@ -179,7 +180,7 @@ def _isolate(models: Sequence[LocationModel], best_only: bool, options: SolverOp
         searches.append(
             Search(
                 candidates,
-                *((Optimality.PROVED, _ISOLATED) if resolved.all() else (Optimality.NUMERICAL, _BLURRED)),
+                [Step(Rigour.PROOF, _ISOLATED) if resolved.all() else Step(Rigour.FLOATING_POINT, _BLURRED)],
                 degree=model._degree,
                 survey=partial(_survey, model, lasting(options)) if best_only else None,
                 survey_is_long=size**2 > _LONG_SURVEY and size * peaks.estimate_modes(place) > _LONG_SURVEY,

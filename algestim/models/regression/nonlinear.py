@@ -22,6 +22,7 @@ from algestim.models.regression.curve import CurveModel
 from algestim.roots.options import Settings
 from algestim.search.ascent import climb
 from algestim.search.candidates import Candidate, Search, no_maximum, not_identified
+from algestim.search.evidence import Rigour
 from algestim.search.information import Information, flat_direction
 from algestim.search.objective import Bounder, Objective
 from algestim.search.programs import formula as f
@@ -29,7 +30,6 @@ from algestim.search.programs.formula import Formula, Kind
 from algestim.search.programs.projection import ProjectedObjective
 from algestim.search.programs.statement import Statement, amended, spell_point
 from algestim.search.statuses import Kind as Shape
-from algestim.search.statuses import Optimality
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -178,7 +178,7 @@ class NonlinearRegression(CurveModel):
             "parameters leaves the curve as it is. Remove a parameter, or fix it with `where`.",
             supremum=best.loglik,
             direction=dict(zip(self.names, change.tolist(), strict=True)),
-            certainty=Optimality.UNKNOWN,
+            rigour=Rigour.GAP,
         )
 
     def _idle_change(self, point: Candidate) -> Floats | None:

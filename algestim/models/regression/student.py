@@ -15,11 +15,11 @@ from algestim.data.formulas import Design, read_formula
 from algestim.models.regression.curve import CurveModel
 from algestim.models.regression.student_search import Hyperplane, StudentSearch
 from algestim.search.candidates import Search, no_maximum
-from algestim.search.evidence import proof_gap
+from algestim.search.evidence import Rigour, proof_gap
 from algestim.search.information import Information
 from algestim.search.objective import Bounder, Objective
 from algestim.search.programs.statement import amended, spell_point
-from algestim.search.statuses import Optimality, Outcome
+from algestim.search.statuses import Outcome
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -123,9 +123,7 @@ class StudentRegression(CurveModel):
             "data with more digits.",
             supremum=plane.limit,
             direction={name: -float(name == self.names[-1]) + 0.0 for name in self.names},
-            certainty=Optimality.PROVED
-            if plane.is_exact and plane.limit == math.inf
-            else Optimality.NUMERICAL,
+            rigour=Rigour.PROOF if plane.is_exact and plane.limit == math.inf else Rigour.FLOATING_POINT,
         )
 
     def chart(self, params: Floats) -> tuple[Objective, Floats]:

@@ -64,6 +64,7 @@ def _regression_estimate(series: Floats, p: int, q: int) -> tuple[Floats, Floats
     """Hannan and Rissanen's: regress on past values, and on the past residuals of a long autoregression."""
     if p + q == 0:
         return np.zeros(0), np.zeros(0)
+    series = series[-20_000:]  # enough for a start
     past = lagged(series, min(p + q + int(math.log(len(series)) ** 2 / 2), len(series) // 3))
     residuals = series - past @ np.linalg.lstsq(past, series)[0]
     slopes = np.asarray(

@@ -17,7 +17,7 @@ from algestim.algebra.reading import Condition
 from algestim.data.arrays import Floats
 from algestim.roots.options import Settings
 from algestim.search.candidates import Candidate, Search, no_maximum
-from algestim.search.evidence import proof_gap
+from algestim.search.evidence import Rigour, proof_gap
 from algestim.search.information import Information
 from algestim.search.objective import Bounder
 from algestim.search.programs import formula as f
@@ -30,7 +30,6 @@ from algestim.search.programs.region import read_region
 from algestim.search.programs.walls import Walls
 from algestim.search.real import search_real
 from algestim.search.statuses import Kind as Shape
-from algestim.search.statuses import Optimality
 
 _WEIGHT = "\0weight"
 _COMPILED = ("objective", "_walls", "_plain", "_penalised")
@@ -205,7 +204,7 @@ class Statement:
             "stops the search. Bound the parameters, or use the simpler model that is the limit there.",
             supremum=math.nan,
             direction=dict(zip(self.names, (change / np.abs(change).max()).tolist(), strict=True)),
-            certainty=Optimality.UNKNOWN,
+            rigour=Rigour.GAP,
         )
 
     def _complete(self, search: Search) -> Search:
@@ -218,7 +217,7 @@ class Statement:
             return no_maximum(
                 "No admissible point was found at all. Check the conditions.",
                 supremum=math.nan,
-                certainty=Optimality.UNKNOWN,
+                rigour=Rigour.GAP,
             )
         best, is_open = max(found, key=lambda pair: pair[0].loglik)
         if is_open:
@@ -229,7 +228,7 @@ class Statement:
                 f"The likelihood is highest at ({place}), which a condition with <, > or != leaves out, or "
                 "where it divides by zero. Allow equality to take an edge in.",
                 supremum=best.loglik,
-                certainty=Optimality.NUMERICAL if is_top else Optimality.UNKNOWN,
+                rigour=Rigour.FLOATING_POINT if is_top else Rigour.GAP,
             )
         return amended(
             replace(search, candidates=[point for point, left in found if not left]), self._complete

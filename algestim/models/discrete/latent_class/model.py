@@ -20,8 +20,9 @@ from algestim.models.discrete.latent_class.patterns import columns_of, distinct_
 from algestim.models.discrete.table_fit import TableFit, describe_misfit, misfit_details, zero_face
 from algestim.runtime.extras import pandas
 from algestim.search.candidates import Candidate, Search, not_identified
+from algestim.search.evidence import Rigour, Step
 from algestim.search.information import chart_information, flat_direction
-from algestim.search.statuses import Kind, Optimality
+from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -115,7 +116,9 @@ class LatentClass(Model):
         face = zero_face([self.names[k] for k in np.flatnonzero(params == 0)])
         best = Candidate(params, self.loglik(params), face=face, kind=Kind.MAXIMUM)
         reason = "With one class the items are independent, so their margins give the estimate."
-        return Search([best], Optimality.PROVED, reason, unrivalled=True, scope="that have this closed form")
+        return Search(
+            [best], [Step(Rigour.PROOF, reason)], unrivalled=True, scope="that have this closed form"
+        )
 
     def complete(self, search: Search, options: SolverOptions) -> Search:
         """A table that fewer classes fit as well, or that is too sparse, leaves the likelihood flat."""
@@ -130,7 +133,7 @@ class LatentClass(Model):
             "The likelihood is flat at the best point found: these data do not tell "
             f"{self.classes} classes apart. Use fewer.",
             supremum=best.loglik,
-            certainty=Optimality.UNKNOWN,
+            rigour=Rigour.GAP,
         )
 
     def chart(self, params: Floats) -> tuple[Weights, Floats]:

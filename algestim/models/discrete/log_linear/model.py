@@ -25,8 +25,8 @@ from algestim.roots.evidence import Remark
 from algestim.runtime.extras import pandas
 from algestim.search.ascent import climb
 from algestim.search.candidates import Candidate, Search
-from algestim.search.evidence import proof_gap
-from algestim.search.statuses import Kind, Optimality
+from algestim.search.evidence import Rigour, Step, proof_gap
+from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -134,10 +134,10 @@ class LogLinear(Model):
         )
         if face and is_proved:
             reason += " Every table with the observed margins is zero in the cells that are fitted as zero."
-        claim = Optimality.PROVED if is_proved else Optimality.NUMERICAL
+        claim = Rigour.PROOF if is_proved else Rigour.FLOATING_POINT
         roots = None if is_native(options) else partial(_same, self.solve(**options))
         return Search(
-            [best], claim, reason, unrivalled=True, roots=roots, scope="with no negative probability"
+            [best], [Step(claim, reason)], unrivalled=True, roots=roots, scope="with no negative probability"
         )
 
     def information(self, params: Floats) -> Information:

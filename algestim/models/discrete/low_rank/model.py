@@ -28,9 +28,10 @@ from algestim.models.discrete.table_fit import TableFit, describe_misfit, misfit
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import Remark, RootBound
 from algestim.search.candidates import Candidate, Search
+from algestim.search.evidence import Rigour, Step
 from algestim.search.gauss_newton import Equations
 from algestim.search.information import Information
-from algestim.search.statuses import Kind, Optimality, weakest
+from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -238,16 +239,18 @@ class LowRankTable(FamilyModel):
             return self._search_nudged(options) if by_roots and not self.counts.all() else None
         best = self._candidate(cells, Kind.MAXIMUM)
         if geometry.known_degree(self._size, self.rank) == 1 and not best.face:
-            return Search([best], Optimality.PROVED, reason, unrivalled=True, degree=1)
-        return Search([best], Optimality.PROVED, reason, unrivalled=True, scope="that have this closed form")
+            return Search([best], [Step(Rigour.PROOF, reason)], unrivalled=True, degree=1)
+        return Search(
+            [best], [Step(Rigour.PROOF, reason)], unrivalled=True, scope="that have this closed form"
+        )
 
     def complete_roots(self, search: Search, options: SolverOptions) -> Search:
         """A symmetric table can lose roots, or have curves of them."""
         assert search.roots is not None
-        if search.coverage is Optimality.PROVED:
+        if search.rigour is Rigour.PROOF:
             return search
         certified = search.roots().certified.sum()
-        if search.coverage is Optimality.NUMERICAL and certified == self.ml_degree(**options):
+        if search.rigour is Rigour.FLOATING_POINT and certified == self.ml_degree(**options):
             return search
         return self._search_nudged(options)
 
@@ -261,9 +264,12 @@ class LowRankTable(FamilyModel):
                 cells = np.zeros(self._size)
                 cells[filled] = point.params.reshape(cells[filled].shape)
                 candidates.append(replace(self._candidate(cells, kind), bounds=point.bounds))
-        unrivalled = found.optimality is Optimality.PROVED
         return Search(
-            candidates, found.optimality, found.reason, unrivalled, scope="with no probability on empty lines"
+            candidates,
+            found.search.findings,
+            found.search.unrivalled,
+            scope="with no probability on empty lines",
+            ceiling=found.search.ceiling,
         )
 
     def _search_nudged(self, options: SolverOptions) -> Search:
@@ -298,11 +304,11 @@ class LowRankTable(FamilyModel):
             cells = np.where((np.abs(cells) < _EMPTY * independent) & (self.counts.ravel() == 0), 0, cells)
             if not any(np.allclose(cells, other.params, 1e-4, 0) for other in candidates):
                 candidates.append(self._candidate(cells / cells.sum(), kind))
-        coverage = weakest(found.coverage, Optimality.NUMERICAL)
+        coverage = min(found.rigour, Rigour.FLOATING_POINT)
         reason = "The table has zeros or symmetries, so it was reached from a generic table close by."
-        if coverage is Optimality.UNKNOWN:
+        if coverage is Rigour.GAP:
             reason += f" {found.reason}"
-        return Search(candidates, coverage, reason, scope="with no negative probability")
+        return Search(candidates, [Step(coverage, reason)], scope="with no negative probability")
 
 
 def _cell_names(size: tuple[int, int]) -> tuple[str, ...]:

@@ -19,8 +19,9 @@ from algestim.models.discrete.polychoric.objective import PolychoricObjective
 from algestim.models.discrete.polychoric.scan import marginal_cuts, stationary_points, tetrachoric
 from algestim.runtime.deadline import check
 from algestim.search.candidates import Candidate, Search, not_identified
+from algestim.search.evidence import Rigour, Step
 from algestim.search.information import Information
-from algestim.search.statuses import Kind, Optimality
+from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -115,7 +116,7 @@ class Polychoric(Model):
                 "All the counts lie in one row or one column, which says nothing about the correlation.",
                 supremum=objective.constant + multinomial_loglik(filled, filled / self.nobs),
                 direction={name: float(name == "rho") for name in self.names},
-                certainty=Optimality.PROVED,
+                rigour=Rigour.PROOF,
             )
         with work_of(options):
             found = _search_filled(objective)
@@ -155,11 +156,11 @@ def _search_filled(objective: PolychoricObjective) -> Search:
                 np.r_[sign, marginal_cuts(counts)], saturated, face=f"rho = {sign}", kind=Kind.MAXIMUM
             )
             reason = "The counts lie on a staircase, which a perfect correlation reproduces exactly."
-            return Search([edge], Optimality.PROVED, reason, unrivalled=True, scope=_SATURATED)
+            return Search([edge], [Step(Rigour.PROOF, reason)], unrivalled=True, scope=_SATURATED)
     if counts.size == 4:
         best = Candidate(tetrachoric(counts), saturated, kind=Kind.MAXIMUM)
         reason = "The estimate reproduces the table exactly, and only one correlation does."
-        return Search([best], Optimality.PROVED, reason, unrivalled=True, scope=_SATURATED)
+        return Search([best], [Step(Rigour.PROOF, reason)], unrivalled=True, scope=_SATURATED)
     ends = stationary_points(objective)
     candidates = [
         Candidate(point, float(loglik), kind=Information(curvature).kind())
@@ -169,4 +170,4 @@ def _search_filled(objective: PolychoricObjective) -> Search:
         "The likelihood is concave in the thresholds, and its profile was scanned over a grid of "
         "correlations; nothing proves that no mode lies between two of them."
     )
-    return Search(candidates, Optimality.NUMERICAL, reason, scope=_SCOPE)
+    return Search(candidates, [Step(Rigour.FLOATING_POINT, reason)], scope=_SCOPE)

@@ -25,9 +25,9 @@ from algestim.models.gaussian.likelihood import covariance_terms, normal_loglik,
 from algestim.models.gaussian.structured import CovarianceModel
 from algestim.roots.options import Settings
 from algestim.search.candidates import Candidate, Search, enclose, no_maximum
-from algestim.search.evidence import proof_gap
+from algestim.search.evidence import Rigour, Step, proof_gap
 from algestim.search.information import Information
-from algestim.search.statuses import Kind, Optimality
+from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -172,10 +172,10 @@ class AffineModel(CovarianceModel):
     def complete_roots(self, search: Search, options: SolverOptions) -> Search:
         """Roots that are missing do not matter to a close fit."""
         admissible = [point for point in search.candidates if point.admissible]
-        if search.coverage is Optimality.UNKNOWN and admissible:
+        if search.rigour is Rigour.GAP and admissible:
             best = max(admissible, key=lambda point: point.loglik)
             if best.enclosure()[0] > self.concave_above():
-                return replace(search, coverage=Optimality.PROVED, reason=_CONCAVE, unrivalled=True)
+                return replace(search, findings=[Step(Rigour.PROOF, _CONCAVE)], unrivalled=True)
         return search
 
     def search(self, **options: Unpack[SolverOptions]) -> Search:
@@ -211,9 +211,7 @@ class AffineModel(CovarianceModel):
         if self.is_nearly_singular or not self._roots_give_more(options):
             return search
         by_roots = _survey(self, options)
-        return (
-            search if by_roots.coverage is Optimality.UNKNOWN else replace(by_roots, ceiling=search.ceiling)
-        )
+        return search if by_roots.rigour is Rigour.GAP else replace(by_roots, ceiling=search.ceiling)
 
     def _deviance(self, point: Floats) -> float:
         """For one observation, against the free covariance, in floats."""
@@ -231,8 +229,7 @@ class AffineModel(CovarianceModel):
                 return None
         return Search(
             [best],
-            Optimality.PROVED,
-            _CONCAVE,
+            [Step(Rigour.PROOF, _CONCAVE)],
             unrivalled=True,
             survey=partial(_survey, self, lasting(options)) if self._has_roots(options) else None,
             survey_is_long=self.path_count() > _QUICK_PATHS,
@@ -262,9 +259,13 @@ class AffineModel(CovarianceModel):
             )
         return Search(
             [self.candidate_at(mode) for mode in modes],
-            Optimality.UNKNOWN,
-            f"The sample covariance is {'' if self.is_singular else 'nearly '}singular, so the likelihood "
-            "may rise near the edge of the region.",
+            [
+                Step(
+                    Rigour.GAP,
+                    f"The sample covariance is {'' if self.is_singular else 'nearly '}singular, so the "
+                    "likelihood may rise near the edge of the region.",
+                )
+            ],
             scope="that continue the modes of nearby regular data",
         )
 

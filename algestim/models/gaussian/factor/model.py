@@ -31,9 +31,9 @@ from algestim.roots.evidence import RootBound
 from algestim.roots.options import Settings
 from algestim.runtime.extras import pandas
 from algestim.search.candidates import Candidate, Search, no_maximum
-from algestim.search.evidence import proof_gap
+from algestim.search.evidence import Rigour, Step, proof_gap
 from algestim.search.information import Information
-from algestim.search.statuses import Kind, Optimality
+from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -151,7 +151,7 @@ class FactorModel(LatentModel):
         if not (self.factors == 1 and _FEW_PATHS < self.path_count() <= limit and is_native(options)):
             return search
         found = search_roots([self], options)[0]
-        return self.complete_roots(found, options) if found.coverage is Optimality.PROVED else search
+        return self.complete_roots(found, options) if found.rigour is Rigour.PROOF else search
 
     def search_special(self, options: SolverOptions) -> Search | None:
         if len(self.names) > len(self.statistics):
@@ -161,7 +161,7 @@ class FactorModel(LatentModel):
                 f"The model has {len(self.names):,} parameters, but the covariance of {self.size} variables "
                 f"has only {len(self.statistics):,}. Use fewer factors or more variables.",
                 self.flat_direction(anywhere * self.parameter_units),
-                certainty=Optimality.PROVED,
+                rigour=Rigour.PROOF,
             )
         suspects = map(self._best_predictors, range(self.size if self.moments.singular else 0))
         return next(filter(None, map(self._collapse, suspects)), None)
@@ -251,7 +251,7 @@ class FactorModel(LatentModel):
         return Description(np.concatenate([points, psi]) * self._triangle.units(spread), loglik, psi)
 
     def complete_roots(self, search: Search, options: SolverOptions) -> Search:
-        if self.factors > 1 or search.coverage is Optimality.UNKNOWN:
+        if self.factors > 1 or search.rigour is Rigour.GAP:
             # The embedded engine's roots are then dropped for a search of the real region.
             return search if is_native(options) else super().complete_roots(search, options)
         units = self.parameter_units
@@ -261,7 +261,9 @@ class FactorModel(LatentModel):
         ]
         candidates += map(self._heywood, range(self.size))
         return replace(
-            search, candidates=candidates, reason=f"{search.reason} Every Heywood case was compared."
+            search,
+            findings=[Step(search.rigour, f"{search.reason} Every Heywood case was compared.")],
+            candidates=candidates,
         )
 
     def _heywood(self, row: int) -> Candidate:

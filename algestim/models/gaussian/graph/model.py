@@ -23,9 +23,9 @@ from algestim.models.gaussian.graph import certificates
 from algestim.models.gaussian.graph.misfit import GraphObjective, Misfit
 from algestim.models.gaussian.structured import CovarianceModel
 from algestim.search.candidates import Candidate, Search, no_maximum
-from algestim.search.evidence import proof_gap
+from algestim.search.evidence import Rigour, Step, proof_gap
 from algestim.search.information import Information
-from algestim.search.statuses import Kind, Optimality
+from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -136,19 +136,18 @@ class GaussianGraph(CovarianceModel):
         params = best.point * self._scale
         loglik = self.loglik(params)
         if gap <= proof_gap(loglik):
-            claim = Optimality.PROVED
+            claim = Rigour.PROOF
             reason = "The likelihood is strictly concave, and a dual bound that allows for rounding meets it."
         elif math.isfinite(gap) or best.decrement < 1e-3:
-            claim = Optimality.NUMERICAL
+            claim = Rigour.FLOATING_POINT
             reason = "The likelihood is strictly concave, but the data are too nearly singular for a proof."
         else:
-            claim = Optimality.UNKNOWN
+            claim = Rigour.GAP
             reason = "The data are too nearly singular to locate the maximum, or to show that there is one."
         surveyed = self.size < 7 and self.path_count() <= _MOST_SURVEYED
         return Search(
             [Candidate(params, loglik, kind=Kind.MAXIMUM)],
-            claim,
-            reason,
+            [Step(claim, reason)],
             unrivalled=True,
             survey=partial(_survey, self, lasting(options)) if surveyed else None,
             scope="with a positive definite precision matrix",

@@ -30,8 +30,9 @@ from algestim.models.gaussian.sem.specification import specify
 from algestim.models.gaussian.structured import CovarianceModel, LatentModel
 from algestim.roots.evidence import RootBound
 from algestim.search.candidates import Candidate, Search, no_maximum
+from algestim.search.evidence import Rigour, Step
 from algestim.search.information import Information, flat_direction
-from algestim.search.statuses import Kind, Optimality
+from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -145,9 +146,7 @@ class SEM(LatentModel):
             cause = (
                 f"The model has {len(self.names)} parameters for only {available} variances and covariances."
             )
-            return self.unidentified(
-                f"{cause} Fix some, or add indicators.", flat, certainty=Optimality.PROVED
-            )
+            return self.unidentified(f"{cause} Fix some, or add indicators.", flat, rigour=Rigour.PROOF)
         if flat is not None:
             cause = "Whatever the data, a curve of parameters gives one and the same covariance matrix."
             return self.unidentified(f"{cause} Fix a parameter, or add indicators.", flat)
@@ -155,7 +154,7 @@ class SEM(LatentModel):
             return None
         best = Candidate(standard * self._scale, self.loglik(standard * self._scale), kind=Kind.MAXIMUM)
         reason = "The model is a set of separate regressions, each of which least squares solves."
-        return Search([best], Optimality.PROVED, reason, unrivalled=True, degree=1)
+        return Search([best], [Step(Rigour.PROOF, reason)], unrivalled=True, degree=1)
 
     @classmethod
     def search_many(cls, models: Sequence[Self], **options: Unpack[SolverOptions]) -> list[Search]:
@@ -205,7 +204,7 @@ class SEM(LatentModel):
                 f"At best, the indicator that sets the scale of {self.specification.relations[entry].left!r} "
                 "has nothing in common with it, so the other loadings are infinite. Name another one first.",
                 supremum=best.loglik,
-                certainty=Optimality.UNKNOWN,
+                rigour=Rigour.GAP,
             )
         return None
 

@@ -32,7 +32,7 @@ from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
 from algestim.search.candidates import Search, no_maximum, not_identified
 from algestim.search.evidence import Rigour, Step, rigour_of
-from algestim.search.statuses import Kind, Optimality, weakest
+from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -42,7 +42,6 @@ _SLACK = 1e-9  # of 1 + |height|: what a height found by local search may be off
 _NEARLY = 1e-3  # of 1 + |height|: how close local search comes to a limit on an open edge
 _TIE = 1e-13  # of 1 + |height|, between points that intervals do not tell apart
 _EMPTY = "No parameters satisfy the conditions and give every logarithm a positive argument."
-_CLAIMS = dict(zip(Rigour, reversed(Optimality), strict=True))
 _FOUND = {
     Completeness.PROVED: Step(
         Rigour.PROOF, "Every critical point of every face is certified, and none is missing."
@@ -82,14 +81,14 @@ def search_region(setting: Setting, options: SolverOptions, work: Work) -> Searc
         return _search_across(setting, direction, options, work)
     if is_native(options) and is_large_and_concave(problem) and (found := concave_maximum(problem)):
         point = Locator(setting, found.chart)(found.coordinates)
-        certainty = Optimality.PROVED if found.proved and point.sure else Optimality.NUMERICAL
+        rigour = Rigour.PROOF if found.proved and point.sure else Rigour.FLOATING_POINT
         if point.admissible:
             reason = "The likelihood is concave on a convex region, so its local maximum is the global one."
             return Search(
-                [point.candidate(_is_mode)], certainty, reason, unrivalled=True, scope="in the region"
+                [point.candidate(_is_mode)], [Step(rigour, reason)], unrivalled=True, scope="in the region"
             )
         if point.is_limit:
-            return _open_edge(point, certainty)
+            return _open_edge(point, rigour)
     survey = _Survey(setting, problem, options, work)
     survey.visit_faces()
     return survey.verdict()
@@ -109,8 +108,8 @@ class _Survey:
     degree: int = 0
 
     @property
-    def certainty(self) -> Optimality:
-        return _CLAIMS[rigour_of(self.steps)]
+    def rigour(self) -> Rigour:
+        return rigour_of(self.steps)
 
     def visit_faces(self) -> None:
         faces, claims = self.setting.region.faces, [Completeness.PROVED]
@@ -173,23 +172,23 @@ class _Survey:
         self._weigh_curves(max([top, *(height for height, _ in limits)], key=arb.mid))
         if limits and (failure := self._weigh_limits(limits, top)):
             return failure
-        if (not self._falls or self.certainty is Optimality.UNKNOWN) and (higher := self._higher_than(top)):
+        if (not self._falls or self.rigour is Rigour.GAP) and (higher := self._higher_than(top)):
             if self._falls and not limits:  # a maximum exists, so it is among the missing roots
                 reason, scope = "The estimate comes from a local search.", "near a local search"
                 return Search(
-                    [higher.candidate(_is_mode)], Optimality.UNKNOWN, reason, scope=scope, notes=self.steps
+                    [higher.candidate(_is_mode)], [Step(Rigour.GAP, reason), *self.steps], scope=scope
                 )
-            return self._outdone(higher, weakest(self.certainty, Optimality.NUMERICAL))
+            return self._outdone(higher, min(self.rigour, Rigour.FLOATING_POINT))
         self.steps.append(_FALLS if self._falls else _MAY_RISE)
         if not attained:
-            if self.certainty is not Optimality.UNKNOWN:
+            if self.rigour is not Rigour.GAP:
                 raise EmptyRegionError(_EMPTY)
             cause = "No admissible point was found at all. Check the conditions."
-            return no_maximum(cause, supremum=math.nan, certainty=Optimality.UNKNOWN)
+            return no_maximum(cause, supremum=math.nan, rigour=Rigour.GAP)
         if highest := [ridge for ridge in ridges if ridge[0].height > top - _slack(top)]:
             point, tangent = min(highest, key=lambda ridge: np.abs(ridge[0].params).max())
-            certainty = weakest(self.certainty, Optimality.NUMERICAL)
-            return _ridge(self.setting.names, point.params, float(point.loglik), tangent, certainty)
+            rigour = min(self.rigour, Rigour.FLOATING_POINT)
+            return _ridge(self.setting.names, point.params, float(point.loglik), tangent, rigour)
         return self._listing()
 
     def _weigh_curves(self, best: arb) -> None:
@@ -211,11 +210,14 @@ class _Survey:
         height, limit = max(limits, key=lambda pair: pair[0].mid())
         if height > top and (self._falls or not self._higher_than(height)):
             if isinstance(limit, Limit):
-                return replace(self._towards(self._identity, limit), coverage=self.certainty)
+                return replace(
+                    self._towards(self._identity, limit),
+                    findings=[Step(self.rigour, self._towards(self._identity, limit).reason)],
+                )
             if self._falls:
-                return _open_edge(limit, self.certainty)
+                return _open_edge(limit, self.rigour)
             # A maximum would be among the points, so there is none; but infinity may hold the supremum.
-            return replace(_open_edge(limit, self.certainty), supremum=math.nan)
+            return replace(_open_edge(limit, self.rigour), supremum=math.nan)
         if not height < top:
             self.steps.append(_LEVEL_LIMIT)
         return None
@@ -225,16 +227,14 @@ class _Survey:
             _leaders(self.points),
             np.reshape(self.anchors, (len(self.anchors), self.problem.size)),
         )
-        modes = leaders if self.certainty is not Optimality.UNKNOWN else []
+        modes = leaders if self.rigour is not Rigour.GAP else []
         listed = {
             point: point.candidate(_is_mode if point in modes else partial(kind_of, point, others))
             for point in self.points
             if not (point.is_limit and point.edges)
         }
         best = [listed[point] for point in leaders]
-        return Search(
-            list(listed.values()), self.certainty, "", degree=self.degree, leaders=best, notes=self.steps
-        )
+        return Search(list(listed.values()), self.steps, degree=self.degree, leaders=best)
 
     def _follow_curves(self) -> list[tuple[Point, Floats]]:
         """Real points on curves of critical points, with their tangents. Missed isolated ones are kept."""
@@ -303,10 +303,10 @@ class _Survey:
             f"The likelihood {does} as the parameters tend to {_spell(names, place)}.",
             supremum=math.inf if limit.value is None else self.setting.gauge.loglik(limit.value),
             direction=_direction(names, steps),
-            certainty=Optimality.PROVED,
+            rigour=Rigour.PROOF,
         )
 
-    def _outdone(self, point: Point, certainty: Optimality) -> Search:
+    def _outdone(self, point: Point, rigour: Rigour) -> Search:
         """A maximum would be a critical point of a face, so a point above them all shows there is none."""
         starts = [other.params for other in self.points if other.admissible] or [0 * point.params]
         return no_maximum(
@@ -314,7 +314,7 @@ class _Survey:
             f"above every critical point, at {_spell(self.setting.names, point.params)}.",
             supremum=math.nan,
             direction=_direction(self.setting.names, point.params - starts[0]),
-            certainty=certainty,
+            rigour=rigour,
         )
 
 
@@ -348,12 +348,10 @@ def _search_across(setting: Setting, direction: list[int], options: SolverOption
     best = (found.leaders or found.candidates)[0]
     largest = max(map(abs, direction))
     tangent = setting.chart.affine[0] @ [step / largest for step in direction]
-    return _ridge(setting.names, best.params, best.loglik, tangent, found.coverage)
+    return _ridge(setting.names, best.params, best.loglik, tangent, found.rigour)
 
 
-def _ridge(
-    names: tuple[str, ...], params: Floats, loglik: float, tangent: Floats, certainty: Optimality
-) -> Search:
+def _ridge(names: tuple[str, ...], params: Floats, loglik: float, tangent: Floats, rigour: Rigour) -> Search:
     direction = _direction(names, tangent * np.sign(tangent[np.abs(tangent).argmax()]))
     return not_identified(
         f"The likelihood is highest along a whole curve, which leaves {_spell(names, params)} "
@@ -361,16 +359,16 @@ def _ridge(
         "picks one point.",
         supremum=loglik,
         direction=direction,
-        certainty=certainty,
+        rigour=rigour,
     )
 
 
-def _open_edge(point: Point, certainty: Optimality) -> Search:
+def _open_edge(point: Point, rigour: Rigour) -> Search:
     return no_maximum(
         f"The likelihood is highest at {_spell(point.setting.names, point.params)}, on the edge "
         f"{point.label}, which a condition with <, > or != leaves out. Allow equality to take it in.",
         supremum=float(point.loglik),
-        certainty=certainty if point.sure and point.is_smooth else weakest(certainty, Optimality.NUMERICAL),
+        rigour=rigour if point.sure and point.is_smooth else min(rigour, Rigour.FLOATING_POINT),
     )
 
 

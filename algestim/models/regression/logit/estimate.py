@@ -12,8 +12,9 @@ from algestim.models.regression.logit.newton import MOST_STEPS, Iterate, highest
 from algestim.models.regression.logit.separation import separate
 from algestim.runtime.work import Work
 from algestim.search.candidates import Candidate, Search, no_maximum, not_identified
+from algestim.search.evidence import Rigour, Step
 from algestim.search.information import Information
-from algestim.search.statuses import Kind, Optimality
+from algestim.search.statuses import Kind
 
 _PATIENCE = 16  # Newton steps after which separation is suspected
 
@@ -47,14 +48,14 @@ def estimate(
         kind=Kind.MAXIMUM,
         information=partial(Information, at.information, to_user),
     )
-    claim, reason = Optimality.UNKNOWN, "Newton's method did not settle: the data are all but separated."
+    claim, reason = Rigour.GAP, "Newton's method did not settle: the data are all but separated."
     if proved:
-        claim = Optimality.PROVED
+        claim = Rigour.PROOF
         reason = "The likelihood is strictly concave, and no direction separates the data."
     elif at.settled:
-        claim = Optimality.NUMERICAL
+        claim = Rigour.FLOATING_POINT
         reason = "The likelihood is concave, but the data are close to separation."
-    return Search([best], claim, reason, unrivalled=True, scope="with real coefficients")
+    return Search([best], [Step(claim, reason)], unrivalled=True, scope="with real coefficients")
 
 
 def _signed_rows(design: Design, signs: Floats, seen: Floats) -> Floats:
@@ -83,7 +84,7 @@ def _separated(
         f"{cause} predicted perfectly as the coefficients grow in the direction {_spell(names, steps)}.",
         supremum=supremum,
         direction=dict(zip(names, steps.tolist(), strict=True)),
-        certainty=Optimality.PROVED if predicted.all() else Optimality.NUMERICAL,
+        rigour=Rigour.PROOF if predicted.all() else Rigour.FLOATING_POINT,
     )
 
 

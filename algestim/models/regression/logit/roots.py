@@ -14,7 +14,6 @@ from flint import fmpz_mat
 from algestim.algebra.rationals import independent_columns
 from algestim.algebra.system import System
 from algestim.homotopy.start.planning import check_paths
-from algestim.inference.model import within
 from algestim.models.regression.logit.arrangement import Corner, start_points
 from algestim.models.regression.logit.lattice import Lattice
 from algestim.models.regression.logit.paths import follow_all
@@ -48,12 +47,12 @@ def find_roots(lattice: Lattice, names: tuple[str, ...], separated: bool, option
     settings, system = Settings.read(options), lattice.equations(names)
     with settings.work() as work:
         if not lattice.is_full_rank:
-            return _curves(lattice, system, separated, within(work, options))
+            return _curves(lattice, system, separated, options)
         corners = lattice.corners(work)
         check_paths(count := _count(corners), settings.max_paths)
         bound = RootBound.proved(count, _THEOREM)
         if not settings.native:
-            return solve(system, bound=bound, **within(work, options))
+            return solve(system, bound=bound, **options)
         if not count:
             return assemble(system, [bound, Curves(False, "the design has full rank")], settings.seed)
         rng = np.random.default_rng(settings.seed)
@@ -61,7 +60,7 @@ def find_roots(lattice: Lattice, names: tuple[str, ...], separated: bool, option
         starts = start_points(rows, weights, corners, rng)
         ends = follow_all(rows, weights, lattice.successes @ rows, starts, separated, rng, work)
         if ends.doubtful.any() and count <= _FEW_ROOTS:  # paths meet at a multiple root
-            return solve(system, bound=bound, **within(work, options))
+            return solve(system, bound=bound, **options)
         paths = {"regular": int(ends.arrived.sum()), "diverged": int(ends.diverged.sum())}
         paths["failed"] = count - sum(paths.values())
         points = _gammas(ends.points[ends.arrived], lattice)

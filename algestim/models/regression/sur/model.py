@@ -34,8 +34,8 @@ from algestim.roots.evidence import Remark, RootBound
 from algestim.runtime.extras import pandas
 from algestim.search.ascent import climb
 from algestim.search.candidates import Search, no_maximum, not_identified
+from algestim.search.evidence import Rigour, Step
 from algestim.search.information import Information
-from algestim.search.statuses import Optimality
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -200,7 +200,7 @@ class SUR(FamilyModel):
         if search.failure or not self._open_infinity:
             return search
         reason = "A response lies in the span of all the regressors: infinity may be as likely."
-        return replace(search, coverage=Optimality.UNKNOWN, reason=reason)
+        return replace(search, findings=[Step(Rigour.GAP, reason)])
 
     def _split(self, params: Floats) -> tuple[list[Floats], Floats]:
         *coefficients, entries = np.split(params, self._ends)

@@ -35,7 +35,8 @@ from algestim.search.candidates import (
     no_maximum,
     not_identified,
 )
-from algestim.search.statuses import Kind, Optimality
+from algestim.search.evidence import Rigour, Step
+from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -169,20 +170,20 @@ class VarianceComponents(VarianceModel):
                 "Every group has one observation, so only the sum of the two variances is determined.",
                 supremum=float(self._best_at(np.zeros(1))[1][0]),
                 direction={"mu": 0, "var_between": 1, "var_within": -1},
-                certainty=Optimality.PROVED,
+                rigour=Rigour.PROOF,
             )
         if not self._within:
             return no_maximum(
                 "No group varies within itself: the likelihood grows without bound as var_within vanishes.",
                 direction={"mu": 0, "var_between": 0, "var_within": -1},
-                certainty=Optimality.PROVED,
+                rigour=Rigour.PROOF,
             )
         if self.reml and self._counts.sum() == 1:
             return not_identified(
                 "With one group, the REML likelihood does not depend on var_between.",
                 supremum=float(self._best_at(np.zeros(1))[1][0]),
                 direction={"mu": 0, "var_between": 1, "var_within": 0},
-                certainty=Optimality.PROVED,
+                rigour=Rigour.PROOF,
             )
         return None
 
@@ -193,16 +194,7 @@ class VarianceComponents(VarianceModel):
         if is_native(options) and len(self._sizes) > _MOST_EXACT:
             found = self.search_real(options)
             if found.survey:  # the bounds have closed
-                assert found.ceiling is not None
-                return Search(
-                    found.survey().candidates,
-                    Optimality.PROVED,
-                    str(found.ceiling()),
-                    unrivalled=True,
-                    survey=partial(self._survey, lasting(options)),
-                    survey_is_long=True,
-                    scope="that local searches reach",
-                )
+                return replace(found, survey=partial(self._survey, lasting(options)), survey_is_long=True)
         return self._search_exactly(options)
 
     def _survey(self, options: SolverOptions) -> Search:
@@ -223,8 +215,12 @@ class VarianceComponents(VarianceModel):
         surveyed = 0 < score.degree() <= _MOST_SURVEYED
         return Search(
             [edge, *inside],
-            Optimality.PROVED,
-            "Exact arithmetic isolated every admissible critical point, and the boundary was compared.",
+            [
+                Step(
+                    Rigour.PROOF,
+                    "Exact arithmetic isolated every admissible critical point and the boundary's best.",
+                )
+            ],
             degree=score.degree(),
             survey=partial(self._search_roots, edge, inside, lasting(options)) if surveyed else None,
             scope="with var_between > 0" if score.degree() else "",
@@ -257,7 +253,7 @@ class VarianceComponents(VarianceModel):
                 bounds = partial(self._enclose_root, roots, row)
                 point = self._candidate(ratio, ratio)
                 candidates.append(replace(point, admissible=ratio >= 0, bounds=bounds, mirror=ratio == 0))
-        return Search(candidates, *coverage_by(roots.completeness), roots=partial(copy.copy, roots))
+        return Search(candidates, [coverage_by(roots.completeness)], roots=partial(copy.copy, roots))
 
     def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
         mu, between, within = params
