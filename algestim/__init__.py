@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from algestim.models import Covariance, Fit, Optimality, Outcome
     from algestim.reports.comparison import compare
     from algestim.roots.bounds import root_bounds
+    from algestim.roots.certificates.loading import load, verify
+    from algestim.roots.certificates.points import certify
     from algestim.roots.degrees.models import ed_degree, ml_degree
     from algestim.roots.external.engines import backends
     from algestim.roots.family import Family
@@ -49,16 +51,19 @@ __all__ = [
     "System",
     "UndecidedWarning",
     "backends",
+    "certify",
     "compare",
     "constraints",
     "ed_degree",
     "efficient",
+    "load",
     "ml_degree",
     "models",
     "moments",
     "parametric",
     "root_bounds",
     "solve",
+    "verify",
 ]
 
 _FIELDS = {"constraints", "efficient", "models", "moments", "parametric"}
@@ -72,6 +77,9 @@ _HOMES = {
     "Roots": "roots.result",
     "System": "algebra.system",
     "backends": "roots.external.engines",
+    "certify": "roots.certificates.points",
+    "load": "roots.certificates.loading",
+    "verify": "roots.certificates.loading",
     "compare": "reports.comparison",
     "ed_degree": "roots.degrees.models",
     "ml_degree": "roots.degrees.models",

@@ -15,6 +15,7 @@ from algestim.cli.commands.export import count, export
 from algestim.cli.commands.fit.catalogue import ESTIMATORS, LIKELIHOODS
 from algestim.cli.commands.polytope import polytope
 from algestim.cli.commands.solve import solve
+from algestim.cli.commands.verify import verify
 from algestim.cli.flags import add_command
 
 # Without markup, help keeps its square brackets, and a user's text in a usage error is never styled.
@@ -54,7 +55,7 @@ def _root(
     pass
 
 
-for command in (solve, test, polytope, backends, export, count):
+for command in (solve, verify, test, polytope, backends, export, count):
     add_command(app, command)
 for model in (*LIKELIHOODS, *ESTIMATORS):
     add_command(fit, model)

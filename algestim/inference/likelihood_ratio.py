@@ -133,7 +133,7 @@ def _irregularities(larger: Fit, smaller: Fit) -> tuple[int, bool]:
     for held in np.clip(0, low, high), np.where(np.isfinite(high), high, np.clip(0, low, high)):
         if is_the_smaller_fit(null := np.where(dropped, held, kept)):
             on_edge = dropped & ((null == low) | (null == high))
-            others = np.flatnonzero(dropped & ~on_edge) if on_edge.any() and larger.has_estimate else []
+            others = np.flatnonzero(dropped & ~on_edge & on_edge.any() & larger.has_estimate)
             moved = (np.where(np.arange(len(null)) == k, larger.values + 0.1, null) for k in others)
             return int(on_edge.sum()), any(map(is_the_smaller_fit, moved))
     return 0, False

@@ -39,7 +39,7 @@ def judge(
     concave_above: Callable[[], float],
 ) -> Verdict:
     """`tied` are the best candidates, the estimate first. `concave_above` gives the level of argument 2."""
-    findings = search.findings
+    findings = tuple(search.findings)
     if search.failure:
         return _verdict(findings, search.supremum)
     if not tied:

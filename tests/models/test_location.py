@@ -60,10 +60,12 @@ def test_a_thousand_observations(spread):
 
 def test_a_hundred_groups():
     rng = np.random.default_rng(0)
-    fit = BehrensFisher([rng.normal(rng.normal(0, 20), 1, 4) for _ in range(100)]).fit()
+    groups = np.array([rng.normal(rng.normal(0, 20), 1, 4) for _ in range(100)])
+    fit = BehrensFisher(list(groups)).fit()
     assert fit.optimality is ae.Optimality.PROVED
     assert fit.modes > 1
-    assert fit.llf >= fit.model.profile(0, np.linspace(-60, 60, 5000), []).max()
+    variances = ((groups - np.linspace(-60, 60, 5000)[:, None, None]) ** 2).mean(axis=2)
+    assert fit.llf >= (-2 * (np.log(2 * np.pi * variances) + 1).sum(axis=1)).max() > fit.llf - 0.01
 
 
 @pytest.mark.parametrize(("factor", "shift"), [(1e6, 0), (1e-6, 0), (1, 1e9)])

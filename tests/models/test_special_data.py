@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from algestim.search.evidence import Rigour, Step
 
 import algestim as ae
 from algestim.models import SUR, Correlation, FactorModel, Fit, LinearCovariance, Toeplitz
 from algestim.roots.family import stalling
 from algestim.search.candidates import Candidate, Search
+from algestim.search.evidence import Rigour, Step
 
 pytestmark = pytest.mark.filterwarnings("ignore::algestim.IncompleteWarning")
 

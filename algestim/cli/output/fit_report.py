@@ -61,7 +61,10 @@ class FitReport:
         with work_of(self.solver) as work:  # one time limit for the fits and all that is asked of them
             fits = list(fit_models(models, **self.solver)) if keys[0] else [models[0].fit(**self.solver)]
             nulls = fit_models(smaller, **self.solver) or [None] * len(fits)
-            tests = [null and fit.lr_test(null, **self.solver) for fit, null in zip(fits, nulls, strict=True)]
+            tests = [
+                fit.lr_test(null, **self.solver) if null else None
+                for fit, null in zip(fits, nulls, strict=True)
+            ]
             results = list(
                 map(_Result, fits, self._bootstraps(fits, keys, work), map(self._extras, fits), tests)
             )

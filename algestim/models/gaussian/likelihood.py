@@ -107,7 +107,7 @@ def mean_information(
         border = np.tensordot(white, residuals @ whitener @ steps, ([1, 2], [1, 2]))
         corner += np.tensordot(white, white, ([1, 2], [1, 2]))
         lost += border @ border.T
-        blocks.append(wishart_root(factor, n))
+        blocks.append(wishart_root(np.asarray(factor, float), n))
         drifts.append(-blocks[-1] @ border.T)
     return ProfiledInformation(corner - lost, np.vstack(drifts), known=corner.diagonal(), blocks=blocks)
 

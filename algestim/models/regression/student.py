@@ -118,7 +118,7 @@ class StudentRegression(CurveModel):
         does = "grows without bound" if plane.limit == math.inf else "approaches its supremum only"
         place = spell_point(self.design.names, plane.coefficients) or "no terms"
         return no_maximum(
-            f"{plane.count:,} of the {self.nobs:,} rows lie exactly on the fit with {place}. That is a share "
+            f"{plane.rows:,} of the {self.nobs:,} rows lie exactly on the fit with {place}. That is a share "
             f"of at least df/(df + 1), so the likelihood {does} as the scale tends to zero. Raise df, or use "
             "data with more digits.",
             supremum=plane.limit,

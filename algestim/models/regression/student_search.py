@@ -30,7 +30,7 @@ class Hyperplane(NamedTuple):
     """A fit through at least the share df/(df + 1) of the rows."""
 
     coefficients: Floats
-    count: int
+    rows: int
     limit: float  # of the log-likelihood as the scale tends to zero
     is_exact: bool  # for the data as decimals, and not only up to rounding
 
@@ -86,7 +86,7 @@ class StudentSearch:
         return list(map(symbol, columns)), columns, change
 
     def point(self, params: Floats) -> Floats:
-        return np.linalg.solve(self.to_params, params)
+        return np.asarray(np.linalg.solve(self.to_params, params), float)
 
     def bounder(self) -> FormulaBounder | None:
         return _Bounder(self, self._row, self._region) if self.width <= 2 else None
@@ -94,7 +94,7 @@ class StudentSearch:
     @property
     def _near(self) -> int:
         """At least this many rows lie near a fit that is as good as a known one; see `box`."""
-        return self.rows - math.floor((1 - self._share) * (self.rows + Fraction(1, 4)))
+        return int(self.rows - math.floor((1 - self._share) * (self.rows + Fraction(1, 4))))
 
     def box(self, floor: float) -> Floats:
         """It holds every point whose log-likelihood is at least `floor`.
