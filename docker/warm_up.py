@@ -35,7 +35,13 @@ def use_data() -> None:
 def fit_models() -> None:
     models, rng = ae.models, np.random.default_rng(0)
     rows = rng.normal(size=(24, 1)) + rng.normal(size=(24, 5))
-    frame = {"y": rows[:, 0], "x": rows[:, 1], "a": np.arange(24) % 4, "b": np.arange(24) % 3, "c": np.arange(24) % 8}
+    frame = {
+        "y": rows[:, 0],
+        "x": rows[:, 1],
+        "a": np.arange(24) % 4,
+        "b": np.arange(24) % 3,
+        "c": np.arange(24) % 8,
+    }
     for model in (
         models.Likelihood("a*x - exp(a)", "a", {"x": [1, 2]}),
         models.StudentRegression("y ~ x", frame),

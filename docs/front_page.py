@@ -16,7 +16,9 @@ USERS_CALL = ["fit", "fit_many", "solve", "equations", "ml_degree", "loglik"]
 def on_files(files, config):
     for source, page in ("README.md", "index.md"), ("CHANGELOG.md", "changelog.md"):
         text = (ROOT / source).read_text(encoding="utf-8").replace("](docs/", "](")
-        text = text.replace("](CHANGELOG.md)", "](changelog.md)").replace("[MIT licence](LICENSE)", "MIT licence")
+        text = text.replace("](CHANGELOG.md)", "](changelog.md)").replace(
+            "[MIT licence](LICENSE)", "MIT licence"
+        )
         files.append(File.generated(config, page, content=text))
     files.append(File.generated(config, "reference.md", content=reference()))
     return files
@@ -48,6 +50,8 @@ def on_config(config):
     class FenceExamples(griffe.Extension):
         def on_instance(self, *, obj, **_):
             if obj.docstring:
-                obj.docstring.value = re.sub(r"(?m)^>>> .*(\n.+)*", r"```pycon\n\g<0>\n```", obj.docstring.value)
+                obj.docstring.value = re.sub(
+                    r"(?m)^>>> .*(\n.+)*", r"```pycon\n\g<0>\n```", obj.docstring.value
+                )
 
     config.plugins["mkdocstrings"].config["handlers"]["python"]["options"]["extensions"] = [FenceExamples()]
