@@ -1,6 +1,6 @@
 """Compare `components()` with Macaulay2 on small random reducible systems, and with known answers.
 
-    python benchmarks/check_components.py [SYSTEMS [SEEDS]]
+    python benchmarks/check_components.py [SYSTEMS [SEEDS [SEEDS_OF_CYCLIC_9]]]
 
 Macaulay2 gives the minimal primes over the rationals. One of these may split into conjugate components, and
 their number is the most into which it splits modulo several primes.
@@ -28,11 +28,17 @@ pieces = P -> if dim P == 0 or degree P == 1 then degree P else (
 report = I -> print concatenate("= ", between(" ", apply(if I == 1 then {} else minimalPrimes I,
     P -> toString dim P | "," | toString degree P | "," | toString pieces P)));
 """
+
+
+def cyclic(n):
+    def run(start, length):
+        return "*".join(f"x{(start + j) % n}" for j in range(length))
+
+    return [*(" + ".join(run(start, k) for start in range(n)) for k in range(1, n)), f"{run(0, n)} - 1"]
+
+
 KNOWN = {
-    "cyclic-4": (
-        ["a + b + c + d", "a*b + b*c + c*d + d*a", "a*b*c + b*c*d + c*d*a + d*a*b", "a*b*c*d - 1"],
-        {(1, 2): 2},
-    ),
+    "cyclic-4": (cyclic(4), {(1, 2): 2}),
     "adjacent minors of a 2 by 5 matrix": (
         [f"a{j}*b{j + 1} - a{j + 1}*b{j}" for j in range(4)],
         {(6, 1): 1, (6, 3): 2, (6, 4): 1, (6, 5): 1},
@@ -86,13 +92,14 @@ def disagreement(equations, names, expected, seed):
     return None
 
 
-def main(count=200, seeds=20):
+def main(count=200, seeds=20, cyclic_seeds=1):
     systems = [random_system(np.random.default_rng(seed)) for seed in range(count)]
     cases = [
         (*system, tally, k)
         for k, (system, tally) in enumerate(zip(systems, by_macaulay2(systems), strict=True))
     ]
     cases += [(equations, None, tally, seed) for equations, tally in KNOWN.values() for seed in range(seeds)]
+    cases += [(cyclic(9), None, {(2, 3): 6, (0, 1): 6156}, seed) for seed in range(cyclic_seeds)]
     wrong, began = 0, time.process_time()
     for case in cases:
         if problem := disagreement(*case):

@@ -9,7 +9,7 @@ from flint import acb, arb
 
 import algestim as ae
 from algestim.roots.certificates.points import certify
-from algestim.roots.components import decomposition
+from algestim.roots.components import decomposition, variety
 from algestim.roots.components.traces import zero_sums
 from algestim.runtime.precision import working_bits
 from benchmarks.check_components import KNOWN
@@ -59,6 +59,14 @@ def test_known_components(name, seed):
             )
             assert (np.abs(equation.evaluate(values)) <= 1e-9 + np.abs(moved)).all()
         assert [other for other in parts if other.contains(points[0])] == [part]
+
+
+def test_planes_as_further_equations(monkeypatch):
+    monkeypatch.setattr(variety, "_FEW_PATHS", 0)
+    monkeypatch.setattr(variety, "_SECONDS_FOR_EACH_PATH", 1)
+    parts = ae.solve(["x^2*y^2 - 2", "y*z - sqrt(3)"]).components()
+    assert parts.tally == {(1, 2): 2}
+    assert sum(part.contains([2**0.5, 1, 3**0.5]) for part in parts) == 1
 
 
 def test_a_conic_that_is_nearly_two_lines():

@@ -126,7 +126,7 @@ def overlaps(boxes: Mapping[int, Box]) -> Iterator[tuple[int, int]]:
     balls = {row: box.balls for row, box in checked(boxes.items())}
     with working_bits(max((box.bits for box in boxes.values()), default=_LEAST_BITS)):
         shadows = {
-            row: sum((x * acb((j + 2) ** 0.5, (j + 3) ** -0.5)).real for j, x in enumerate(ball))
+            row: sum((x * acb((j + 2) ** 0.5, (j + 3) ** -0.5) for j, x in enumerate(ball)), acb(0)).real
             for row, ball in balls.items()
         }
         spans = sorted((shadow.lower(), shadow.upper(), row) for row, shadow in shadows.items())

@@ -15,7 +15,7 @@ from algestim.algebra.atoms import UNIT
 from algestim.algebra.constants import enclose
 from algestim.algebra.derivatives import jacobian
 from algestim.algebra.evaluation import numbered_names
-from algestim.algebra.expression import Expression, substitute, symbol, symbols
+from algestim.algebra.expression import Expression, substitute, symbol
 from algestim.algebra.polynomial import Polynomial, degree_bound, expand
 from algestim.algebra.system import System
 from algestim.certification.certifier import Certifier
@@ -30,7 +30,7 @@ from algestim.roots.univariate.complex_coefficients import solve_by_norm
 from algestim.roots.univariate.isolation import solve_univariate
 from algestim.runtime.precision import DIGITS_PER_BIT, working_bits
 
-_BATCH = 256  # boxes at which the equations are evaluated together
+_BATCH = 2**14  # entries of Jacobian matrices that are evaluated together
 
 Rows = tuple[int, ...]  # of the prover's equations, as many as unknowns
 
@@ -63,9 +63,8 @@ class Prover:
         self._constants = dict(zip(names, system.constants, strict=True))
         # Low degrees come first, since they make the shortest proofs that surplus equations hold.
         stated = sorted(filter(None, system), key=lambda e: degree_bound(e, system.variables))
-        self._stated, values = stated, dict(zip(system.constants, symbols(names), strict=True))
-        self._equations = substitute(stated, values) if names else stated
-        self._poles = substitute(system.denominators, values) if names else list(system.denominators)
+        self._stated = stated
+        self._equations, self._poles = self._with_names(stated), self._with_names(system.denominators)
         self._balls: dict[int, dict[str, acb]] = {}
         self._certifiers: dict[Rows, Certifier] = {}
         self._needed_bits: dict[tuple[Rows, tuple[Expression, ...]], float] = {}
@@ -93,9 +92,10 @@ class Prover:
                 yield row, self._by_algebra(entry, box, self.isolated)
             else:
                 batches.setdefault(box.bits, []).append((row, box))
+        size = 1 + _BATCH // (1 + len(self._equations) * len(self._variables))
         for bits, waiting in batches.items():
-            for start in range(0, len(waiting), _BATCH):
-                rows, boxes = zip(*waiting[start : start + _BATCH], strict=True)
+            for start in range(0, len(waiting), size):
+                rows, boxes = zip(*waiting[start : start + size], strict=True)
                 with working_bits(bits):
                     proofs = self._by_krawczyk([entries[row] for row in rows], boxes, bits)
                 yield from zip(rows, proofs, strict=True)
@@ -182,7 +182,8 @@ class Prover:
         if self.system.is_real:
             return True
         rows = [self._stated[i] for i in proof.rows]
-        mirror = {UNIT: -symbol(UNIT), **{c: symbol(c) for c in self._constants.values()}}
+        mirror: dict[str, Expression] = {number: symbol(number) for number in self._constants.values()}
+        mirror[UNIT] = -symbol(UNIT)
         return self._vanish([e for e in substitute(rows, mirror) if e not in rows], proof)
 
     def _vanish(self, expressions: Sequence[Expression], proof: Proof) -> bool:
@@ -191,8 +192,7 @@ class Prover:
             return True
         if (needed := self._proof_bits(proof.rows, tuple(expressions))) > MOST_PROOF_BITS:
             return False
-        named = {c: symbol(name) for name, c in self._constants.items()}
-        expressions = substitute(expressions, named) if named else expressions
+        expressions = self._with_names(expressions)
 
         def largest_value(bits: int) -> acb:
             point, numbers = self.narrow(proof, bits), self._numbers(bits + 64)
@@ -226,6 +226,11 @@ class Prover:
             equations = tuple(self._equations[i] for i in rows)
             self._certifiers[rows] = Certifier(System(equations, self._variables, tuple(self._constants)))
         return self._certifiers[rows]
+
+    def _with_names(self, expressions: Sequence[Expression]) -> Sequence[Expression]:
+        """With a name for each constant."""
+        names: dict[str, Expression] = {number: symbol(name) for name, number in self._constants.items()}
+        return substitute(expressions, names) if names else expressions
 
     def _numbers(self, bits: int) -> dict[str, acb]:
         """Balls about the constants."""

@@ -93,7 +93,7 @@ def _of_section(
     ):
         points = [section.point(row, _SIMPLE_DIGITS if section.is_simple(row) else DIGITS) for row in rows]
         routes = with_planes(variety.mixed(equations, dimension, rng), variety.size)
-        witness = Witness(routes, section.planes + 0j, np.array(points, complex))
+        witness = Witness(routes, section.planes.astype(complex), np.array(points, complex))
         for group in groups_of(witness, points, 2 * variety.coefficient_bits + 4 * degree, rng, work):
             found = group.witness.points[:, : variety.size] * variety.units
             parts.append(

@@ -4,25 +4,29 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from flint import acb, fmpq
 from numpy.typing import NDArray
 
 from algestim.algebra.atoms import UNIT
-from algestim.algebra.expression import Expression, constant, substitute, symbols, total
+from algestim.algebra.expression import Expression, constant, substitute, symbol, symbols, total
 from algestim.algebra.polynomial import degree_bound, expand, from_flint, to_flint
 from algestim.algebra.scaling import balance, longest_ratio_bits, rescale
 from algestim.algebra.system import System
 from algestim.certification.enclosures import Point
+from algestim.homotopy.monomial_bound import MonomialBound
 from algestim.roots.inexact.radicals import MAX_DEGREE, Radicals
 from algestim.roots.options import Settings
-from algestim.roots.preparation import check_degrees
+from algestim.roots.preparation import check_degrees, prepare
 from algestim.roots.result import Roots
 from algestim.roots.solve import solve_system
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
 
+_FEW_PATHS = 1000
+_SECONDS_FOR_EACH_PATH = 1e-4  # spent on looking for a form with fewer
 _DRAWS = 2**16  # distinct sizes of a random coefficient; longer ones would slow the solver down
 
 
@@ -70,20 +74,33 @@ class Variety:
 
     def section(self, planes: NDArray[np.float64], settings: Settings, work: Work) -> Section:
         """Isolated points of a section lie on the components with as many dimensions as there are planes."""
+        system = self._cheaper_form(planes, settings, work)
+        if not system.variables:  # the section is one point
+            return Section(planes, None, 0 if any(system) else 1, len(planes))
+        roots, given = solve_system(system, None, settings, work), len(self.variables) - len(system.variables)
+        # The other roots of a radical's equation are turned by at least 2π/MAX_DEGREE.
+        turns = np.abs(np.angle(roots.points[:, self.size - given :]))
+        roots = roots.select((turns < math.pi / MAX_DEGREE).all(axis=1))
+        return Section(planes, roots, len(roots), given)
+
+    def _cheaper_form(self, planes: NDArray[np.float64], settings: Settings, work: Work) -> System:
+        """Substituting the planes leaves fewer unknowns. As further equations they keep a system sparse."""
         d = len(planes)
         free = [*symbols(self.variables[d : self.size]), constant(1)]
-        values = {
-            name: combination(plane[d:], free) for name, plane in zip(self.variables, planes, strict=False)
-        }
+        values = {name: combination(row[d:], free) for name, row in zip(self.variables, planes, strict=False)}
+        degrees = sorted(
+            (degree_bound(equation, self.variables) for equation in self.equations), reverse=True
+        )
+        if (paths := math.prod(degrees[: len(self.variables) - d])) > _FEW_PATHS:
+            equations = (*self.equations, *(symbol(name) - value for name, value in values.items()))
+            sparse = System(equations, self.variables, nonzero=tuple(self._nonzero))
+            if (prepared := prepare(sparse, settings, work.remaining)) is not None:
+                bound = MonomialBound(prepared.polynomials, np.random.default_rng(settings.seed))
+                bound.advance(paths * _SECONDS_FOR_EACH_PATH, work)
+                if bound.count < paths:
+                    return sparse
         equations, nonzero = (tuple(substitute(parts, values)) for parts in (self.equations, self._nonzero))
-        system = System(equations or (constant(0),), self.variables[d:], nonzero=nonzero)
-        if not system.variables:  # the section is one point
-            return Section(planes, None, 0 if any(equations) else 1)
-        roots = solve_system(system, None, settings, work)
-        # The other roots of a radical's equation are turned by at least 2π/MAX_DEGREE.
-        turns = np.abs(np.angle(roots.points[:, self.size - d :]))
-        roots = roots.select((turns < math.pi / MAX_DEGREE).all(axis=1))
-        return Section(planes, roots, len(roots))
+        return System(equations or (constant(0),), self.variables[d:], nonzero=nonzero)
 
     def mixed(self, equations: Sequence[Expression], dimension: int, rng: np.random.Generator) -> System:
         """As many random combinations as the codimension. A component that was reduced stays so."""
@@ -94,14 +111,17 @@ class Variety:
         return System(tuple(mixed), self.variables)
 
 
+@dataclass(frozen=True)
 class Section:
-    """The isolated solutions on some planes."""
+    """Isolated solutions on planes. These give the first `given` unknowns, and `roots` has the rest."""
 
-    def __init__(self, planes: NDArray[np.float64], roots: Roots | None, count: int) -> None:
-        self.planes, self.roots, self.count = planes, roots, count
+    planes: NDArray[np.float64]
+    roots: Roots | None
+    count: int
+    given: int
 
     def is_simple(self, row: int) -> bool:
-        return self.roots is None or (self.roots.multiplicities[row] == 1)
+        return self.roots is None or bool(self.roots.multiplicities[row] == 1)
 
     def point(self, row: int, digits: int) -> Point:
         """With the unknowns that the planes give."""
@@ -109,7 +129,7 @@ class Section:
         with working_bits(4 * digits + 64):
             given = (
                 sum((x * a for a, x in zip(plane[d:-1], rest, strict=False)), acb(plane[-1]))
-                for plane in self.planes.tolist()
+                for plane in self.planes[: self.given].tolist()
             )
             return (*given, *rest)
 

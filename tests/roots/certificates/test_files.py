@@ -13,8 +13,8 @@ import sympy
 from flint import arb
 
 import algestim as ae
+from algestim import load, verify
 from algestim.roots.certificates import file as layout
-from algestim.roots.certificates.loading import load, verify
 from algestim.runtime.precision import working_bits
 
 FIXTURE = Path(__file__).with_name("version-1.json")
@@ -171,7 +171,7 @@ def test_every_altered_claim_on_a_root_fails(name, path):
 )
 def test_an_altered_system_fails(name, change, path):
     assert not checked(saved(SYSTEMS[name][0], path) | {"bound": None} | change, path).holds
-    with pytest.raises(ae.InputError, match="does not pass its check. Root"):
+    with pytest.raises(ae.InputError, match="does not pass its check"):
         load(path)
 
 

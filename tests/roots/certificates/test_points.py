@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import algestim as ae
-from algestim.roots.certificates.points import certify
+from algestim import certify
 
 CIRCLE = ["x^2 + y^2 - 5", "x*y - 2"]
 
