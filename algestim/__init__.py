@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from algestim.roots.result import Completeness, Roots
     from algestim.roots.solve import solve
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "AlgestimError",
