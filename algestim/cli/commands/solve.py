@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from algestim.cli.options import Encoding, InputFile, OutputFlags, SolverFlags, Variables, Where, read_each
+from algestim.cli.options import (
+    Encoding,
+    InputFile,
+    OutputFlags,
+    SolverFlags,
+    Variables,
+    Where,
+    read_each,
+    writable,
+)
 from algestim.cli.output.formatting import counted, format_table, format_value
 from algestim.cli.output.pictures import picture_option, save_figure
 from algestim.cli.output.results import Output
@@ -45,7 +54,9 @@ def solve(
     ] = False,
     save: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Write all roots with their proofs, for algestim verify."),
+        typer.Option(
+            metavar="FILE", callback=writable, help="Write all roots with proofs, for algestim verify."
+        ),
     ] = None,
     max_degree: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Refuse an equation of a higher degree.")

@@ -58,6 +58,7 @@ def _text(result: "Verification") -> str:
         return "\n".join([*lines, *_section("Claims that fail:", result.failures, _MOST_LINES), "FAILED."])
     lines += _section("Proved again from the file:", result.proved)
     lines += _section("Only repeated from the file:", result.repeated)
+    lines += _section("The evidence that the solve recorded, which is text and not checked:", result.recorded)
     rest = "no isolated root is missing" if result.is_complete else "completeness was not checked"
     verdict = f"Every certificate holds: {counts['certified']:,} of {counts['listed']:,} roots are proved"
     return "\n".join([*lines, f"{verdict}, and {rest}."])

@@ -78,9 +78,14 @@ class Verification:
             sentences.append(f"Roots that were found, and left out by a filter: {file.omitted:,}.")
         if file.bound is None:
             sentences.append(f"The completeness of the solve was {file.completeness}.")
-        # One line each, so that a file cannot pass its own text off as a verdict.
-        said = (" ".join(sentence.split()).removeprefix(_REPEATED) for sentence in file.evidence)
-        return (*sentences, *said)
+        if file.curves is not None:
+            sentences.append(f"{'Curves' if file.curves else 'No curves'} or surfaces solve the system.")
+        return tuple(sentences)
+
+    @property
+    def recorded(self) -> tuple[str, ...]:
+        """The evidence of the solve. Each is one line, so that a file cannot pass it off as a verdict."""
+        return tuple(" ".join(sentence.split()) for sentence in self.certificate.evidence)
 
     @property
     def _bound(self) -> RootBound | None:
@@ -98,6 +103,7 @@ class Verification:
             "counts": self.certificate.counts,
             "proved": list(self.proved),
             "repeated": list(self.repeated),
+            "recorded": list(self.recorded),
             "failures": list(self.failures),
         }
 
@@ -114,7 +120,8 @@ class Verification:
             findings.append(Confirmation("That no root is missing rests on the file's word."))
         if file.curves:
             findings.append(Curves(True, "the file says so, and this was not checked"))
-        findings += [Remark(_REPEATED + sentence) for sentence in self.repeated]
+        said = dict.fromkeys(each.removeprefix(_REPEATED) for each in (*self.repeated, *self.recorded))
+        findings += [Remark(_REPEATED + sentence) for sentence in said]
         entries = file.entries
         certified = np.array([entry.certified for entry in entries], bool)
         parts = np.array([[list(map(float, x)) for x in entry.point] for entry in entries], float)
