@@ -1,9 +1,8 @@
 site_name: algestim
 strict: true
 theme:
-  name: material
-  font: false
-  features: [navigation.sections, content.code.copy, search.highlight]
+  name: readthedocs
+  highlightjs: false
 hooks: [docs/front_page.py]
 exclude_docs: |
   *.py
@@ -11,7 +10,7 @@ exclude_docs: |
 validation:
   anchors: warn
   omitted_files: warn
-markdown_extensions: [tables, pymdownx.superfences, pymdownx.highlight, {toc: {permalink: true}}]
+markdown_extensions: [tables, pymdownx.superfences, {pymdownx.highlight: {noclasses: true}}, {toc: {permalink: true}}]
 plugins:
   - search
   - mkdocstrings:
@@ -20,6 +19,7 @@ plugins:
           paths: [., bridges]
           options:
             docstring_style: null
+            extensions: [docs/front_page.py]
             heading_level: 3
             separate_signature: true
             show_bases: false

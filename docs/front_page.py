@@ -5,6 +5,7 @@ import inspect
 import re
 from pathlib import Path
 
+import griffe
 from mkdocs.structure.files import File
 
 ROOT = Path(__file__).parents[1]
@@ -43,15 +44,9 @@ def reference():
     return "\n".join(lines)
 
 
-def on_config(config):
+class FenceExamples(griffe.Extension):
     """Docstrings hold their examples as doctests, which Markdown would take for quotations."""
-    import griffe
 
-    class FenceExamples(griffe.Extension):
-        def on_instance(self, *, obj, **_):
-            if obj.docstring:
-                obj.docstring.value = re.sub(
-                    r"(?m)^>>> .*(\n.+)*", r"```pycon\n\g<0>\n```", obj.docstring.value
-                )
-
-    config.plugins["mkdocstrings"].config["handlers"]["python"]["options"]["extensions"] = [FenceExamples()]
+    def on_instance(self, *, obj, **_):
+        if obj.docstring:
+            obj.docstring.value = re.sub(r"(?m)^>>> .*(\n.+)*", r"```pycon\n\g<0>\n```", obj.docstring.value)

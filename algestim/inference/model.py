@@ -114,6 +114,11 @@ class Model(ABC):
         """The number of free parameters."""
         return len(self.names)
 
+    @property
+    def df_resid(self) -> float:
+        """The degrees of freedom of the t law, where tests and intervals use that in place of the normal."""
+        return math.inf
+
     def data_key(self) -> tuple[Any, ...] | None:
         """The arrays that two models must share for their likelihoods to be compared."""
         return None
