@@ -1,5 +1,5 @@
 #!/bin/sh
-# Build the image, then run backends, fit and compare inside it on a mounted folder.
+# Build the image, then run backends, every model and compare inside it on a mounted folder.
 # BUILDER: docker or buildah (default: Docker if its engine answers). BASE: another base image. TAG: the name.
 set -eu
 cd "$(dirname "$0")/.."
@@ -12,7 +12,7 @@ data=$(mktemp -d)
 container=
 trap 'rm -rf "$data"; [ -z "$container" ] || buildah rm "$container" >/dev/null' EXIT
 trap 'exit 130' INT TERM
-cp examples/cauchy.csv examples/scores.csv examples/system.txt "$data"
+cp examples/*.csv examples/system.txt "$data"
 chmod -R a+rwX "$data"
 
 if [ "$builder" = buildah ]; then
@@ -36,7 +36,7 @@ algestim() {
 [ "$user" != 0 ] || fail "it runs as root"
 engines=native,phcpack,phcpy,macaulay2,bertini
 algestim backends
-algestim fit cauchy-location cauchy.csv
+. ./examples/every_model.sh
 # compare ends with status 1 unless every engine that it names runs and agrees.
 algestim compare system.txt --backends $engines --html report.html
 algestim compare cauchy-location cauchy.csv --backends $engines

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import algestim as ae
+from algestim.cli.commands.fit.catalogue import ESTIMATORS, LIKELIHOODS
 
 
 def test_every_public_name_exists():
@@ -26,3 +27,9 @@ def test_the_reference_lists_every_public_name(field):
 
 def test_the_images_warm_up_reaches_every_kernel():
     subprocess.run([sys.executable, Path(__file__).parents[1] / "docker" / "warm_up.py"], check=True)
+
+
+def test_the_wheel_and_the_image_are_tried_on_every_model():
+    script = (Path(__file__).parents[1] / "examples" / "every_model.sh").read_text()
+    commands = {command.__name__.replace("_", "-") for command in (*LIKELIHOODS, *ESTIMATORS)}
+    assert set(re.findall(r"^algestim fit (\S+)", script, re.MULTILINE)) == commands
