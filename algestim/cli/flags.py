@@ -20,7 +20,7 @@ from algestim_bridges.errors import InputError
 Builder = Callable[..., Any]
 
 # The flags that name a file to write.
-_WRITTEN = ("output", "plot", "plot_regions", "html", "csv", "predictions", "export")
+_WRITTEN = ("output", "save", "plot", "plot_regions", "html", "csv", "predictions", "export")
 
 
 @dataclass(frozen=True)

@@ -34,3 +34,10 @@ def test_a_file_cannot_print_a_verdict_of_its_own(tmp_path):
     assert "\nProved again" not in result.out
     assert "\x1b" not in result.out
     assert "0 of 1 roots are proved, and completeness was not checked" in result.out
+
+
+def test_saving_never_overwrites_the_equations(tmp_path):
+    path = tmp_path / "system.txt"
+    path.write_text("x^2 = 2\n")
+    assert run(f"solve {path} --save {path}").status == 2
+    assert path.read_text() == "x^2 = 2\n"

@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
+import sympy
 from flint import acb, arb
 
 import algestim as ae
@@ -71,6 +72,16 @@ def test_planes_as_further_equations(monkeypatch):
 
 def test_a_conic_that_is_nearly_two_lines():
     assert ae.solve("(x - 1)*(y - 1) - 1e-80").components().tally == {(1, 2): 1}
+
+
+def test_components_that_rounding_may_have_joined_are_not_claimed():
+    x, y = sympy.symbols("x y")
+    a, b, c, d = np.random.default_rng(1).random(4)
+    product = sympy.expand((a * x + b * y - 1) * (c * x * x - y + d))
+    with pytest.warns(ae.IncompleteWarning, match="nearly splits"):
+        assert ae.solve([product]).components().completeness is ae.Completeness.INCOMPLETE
+    parts = ae.solve([product + a]).components()
+    assert (parts.tally, parts.completeness.name) == ({(1, 3): 1}, "NUMERICAL")
 
 
 def test_membership_at_singular_points_and_near_misses():

@@ -26,6 +26,7 @@ from algestim_bridges.errors import IncompleteWarning
 _DEFLATION_SECONDS = 30.0  # for each section, times the option `effort`
 _SECTIONS = 2  # tries for each dimension, with new planes
 _SIMPLE_DIGITS = 13  # doubles have these; Newton's method gives more
+_FRAGILE = Contradiction("A component nearly splits, so it may be several that rounded coefficients join.")
 
 
 def components(roots: Roots, **options: Unpack[SolverOptions]) -> Components:
@@ -69,7 +70,8 @@ def _decompose(roots: Roots, settings: Settings, work: Work) -> Components:
             has_more = section.roots is not None and section.roots.positive_dimensional
             if expects_more and not found and not has_more:
                 findings.append(Contradiction("It is empty, although fewer planes left a curve."))
-            if is_whole := is_listed and not any(isinstance(each, Contradiction) for each in findings):
+            is_whole = is_listed and not any(isinstance(each, Contradiction) for each in findings)
+            if is_whole or _FRAGILE in findings:  # other planes could only hide that doubt
                 break
         parts, is_sure, expects_more = parts + found, is_sure and is_whole, has_more
         evidence += [type(each)(f"Dimension {dimension}: {each}") for each in findings]
@@ -87,7 +89,7 @@ def _of_section(
         Remark(str(finding)) for finding in (section.roots.evidence[1:] if section.roots is not None else ())
     ]
     degree = max((degree_bound(equation, variety.variables) for equation in variety.equations), default=1)
-    parts, placed = [], 0
+    parts, placed, is_fragile = [], 0, False
     for equations, rows in _simple_equations(
         variety, section, Budget(settings.effort * _DEFLATION_SECONDS), rng
     ):
@@ -95,6 +97,7 @@ def _of_section(
         routes = with_planes(variety.mixed(equations, dimension, rng), variety.size)
         witness = Witness(routes, section.planes.astype(complex), np.array(points, complex))
         for group in groups_of(witness, points, 2 * variety.coefficient_bits + 4 * degree, rng, work):
+            is_fragile = is_fragile or (not variety.is_exact and group.nearly_splits)
             found = group.witness.points[:, : variety.size] * variety.units
             parts.append(
                 Component(names, dimension, len(found), group.is_whole, found, variety.units, group.witness)
@@ -104,6 +107,8 @@ def _of_section(
         findings.append(Contradiction(f"Of the points, {failed:,} are in no set that passes the trace test."))
     elif parts:
         findings.append(Remark("The points of each component pass the trace test, to more than 50 digits."))
+    if is_fragile:
+        findings.append(_FRAGILE)
     if placed < section.count:
         findings.append(
             Contradiction(f"Multiple points that could not be followed: {section.count - placed:,}.")

@@ -18,7 +18,7 @@ from flint import acb, arb, fmpz_mat
 from numpy.typing import NDArray
 
 from algestim.certification.enclosures import Enclosures, Point
-from algestim.homotopy.parameter.routes import random_values
+from algestim.homotopy.parameter.routes import Complexes, random_values
 from algestim.roots.components.witness import Witness
 from algestim.runtime.child import stoppable
 from algestim.runtime.deadline import checked
@@ -28,6 +28,8 @@ from algestim.runtime.work import Work
 _MOST_GROUPS = 60  # above this number, monodromy is tried before lattice reduction
 _IDLE_LOOPS = 8
 _NEWTON_STEPS = 24
+_MOST_SUBSETS = 2**14
+_SPOILED = 1e-7  # a sum of second differences, where the unknowns have sizes of about one
 _ROUNDING = 1e-12  # bounds the error of a witness point in doubles
 _BITS, _BITS_PER_GROUP = 200, 8
 _SPARE_BITS = 64  # of a sum, which the lattice does not see, so that they are an independent test
@@ -42,6 +44,16 @@ class Group:
 
     witness: Witness
     is_whole: bool
+    differences: Complexes  # the second difference of each point
+
+    @property
+    def nearly_splits(self) -> bool:
+        """Whether some of the points pass the trace test to within what rounded coefficients could spoil."""
+        sums = np.zeros(1, complex)
+        for difference in self.differences[1:]:  # the first point is in the other part
+            # With many points, only the subsets that are built first are extended.
+            sums = np.concatenate([sums, sums[:_MOST_SUBSETS] + difference])
+        return bool((np.abs(sums[1:]) < _SPOILED).any())
 
 
 def groups_of(
@@ -60,7 +72,11 @@ def groups_of(
     sets, rest = zero_sums(sums, bits)
     parts = [(np.concatenate([members[k] for k in chosen]), True) for chosen in sets]
     parts += [(members[k], False) for k in rest]
-    return [Group(replace(witness, points=witness.points[rows]), is_whole) for rows, is_whole in parts]
+    rounded = np.array(differences, complex)
+    return [
+        Group(replace(witness, points=witness.points[rows]), is_whole, rounded[rows])
+        for rows, is_whole in parts
+    ]
 
 
 def _joined(witness: Witness, labels: Labels, rng: np.random.Generator, work: Work) -> Labels:

@@ -49,6 +49,7 @@ class Variety:
         check_degrees(system, settings.max_degree)
         extended = Radicals(system).extended
         self.approximations = extended.constants
+        self.is_exact = system.marked is None and not self.approximations
         exact = extended.approximated()
         self.size, self.variables = len(system.variables), exact.variables
         numerators = (_squarefree(equation, self.variables, settings.max_terms) for equation in exact)
