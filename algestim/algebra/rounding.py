@@ -7,6 +7,7 @@ explain it, that is the number. Otherwise the number is not known exactly, and t
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from decimal import Context, Decimal
 from fractions import Fraction
@@ -29,20 +30,20 @@ _FEW_BITS = 8
 class Rounded(str):
     """An atom: a positive number within `radius` of `value`. Equal floats stand for the same number.
 
-    `has_few_bits` marks a float such as 2**-54, which is what cancellation leaves of 0.1 + 0.2 - 0.3.
+    `may_be_zero` marks a float that rounding leaves where zero was meant, as of 0.1 + 0.2 - 0.3 or cos(π/2).
     """
 
     value: fmpq
     radius: fmpq
-    has_few_bits: bool
+    may_be_zero: bool
 
-    def __new__(cls, value: fmpq, radius: fmpq, has_few_bits: bool) -> Rounded:
+    def __new__(cls, value: fmpq, radius: fmpq, may_be_zero: bool) -> Rounded:
         atom = super().__new__(cls, f"\0~{value}")
-        atom.value, atom.radius, atom.has_few_bits = value, radius, has_few_bits
+        atom.value, atom.radius, atom.may_be_zero = value, radius, may_be_zero
         return atom
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Rounded, (self.value, self.radius, self.has_few_bits)
+        return Rounded, (self.value, self.radius, self.may_be_zero)
 
 
 def read_float(spelling: str, mantissa: int, exponent: int, bits: int, *, marked: bool = False) -> Expression:
@@ -66,7 +67,15 @@ def read_float(spelling: str, mantissa: int, exponent: int, bits: int, *, marked
     if not marked:
         return constant(spelled)
     radius = abs(spelled) / 2 ** (bits - _LOST_BITS)
-    return sign * symbol(Rounded(abs(spelled), radius, mantissa.bit_length() <= _FEW_BITS))
+    return sign * symbol(Rounded(abs(spelled), radius, _may_be_zero(mantissa, size)))
+
+
+def _may_be_zero(mantissa: int, size: Fraction) -> bool:
+    """Cancellation leaves few bits. Sine and cosine leave a small multiple of the error in the double π/2."""
+    multiple = size / Fraction(math.cos(math.pi / 2))
+    whole = round(multiple)
+    is_multiple = whole.bit_length() <= _FEW_BITS and abs(multiple - whole) * 2**_SINGLE_BITS < whole
+    return mantissa.bit_length() <= _FEW_BITS or is_multiple
 
 
 def _simple_neighbours(size: Fraction, digits: int) -> Iterator[tuple[Fraction, int]]:

@@ -72,6 +72,8 @@ def test_surplus_equations_hold_to_within_rounding_or_fail():
         [np.e * x + np.pi * y - 1, (np.e * x + np.pi * y - 1) * np.euler_gamma],
         [sp.expand((x - np.e * y - 1) * factor) for factor in (x - np.pi, y + np.euler_gamma)],
         [(0.1 + 0.2 - 0.3) * x**2 + x - 1],
+        [np.cos(np.pi / 2) * x**2 + x - 1],
+        [np.sin(3 * np.pi) * x**2 + x - 1],
         [(x**2 - np.e**2) / (x - np.e)],
     ],
 )

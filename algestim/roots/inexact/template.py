@@ -178,14 +178,14 @@ class Template:
 
 
 def _leftovers(equation: Expression) -> list[Rounded]:
-    """The floats that look like what cancellation leaves of zero: tiny, and with few bits."""
+    """The floats that look like what rounding leaves of zero, and are tiny beside the other coefficients."""
     floats = [atom for atom in atoms([equation]) if isinstance(atom, Rounded)]
-    if not any(atom.has_few_bits for atom in floats):
+    if not any(atom.may_be_zero for atom in floats):
         return []
     sizes = (abs(c) for m, c in equation.terms.items() if not any(isinstance(atom, Rounded) for atom, _ in m))
     # A lone term is all that is left of its equation, whose size is not known.
     largest = max([*sizes, *(atom.value for atom in floats)]) if len(equation.terms) > 1 else 1
-    return [atom for atom in floats if atom.has_few_bits and atom.value < _LEFTOVER * largest]
+    return [atom for atom in floats if atom.may_be_zero and atom.value < _LEFTOVER * largest]
 
 
 def _table(rows: list[Terms]) -> list[list[Any]]:
