@@ -2,18 +2,15 @@
 
 import json
 import os
-import resource
 import statistics
 import time
 from collections.abc import Iterator
 from functools import partial
 
 import algestim as ae
-from algestim.roots.external.run import propose
-from algestim.roots.preparation import prepare
-from algestim.runtime.work import Work
 from benchmarks import systems
 from benchmarks.harness import SHARED, Row, best_time, yardstick
+from benchmarks.peers import engine_seconds
 
 SEEDS = range(5)
 CASES = json.loads((SHARED / "reference" / "speed.json").read_text())["systems"]
@@ -42,19 +39,6 @@ def ours(equations: list[str], variables: list[str] | None = None) -> tuple[floa
     return statistics.median(best_time(job, repeats=2) for job in jobs), count
 
 
-def children_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
-def engine_seconds(backend: str, equations: list[str], repeats: int = 1) -> float:
-    """The CPU time of the engine's own processes, in one run without our checking."""
-    prepared = prepare(ae.System.read(equations))
-    assert prepared is not None
-    job = partial(propose, backend, prepared.polynomials, seed=0, work=Work(workers=1, progress=False))
-    return best_time(job, repeats, children_seconds)
-
-
 def recorded() -> Iterator[Row]:
     rows = []
     for case in CASES:
@@ -69,7 +53,7 @@ def recorded() -> Iterator[Row]:
         statistics.geometric_mean(times)
         for times in zip(*((r.seconds, r.baseline_seconds or 0) for r in rows), strict=True)
     )
-    yield Row("geometric mean", mean, "fastest peers", theirs, 5, f"yardstick {yardstick():.3f} s")
+    yield Row("geometric mean", mean, "fastest peers", theirs, 9, f"yardstick {yardstick():.3f} s")
 
 
 def measure() -> Iterator[Row]:
