@@ -163,6 +163,31 @@ def test_a_tied_lifting_is_drawn_again():
     assert_true_cells(subdivision)
 
 
+def test_rounding_never_decides_a_near_tie():
+    """Thirtieths are not doubles, so these liftings tie to within rounding."""
+
+    class Coarse(np.random.Generator):
+        draws = 0
+
+        def random(self, size):
+            self.draws += 1
+            return self.integers(1, 30, size) / 30 if self.draws < 10 else super().random(size)
+
+        def uniform(self, low, high, size):
+            return (
+                low + self.integers(0, 30, size) / 30 * (high - low)
+                if self.draws < 10
+                else super().uniform(low, high, size)
+            )
+
+    redrawn = 0
+    for seed in range(60):
+        subdivision = mixed_cells(cyclic(5), rng := Coarse(np.random.PCG64(seed)))
+        assert subdivision.mixed_volume == 70
+        redrawn += rng.draws > 1
+    assert redrawn > 10
+
+
 def test_pauses_and_a_growing_stack_change_nothing(monkeypatch):
     whole, calls = cells_of(cyclic(6)), []
     monkeypatch.setattr(layout, "_FIRST_DEPTH", 1)

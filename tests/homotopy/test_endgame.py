@@ -8,6 +8,7 @@ import pytest
 import algestim as ae
 from algestim.certification.certifier import Certifier
 from algestim.homotopy.endgame.depths import Depths
+from algestim.homotopy.endgame.near_zero import Checkpoint
 from algestim.homotopy.monomial_bound import MonomialBound
 from algestim.homotopy.run import Run
 from algestim.homotopy.start.systems import TotalDegree
@@ -32,6 +33,21 @@ def test_paths_to_a_triple_root_wind_three_times():
     ends = prepared.in_users_unknowns(np.array([end.rounded for end in result.endpoints]))
     assert result.outcomes == Counter(regular=1) and [end.turns for end in result.endpoints] == [3, 3, 3]
     np.testing.assert_allclose(ends, 3, rtol=1e-12)
+
+
+def test_the_paths_of_a_loop_share_one_turn_and_lose_no_accuracy(monkeypatch):
+    equations, turned, turn = ["(x - 3)^5*(x + 1)^2", "y - x^2 - 1/3"], [], Checkpoint._turn
+    monkeypatch.setattr(
+        Checkpoint, "_turn", lambda self, points: turned.append(len(points)) or turn(self, points)
+    )
+    shared, work = run(equations)[0].endpoints, sum(turned)
+    monkeypatch.setattr(Checkpoint, "_matching", lambda self, points, *_: np.full(len(points), -1))
+    alone = run(equations)[0].endpoints
+    assert sum(turned) - work > 3 * work
+    assert sorted(end.turns for end in shared) == [2] * 2 + [5] * 5
+    for one, other in zip(shared, alone, strict=True):
+        assert one.turns == other.turns and one.digits > other.digits - 1
+        assert np.abs((one.limbs - other.limbs).sum(axis=1)).max() < 100 * 10**-other.digits
 
 
 def test_paths_to_infinity_diverge():

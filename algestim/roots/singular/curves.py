@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from algestim.algebra.elimination.root_count import ModularRootCount
 from algestim.certification.certifier import Certifier
 from algestim.homotopy.endgame.planes import solves_on_plane
+from algestim.homotopy.least_squares import damped_steps
 from algestim.roots.evidence import ONE_UNKNOWN, Curves
 from algestim.roots.preparation import Prepared
 from algestim.runtime.precision import DIGITS_PER_BIT
@@ -75,7 +76,9 @@ def _descend(
     certifier: Certifier, points: NDArray[np.complex128], normals: NDArray[np.complex128], work: Work
 ) -> list[tuple[NDArray[np.complex128], NDArray[np.complex128]]]:
     """Gauss-Newton within each point's plane. Returns where it nearly solves the system, smallest first."""
-    n = points.shape[1]
+    mirrors = normals.conj()
+    mirrors[:, 0] *= 1 + np.linalg.norm(normals, axis=1) / np.abs(normals[:, 0])
+    mirrors *= 2**0.5 / np.linalg.norm(mirrors, axis=1, keepdims=True)
     found, best, idle = [], np.full(len(points), np.inf), np.zeros(len(points), int)
     with np.errstate(all="ignore"):
         scales = 1 / (1e-300 + _reach(certifier.sample(points)[0], points))
@@ -91,15 +94,12 @@ def _descend(
             if not going.any():
                 break
             points, normals, scales, best, idle = (a[going] for a in (points, normals, scales, best, idle))
-            along = np.linalg.qr(normals.conj()[:, :, None], mode="complete")[0][:, :, 1:]
-            matrices = (jacobians[going] * scales[:, :, None]) @ along
-            adjoints = matrices.conj().transpose(0, 2, 1)
-            grams = adjoints @ matrices
-            damping = 1e-14 * np.abs(grams).max(axis=(1, 2), keepdims=True) + 1e-200
-            steps = np.linalg.solve(
-                grams + damping * np.eye(n - 1), adjoints @ (values[going] * scales)[:, :, None]
-            )
-            points = points - (along @ steps)[:, :, 0]
+            # Steps are taken in a basis of the plane, which a reflection of its normal onto an axis gives.
+            matrices, mirrors = jacobians[going] * scales[:, :, None], mirrors[going]
+            along = (matrices - (matrices @ mirrors[:, :, None]) * mirrors.conj()[:, None, :])[:, :, 1:]
+            damping = 1e-14 * (np.abs(along) ** 2).sum(axis=1).max(axis=1) + 1e-200
+            steps = np.pad(damped_steps(along, values[going] * scales, damping), ((0, 0), (1, 0)))
+            points = points - steps + mirrors * (mirrors.conj() * steps).sum(axis=1, keepdims=True)
     return sorted(found, key=lambda pair: float(np.abs(pair[0]).max()))
 
 
