@@ -52,7 +52,8 @@ def certify(equations: Any, points: Any, variables: Any = None, **options: Unpac
         else:
             roots, used = _beside(given, prepared, not system.constants, settings, work)
         roots = replace(roots, system=system)
-        if system.constants:  # the proofs so far are for rationals in their place
+        # The proofs so far have rationals for constants, and use no syzygies for surplus equations.
+        if system.constants or not roots.certified.all():
             certificate = certificate_of(roots, settings, work)
             roots = check(certificate, certificate.counts, settings, work).roots()
         tally = f"Of {len(given):,} given points, {used.sum():,} lie beside these roots."

@@ -22,6 +22,7 @@ from algestim.certification.certifier import Certifier
 from algestim.certification.enclosures import Point
 from algestim.roots.certificates.boxes import Box, independent_rows, krawczyk_image, values_at
 from algestim.roots.certificates.file import Entry
+from algestim.roots.certificates.syzygies import syzygies
 from algestim.roots.inexact.radicals import Radicals
 from algestim.roots.options import Settings
 from algestim.roots.result import Roots
@@ -31,6 +32,7 @@ from algestim.roots.univariate.isolation import solve_univariate
 from algestim.runtime.precision import DIGITS_PER_BIT, working_bits
 
 _BATCH = 2**14  # entries of Jacobian matrices that are evaluated together
+_SYZYGY_DEGREES = 3
 
 Rows = tuple[int, ...]  # of the prover's equations, as many as unknowns
 
@@ -66,6 +68,7 @@ class Prover:
         self._stated = stated
         self._equations, self._poles = self._with_names(stated), self._with_names(system.denominators)
         self._balls: dict[int, dict[str, acb]] = {}
+        self._syzygies: dict[int, list[list[Expression]]] = {}
         self._certifiers: dict[Rows, Certifier] = {}
         self._needed_bits: dict[tuple[Rows, tuple[Expression, ...]], float] = {}
 
@@ -166,7 +169,8 @@ class Prover:
         """Of a box that holds one simple root of the equations `proof.rows`."""
         if entry.multiplicity != 1:
             return Fault.MULTIPLICITY
-        if not self._vanish([e for i, e in enumerate(self._stated) if i not in proof.rows], proof):
+        surplus = [i for i in range(len(self._stated)) if i not in proof.rows]
+        if not (self._follow(surplus, proof) or self._vanish([self._stated[i] for i in surplus], proof)):
             return Fault.SURPLUS
         if entry.real is False and all(x.imag.contains(0) for x in proof.box.balls):
             return Fault.MAY_BE_REAL
@@ -175,6 +179,22 @@ class Prover:
         if entry.real and not (is_mirrored and self._conjugate_is_root(proof)):
             return Fault.NOT_REAL
         return None
+
+    def _follow(self, surplus: Sequence[int], proof: Proof) -> bool:
+        """Whether identities between the equations show that these hold wherever the others do in the box."""
+        for degree in range(_SYZYGY_DEGREES) if surplus else ():
+            if degree not in self._syzygies:
+                names, limit = [*self._variables, *self._constants, UNIT], self._settings.max_terms
+                self._syzygies[degree] = syzygies(self._equations, names, degree, len(surplus), limit)
+            if factors := [syzygy[i] for syzygy in self._syzygies[degree] for i in surplus]:
+                numbers, count = self._numbers(proof.box.bits), len(surplus)
+                (values,) = values_at(factors, self._variables, [proof.box.balls], numbers)
+                if (
+                    len(independent_rows([values[k * count : (k + 1) * count] for k in range(count)]))
+                    == count
+                ):
+                    return True
+        return not surplus
 
     def _conjugate_is_root(self, proof: Proof) -> bool:
         if not all(x.imag.is_zero() for x in self._numbers(proof.box.bits).values()):

@@ -36,7 +36,8 @@ def save(roots: Roots, path: str | os.PathLike[str], **options: Unpack[SolverOpt
     with settings.work() as work:
         certificate = certificate_of(roots, settings, work)
     write_file(path, to_text(certificate))
-    if lost := int(roots.certified.sum()) - certificate.counts["certified"]:
+    pairs = zip(roots.certified.tolist(), certificate.entries, strict=True)
+    if lost := sum(was_certified and not entry.certified for was_certified, entry in pairs):
         warnings.warn(
             f"For {lost:,} of the certified roots, no proof fits in a file. They are saved as uncertified.",
             UndecidedWarning,
@@ -72,7 +73,9 @@ def certificate_of(roots: Roots, settings: Settings, work: Work) -> Certificate:
 def _certified_entries(roots: Roots, prover: Prover) -> dict[int, Entry]:
     """Each root gets more digits until it is proved, and its box meets no other."""
     entries, boxes = dict[int, Entry](), dict[int, Box]()
-    waiting = set(np.flatnonzero(roots.certified).tolist())
+    # A simple root that lacks only the proof for surplus equations may get one here.
+    is_simple = np.isfinite(roots.radii).all(axis=1) & (roots.system.marked is None)
+    waiting = set(np.flatnonzero(roots.certified | is_simple).tolist())
     for digits in _DIGITS:
         tried = {row: _entry(roots, row, digits, certified=True) for row in checked(sorted(waiting))}
         for _ in range(_WIDENINGS):

@@ -41,6 +41,20 @@ def test_all_roots_meet_a_bound(equations):
     assert certify(equations, solved.points[1:], solved.variables).completeness.name == "INCOMPLETE"
 
 
+def test_identities_certify_surplus_equations():
+    top, bottom = ["x^3 - pi", "y^2 + x", "x*y - 3"], ["y - 2", "x + y + 1", "x - 1"]
+    minors = [f"({top[i]})*({bottom[j]}) - ({top[j]})*({bottom[i]})" for i in range(3) for j in range(i)]
+    solved = ae.solve(minors, ["x", "y"])
+    roots = certify(minors, solved, ["x", "y"])
+    assert len(roots) == len(solved) > 0
+    assert roots.certified.all()
+
+
+def test_an_identity_proves_nothing_where_its_factor_vanishes():
+    equations = ["(x - 1)*(x - 2)", "y", "(x - 2)*(x^2 - 1 + 1e-50*pi)"]
+    assert certify(equations, [[1, 0], [2, 0]], "x, y").certified.tolist() == [False, True]
+
+
 @pytest.mark.parametrize(
     ("equations", "point"),
     [
