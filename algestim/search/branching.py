@@ -56,7 +56,7 @@ class Tree:
 
     def advance(self, nanoseconds: float, work: Work) -> None:
         """Go on until every cell is closed, or the tree has cost `nanoseconds` in all."""
-        self._prove_peaks()
+        self.prove_peaks(self.tally.modes)
         if self._open is None:
             if self.floor == -math.inf or (cells := self.bounder.cover(self.floor)) is None:
                 return
@@ -90,7 +90,7 @@ class Tree:
         best = self.tally.modes[0].value
         if heights.max() > best + proof_gap(best) / 10:
             self.tally.add(found.centres[[heights.argmax()]], work)
-            self._prove_peaks()
+            self.prove_peaks(self.tally.modes)
         if (near := (upper >= self.floor) & (upper <= self._enough)).any():
             self._near_top.append(np.column_stack([upper[near], heights[near], found.centres[near]]))
         if len(self._open):
@@ -119,9 +119,9 @@ class Tree:
             parts = list(work.map(self.bounder.bound, pieces, brief=brief))
         return parts[0] if len(parts) == 1 else CellBounds(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _prove_peaks(self) -> None:
+    def prove_peaks(self, modes: list[Mode]) -> None:
         """Only modes that could be the highest need a proof."""
-        for mode in self.tally.modes:
+        for mode in modes:
             if mode.value < self.floor - proof_gap(mode.value):
                 break
             if mode not in self.peaks:
@@ -147,7 +147,7 @@ class Tree:
             if len(self.tally.modes) == known:
                 break
             centres = np.delete(centres, chosen, axis=0)
-        self._prove_peaks()
+        self.prove_peaks(self.tally.modes)
 
 
 def _beside(mode: Mode, points: Floats) -> NDArray[np.bool_]:

@@ -13,6 +13,7 @@ from algestim.data.arrays import Floats
 from algestim.runtime.deadline import checked
 from algestim.runtime.work import Work
 from algestim.search.ascent import ROUGH, Ends, climb, joined
+from algestim.search.evidence import proof_gap
 from algestim.search.information import Information
 from algestim.search.objective import Objective
 from algestim.search.statuses import Kind
@@ -50,6 +51,13 @@ class Mode:
             return self.kind is Kind.DEGENERATE
         with np.errstate(all="ignore"):
             return not (Information(self.curvature).variances() < (300 * self.sizes[self.free]) ** 2).all()
+
+
+def best_of(modes: list[Mode]) -> Mode:
+    """The highest, of modes that descend; but a settled end before an unfinished climb that is no higher."""
+    highest = modes[0]
+    settled = next((mode for mode in modes if mode.settled), highest)
+    return settled if settled.value >= highest.value - proof_gap(highest.value) else highest
 
 
 class Tally:
@@ -153,6 +161,8 @@ class Tally:
             [self.modes[place].params for place in level], (len(level), len(new.params))
         )
         distances = np.abs(changes / (self._spreads[1] + 1e-4 * np.abs(new.params))).max(axis=1, initial=0)
+        if (distances > 1e-4).all() and level and new.kind is Kind.MAXIMUM and not new.is_flat:
+            distances[(np.abs(changes) <= self._resolution(new)).all(axis=1)] = 0
         for place, change, apart in zip(level, changes, distances.tolist(), strict=True):
             mode = self.modes[place]
             both_flat = apart > 1e-4 and mode.is_flat and new.is_flat
@@ -164,6 +174,19 @@ class Tally:
                 self.modes[place] = kept
                 return
         self.modes.append(new)
+
+    def _resolution(self, mode: Mode) -> Floats:
+        """A thousandth of each parameter's standard error. So small a move hardly changes the height."""
+        assert self._spreads is not None
+        sizes = np.sqrt(mode.curvature.diagonal())
+        values, axes = np.linalg.eigh(mode.curvature / sizes / sizes[:, None])
+        moves = np.zeros((len(values) + 1, len(mode.point)))
+        moves[1:, mode.free] = 1e-3 * (axes / np.sqrt(values)).T / sizes
+        with np.errstate(all="ignore"):
+            moved = self.objective.params(np.clip(mode.point + moves, self.objective.lower, self.objective.upper))
+        # A symmetry may relabel the parameters within such a move, which then tells nothing.
+        reach = np.linalg.norm(moved - moved[0], axis=0)
+        return np.minimum(reach, 1e-2 * np.abs(mode.params) + 1e-2 * self._spreads[1])
 
     def _climb(self, starts: Floats, work: Work, polish: bool) -> Ends:
         size = min(_PIECE_NANOSECONDS / self.cost_of_start, _PIECE_NUMBERS / max(starts.shape[1], 1) ** 2)

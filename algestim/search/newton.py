@@ -16,6 +16,7 @@ VALUE, DAMPING, GAIN, LAST_GAIN, BLOCKS, STATUS, STATE_COLUMNS = range(7)
 
 FIRST_DAMPING = 1e-3
 _LEAST_DAMPING = 1e-12  # keeps the step finite along a ridge
+_VALLEY_DAMPING = 1e-15  # the same, once a step has shown that the damping alone held it back
 _ENOUGH_SOLVES = 8  # for one step
 _NOISE = 1e-14  # the relative error of a log-likelihood, below which values cannot be compared
 
@@ -51,10 +52,14 @@ def advance(
         is_last = mine[GAIN] <= tolerance or mine[LAST_GAIN] <= mine[GAIN] <= noise
         mine[BLOCKS] = 0.5 * mine[BLOCKS] + (0 if defined else 1)
         if defined and (is_first or value - mine[VALUE] >= 1e-4 * mine[GAIN] - noise):
+            least = _LEAST_DAMPING
             if not is_first:
                 # A full Newton step on a parabola rises by half of GAIN.
                 share = (value - mine[VALUE] + noise) / mine[GAIN]
                 mine[DAMPING] *= 0.1 if share > 0.35 else 3.0 if share < 0.1 else 1.0
+                if share > 0.7 and mine[GAIN] > 100 * noise:
+                    least = _VALLEY_DAMPING
+            mine[DAMPING] = max(mine[DAMPING], least)
             mine[VALUE], mine[LAST_GAIN] = value, mine[GAIN]
             for i in range(size):
                 points[k, i], gradients[k, i] = trials[row, i], tried[1][row, i]
@@ -93,7 +98,7 @@ def _choose_step(
     point: Any, gradient: Any, curvature: Any, box: Any, step: Any, state: Any, tolerance: float, scratch: Any
 ) -> None:
     """Damp until the step leads uphill. A tiny gain is trusted only with as little damping as works."""
-    damping, may_ease = max(state[DAMPING], _LEAST_DAMPING), True
+    damping, may_ease = state[DAMPING], True
     state[GAIN] = 0.0
     while damping < 1e30:
         gain = _bounded_step(point, gradient, curvature, box, damping, step, scratch)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,8 +15,8 @@ from algestim.roots.options import Settings
 from algestim.runtime.work import Work
 from algestim.search.branching import Tree
 from algestim.search.candidates import Bounds, Candidate, Search, no_maximum, not_identified
-from algestim.search.evidence import Rigour, Starts, Step, proof_gap
-from algestim.search.modes import Mode, Tally
+from algestim.search.evidence import Rigour, Starts, Step
+from algestim.search.modes import Mode, Tally, best_of
 from algestim.search.objective import Bounder, Objective
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
@@ -27,11 +27,20 @@ _FURTHER_STARTS = 5e8  # while new modes keep turning up
 _BOUNDING = 4e9
 _FEWEST_STARTS = 8  # one vector
 
+Reviewer = Callable[[list[Mode]], list[Mode]]
+
 
 def search_real(
-    objective: Objective, bounder: Bounder | None, names: Sequence[str], settings: Settings
+    objective: Objective,
+    bounder: Bounder | None,
+    names: Sequence[str],
+    settings: Settings,
+    review: Reviewer = list,
 ) -> Search:
-    """The best point that `settings.effort` finds, with a proof if the bounds close."""
+    """The best point that `settings.effort` finds, with a proof if the bounds close.
+
+    `review` may correct the list of modes before the outcome is read from it.
+    """
     tally = Tally(objective, settings.seed)
     tree = Tree(bounder, tally) if bounder else None
     with settings.work() as work:
@@ -41,12 +50,12 @@ def search_real(
             first_share = max(10 * objective.start_count * tally.cost_of_start, _BOUNDING / 20)
             tree.advance(settings.effort * min(first_share, _BOUNDING), work)
         if tree and tree.is_closed:
-            survey = partial(_survey, tally.modes, objective, names, replace(settings, executor=None))
-            return _result(tally, tree, names, survey)
+            survey = partial(_survey, tally.modes, objective, names, replace(settings, executor=None), review)
+            return _result(tally, tree, names, review, survey)
         _many_starts(tally, settings.effort, work)
         if tree:
             tree.advance(settings.effort * _BOUNDING, work)
-    return _result(tally, tree, names)
+    return _result(tally, tree, names, review)
 
 
 def _many_starts(tally: Tally, effort: float, work: Work) -> None:
@@ -63,17 +72,17 @@ def _many_starts(tally: Tally, effort: float, work: Work) -> None:
         tally.draw(count * 2**doubling, work)
 
 
-def _survey(known: list[Mode], objective: Objective, names: Sequence[str], settings: Settings) -> Search:
+def _survey(known: list[Mode], objective: Objective, names: Sequence[str], settings: Settings, review: Reviewer) -> Search:
     """The lower modes, which a proof has no need of."""
     tally = Tally(objective, settings.seed)
     tally.modes = [replace(mode, reached=0) for mode in known]
     with settings.work() as work:
         _many_starts(tally, settings.effort, work)
-    return _result(tally, None, names)
+    return _result(tally, None, names, review)
 
 
 def _result(
-    tally: Tally, tree: Tree | None, names: Sequence[str], survey: partial[Search] | None = None
+    tally: Tally, tree: Tree | None, names: Sequence[str], review: Reviewer, survey: partial[Search] | None = None
 ) -> Search:
     if not tally.modes:
         raise InputError(
@@ -81,10 +90,10 @@ def _result(
             "is not empty, and narrow it with bounds on the parameters."
         )
     ceiling = tree.ceiling() if tree else None
-    highest = tally.modes[0]
-    settled = [mode for mode in tally.modes if mode.settled]
-    # An unfinished climb towards a mode that another has reached is no higher than that mode.
-    best = settled[0] if settled and settled[0].value >= highest.value - proof_gap(highest.value) else highest
+    modes = review(tally.modes)
+    best, settled = best_of(modes), [mode for mode in modes if mode.settled]
+    if tree:
+        tree.prove_peaks(modes)
     maxima = sum(mode.kind in (Kind.MAXIMUM, Kind.DEGENERATE) for mode in settled)
     starts = () if survey else (Starts(tally.starts, maxima, best.reached),)
     if best.escape is not None:

@@ -27,6 +27,7 @@ from algestim.search.programs.compiler import Compiler
 from algestim.search.programs.formula import Formula, Kind, Sign
 from algestim.search.programs.objective import FormulaObjective, RegionObjective, penalty
 from algestim.search.programs.region import read_region
+from algestim.search.programs.review import Review
 from algestim.search.programs.walls import Walls
 from algestim.search.real import search_real
 from algestim.search.statuses import Kind as Shape
@@ -191,7 +192,7 @@ class Statement:
 
     def search_with(self, objective: RegionObjective, bounder: Bounder | None, settings: Settings) -> Search:
         """By an objective that has the statement's coordinates and maxima."""
-        search = search_real(objective, bounder, self.names, settings)
+        search = search_real(objective, bounder, self.names, settings, Review(objective, self._walls))
         if search.failure:
             return search
         best = max(search.candidates, key=lambda point: point.loglik)
@@ -245,6 +246,7 @@ class Statement:
             return None
         met = [self._walls.surfaces[touch.wall] for touch in contact.touches]
         labels = [candidate.face, *(wall.label for wall in met if wall.relation != "=")]
+        labels += ["a singular point of the equations"] * contact.is_singular
         information = self._in_params(contact.information, contact.point)
         held = replace(
             candidate,

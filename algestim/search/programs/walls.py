@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
 from algestim.kernels import row_sums as op
+from algestim.search.ascent import climb
 from algestim.search.information import Information
 from algestim.search.programs import formula as f
 from algestim.search.programs.calculus import expansion
@@ -26,6 +27,7 @@ from algestim.search.programs.region import Region, Wall
 
 _INSIDE = 1e-14  # a point is put this far inside a wall, as a share of the size of the wall's terms
 _STEPS = 12
+_HARDENING = SOFTNESS * 1e-3 ** np.arange(1, 18)
 
 
 class Touch(NamedTuple):
@@ -40,6 +42,7 @@ class Contact(NamedTuple):
     touches: list[Touch]
     multipliers: Floats
     information: Information  # along those walls
+    is_singular: bool = False  # as a point of the equations' solutions
 
 
 class _Surface:
@@ -79,7 +82,16 @@ class Walls:
             height = self.plain.values(point[None])[0]
             if not (self.holds(point, 1e-9) and np.isfinite(height) and (has_equations or height >= floor)):
                 point = end  # as at a cusp, or where the slope is infinite
-            return self._newton(point, touches, free)[0] if self.holds(point, 1e-4) else None
+            if self.holds(point, 1e-4):
+                return self._newton(point, touches, free)[0]
+            return self._singular_contact(end) if has_equations else None
+
+    def _singular_contact(self, end: Floats) -> Contact | None:
+        """Where an equation's gradient vanishes, Newton's method fails and only a far harder penalty holds."""
+        for softness in _HARDENING:
+            end = climb(self._barrier.softened(softness), end[None], most_steps=30).points[0]
+        unknown = Information(np.full((len(end),) * 2, np.nan))
+        return Contact(end, [], np.zeros(0), unknown, is_singular=True) if self.holds(end, 1e-6) else None
 
     def information(self, point: Floats) -> Information:
         """Along the equations alone."""
