@@ -40,10 +40,11 @@ def balance(polynomials: Sequence[Polynomial]) -> tuple[NDArray[np.int64], NDArr
 
 
 def rescale_polynomial(polynomial: Polynomial, unknowns: Sequence[int], shift: int) -> Polynomial:
-    scaled = {}
+    scaled, factor, varies = {}, _TWO**shift, any(unknowns)
     for key, (re, im) in checked(polynomial.items()):
-        factor = _TWO ** (shift + sum(map(int.__mul__, key, unknowns)))
-        scaled[key] = (re * factor, im * factor)
+        if varies:
+            factor = _TWO ** (shift + sum(map(int.__mul__, key, unknowns)))
+        scaled[key] = (re * factor, im and im * factor)
     return scaled
 
 
@@ -69,7 +70,7 @@ def rescale(
         return calls.get(atom, atom)
 
     if not any(unknowns.values()):
-        return [expression * _TWO**shift for expression, shift in zip(expressions, shifts, strict=True)]
+        return [e * _TWO**shift if shift else e for e, shift in zip(expressions, shifts, strict=True)]
     return [rewrite(expression, shift) for expression, shift in zip(expressions, shifts, strict=True)]
 
 

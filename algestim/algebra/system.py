@@ -115,6 +115,10 @@ class System:
         """Whether every coefficient is written as a real number."""
         return UNIT not in self._atoms
 
+    @property
+    def is_multiplied_out(self) -> bool:
+        return not any(isinstance(atom, Call) for atom in self._atoms)
+
     @cached_property
     def denominators(self) -> tuple[Expression, ...]:
         """Everything that must not vanish at a root, inner denominators first."""

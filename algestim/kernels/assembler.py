@@ -33,7 +33,7 @@ class Assembler:
 
     def constant(self, re: fmpq, im: fmpq) -> int:
         # Floats hash a hundred times more quickly than flint's rationals.
-        number = self._numbers.setdefault((to_float(re), to_float(im)), len(self.constants))
+        number = self._numbers.setdefault((to_float(re), to_float(im) if im else 0.0), len(self.constants))
         if number < len(self.constants) and self.constants[number] == (re, im):
             return number
         self.constants.append((re, im))
@@ -92,8 +92,8 @@ class Assembler:
             else:
                 by_first.setdefault(a, []).append((c, b))
                 by_second.setdefault(b, []).append((c, a))
-        if target < 0 and not by_first:
-            return self._shared_sum(scaled)
+        if not by_first:
+            return self._shared_sum(scaled) if target < 0 else self._sum(scaled, [], target)
         # Sums of fixed registers are computed less often, so they win a near tie.
         groups = by_first if 2 * len(by_first) < len(by_second) else by_second
         return self._sum(

@@ -132,6 +132,7 @@ class _Compiler:
         self._arguments: dict[str, _Parts] = {}
         self._lowered, self._rates = _Memo(self._lower), _Memo(self._rate_of_fixed)
         self._slopes = _Memo(self._slopes_of_argument)
+        self._integers: _Memo[int, int] = _Memo(lambda number: assembler.constant(fmpq(number), _ZERO))
 
     def parts(self, expression: Expression) -> _Parts:
         """Its terms, with the names that stand for numbers multiplied in."""
@@ -213,8 +214,7 @@ class _Compiler:
             if atom in self._columns or self._slopes[atom]:
                 sign, change = _DERIVATIVES[atom.function if isinstance(atom, Call) else Function.GROUP]
                 rest = with_power(monomial, place, power + change)
-                factor = UNITY if sign * power == 1 else self._assembler.constant(fmpq(sign * power), _ZERO)
-                lowered.append((atom, factor, self._monomial(rest)))
+                lowered.append((atom, self._integers[sign * power], self._monomial(rest)))
         return lowered
 
     def _monomial(self, monomial: Monomial) -> int:

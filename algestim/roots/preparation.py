@@ -90,8 +90,9 @@ def prepare(
     polynomials = [rescale_polynomial(p, exponents, shift) for p, shift in zip(unscaled, shifts, strict=True)]
     check()
     # A factored form is kept unless terms cancel in it, which would leave rounding error of a higher degree.
+    plain = lifted.is_multiplied_out
     written = [
-        e if degree_bound(e, variables) == max(map(sum, p)) else from_polynomial(p, variables)
+        e if plain or degree_bound(e, variables) == max(map(sum, p)) else from_polynomial(p, variables)
         for e, p in rows
     ]
     equations = rescale(written, dict(zip(variables, exponents, strict=True)), shifts)

@@ -87,4 +87,4 @@ def _by_paths(
     from algestim.roots.search import RootSearch
 
     search = RootSearch if settings.native else CrossCheckedSearch
-    return search(replace(prepared, source=system), bound, settings, work).roots()
+    return search(prepared if solved is system else replace(prepared, source=system), bound, settings, work).roots()

@@ -183,7 +183,7 @@ class Endgame:
         )
         paths.done[leaving] = depth >= paths.needed[leaving]
         if (quick := slowest < -TOLERANCES.simple_power).any():
-            self._land(paths, rows[quick], x[quick], velocity[quick])
+            self._land(paths, rows[quick], tracked.tangents[tracked.arrived][quick], precision)
         if precision == DOUBLE:
             paths.parked[rows[settling]] = depth >= TOLERANCES.diverging_depth
             return
@@ -195,18 +195,22 @@ class Endgame:
         if ripe and len(circling := rows[settling & ~paths.done[rows]]):
             self._circle(paths, circling, checkpoint)
 
-    def _land(
-        self, paths: Paths, rows: Rows, x: NDArray[np.complex128], velocity: NDArray[np.complex128]
-    ) -> None:
+    def _land(self, paths: Paths, rows: Rows, tangents: Table, precision: Precision) -> None:
         """Try the simple root that each path heads for."""
+        x, velocity = leading(paths.points[rows]), leading(tangents)
+        scale = np.abs(x) + np.abs(velocity) + 1e-300
+        allowed = scale * TOLERANCES.landing_miss * (np.abs(velocity) / scale).max(axis=1, keepdims=True)
         roots = self._certifier.enclose(x - velocity, self._work)
-        scale = np.abs(x) + np.abs(velocity)
-        with np.errstate(all="ignore"):
-            miss = (np.abs(roots.points - (x - velocity)) / scale).max(axis=1)
-            landed = roots.proved & (
-                miss < TOLERANCES.landing_miss * (np.abs(velocity) / scale).max(axis=1) + 1e-12
-            )
+        landed = roots.proved & (np.abs(roots.points - (x - velocity)) < allowed + 1e-12 * scale).all(axis=1)
         self._arrive(paths, rows[landed], roots[landed])
+        # In flint's numbers, the precise test costs less than the way to the next checkpoint.
+        for k in [] if precision.compiled else np.flatnonzero(~landed):
+            self._work.remaining()
+            with precision.active():
+                aim = (paths.points[rows[k]] - tangents[k])[:, 0]
+                balls = self._certifier.enclose_precisely(aim, precision.bits)
+                if balls and (np.abs((np.array(balls) - aim).astype(complex)) < allowed[k]).all():
+                    self._arrive(paths, rows[[k]], Enclosures.from_balls([balls], len(balls)))
 
     def _arrive(self, paths: Paths, rows: Rows, roots: Enclosures) -> None:
         self.endings.forget_singular(paths.numbers[rows])
