@@ -136,7 +136,7 @@ def test_a_large_family_looks_for_a_further_root(bound, tmp_path, monkeypatch):
         with pytest.raises(ae.InputError, match=f"bound is {bound}"):
             family.prepare()
     else:
-        assert family.completeness is PROVED and "went on past the bound" in str(family.evidence[-1])
+        assert family.completeness is NUMERICAL and "went on past the bound" in str(family.evidence[-1])
 
 
 @pytest.mark.usefixtures("paths_alone")

@@ -31,6 +31,7 @@ _NOISE = {DOUBLE: 1e-6, DOUBLE_DOUBLE: 1e-16}
 _GRID = 2**12  # random values are multiples of its inverse, so that their exact form is short
 _GIVE_UP = 1e-13  # a path that creeps this close to its end is the endgame's business
 _FLOOR = 0.01  # of a typical coordinate: below it, errors are measured absolutely
+_FAR_FLOOR = 1e-6
 
 
 @dataclass(frozen=True)
@@ -116,11 +117,15 @@ class Routes:
         precision: Precision = DOUBLE,
         floor: float = _FLOOR,
         sides: Complexes | float = 0.0,
+        far: bool = False,
     ) -> Complexes:
-        """Path k leads from row `owner[k]` of `starts` to that of `ends`. Lost ones are not a number."""
+        """Path k leads from row `owner[k]` of `starts` to that of `ends`. Lost ones are not a number.
+
+        `far` says that the two may differ by many powers of ten, so that most happens close to the end.
+        """
         data = self._data(starts, precision.adopt(as_table(ends, 2)), sides)
-        control = step_control(level, precision, give_up=_GIVE_UP, noise=_NOISE[precision])
-        control = control._replace(floor=control.floor * floor / _FLOOR)
+        control = step_control(level, precision, give_up=-1 if far else _GIVE_UP, noise=_NOISE[precision])
+        control = control._replace(floor=_FAR_FLOOR if far else control.floor * floor / _FLOOR)
         tracked = track_paths(
             self.program, points, 1.0, 0.0, control, work, precision=precision, data=data, owner=owner
         )

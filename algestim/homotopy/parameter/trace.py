@@ -48,7 +48,7 @@ def complete(monodromy: Monodromy, most_paths: float, rng: np.random.Generator, 
                 return bool(max(sizes) <= _PLAIN_SPREAD * min(sizes)) or bend.vanishes_finely(work)
         if not monodromy.can_widen:
             break
-        monodromy.widen()
+        monodromy.extend()
     return False
 
 
@@ -94,7 +94,7 @@ class _Cut:
 
     def close(self, most_paths: float) -> bool:
         for values in self._monodromy.nodes[len(self._others.nodes) :]:
-            self._others.widen(self._beside(values))
+            self._others.extend(self._beside(values))
         return self._others.close(most_paths)
 
     def flat_bend(self) -> _Bend | None:

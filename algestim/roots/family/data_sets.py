@@ -18,12 +18,14 @@ from algestim.algebra.rationals import rational
 from algestim.algebra.reading import read_equation
 from algestim.algebra.system import System
 from algestim.data.labels import match_rows
-from algestim.homotopy.parameter.routes import Routes
+from algestim.homotopy.parameter.routes import Routes, StartSolutions
 from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, Exact, Table
+from algestim.roots.options import Settings
 from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError
 
 _ZERO = fmpq(0)
+_ROUGH = 0.01  # the distance of a user's solution from its root, relative to the largest coordinate
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,36 @@ class DataSets:
             return routes.at({name: symbol(UNIT) * im + re if im else re for name, (re, im) in pairs})
         except InputError as error:
             raise InputError(f"In row {self.numbers[row]}: {error}" if self.numbers else str(error)) from None
+
+
+def read_solutions(solutions: Any, routes: Routes, settings: Settings) -> StartSolutions:
+    """The distinct simple roots that a user's points stand for, with their data set."""
+    system = routes.system
+    if not isinstance(solutions, tuple | list) or len(solutions) != 2:
+        raise InputError(
+            "solutions must be a pair: values for the parameters, and a table of roots."
+        )
+    if len(system) != len(system.variables) or not system.parameters:
+        raise InputError("solutions needs a family with parameters, and as many equations as variables.")
+    data, table = DataSets.read([solutions[0]], system.parameters), solutions[1]
+    if hasattr(table, "points"):  # `Roots`, whose unknowns may be in another order
+        table = dict(zip(table.variables, table.points.T, strict=True))
+    try:
+        points = DataSets.read(table, system.variables).nearest().astype(complex)
+    except InputError as error:
+        reason = str(error).replace("data set", "root").replace("parameter", "variable")
+        raise InputError(f"The roots in solutions cannot be read. {reason}") from None
+    if not len(points):
+        raise InputError("solutions holds no root.")
+    with settings.work() as work:
+        roots = routes.enclose(points, data.table(), np.zeros(len(points), np.int64), work)
+    near = np.abs(roots.points - points).max(axis=1) <= _ROUGH * (_ROUGH + np.abs(points).max(axis=1))
+    if len(strays := np.flatnonzero(~(roots.proved & near))):
+        raise InputError(
+            f"Row {strays[0]} of solutions is not close to a simple root for these values. Check the order "
+            f"of its entries, which is {list(system.variables)}, or give more digits, or leave it out."
+        )
+    return StartSolutions(data.nearest()[0].astype(complex), roots.distinct().points)
 
 
 def _as_array(values: Any, dtype: Any = None) -> NDArray[Any]:

@@ -14,7 +14,7 @@ from algestim.roots.assembly import warn_if_incomplete
 from algestim.roots.evidence import Evidence, RootBound
 from algestim.roots.family import cache
 from algestim.roots.family.batch import Collector, ManyRoots
-from algestim.roots.family.data_sets import DataSets
+from algestim.roots.family.data_sets import DataSets, read_solutions
 from algestim.roots.family.generic import Generic, solve_generic
 from algestim.roots.family.inexact import InexactRoutes, inexact_generic
 from algestim.roots.family.many import chunks, placed
@@ -26,7 +26,7 @@ from algestim.roots.options import Settings, SolverOptions, read_bound
 from algestim.roots.result import Completeness, Roots, spell_names
 from algestim.roots.solve import solve_system
 from algestim.runtime.work import Work
-from algestim_bridges.errors import IncompleteWarning, InputError
+from algestim_bridges.errors import IncompleteWarning, InputError, SolverTimeout
 
 
 class Family:
@@ -34,6 +34,7 @@ class Family:
 
     `bound` is an upper bound, which you have proved, on the number of isolated roots for any values. It is
     checked by a search for a further root, and the evidence names it as an assumption.
+    `solutions` is a pair of one data set and some or all of its roots, a row for each. Loops start from them.
     `symmetries` maps an array with a root in each row to a list of such arrays, the images under maps that
     send roots to roots whatever the values. Solver options given here are the defaults of every call.
 
@@ -52,6 +53,7 @@ class Family:
         *,
         bound: int | RootBound | None = None,
         symmetries: Symmetries | None = None,
+        solutions: tuple[Any, Any] | None = None,
         **options: Unpack[SolverOptions],
     ) -> None:
         if isinstance(equations, System):
@@ -71,6 +73,7 @@ class Family:
         self._routes = Routes(self.system.approximated())
         self._stated = self._routes if self.system.is_exact else InexactRoutes(self.system)
         self._generic: Generic | None = None
+        self._given = None if solutions is None else read_solutions(solutions, self._routes, self._own)
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -85,9 +88,18 @@ class Family:
         """The number of isolated roots for generic values."""
         generic = self._solved()
         if generic.completeness is Completeness.INCOMPLETE:
-            message = "The degree may be too low: not every path was accounted for. Try another seed."
+            message = "The degree may be too low: see `evidence`. Try another seed, or a higher effort."
             warnings.warn(message, IncompleteWarning, stacklevel=2)
         return generic.degree
+
+    @property
+    def lower_bound(self) -> int:
+        """How many roots are proved to exist so far. It starts no solve, but counts an unfinished one."""
+        with self._own.work() as work:
+            if generic := self._generic or cache.load(self._path, self._routes, self._bound, work):
+                return generic.degree - generic.uncertified
+            self._checkpoint.resume(self._routes, work)
+        return max(self._checkpoint.count, len(self._given.points) if self._given else 0)
 
     @property
     def completeness(self) -> Completeness:
@@ -154,17 +166,36 @@ class Family:
         return self._generic
 
     def _load_or_solve(self, settings: Settings, work: Work) -> Generic:
-        path = cache.location(self._routes.system, self._bound, settings)
-        generic = cache.load(path, self._routes, self._bound, work) if settings.native else None
-        return generic or self._solve_and_save(path, settings, work)
+        generic = cache.load(self._path, self._routes, self._bound, work) if settings.native else None
+        return generic or self._solve_and_save(self._path, settings, work)
 
     def _solve_and_save(self, path: Path, settings: Settings, work: Work) -> Generic:
         given = self._symmetries
         checked = None if given is None else lambda points: images_of(given, points)
-        generic = solve_generic(self._routes, self._bound, checked, settings, work)
+        routes, checkpoint = self._routes, self._checkpoint
+        earlier = checkpoint.resume(routes, work)
+        try:
+            generic = solve_generic(
+                routes, self._bound, checked, settings, work, self._given, earlier, checkpoint.keep
+            )
+        except (SolverTimeout, KeyboardInterrupt) as stop:
+            checkpoint.save()
+            if checkpoint.count and isinstance(stop, SolverTimeout):
+                found = f"Generic values have at least {checkpoint.count:,} roots, which are certified"
+                raise SolverTimeout(f"{stop} {found}; the next call goes on from them.") from None
+            raise
         if generic.reusable and settings.native:
             cache.save(path, generic)
+        checkpoint.discard()
         return generic
+
+    @property
+    def _path(self) -> Path:
+        return cache.location(self._routes.system, self._bound, self._own, self._given)
+
+    @cached_property
+    def _checkpoint(self) -> cache.Checkpoint:
+        return cache.Checkpoint(self._path)
 
     @cached_property
     def _tracker(self) -> ParameterTracker:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.certification.enclosures import first_overlap
+from algestim.homotopy.parameter.catalogue import Catalogue, Discs
 from algestim.homotopy.parameter.routes import Complexes, Symmetries
 from algestim_bridges.errors import InputError
 
@@ -27,14 +27,11 @@ class Orbits:
         count = len(points)
         if symmetries is None:
             return cls(np.arange(count))
-        both = np.vstack([points, *images_of(symmetries, points)])
-        sizes = np.nan_to_num(np.abs(both))
-        targets = first_overlap(
-            np.nan_to_num(both), _MATCH * (sizes + 1e-3 * sizes.max(axis=1, keepdims=True))
-        )
-        if (targets >= count).any():
+        roots = Catalogue(_about(points))
+        targets = np.array([roots.find(_about(image)) for image in images_of(symmetries, points)], np.int64)
+        if (targets < 0).any():
             raise InputError("symmetries maps a root to a point that is not a root.")
-        moves = targets[count:].reshape(-1, count).T.tolist()
+        moves = targets.reshape(-1, count).T.tolist()
         leaders = [-1] * count
         layers: dict[int, list[tuple[int, int, int]]] = {}
         for leader in range(count):
@@ -59,6 +56,12 @@ class Orbits:
             table = np.reshape(images, (len(images), len(points), len(used), -1))
             points[:, children] = table[maps, :, places].swapaxes(0, 1)
         return points
+
+
+def _about(points: Complexes) -> Discs:
+    sizes = np.abs(points := np.nan_to_num(points))
+    radii = _MATCH * (sizes + 1e-3 * sizes.max(axis=1, keepdims=True))
+    return Discs(points, radii, np.zeros(len(points), np.int64))
 
 
 def images_of(symmetries: Symmetries, points: Complexes) -> list[Complexes]:

@@ -23,7 +23,8 @@ from algestim.homotopy.parameter.guesses import linearise, solve_jointly
 from algestim.homotopy.parameter.routes import Complexes, Routes, random_values
 from algestim.roots.evidence import ONE_UNKNOWN, Curves, Evidence, Remark, RootBound, Standing
 from algestim.roots.family.data_sets import DataSets
-from algestim.roots.family.generic import Generic, is_graph
+from algestim.roots.family.form import is_graph
+from algestim.roots.family.generic import Generic
 from algestim.roots.options import Settings
 from algestim.roots.preparation import prepare
 from algestim.roots.singular.curves import search_for_curves

@@ -21,7 +21,8 @@ from algestim.roots.assembly import assemble
 from algestim.roots.checking import polished, with_conjugates
 from algestim.roots.evidence import Contradiction, Curves, Evidence, PathTally, RootBound
 from algestim.roots.family.data_sets import DataSets
-from algestim.roots.family.generic import Generic, bezout
+from algestim.roots.family.form import bezout
+from algestim.roots.family.generic import Generic
 from algestim.roots.family.parameter_tracker import ParameterTracker
 from algestim.roots.family.screening import Screen
 from algestim.roots.options import Settings

@@ -8,15 +8,14 @@ import numpy as np
 from algestim.homotopy.parameter import trace
 from algestim.homotopy.parameter.monodromy import Monodromy
 from algestim.homotopy.parameter.routes import StartSolutions, random_values
-from algestim.roots.evidence import Remark
 from algestim.roots.family import cache
 from algestim.roots.family.family import Family
-from algestim.roots.family.generic import TRACE_TEST, Generic, bounds_for, has_trace_test
+from algestim.roots.family.form import has_trace_test
+from algestim.roots.family.generic import Generic, bounds_for
+from algestim.roots.family.loops import STALLED, TRACE_PATHS, TRACE_TEST
 from algestim.roots.options import Settings
 from algestim.roots.result import Completeness
 from algestim.runtime.work import Work
-
-_TRACE_PATHS = 150  # for each root
 
 
 class StallingFamily(Family):
@@ -38,10 +37,10 @@ class StallingFamily(Family):
         values = random_values(rng, len(self.parameters))
         monodromy = Monodromy(self._routes, values, rng, work, self._symmetries)
         monodromy.close()
-        budget = _TRACE_PATHS * len(monodromy.roots)
+        budget = TRACE_PATHS * len(monodromy.roots)
         passed = has_trace_test(self.system) and trace.complete(monodromy, budget, rng, work)
         if not passed:
             monodromy.reaches(math.inf)
-        check = TRACE_TEST if passed else Remark("Monodromy stopped finding roots, but it can miss some.")
+        check = TRACE_TEST if passed else STALLED
         bounds = bounds_for(self.system, len(monodromy.roots), self._bound, 0, work)
         return Generic(StartSolutions(values, monodromy.roots.points), bounds, (check,), "monodromy")

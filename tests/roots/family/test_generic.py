@@ -9,7 +9,7 @@ from algestim.homotopy.parameter.monodromy import Monodromy
 from algestim.homotopy.parameter.routes import Routes, random_values
 from algestim.roots.evidence import RootBound
 from algestim.roots.family import generic
-from algestim.roots.family.generic import is_graph
+from algestim.roots.family.form import is_graph
 from algestim.runtime.work import Work
 from tests.roots.family.cases import CIRCLE, assert_like_solve, correlation, family
 
