@@ -183,7 +183,9 @@ class Tally:
         moves = np.zeros((len(values) + 1, len(mode.point)))
         moves[1:, mode.free] = 1e-3 * (axes / np.sqrt(values)).T / sizes
         with np.errstate(all="ignore"):
-            moved = self.objective.params(np.clip(mode.point + moves, self.objective.lower, self.objective.upper))
+            moved = self.objective.params(
+                np.clip(mode.point + moves, self.objective.lower, self.objective.upper)
+            )
         # A symmetry may relabel the parameters within such a move, which then tells nothing.
         reach = np.linalg.norm(moved - moved[0], axis=0)
         return np.minimum(reach, 1e-2 * np.abs(mode.params) + 1e-2 * self._spreads[1])

@@ -72,7 +72,9 @@ def _many_starts(tally: Tally, effort: float, work: Work) -> None:
         tally.draw(count * 2**doubling, work)
 
 
-def _survey(known: list[Mode], objective: Objective, names: Sequence[str], settings: Settings, review: Reviewer) -> Search:
+def _survey(
+    known: list[Mode], objective: Objective, names: Sequence[str], settings: Settings, review: Reviewer
+) -> Search:
     """The lower modes, which a proof has no need of."""
     tally = Tally(objective, settings.seed)
     tally.modes = [replace(mode, reached=0) for mode in known]
@@ -82,7 +84,11 @@ def _survey(known: list[Mode], objective: Objective, names: Sequence[str], setti
 
 
 def _result(
-    tally: Tally, tree: Tree | None, names: Sequence[str], review: Reviewer, survey: partial[Search] | None = None
+    tally: Tally,
+    tree: Tree | None,
+    names: Sequence[str],
+    review: Reviewer,
+    survey: partial[Search] | None = None,
 ) -> Search:
     if not tally.modes:
         raise InputError(

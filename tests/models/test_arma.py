@@ -285,3 +285,19 @@ def test_the_command_forecasts_and_refuses_gaps():
     assert (
         "row 5" in run("fit arma - --order 1,0", stdin="x\n1\n3\n2\n\n5\n4\n7\n1\n").err.partition("Error")[2]
     )
+
+
+def test_a_parabola_is_the_limit_of_slow_cycles():
+    assert ARMA(np.arange(30.0) ** 2, (2, 0)).fit().outcome.name == "NO_MAXIMUM"
+
+
+def test_a_smooth_series_far_from_its_fixed_mean_is_proved():
+    x = 1e5 + noise(30).cumsum().cumsum()
+    fit = ARMA(x, (2, 0), mean=False).fit()
+    assert (fit.optimality.name, fit.modes) == ("PROVED", 1)
+
+
+def test_an_estimate_that_rounding_puts_on_the_circle_still_forecasts():
+    model = ARMA(noise(30), (2, 0), mean=False)
+    ahead = model.forecast(np.array([2.0**-39, 1 - 2.0**-39, 1]), 2)
+    assert ahead["mean"].to_numpy() == pytest.approx(noise(30)[-2:], abs=1e-6)

@@ -239,3 +239,30 @@ def test_bad_input(build, message):
 def test_commands_agree_with_python(command, build):
     document = run(f"fit {command} --json", stdin=ENZYME.assign(n=range(7)).to_csv(index=False)).json
     assert list(document["params"].values()) == pytest.approx(build().fit(workers=1).params.tolist())
+
+
+@pytest.mark.parametrize(("degree", "start", "step"), [(1, 1.7e9, 60), (3, 1990, 1)])
+def test_a_polynomial_in_dates_keeps_its_digits(degree, start, step):
+    t = np.arange(31.0)
+    y = (t / 10) ** degree + np.random.default_rng(0).normal(0, 0.3, 31)
+    names = [f"b{k}" for k in range(degree + 1)]
+    curve = " + ".join(f"{name}*x^{k}" for k, name in enumerate(names))
+    fit = NonlinearRegression(f"y ~ {curve}", names, {"x": start + step * t, "y": y}).fit(workers=1)
+    terms, covariance = np.polyfit(step * t, y, degree, cov=True)
+    assert fit.params[names[-1]] == pytest.approx(terms[0], rel=1e-4)
+    assert fit.bse[names[-1]] == pytest.approx(math.sqrt(covariance[0, 0]), rel=1e-4)
+
+
+def test_the_sandwich_of_a_line_is_that_of_white():
+    x = np.arange(12.0)
+    y = x + x * np.random.default_rng(0).normal(size=12)
+    fit = NonlinearRegression("y ~ a + b*x", "a b", {"x": x, "y": y}).fit(workers=1)
+    influence = np.linalg.pinv(np.column_stack([np.ones(12), x])) * fit.resid.to_numpy()
+    assert fit.sandwich().bse[:2].to_numpy() == pytest.approx(np.linalg.norm(influence, axis=1))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_plateau_before_a_scale_of_zero_is_no_ridge(seed):
+    x, y = np.random.default_rng(seed).normal(size=(2, 40))
+    y[:32] = 0
+    assert StudentRegression("y ~ x", {"x": x, "y": y}).fit(workers=1).outcome is Outcome.NO_MAXIMUM

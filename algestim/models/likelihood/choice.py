@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 # and up to the second after one that proves nothing.
 _AT_ONCE, _IF_NEEDED = 0.5, 30.0
 _AT_LENGTH = 600.0  # the first, under curved equations: there the real search proves nothing
+_SECOND_EFFORT = 0.05  # the share for a real search that only has to confirm the best critical point
 _ROW_SECONDS, _FACTOR_SECONDS = 5e-6, 1e-3  # for putting the likelihood in its exact form
 
 
@@ -102,7 +103,8 @@ class FormulaModel(ExactModel):
             if exact and _is_sure(exact):
                 return replace(exact, ceiling=partial(_ceiling, self, lasting(options)))
             try:
-                real = self.search_real(options)
+                is_second = exact is not None and bool(exact.candidates)
+                real = self.search_real(_for_second_search(options) if is_second else options)
             except InputError:  # as when no start lay in the region
                 if exact := exact or self._search_exactly(options, _IF_NEEDED):
                     return exact
@@ -150,6 +152,10 @@ class FormulaModel(ExactModel):
         )
 
 
+def _for_second_search(options: SolverOptions) -> SolverOptions:
+    return {**options, "effort": _SECOND_EFFORT * Settings.read(options).effort}
+
+
 def _is_sure(search: Search) -> bool:
     return search.rigour is not Rigour.GAP
 
@@ -177,7 +183,7 @@ def _stronger(exact: Search, real: Search) -> Search:
 
 def _ceiling(model: FormulaModel, options: SolverOptions) -> Ceiling | None:
     try:
-        found = model.search_real(options)
+        found = model.search_real(_for_second_search(options))
     except InputError:
         return None
     return found.ceiling() if found.ceiling else None

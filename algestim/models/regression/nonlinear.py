@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 VARIANCE = "sigma2"
 _RESPONSE = "(response)"
 _TRIAL_POINTS = 16
+_REFINEMENTS = 4
 _ROUNDING = 2.0**-52
 _PERFECT = 64 * _ROUNDING  # residuals below this share of the response are rounding
 
@@ -159,7 +160,8 @@ class NonlinearRegression(CurveModel):
         return self._with_variance(found)
 
     def _with_variance(self, search: Search) -> Search:
-        candidates = list(map(self._candidate, search.candidates))
+        refined = [*map(self._refined, search.candidates[:1]), *search.candidates[1:]]
+        candidates = list(map(self._candidate, refined))
         for point in candidates:
             if point.params[-1] <= np.mean((_PERFECT * self.response) ** 2):
                 return no_maximum(
@@ -170,6 +172,24 @@ class NonlinearRegression(CurveModel):
         if best and self._idle_change(best) is not None:
             return self._not_identified(best)
         return amended(replace(search, candidates=candidates), self._with_variance)
+
+    def _refined(self, point: Candidate) -> Candidate:
+        """The search solves normal equations. Gauss–Newton steps win back the digits that those lose."""
+        if self._profiled.region.walls:
+            return point
+        params, directions = point.params, self._profiled.directions(point.params)
+        misses = self.response - self.curve(params)
+        for _ in range(_REFINEMENTS if directions.size else 0):
+            slopes = self._curve.scores(params) @ directions
+            if not np.isfinite(slopes).all():
+                break
+            sizes = np.linalg.norm(slopes, axis=0) + 1e-300
+            trial = params + directions @ (np.linalg.lstsq(slopes / sizes, misses, 1e-10)[0] / sizes)
+            left = self.response - self.curve(trial)
+            if not left @ left < (1 - 1e-10) * (misses @ misses) or self._profiled.loglik(trial) == -math.inf:
+                break
+            params, misses = trial, left
+        return replace(point, params=params)
 
     def _not_identified(self, best: Candidate) -> Search:
         change = np.asarray(self._idle_change(best))
@@ -186,8 +206,7 @@ class NonlinearRegression(CurveModel):
         assert point.information is not None
         directions = np.asarray(point.information().directions)[:, :-1]
         slopes = self._slopes(point.params) @ directions[:-1]
-        tolerance = 1e-5 if point.kind is Shape.DEGENERATE else 1e-10
-        flat = flat_direction(slopes, tolerance) if directions.size and np.isfinite(slopes).all() else None
+        flat = _idle_direction(slopes, point.kind) if directions.size and np.isfinite(slopes).all() else None
         return None if flat is None else directions @ flat / np.abs(directions @ flat).max()
 
     def _slopes(self, params: Floats) -> Floats:
@@ -207,7 +226,10 @@ class NonlinearRegression(CurveModel):
         params = np.append(point.params, variance)
         loglik = -self.nobs / 2 * (math.log(2 * math.pi * variance) + 1) if variance else math.inf
         return replace(
-            point, params=params, loglik=loglik, information=partial(self._information, params, held)
+            point,
+            params=params,
+            loglik=loglik,
+            information=partial(self._information, params, held, point.kind),
         )
 
     def curve(self, coefficients: Floats, rows: Any = None) -> Floats:
@@ -229,15 +251,20 @@ class NonlinearRegression(CurveModel):
     def information(self, params: Floats) -> Information:
         return self._information(params, self._profiled.directions(params[:-1]))
 
-    def _information(self, params: Floats, directions: Any) -> Information:
+    def _information(self, params: Floats, directions: Any, kind: Any = None) -> Information:
         from scipy.linalg import block_diag
 
-        slopes, variance = self._slopes(params) @ directions, params[-1]
-        matrix = slopes.T @ slopes / variance * self._residual_df / self.nobs
-        return Information(block_diag(matrix, self.nobs / 2 / variance**2), block_diag(directions, 1))
+        slopes = self._slopes(params) @ directions
+        if slopes.size and np.isfinite(slopes).all() and _idle_direction(slopes, kind) is None:
+            # Along orthogonal slopes, a predictor such as a date costs half as many digits.
+            slopes, triangle = np.linalg.qr(slopes)
+            directions = directions @ np.linalg.inv(triangle)
+        with np.errstate(all="ignore"):
+            matrix = slopes.T @ slopes / params[-1] * self.df_resid / self.nobs
+            return Information(block_diag(matrix, self.nobs / 2 / params[-1] ** 2), block_diag(directions, 1))
 
     @property
-    def _residual_df(self) -> int:
+    def df_resid(self) -> int:
         return self.nobs - self._profiled.dimension()
 
     @property
@@ -255,10 +282,13 @@ class NonlinearRegression(CurveModel):
         return self._whole.ranges()
 
     def scores(self, params: Floats) -> Floats:
-        return self._whole.scores(params)
+        """The coefficients' information is for the divisor n − p, so their scores are too."""
+        scores = self._whole.scores(params)
+        scores[:, :-1] *= self.df_resid / self.nobs
+        return scores
 
     def describe_fit(self, fit: Any) -> list[str | Table]:
-        squares, df = self.nobs * fit.best.params[-1], self._residual_df
+        squares, df = self.nobs * fit.best.params[-1], self.df_resid
         return [
             f"Residual sum of squares: {squares:.8g}. Residual standard error: "
             f"{math.sqrt(squares / df):.6g}, on {df:,} degree{'s' * (df != 1)} of freedom.",
@@ -267,7 +297,12 @@ class NonlinearRegression(CurveModel):
 
     def fit_details(self, fit: Any) -> dict[str, Any]:
         squares = float(self.nobs * fit.best.params[-1])
-        return {"rss": squares, "df_resid": self._residual_df, **super().fit_details(fit)}
+        return {"rss": squares, "df_resid": self.df_resid, **super().fit_details(fit)}
+
+
+def _idle_direction(slopes: Floats, kind: Any) -> Floats | None:
+    """A climb ends less exactly at a flat maximum, so the slopes there are less nearly dependent."""
+    return flat_direction(slopes, 1e-5 if kind is Shape.DEGENERATE else 1e-10)
 
 
 def sides(formula: Any) -> tuple[str, str]:

@@ -104,10 +104,15 @@ class StudentRegression(CurveModel):
         search = self._with_heights(search)
         ends = [self._search.hyperplane_near(point.params) for point in search.candidates[:3]]
         plane = max(filter(None, [self._hyperplane, *ends]), key=lambda plane: plane.limit, default=None)
-        if plane is None or search.failure is Outcome.NOT_IDENTIFIED:
+        if plane is None or (search.failure is Outcome.NOT_IDENTIFIED and self._moves_fit(search)):
             return search
         top = max((point.loglik for point in search.candidates), default=-math.inf)
         return search if top > plane.limit + proof_gap(top) else self._collapse(plane)
+
+    def _moves_fit(self, search: Search) -> bool:
+        """No ridge runs along the scale alone: one that seems to is the plateau before a scale of zero."""
+        *change, scale = (search.direction or dict.fromkeys(self.names, 1.0)).values()
+        return bool(np.abs(self.curve(np.array(change))).max() > 1e-3 * abs(scale))
 
     def _with_heights(self, search: Search) -> Search:
         """The objective gives the lower ends of intervals."""

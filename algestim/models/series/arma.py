@@ -15,7 +15,7 @@ from algestim.inference.model import Model
 from algestim.inference.summary import figure
 from algestim.inference.wald import normal_limits
 from algestim.models.series import forecasts
-from algestim.models.series.angles import Filters, angles_of, filters_of, inverse_roots
+from algestim.models.series.angles import Filters, angles_of, filters_at, filters_of, inverse_roots
 from algestim.models.series.innovations import innovations, sums
 from algestim.models.series.objective import Full, Problem, Profiled
 from algestim.models.series.starts import lagged
@@ -89,9 +89,9 @@ class ARMA(Model):
         return float(params[0]) if self.has_mean else 0.0, terms[:p], terms[p:], float(params[-1])
 
     def _filters(self, params: Floats) -> Filters:
-        filters = filters_of(*self._parts(params)[1:3])
-        assert filters is not None, "an estimate is stationary"
-        return filters
+        """Rounding can put an estimate that lies by two sides of the region just outside it."""
+        _, ar, ma, _ = self._parts(params)
+        return filters_of(ar, ma) or filters_at(angles_of(ar[None], ma[None]), len(ar))
 
     @property
     def shape(self) -> Hashable:
@@ -128,7 +128,8 @@ class ARMA(Model):
             slopes = np.linalg.lstsq(past, values[order:])[0]
             if np.abs(values[order:] - past @ slopes).max() < 1e-12:
                 roots = inverse_roots(-slopes[:order])
-                has_drift = self.has_mean and np.abs(roots - 1).min() < 1e-4  # it takes one more root at 1
+                # A drift takes one more root at 1, unless those there pair up as the limit of a slow cycle.
+                has_drift = self.has_mean and (np.abs(roots - 1) < 1e-4).sum() % 2
                 if order + has_drift <= p and np.abs(np.abs(roots) - 1).max() < 1e-4:
                     return no_maximum(
                         "The series is an exact trend or cycle. The likelihood grows without bound as AR "

@@ -50,6 +50,7 @@ class _OnAngles(Objective):
         self.problem, (n, p, q) = problem, (len(problem.values), problem.p, problem.q)
         self.lower = np.array([ar_margin(p)] * p + [0.0] * q + [-math.inf] * others)
         self.upper = np.array([RIGHT_ANGLE - ar_margin(p)] * p + [RIGHT_ANGLE] * q + [math.inf] * others)
+        self._roughness = min(1.0, n * float(np.abs(np.diff(problem.values, 2)).mean())) if n > 2 else 1.0
         self._stencil = stencil(p + q + others)
         self.cost = len(self._stencil) * (n * (2 + p / 2 + q + q * q / 4) + 40 * (p + q) + (p + q) ** 3)
 
@@ -65,6 +66,8 @@ class _OnAngles(Objective):
         )
         if p and self.problem.q:  # the coupled angles change faster towards two of their corners
             least[:, : p + 1 : p] *= np.cos(points[:, :1] - points[:, p : p + 1])
+        if p:  # a level that is high above the series' changes brings an AR side's effect nearer
+            least[:, :p] *= self._roughness
         return np.asarray(np.minimum(2 * np.maximum(distances, least), n**-0.5) * _STEP)
 
     def derivatives(self, points: Floats) -> Derivatives:

@@ -22,6 +22,7 @@ from algestim.search.objective import Derivatives, Objective
 from algestim.search.programs import formula as f
 from algestim.search.programs.calculus import expansion
 from algestim.search.programs.formula import Formula, Kind, Sign
+from algestim.search.programs.periods import periods_of, wrapped
 from algestim.search.programs.region import Region, Wall
 from algestim.search.programs.starts import Sampler
 
@@ -109,6 +110,7 @@ class RegionObjective(FormulaObjective):
         super().__init__(penalised, region, reported)
         self._enclosure = region.compiler(_SOFTNESS).program([penalised], intervals=True)
         self.cost += self._enclosure.cost
+        self.periods = periods_of(formula, region)
         thinned = region.thinned()
         self.sample = None if thinned is region else self._on_sample(formula, thinned)  # climbs begin on it
         needs = [wall for wall in region.walls if wall.relation != "="]
@@ -135,6 +137,9 @@ class RegionObjective(FormulaObjective):
         found = super().derivatives(points)
         return found._replace(values=self._lowered(found.values, points))
 
+    def params(self, points: Floats) -> Floats:
+        return super().params(wrapped(points, self.periods))
+
     def rounding(self, points: Floats) -> Floats:
         """The width of each value's interval."""
         return np.asarray(
@@ -157,7 +162,7 @@ class RegionObjective(FormulaObjective):
     def starts(self, count: int, rng: np.random.Generator) -> Floats:
         if self.sample:
             return self.sample.starts(count, rng)
-        points = super().starts(count, rng)
+        points = wrapped(super().starts(count, rng), self.periods)
         if self._entry and (outside := self.values(points) == -np.inf).any():
             points[outside] = climb(self._entry.softened(1e-30), points[outside], tolerance=1e-3).points
         return points

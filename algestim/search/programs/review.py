@@ -17,13 +17,13 @@ from algestim.search.ascent import climb
 from algestim.search.evidence import proof_gap
 from algestim.search.information import Information
 from algestim.search.modes import Mode, best_of
-from algestim.search.programs.objective import RegionObjective
-from algestim.search.programs.walls import Walls
+from algestim.search.programs.objective import RegionObjective, solve_balanced
+from algestim.search.programs.walls import NEAR, Walls
 from algestim.search.statuses import Kind
 
 _OUTWARD, _INWARD = [2, 8], [1 / 2, 1 / 16, 1 / 256]  # multiples of a coordinate
 _LONG_STEP, _SHORT_STEP = 1 / 2, 1 / 64  # shares of its size
-_MORE_STEPS = 600
+_MORE_STEPS, _MORE_NANOSECONDS = 3000, 1e9  # for the best climb, if it is unfinished
 
 
 class _Profile(NamedTuple):
@@ -33,6 +33,16 @@ class _Profile(NamedTuple):
     lowest: Floats  # the log-likelihood there lies between these two
     highest: Floats
     settled: NDArray[np.bool_]
+
+
+def _tangents(mode: Mode) -> Floats:
+    """Row k is how the best point moves with coordinate k."""
+    tangents = np.eye(len(mode.point))
+    for place, axis in enumerate(mode.free):
+        others = np.delete(np.arange(len(mode.free)), place)
+        block, column = mode.curvature[np.ix_(others, others)], mode.curvature[others, place]
+        tangents[axis, mode.free[others]] = -solve_balanced(block, column)
+    return tangents
 
 
 class Review:
@@ -54,20 +64,23 @@ class Review:
     def _genuine(self, modes: list[Mode]) -> list[Mode]:
         """Not those that have outrun the penalty of an equation, or that only rounding has stopped."""
         if self._walls:
-            modes = [mode for mode in modes if mode.settled or self._walls.holds(mode.point, 1e-2)] or modes
+            modes = [mode for mode in modes if self._walls.holds(mode.point, NEAR)] or modes
         if len(modes) == 1:
             return modes
         widths = self._objective.rounding(np.array([mode.point for mode in modes]))
         is_noise = widths > 100 * (widths[0] + proof_gap(modes[0].value))
         return [mode for mode, drop in zip(modes, is_noise, strict=True) if not drop]
 
-    def _profile(self, point: Floats, axes: NDArray[np.intp], places: Floats) -> _Profile:
-        objective, held = self._objective, np.repeat(axes, places.shape[1])
+    def _profile(self, mode: Mode, axes: NDArray[np.intp], places: Floats) -> _Profile:
+        objective, point, held = self._objective, mode.point, np.repeat(axes, places.shape[1])
         starts, lower, upper = (
             np.tile(row, (places.size, 1)) for row in (point, objective.lower, objective.upper)
         )
         for rows in (starts, lower, upper):
             rows[np.arange(places.size), held] = places.ravel()
+        # In a narrow valley the others must move too, as the curvature says, or the start overflows.
+        along = np.clip(point + _tangents(mode)[held] * (places.ravel() - point[held])[:, None], lower, upper)
+        starts = np.where((objective.values(along) > objective.values(starts))[:, None], along, starts)
         ends = climb(objective, starts, lower=lower, upper=upper)
         highest = ends.values + objective.rounding(ends.points)
         columns = (column.reshape(places.shape) for column in (ends.values, highest, ends.settled))
@@ -82,7 +95,8 @@ class Review:
     def _falling_all_round(self, mode: Mode) -> Mode | None:
         """The end as a plain maximum, if each coordinate's profile is clearly lower on both sides of it."""
         objective = self._objective
-        end = climb(objective, mode.point[None], most_steps=_MORE_STEPS)
+        steps = int(np.clip(_MORE_NANOSECONDS / 8 / objective.cost, 100, _MORE_STEPS))
+        end = climb(objective, mode.point[None], most_steps=steps)
         free = np.flatnonzero((objective.lower < end.points[0]) & (end.points[0] < objective.upper))
         if not (end.settled[0] and len(free)):
             return None
@@ -93,12 +107,13 @@ class Review:
             value=float(end.values[0]),
             curvature=end.curvatures[0][np.ix_(free, free)],
             free=free,
+            sizes=np.maximum(mode.sizes, np.abs(end.points[0])),
             settled=True,
             escape=None,
             ridge=None,
         )
         places = self._either_side(top, _LONG_STEP if mode.ridge is None else _SHORT_STEP)
-        found = self._profile(top.point, free, places[free])
+        found = self._profile(top, free, places[free])
         falls = found.settled & (found.highest < top.value - 10 * proof_gap(top.value))
         return top if falls.all() else None
 
@@ -106,14 +121,14 @@ class Review:
         """The end as an escape, if a profile is lower towards zero and no lower towards infinity."""
         objective, point = self._objective, mode.point
         is_loose = np.isinf(np.where(point > 0, objective.upper, objective.lower))[mode.free]
-        if mode.kind is Kind.MAXIMUM:
+        noise = objective.noise + objective.rounding(point[None])[0]
+        if mode.kind is Kind.MAXIMUM and noise < proof_gap(mode.value):  # the curvature can be trusted
             is_loose &= Information(mode.curvature).variances() > (10 * point[mode.free]) ** 2
         if not len(axes := mode.free[is_loose]):
             return None
         places = np.outer(point, _OUTWARD + _INWARD)
         places = np.clip(places, objective.lower[:, None], objective.upper[:, None])
-        found, outward = self._profile(point, axes, places[axes]), len(_OUTWARD)
-        noise = objective.noise + objective.rounding(point[None])[0]
+        found, outward = self._profile(mode, axes, places[axes]), len(_OUTWARD)
         rising = (found.highest[:, :outward] >= mode.value - noise).all(axis=1)
         rising &= (found.settled & (found.highest < mode.value - 10 * noise))[:, outward:].any(axis=1)
         if not rising.any():
@@ -133,7 +148,7 @@ class Review:
             return None
         axes = np.flatnonzero(objective.lower < objective.upper)
         places = np.hstack([self._either_side(mode, share) for share in (_LONG_STEP, _SHORT_STEP)])[axes]
-        found = self._profile(mode.point, axes, places)
+        found = self._profile(mode, axes, places)
         noise = objective.noise + objective.rounding(here.point[None])[0]
         for end in found.points[found.lowest >= mode.value - proof_gap(height)]:
             there = walls.contact(end)

@@ -26,6 +26,7 @@ from algestim.search.programs.program import elementwise
 from algestim.search.programs.region import Region, Wall
 
 _INSIDE = 1e-14  # a point is put this far inside a wall, as a share of the size of the wall's terms
+NEAR = 0.1  # by the same measure: a climb that misses an equation by more has outrun its penalty
 _STEPS = 12
 _HARDENING = SOFTNESS * 1e-3 ** np.arange(1, 18)
 
@@ -84,10 +85,10 @@ class Walls:
                 point = end  # as at a cusp, or where the slope is infinite
             if self.holds(point, 1e-4):
                 return self._newton(point, touches, free)[0]
-            return self._singular_contact(end) if has_equations else None
+            return self._singular_contact(end) if has_equations and self.holds(end, NEAR) else None
 
     def _singular_contact(self, end: Floats) -> Contact | None:
-        """Where an equation's gradient vanishes, Newton's method fails and only a far harder penalty holds."""
+        """Where an equation's gradient vanishes, Newton's method fails. A far harder penalty holds."""
         for softness in _HARDENING:
             end = climb(self._barrier.softened(softness), end[None], most_steps=30).points[0]
         unknown = Information(np.full((len(end),) * 2, np.nan))

@@ -26,6 +26,7 @@ from algestim.search.programs.bounds.cutting import STRIP, Ruler
 from algestim.search.programs.calculus import Derivative, expansion
 from algestim.search.programs.formula import Formula
 from algestim.search.programs.objective import FormulaObjective, hessian_places
+from algestim.search.programs.periods import periods_of
 from algestim.search.programs.region import Region
 from algestim.search.programs.walls import Contact, Walls
 
@@ -55,6 +56,7 @@ class FormulaBounder(Bounder):
     ) -> None:
         self._objective, self._walls, self._box, self._rows = objective, walls, region.box, region.rows
         self._size, compiler = len(region.names), region.compiler()
+        self._periods = periods_of(formula, region)
         self._is_concave = is_concave(formula, region, compiler)
         first = [
             compiler.meet(formula, f.total_by_row(row) if row else formula),
@@ -144,7 +146,8 @@ class FormulaBounder(Bounder):
         return find_basin(point, sides, at_point, boxes, self._second(boxes)) if len(boxes) else None
 
     def cover(self, floor: float) -> Floats | None:
-        return self.cells_of(self._box.outer, floor)
+        reach = 0.51 * self._periods[:, None]  # a little over one turn of each angle
+        return self.cells_of(np.clip(self._box.outer, -reach, reach), floor)
 
     def cells_of(self, box: Floats, floor: float) -> Floats | None:
         """A box as the first cell; None if it is plain that its bound will stay infinite."""

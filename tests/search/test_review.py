@@ -1,0 +1,122 @@
+"""The outcome of a search of a formula, where the ends of the climbs mislead."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from algestim.models import Likelihood, Optimality, Outcome
+
+IN_P = "lgamma(k + r) - lgamma(r) - lgamma(k + 1) + r*log(p) + k*log(1 - p)"
+IN_MEAN = "lgamma(k + r) - lgamma(r) - lgamma(k + 1) + r*log(r/(r + m)) + k*log(m/(r + m))"
+
+
+def fitted(*arguments, effort=1, **more):
+    return Likelihood(*arguments, **more).fit(workers=1, effort=effort)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_long_valley_of_box_and_cox_has_its_maximum(seed):
+    y = 1000 * np.random.default_rng(seed).normal(1, 0.18, 60) ** (1 / 3)
+    fit = fitted("-log(s) - ((y^l - 1)/l - m)^2/(2*s^2) + (l - 1)*log(y)", "l m s", {"y": y})
+    assert fit.llf == pytest.approx(stats.boxcox_llf(stats.boxcox(y)[1], y) - 30, abs=1e-6)
+    assert fit.outcome is Outcome.INTERIOR
+
+
+def test_a_predictor_in_seconds_since_1970():
+    minutes = np.arange(30.0)
+    y = np.random.default_rng(0).poisson(np.exp(1 + minutes / 20))
+    near, far = (
+        fitted("y*(a + b*x) - exp(a + b*x)", "a b", {"x": start + 60 * minutes, "y": y})
+        for start in (0, 1.7e9)
+    )
+    assert far.params["b"] == pytest.approx(near.params["b"], rel=1e-3)
+    assert far.llf == pytest.approx(near.llf, abs=1e-6)
+
+
+def test_a_plateau_is_no_estimate():
+    rows = {"x": [*range(10), 4], "y": [0] * 5 + [1] * 6}
+    fit = fitted("y*(a + b*x) - log(1 + exp(a + b*x))", "a b", rows)
+    assert fit.outcome is Outcome.NO_MAXIMUM
+    assert fit.direction == pytest.approx({"a": -1, "b": 0.25}, abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_counts_with_too_little_spread_have_no_negative_binomial_estimate(seed):
+    k, n = np.unique(np.random.default_rng(seed).binomial(10, 0.5, 100), return_counts=True)
+    assert fitted(IN_P, "r p", {"k": k}, weights=n, effort=0.3).outcome is Outcome.NO_MAXIMUM
+
+
+@pytest.mark.parametrize(
+    ("text", "where", "direction"),
+    [
+        ("-exp(a^2)", "a^2 + 2*b^2 < 9", [0, 1]),
+        ("3*log(a + b) - 2*exp(a + b)", ["a >= 0", "b >= 0", "a + 2*b <= 3"], [1, 1]),
+    ],
+)
+def test_a_barrier_hides_no_ridge(text, where, direction):
+    fit = fitted(text, "a b", where=where)
+    assert fit.outcome is Outcome.NOT_IDENTIFIED
+    assert np.abs(list(fit.direction.values())) == pytest.approx(direction, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("text", "where"),
+    [("-(exp(a) - 2)^4 - b^4", "a^2 + b^2 <= 4"), ("-exp(a^2 + b^2)", ["a >= 0", "a + b <= 4"])],
+)
+def test_a_flat_maximum_within_walls_is_no_ridge(text, where):
+    assert fitted(text, "a b", where=where).has_estimate
+
+
+def test_rounding_is_no_mode():
+    k, n = np.array([0, 1, 2, 3, 9]), np.array([40, 20, 10, 5, 2])
+    few, many = (fitted(IN_MEAN, "r m", {"k": k}, ["r > 0", "m > 0"], weights=w) for w in (n, n * 10**7))
+    assert many.params.to_numpy() == pytest.approx(few.params.to_numpy(), rel=1e-6)
+    assert many.llf == pytest.approx(few.llf * 1e7)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ends_that_only_rounding_tells_apart_are_one_mode(seed):
+    x = np.random.default_rng(seed).beta(900, 30000, 80)
+    text = "lgamma(a + b) - lgamma(a) - lgamma(b) + (a - 1)*log(x) + (b - 1)*log(1 - x)"
+    assert fitted(text, "a b", {"x": x}).modes == 1
+
+
+def test_a_climb_that_outruns_an_equation_is_left_out():
+    fit = fitted("exp(x + y)", "x y", subject_to=["x^2 + y^2 = 1", "2*x^2 + 2*y^2 = 2"])
+    assert fit.llf == pytest.approx(math.exp(math.sqrt(2)))
+
+
+@pytest.mark.parametrize(
+    ("text", "curve", "highest"),
+    [
+        ("-exp(x + 1) - y^2", "y^2 = x^3", -math.e),
+        ("-exp((x + 0.1)^2 + y^2)", "y^2 = x^2*(x - 1)", -math.exp(0.01)),
+    ],
+)
+def test_a_maximum_at_a_singular_point(text, curve, highest):
+    fit = fitted(text, "x y", where=["-2 <= x <= 2", "-3 <= y <= 3"], subject_to=curve)
+    assert (fit.outcome, fit.llf) == (Outcome.BOUNDARY, pytest.approx(highest))
+    assert fit.bse.isna().all()
+
+
+@pytest.mark.parametrize(("angle", "period"), [("x - m", 2 * math.pi), ("2*pi*(x - m)/24", 24)])
+def test_an_angle_is_proved_and_reported_in_one_turn(angle, period):
+    x = np.random.default_rng(0).vonmises(3, 2, 40)
+    fit = fitted(f"2*cos({angle}) - {math.log(special.i0(2))}", "m", {"x": x * period / (2 * math.pi)})
+    assert fit.params["m"] == pytest.approx(np.angle(np.exp(1j * x).sum()) * period / (2 * math.pi))
+    assert (fit.optimality, fit.modes) == (Optimality.PROVED, 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "place"),
+    [
+        ("cos(m - 5) + cos((m - 5)/3)", 5),
+        ("cos(m - 9) + 1/(1 + (m - 9)^2)", 9),
+        ("cos(m - 9) + cos((m - 9)/sqrt(50)) - (m - 9)^2/1000", 9),
+    ],
+)
+def test_the_turn_is_that_of_the_whole_formula(text, place):
+    fit = fitted(text, "m")
+    assert (fit.params["m"], fit.llf_bound) == pytest.approx((place, 2), abs=2e-6)
