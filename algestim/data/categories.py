@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats, distinct, labels_of
-from algestim.data.counts import read_count_table, read_counts
+from algestim.data.counts import is_count_name, read_count_table, read_counts
 from algestim.data.labels import by_name, is_frame, is_numbering, is_pandas, listed, match_cells, match_rows
 from algestim.data.mistakes import check_no_row_numbers, check_no_total_row
 from algestim.runtime.extras import pandas
 from algestim_bridges.errors import InputError
 
 MOST_CELLS = 10**6
+_MOST_CODES = 10  # the answers to a question are rarely numbered further
 
 Levels = tuple[tuple[str, ...], ...]
 
@@ -33,10 +34,6 @@ class MultiwayTable(NamedTuple):
     counts: Floats
     variables: tuple[str, ...] | None
     levels: Levels | None
-
-
-def is_count_name(name: Any) -> bool:
-    return str(name).casefold() in ("count", "counts", "freq", "frequency")
 
 
 def read_responses(data: Any, weights: Any = None) -> Responses:
@@ -61,7 +58,10 @@ def read_responses(data: Any, weights: Any = None) -> Responses:
         named = [name for name in frame.columns if is_count_name(name)]
         if len(named) == 1 < frame.shape[1] and not frame.drop(columns=named).duplicated().any():
             weights = named[0]
+        else:
+            _check_not_tabulated(frame)
     if isinstance(weights, str):
+        frame = frame.rename(columns=lambda name: weights if str(name) == weights else name)
         if weights not in frame.columns:
             raise InputError(f"There is no column {weights!r}. The columns are {listed(frame.columns)}.")
         frame, weights = frame.drop(columns=weights), frame[weights]
@@ -72,6 +72,26 @@ def read_responses(data: Any, weights: Any = None) -> Responses:
         raise InputError(f"There are {len(frame):,} rows, but weights has the shape {counts.shape}.")
     check_no_row_numbers(frame, "data")
     return _encoded(frame, counts, frame.index)
+
+
+def _check_not_tabulated(frame: Any) -> None:
+    """Refuse counts that would be read as the levels of a variable."""
+    are_whole = [kind.kind in "iu" for kind in frame.dtypes]
+    has_named_axes = frame.columns.names[0] is not None and frame.index.names[0] is not None
+    if has_named_axes and all(are_whole) and frame.to_numpy().max() > _MOST_CODES:
+        raise InputError(
+            "data seems to be a crosstab. Pass data.stack(); or, if each row is an observation, "
+            "data.reset_index(drop=True)."
+        )
+    last, others = frame.columns[-1], frame.iloc[:, :-1]
+    if others.shape[1] < 2 or not are_whole[-1] or not isinstance(frame.columns[0], str):
+        return
+    levels = frame.nunique().tolist()
+    if is_count_name(last, loosely=True) and levels[-1] > max(levels[:-1]) and not others.duplicated().any():
+        raise InputError(
+            f"The column {last!r} seems to count the rows. Pass weights={str(last)!r}; or, if it is a "
+            "variable, convert it with .astype('category')."
+        )
 
 
 def _as_frame(data: Any) -> Any:

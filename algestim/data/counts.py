@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from algestim.data.arrays import Floats, Labels, distinct, labels_of, numbers
+from algestim.data.labels import is_numbering
 from algestim.data.levels import ordinal_positions
-from algestim.data.mistakes import EXACT_INTEGERS, check_no_named_margin, count_margins
+from algestim.data.mistakes import EXACT_INTEGERS, check_no_named_margin, count_margins, has_one_margin
 from algestim_bridges.errors import InputError
 
 _MOST_UNNAMED_LEVELS = 20  # two named columns with more rows than this are observations, not counts
@@ -51,8 +52,18 @@ def read_count_table(values: Any, *, ordered: bool = False, as_given: bool = Fal
             "The last row and the last column of counts hold the sums of the others. Leave the margins out; "
             "or, if these are counts, give the rows and the columns in reverse order."
         )
+    if not as_given and has_one_margin(counts):
+        raise InputError(
+            "The last row or the last column of counts holds the sums of the others. Leave the margin out; "
+            "or, if these are counts, give the rows and the columns in reverse order."
+        )
     if not hasattr(values, "columns"):
         return CountTable(counts, None, None)
+    if not as_given and _holds_its_labels(values, counts):
+        raise InputError(
+            f"The column {values.columns[0]!r} of counts seems to hold labels. Move them to the index, with "
+            "set_index or pivot; or, if these are counts, pass counts.to_numpy()."
+        )
     if not as_given and lists_observations(values):
         raise InputError(
             f"counts has {len(counts):,} unnamed rows and two columns, like a list of observations. Tabulate "
@@ -68,6 +79,26 @@ def read_count_table(values: Any, *, ordered: bool = False, as_given: bool = Fal
     numbered = list(values.index) == list(range(len(counts)))
     rows = None if numbered else distinct(map(str, values.index), "The rows of counts")
     return CountTable(counts, rows, labels_of(values, "counts"))
+
+
+def _holds_its_labels(frame: Any, counts: Floats) -> bool:
+    """Whether it is a crosstab after `reset_index`, or has a row for each cell with its levels and count."""
+    if frame.index.name is not None or not is_numbering(frame.index) or not isinstance(frame.columns[0], str):
+        return False
+    if frame.shape[1] == 3 and is_count_name(frame.columns[-1], loosely=True):
+        return len(np.unique(counts[:, :2], axis=0)) == len(counts)
+    named_by_numbers = not any(isinstance(label, str) for label in frame.columns[1:])
+    return bool((named_by_numbers or frame.columns.name is not None) and _counts_up(counts[:, 0]))
+
+
+def _counts_up(column: Floats) -> bool:
+    return bool(column[0] <= 1 and (np.diff(column) == 1).all())
+
+
+def is_count_name(name: Any, *, loosely: bool = False) -> bool:
+    """`loosely` adds the names that pandas and its users give to the sizes of groups."""
+    word = str(name).casefold()
+    return word in ("count", "counts", "freq", "frequency") or (loosely and word in ("n", "size", "0"))
 
 
 def lists_observations(frame: Any) -> bool:

@@ -11,6 +11,7 @@ from algestim_bridges.errors import InputError
 
 EXACT_INTEGERS = 2**53  # every whole number below it is a double
 _ROUND_DIGITS = 7  # a number with no more digits, such as 10**30, states only a size
+_RARE = 1000
 _FEWEST_COUNTED = 10  # rows; fewer values may rise in steps of 1 by chance
 
 
@@ -18,6 +19,8 @@ def check_no_total_row(values: Any, what: str) -> None:
     """Refuse observations that end in a row of totals. A group that is called "Total" has other rows too."""
     if not is_pandas(values) or len(values) < 3 or values.index.dtype.kind != "O":
         return
+    if list(values.index[:3]) == ["count", "mean", "std"]:
+        raise InputError(f"{what} is the summary that describe() gives. Pass the observations themselves.")
     last = values.index[-1]
     if isinstance(last, str) and may_be_total(last) and (values.index == last).sum() == 1:
         raise InputError(f"The last row of {what} is labelled {last!r}. Drop it, or rename it if it is data.")
@@ -43,15 +46,28 @@ def count_margins(counts: NDArray[np.float64]) -> int:
     return sum(bool((table[:-1].sum(axis=0) == table[-1]).all()) for table in tall)
 
 
+def has_one_margin(counts: NDArray[np.float64]) -> bool:
+    """Whether the last row or column is the sum of several others, in too many digits for chance.
+
+    In a made-up table with proportional rows, one coincidence would explain all the sums.
+    """
+    for table in (counts, counts.T):
+        if np.count_nonzero(table.any(axis=1)) > 2 and (table[:-1].sum(axis=0) == table[-1]).all():
+            # Two Poisson counts of mean m agree about once in sqrt(4 pi m) times.
+            odds = np.log1p(4 * np.pi * table[-1]).sum() / 2
+            return bool(odds > np.log(_RARE) and np.linalg.matrix_rank(counts) > 1)
+    return False
+
+
 def is_covariance_matrix(values: Any, rows: NDArray[np.float64]) -> bool:
     """Whether a table is a covariance or correlation matrix, not observations. `rows` is its numbers."""
-    if not 1 < rows.shape[0] == rows.shape[1]:
-        return False
-    is_named = is_frame(values) and values.columns.dtype.kind == "O"
-    if is_named and set(values.index) == set(values.columns):
+    is_named = is_frame(values) and values.columns.dtype.kind == values.index.dtype.kind == "O"
+    if is_named and rows.shape[1] > 1 and set(values.columns) <= set(values.index):
         return True
-    if rows.diagonal().min() <= 0 or not np.ptp(rows):
+    if not 1 < rows.shape[0] == rows.shape[1] or rows.diagonal().min() <= 0 or not np.ptp(rows):
         return False
+    if len(rows) > 2 and not (np.triu(rows, 1).any() and np.tril(rows, -1).any()):
+        rows = rows + rows.T - np.diag(rows.diagonal())  # one triangle, as papers print it
     spreads = np.sqrt(rows.diagonal())
     ratios = rows / spreads / spreads[:, None]
     return bool(np.abs(ratios - ratios.T).max() < 1e-6 and np.abs(ratios).max() < 1 + 1e-6)
@@ -72,20 +88,18 @@ def counts_rows(column: NDArray[Any]) -> bool:
 
 
 def check_no_row_numbers(values: Any, what: str) -> None:
-    """Refuse a DataFrame of random variables in which a column of integers only numbers the rows."""
-    for name, kind in values.dtypes.items() if is_frame(values) else ():
-        if kind.kind in "iu" and counts_rows(np.sort(np.asarray(values[name]), axis=0)):
-            raise InputError(
-                f"The column {name!r} of {what} only numbers the rows. Leave it out, or convert it with "
-                ".astype(float) if it is a variable."
-            )
+    """Refuse a DataFrame of random variables in which a column of integers only numbers the rows.
 
-
-def looks_like_groups(column: Any) -> bool:
-    """Whether a column says which group each row is in: it holds labels, or mostly repeated values."""
-    if column.dtype.kind not in "iuf":
-        return True
-    return 3 * len(np.unique(column)) <= 2 * len(column)
+    Columns that number them in different orders are ranks.
+    """
+    kinds = enumerate(values.dtypes) if is_frame(values) else ()
+    whole = ((place, np.asarray(values.iloc[:, place])) for place, kind in kinds if kind.kind in "iu")
+    counters = {place: column - column.min() for place, column in whole if counts_rows(np.sort(column))}
+    if counters and all((column == counters[min(counters)]).all() for column in counters.values()):
+        raise InputError(
+            f"The column {values.columns[min(counters)]!r} of {what} only numbers the rows. Leave it out, or "
+            "convert it with .astype(float) if it is a variable."
+        )
 
 
 def first_rounded(values: Iterable[Any]) -> int | None:

@@ -1,5 +1,6 @@
 """A time series: its values in the order of time, and labels for the times that follow."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,11 @@ from algestim.data.arrays import Floats, vector
 from algestim.data.labels import is_pandas
 from algestim.runtime.extras import pandas
 from algestim_bridges.errors import InputError
+
+_ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d)?")
+_UNEVEN = 1.6  # of the usual step
+_LONGEST_CLOSURE = 10  # days without trading
+_LATEST_YEAR = 9999
 
 
 def read_series(values: Any, what: str) -> tuple[Floats, Any]:
@@ -26,18 +32,44 @@ def read_series(values: Any, what: str) -> tuple[Floats, Any]:
 
 def _in_order(values: Any, what: str) -> Any:
     index = values.index
+    if index.inferred_type == "string" and all(map(_ISO_DATE.fullmatch, index)):
+        times = pandas().to_datetime(index, format="ISO8601", errors="coerce")
+        if not times.hasnans:  # "2019-20" is a season
+            _in_order(values.set_axis(times), what)
+            return values.sort_index()
     if index.dtype.kind in "mM" or index.inferred_type in ("period", "date", "datetime"):
         if index.hasnans or not index.is_unique:
             raise InputError(
                 f"In the index of {what}, a time is missing or repeated. Give each value its own."
             )
-        return values.sort_index()
-    if index.dtype.kind in "iuf" and not index.is_monotonic_increasing:
+        values = values.sort_index()
+    elif index.dtype.kind in "iuf" and not index.is_monotonic_increasing:
         raise InputError(
             f"The index of {what} does not rise, so the order of its values is in doubt. If the index is the "
             "time, use .sort_index(); if the rows are in order, use .reset_index(drop=True)."
         )
+    _check_no_gaps(values.index, what)
     return values
+
+
+def _check_no_gaps(index: Any, what: str) -> None:
+    """Months differ in length, and daily series may skip weekends and holidays."""
+    pd, longest = pandas(), 0.0
+    if isinstance(index, pd.PeriodIndex) or index.inferred_type == "date":
+        index = index.to_timestamp() if isinstance(index, pd.PeriodIndex) else pd.to_datetime(index)
+    if len(index) < 3 or index.dtype.kind not in "iufmM" or getattr(index, "freq", None) is not None:
+        return
+    steps = index[1:] - index[:-1]
+    if index.dtype.kind in "mM":
+        steps = steps / pd.Timedelta(days=1)
+        longest = _LONGEST_CLOSURE if round(steps.min()) == 1 else 0
+    elif index.dtype.kind in "iu" and index[0] > _LATEST_YEAR:
+        return  # such as 202012, 202101
+    if (gaps := steps > max(_UNEVEN * np.median(steps), longest)).any():
+        raise InputError(
+            f"The index of {what} has a gap after {index[gaps.argmax()]}. Fill it, or fit a stretch without "
+            "gaps; or pass .to_numpy() to take the values as evenly spaced."
+        )
 
 
 def _spacing(index: Any) -> Any:

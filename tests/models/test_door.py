@@ -12,6 +12,7 @@ from algestim.data.counts import read_count_table, read_counts
 from algestim.data.covariates import read_covariates
 from algestim.data.groups import read_groups
 from algestim.data.labels import match_cells, match_rows
+from algestim.data.series import read_series
 from tests.cli.running import run
 
 RNG = np.random.default_rng(0)
@@ -21,6 +22,9 @@ TABLE = pd.DataFrame([[30, 9, 2], [11, 28, 10], [3, 12, 31]], LEVELS, LEVELS)
 RATINGS = pd.DataFrame(RNG.choice(LEVELS, (90, 2)), columns=["first", "second"])
 MARGINS = pd.crosstab(RATINGS["first"], RATINGS["second"], margins=True)
 LONG = pd.DataFrame({"batch": np.repeat([1, 2, 3, 4], 5), "value": 800 + 9 * np.sin(np.arange(20))})
+LIKERT = pd.DataFrame(np.random.default_rng(1).integers(1, 6, (20, 3)), columns=["a", "b", "c"])
+ITEMS = pd.DataFrame(np.random.default_rng(2).integers(0, 2, (200, 3)), columns=["u", "v", "w"])
+MONTHS = pd.date_range("2020-01-01", periods=40, freq="MS")
 BIG = 17 * 10**17
 
 
@@ -60,6 +64,29 @@ BIG = 17 * 10**17
         (lambda: read_groups(LONG), r"groupby\('batch'\)"),
         (lambda: read_groups(LONG.astype({"batch": str})), "groupby"),
         (lambda: read_groups(LONG.to_numpy()), "which group"),
+        (lambda: read_groups(LONG.to_dict("list")), "'batch' seems to say which group"),
+        (lambda: read_groups(LONG.assign(turn=[1, 2, 3, 4, 5] * 4).to_numpy()), "which group"),
+        (lambda: read_groups(LONG.set_index("batch")), "index of groups"),
+        (lambda: read_groups(LIKERT.assign(a=np.repeat([1, 2, 3, 4], 5))), "'a' seems"),
+        (lambda: read_groups(LIKERT.assign(a=[1, 2, 3, 4] * 5)), "'a' seems"),
+        (lambda: read_groups(LIKERT.rename(columns={"b": "Group"})), "'Group' seems"),
+        (lambda: read_groups(LIKERT.assign(a=LIKERT.a + 50)), "'b' seems"),
+        (lambda: read_groups(LONG.sample(frac=1, random_state=0).set_axis(["u", "v"], axis=1)), "'u' seems"),
+        (lambda: read_count_table(TABLE.assign(n=TABLE.sum(axis=1))), "last row or the last column"),
+        (lambda: read_count_table(pd.crosstab(LIKERT.a, LIKERT.b).reset_index()), "'a' .* hold labels"),
+        (lambda: read_count_table(LIKERT.groupby(["a", "b"], as_index=False).size()), "hold labels"),
+        (lambda: models.Polychoric(pd.DataFrame([[9, 30], [20, 5]], ["high", "low"])), "alphabetical"),
+        (lambda: models.LatentClass(ITEMS.groupby(list("uvw"), as_index=False).size()), "weights='size'"),
+        (lambda: models.LatentClass(pd.crosstab([ITEMS.u, ITEMS.v], ITEMS.w)), "crosstab"),
+        (lambda: ae.Covariance.of(np.tril(ROWS.corr())), "Pass Covariance"),
+        (lambda: ae.Covariance.of(ROWS.corr()[["a", "b"]]), "Pass Covariance"),
+        (lambda: ae.Covariance.of(ROWS.describe()), "describe"),
+        (lambda: ae.Covariance.of(ROWS.assign(id=RNG.permutation(40))), "only numbers the rows"),
+        (lambda: ae.Covariance.of(ROWS.assign(i=range(40), id=range(1, 41))), "only numbers the rows"),
+        (lambda: read_series(ROWS.a.drop(7), "x"), "gap after 6"),
+        (lambda: read_series(ROWS.a.set_axis(MONTHS).drop(MONTHS[3]), "x"), "gap after 2020-03-01"),
+        (lambda: read_series(ROWS.a.set_axis(MONTHS.to_period()).drop("2020-04"), "x"), "gap after"),
+        (lambda: read_series(ROWS.a.set_axis(MONTHS.astype(str)).drop("2020-04-01"), "x"), "gap after"),
         (lambda: numbers(LONG.astype({"batch": "category"}), "X"), "'batch' of X is categorical"),
         (lambda: numbers(pd.Categorical([1, 2]), "x"), "x is categorical"),
         (lambda: numbers(np.array([BIG + 310]), "x"), "more digits than a double"),
@@ -80,8 +107,32 @@ def test_what_only_resembles_a_mistake_is_read():
     assert ae.Covariance.of(ROWS[:3]).n == 3
     for seed in range(200):
         ae.Covariance.of(np.random.default_rng(seed).normal(size=(3 + seed, 3))).check_unit_variances()
-    for labels in (list("abc"), ["18-25", "26-40", "41+"], ["r1", "r2", "r3"]):
+    for labels in (
+        list("abc"),
+        ["18-25", "26-40", "41+"],
+        ["mild", "moderate", "severe"],
+        ["I", "II", "III"],
+        ["r1", "r2", "r3"],
+    ):
         assert read_count_table(TABLE.set_axis(labels), ordered=True).rows == tuple(labels)
+    assert read_count_table(pd.crosstab(list("fmfm"), ["absent"] * 2 + ["present"] * 2), ordered=True)
+    assert read_count_table([[10, 20, 30], [40, 80, 120]]).counts.sum() == 300
+    assert ae.Covariance.of(ROWS.rank().astype(int)).n == 40
+
+
+@pytest.mark.parametrize("rows", [3, 10, 30, 300])
+def test_ratings_and_rounded_measurements_are_groups_side_by_side(rows):
+    rng = np.random.default_rng(rows)
+    for _ in range(30):
+        for values in (rng.integers(1, 8, (rows, 3)), rng.normal([50, 52, 60], 4, (rows, 3)).round()):
+            wide = pd.DataFrame(values, columns=["control", "low", "high"])
+            assert read_groups(wide)[1] == read_groups(wide.to_dict("list"))[1] == tuple(wide.columns)
+
+
+def test_trading_days_are_even_and_dates_in_text_are_put_in_order():
+    days = pd.bdate_range("2020-01-01", periods=42).delete([12, 13])
+    for index in (days, days.astype(str), MONTHS.strftime("%Y-%m"), pd.DatetimeIndex(list(MONTHS))):
+        assert read_series(ROWS.a.set_axis(index).sort_values(), "x")[0].tolist() == ROWS.a.tolist()
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ def log_linear(
 
 
 def _count_column(table: Table, named: str | None, besides: list[str]) -> list[str]:
-    from algestim.data.categories import is_count_name
+    from algestim.data.counts import is_count_name
 
     found = table.find_all(named) or [
         name for name in table.columns if is_count_name(name) and name not in besides

@@ -1,0 +1,88 @@
+"""Signs of a long table, which has a row for each observation and a column that names its group."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from algestim.data.labels import is_frame
+from algestim_bridges.errors import InputError
+
+_GROUP_WORDS = re.compile(r"(group|grp|batch|block|cluster|subject|site|lab|treatment|condition|)_?(id)?")
+_FEWEST_ROWS = 8  # fewer may form a pattern by chance
+_UNLIKE = 3  # a ratio of spreads, or of numbers of distinct values, that groups of one quantity rarely have
+
+
+def check_not_long(groups: Any) -> None:
+    """Refuse a DataFrame, dict or array in which one column says which group each row is in."""
+    if is_frame(groups) and groups.shape[1] == 1 and 3 * groups.index.nunique() <= 2 * len(groups):
+        raise InputError(
+            "The index of groups seems to say which group each row is in. Pass frame.groupby(level=0)."
+        )
+    if is_frame(groups) or (isinstance(groups, Mapping) and all(map(_is_vector, groups.values()))):
+        names, columns = list(groups.keys()), [np.asarray(column) for _, column in groups.items()]
+        if len(set(map(len, columns))) == 1 and (place := _group_column(names, columns)) is not None:
+            raise InputError(
+                f"The column {names[place]!r} seems to say which group each row is in. Pass "
+                f"frame.groupby({names[place]!r})[column]; or, if each column is a group, pass "
+                "frame.melt().groupby('variable')['value'], or a list of the columns."
+            )
+    elif isinstance(groups, np.ndarray) and groups.ndim == 2 and groups.dtype.kind in "iuf":
+        is_tall = len(groups) >= max(_FEWEST_ROWS, 2 * groups.shape[1])
+        if is_tall and _group_column([None] * groups.shape[1], list(groups.T)) is not None:
+            raise InputError(
+                "One column of groups seems to say which group each row is in. Split the values into a list "
+                "for each group; or, if each row is a group, pass list(groups)."
+            )
+
+
+def _is_vector(member: Any) -> bool:
+    if isinstance(member, list | tuple):
+        return all(map(np.isscalar, member))
+    return getattr(member, "ndim", None) == 1
+
+
+def _group_column(names: Sequence[Any], columns: Sequence[NDArray[Any]]) -> int | None:
+    """Ratings and rounded values repeat too, so repeats count only with a name, a pattern or a contrast."""
+    if len(columns) < 2 or not len(columns[0]):
+        return None
+    for place, column in enumerate(columns):
+        if isinstance(column[0], str):
+            return place
+    if any(column.dtype.kind not in "iufb" for column in columns):
+        return None
+    numbers, rows = [column.astype(float) for column in columns], len(columns[0])
+    levels = [len(np.unique(column)) for column in numbers]
+    with np.errstate(all="ignore"):
+        spreads = [column.std() for column in numbers]
+    are_whole = [bool((column == np.floor(column)).all()) for column in numbers]
+    lowest = max(column.min() for column in numbers)  # of the column that lies highest
+    in_order = [_is_laid_out(column, count) for column, count in zip(numbers, levels, strict=True)]
+    for place, name in enumerate(names):
+        if levels[place] < 2 or 3 * levels[place] > 2 * rows:
+            continue
+        if isinstance(name, str) and name and _GROUP_WORDS.fullmatch(name.casefold()):
+            return place
+        is_unlike = (
+            _UNLIKE * levels[place] < max(levels)
+            or (are_whole[place] and 3 * max(levels) > 2 * rows and not all(are_whole))
+            or (_are_codes(numbers[place], levels[place]) and lowest > levels[place])
+        )
+        is_apart = not max(spreads) / _UNLIKE**2 < spreads[place] < min(spreads) * _UNLIKE**2
+        is_designed = in_order[place] and not all(in_order)
+        if (rows >= _FEWEST_ROWS and (is_unlike or is_apart or is_designed)) or (is_unlike and is_designed):
+            return place
+    return None
+
+
+def _are_codes(column: NDArray[np.float64], levels: int) -> bool:
+    return bool(column.min() in (0, 1) and np.ptp(column) == levels - 1)
+
+
+def _is_laid_out(column: NDArray[np.float64], levels: int) -> bool:
+    """Whether each value has one run of several rows, or the values take turns."""
+    changes = np.flatnonzero(column[1:] != column[:-1])
+    is_in_runs = len(changes) < levels and np.diff(np.r_[-1, changes, len(column) - 1]).min() > 1
+    return bool(is_in_runs or (column[levels:] == column[:-levels]).all())
