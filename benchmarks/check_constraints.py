@@ -34,6 +34,12 @@ LAWS: dict[str, Callable[[np.random.Generator, tuple[int, int]], np.ndarray]] = 
     "Bernoulli(0.1)": lambda rng, shape: rng.random(shape) < 0.1,
     "Bernoulli(0.05)": lambda rng, shape: rng.random(shape) < 0.05,
     "Poisson(0.2)": lambda rng, shape: rng.poisson(0.2, shape),
+    "multivariate t(5)": lambda rng, shape: (
+        rng.standard_normal(shape) / rng.chisquare(5, (shape[0], 1)) ** 0.5
+    ),
+    "lognormal, one pair correlated": lambda rng, shape: np.exp(
+        rng.standard_normal(shape) + 0.7 * rng.standard_normal((shape[0], 1)) * (np.arange(shape[1]) < 2)
+    ),
     "Pareto(5)": lambda rng, shape: rng.pareto(5, shape),
 }
 # True constraints, on each of 20 independent columns X or on each pair X, Y of 10, with the number of rows.
@@ -51,6 +57,8 @@ SKEWED = [
     ("moment(X*Y) = 0", "Bernoulli(0.1)", 500),
     ("cov(X,Y) = 0", "lognormal", 500),
     ("cov(X,Y) >= 0", "Poisson(0.2)", 200),
+    ("cov(X,Y) <= 0", "lognormal", 100),
+    ("cov(X,Y) = 0", "multivariate t(5)", 200),
     ("mean(X) >= 0.1", "Bernoulli(0.1)", 500),
     (f"mean(X) >= {exp(0.5)}", "lognormal", 500),
     (f"mean(X) >= {exp(0.5)}", "lognormal", 100),
@@ -63,6 +71,7 @@ FALSE = [
     ("var(X)^2 = 1.3", "normal", 200),
     ("var(X) = 1.3", "normal", 200),
     ("mean(X) >= 2", "lognormal", 500),
+    ("cov(X,Y) = 0", "lognormal, one pair correlated", 500),
 ]
 
 

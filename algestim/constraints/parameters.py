@@ -84,3 +84,17 @@ Parameter = Moment | CovarianceEntry | Cell | Supplied
 
 def as_column(label: object) -> Column:
     return NumberedColumn(label) if isinstance(label, Integral) else str(label)
+
+
+def without_local_function(parameter: Parameter) -> Parameter:
+    """In a form that pickles: an estimator that is a lambda or an inner function is left out."""
+    if isinstance(parameter, Supplied) and "<" in getattr(parameter.estimator.function, "__qualname__", ""):
+        return Supplied(parameter.name, Estimator(_left_out, rows=parameter.estimator.rows))
+    return parameter
+
+
+def _left_out(*tables: Any) -> Any:
+    raise InputError(
+        "This hypothesis comes from a pickled result, which leaves out an estimator that is a lambda or an "
+        "inner function. Build the hypothesis again."
+    )

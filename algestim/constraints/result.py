@@ -1,7 +1,7 @@
 """What a test of constraints returns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.constraints.hypothesis import Hypothesis
-from algestim.constraints.parameters import Column
+from algestim.constraints.parameters import Column, without_local_function
 from algestim.inference.summary import Summary, json_number, printable
 from algestim.inference.wald import check_alpha
 from algestim_bridges.errors import InputError
@@ -69,12 +69,17 @@ class ConstraintTest:
     estimates: NDArray[np.float64]
     bse: NDArray[np.float64]
     tvalues: NDArray[np.float64]
-    scores: NDArray[np.float64]  # each violation in standard errors, less what skewness explains
+    scores: NDArray[np.float64]  # each violation in standard errors, corrected for skewness
     maxima: NDArray[np.float64]  # the statistic's bootstrap draws
 
     def __post_init__(self) -> None:
         for array in (self.estimates, self.bse, self.tvalues, self.scores, self.maxima):
             array.flags.writeable = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A lambda cannot be pickled, and a finished test needs only the names of its estimators."""
+        parameters = tuple(map(without_local_function, self.hypothesis.parameters))
+        return vars(self) | {"hypothesis": replace(self.hypothesis, parameters=parameters)}
 
     def __repr__(self) -> str:
         return (

@@ -14,6 +14,7 @@ transformation"). For a kernel h of order m on N tuples of n rows, with projecti
     c  = P + 2Q +  R + S    Q = m³ (m-1) E[g₁ g₂ h] / n²     S = E[h³] / N²
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from algestim.constraints.kernels.tiles import Array
 from algestim.constraints.sample import Sample
 from algestim.constraints.sweep import KERNEL, Design, Polynomials, Sweep
 from algestim.constraints.tuples import split
+from algestim.runtime.deadline import checked
 from algestim.runtime.work import Work
 
 _PIECE_CONSTRAINTS = 256
@@ -32,6 +34,10 @@ _PIECE_VALUES = 2**24  # of the projection, which is held for every row
 # is about the least that keeps the level for the variance of a lognormal (benchmarks/check_constraints.py).
 # A product of estimates has a longer tail still, so there the multiple is the degree.
 _UNSEEN_TAIL = 2
+# Taken off the tilted root. It keeps the level for uncorrelated t variables with 5 degrees of freedom.
+_TILT_MARGIN = 0.4
+_TILT_STEPS = 30
+_FAINT = 1.5  # a score that is significant at no usual level
 _UNEVEN = 1.1  # Σx²·Σx⁴/(Σx³)² over the parts on one side is 1 if they are alike, and above this in a tail
 
 
@@ -43,17 +49,20 @@ class Shape(NamedTuple):
     cumulant: Array  # k3
     unevenness: Array  # from 0 for counts to 1 for a continuous tail
     independent_variance: Array
+    tilted: Array  # the root of the nonparametric likelihood ratio; zero where it is not used
 
 
 def scores(t: Array, hypothesis: Hypothesis, sample: Sample, design: Design, work: Work) -> Array:
     """Each violation in standard errors, less what its skewness explains.
 
     The sample's skewness rises and falls with t even where the true one is zero. Letting it add to the
-    evidence would therefore reject true hypotheses whose estimates are symmetric, such as tetrads.
+    evidence would therefore reject true hypotheses whose estimates are symmetric, such as tetrads. Only a
+    covariance can gain, since the variance under independence keeps that in check.
     """
     plan = split(len(t), min(max(_PIECE_VALUES // sample.units, 1), _PIECE_CONSTRAINTS))
     sides = np.where(t > 0, -1.0, 1.0)
-    jobs = ((sample.base, Polynomials.select(hypothesis, sample, some), design, sides[some]) for some in plan)
+    select, is_linear = partial(Polynomials.select, hypothesis, sample), hypothesis.order == 1
+    jobs = ((sample.base, select(some), design, sides[some], is_linear) for some in plan)
     is_brief = len(t) * design.budget < 10**7
     shape = Shape(*np.hstack(list(work.map(_shape, jobs, total=len(plan), label="Skewness", brief=is_brief))))
     degrees = np.maximum.reduceat(np.count_nonzero(hypothesis.factors, axis=1), hypothesis.starts[:-1])
@@ -61,7 +70,7 @@ def scores(t: Array, hypothesis: Hypothesis, sample: Sample, design: Design, wor
 
 
 def corrected(size: Array, shape: Shape, units: int, degrees: Array) -> Array:
-    """The score for a t of this size: from 0 to `size`, and never falling as that grows."""
+    """The score for a t of this size: at least 0, and never falling as that grows."""
     seen = shape.tails + 1.5 * shape.bend
     beyond_chance = np.maximum(shape.tails - 2 * 6**0.5 / units, 0)  # normal rows show that much
     unseen = np.maximum(degrees, _UNSEEN_TAIL) * beyond_chance
@@ -72,10 +81,32 @@ def corrected(size: Array, shape: Shape, units: int, degrees: Array) -> Array:
     poisson = counted * np.sqrt(2 * (u - np.log1p(u))) / u
     gamma = size * np.sqrt(2 * (np.log1p(v) - v / (1 + v))) / v
     root = poisson + shape.unevenness * (gamma - poisson) - np.maximum(shape.cumulant, 0) / 6
-    return np.asarray(np.clip(root, 0, size / np.sqrt(np.maximum(shape.independent_variance, 1))))
+    gain = np.maximum(shape.tilted - _TILT_MARGIN - size, 0)
+    most = size / np.sqrt(
+        np.where(gain > 0, shape.independent_variance, np.maximum(shape.independent_variance, 1))
+    )
+    return np.asarray(np.minimum(np.clip(root, 0, size) + gain, most))
 
 
-def _shape(base: Array, polynomials: Polynomials, design: Design, sides: Array) -> Array:
+def tilted_roots(values: Array) -> Array:
+    """For each column, the root of the deviance between its rows and the nearest reweighting with mean zero.
+
+    A few huge values inflate the standard error as much as the mean, so they keep t small however clear the
+    rest is. Here it costs little to weigh them down (Efron 1981, exponential tilting). Any tilt gives a lower
+    bound, so Newton's method need not converge.
+    """
+    tilts, least = np.zeros(values.shape[1]), np.ones(values.shape[1])
+    for _ in checked(range(_TILT_STEPS)):
+        weights = np.exp(np.minimum(-tilts * values, 100))
+        least = np.minimum(least, weights.mean(axis=0))
+        slopes, bends = _sum_of_products(weights, values), _sum_of_products(weights, values, values)
+        if (slopes**2 <= 1e-6 * bends).all():
+            break
+        tilts += slopes / np.maximum(bends, 1e-300)
+    return np.asarray(np.sqrt(2 * len(values) * (1 - least)))
+
+
+def _shape(base: Array, polynomials: Polynomials, design: Design, sides: Array, is_linear: bool) -> Array:
     """The rows of a `Shape`."""
     assert design.tuples is not None
     sweep, count, drawn = Sweep(base, polynomials), len(sides), len(design.tuples)
@@ -87,7 +118,7 @@ def _shape(base: Array, polynomials: Polynomials, design: Design, sides: Array) 
         influence *= sides * sweep.order / sweep.blocks / sweep.units
     for _ in sweep.kernel(design.tuples):
         pass
-    _, mean, spread = (part[:, KERNEL] for part in sweep.moments(drawn))
+    shift, mean, spread = (part[:, KERNEL] for part in sweep.moments(drawn))
 
     sums, powers = np.zeros((3, count)), _powers(influence)
     for tile, rows in sweep.kernel(design.tuples):
@@ -100,10 +131,15 @@ def _shape(base: Array, polynomials: Polynomials, design: Design, sides: Array) 
     p, (q, r, s) = _sum_of_products(influence, influence, influence), sums * design.budget / drawn
     variance = _sum_of_products(influence, influence) + spread / design.budget
     independent = variances_under_independence(base, polynomials) + design.projection * spread / design.budget
+    tilted, estimates = np.zeros(count), shift + mean
+    may_gain = (independent > 0) & (independent < variance) & (estimates**2 > _FAINT**2 * independent)
+    if is_linear and may_gain.any():
+        values = np.vstack([tile[may_gain].T for tile, _ in sweep.kernel(design.tuples)]) + shift[may_gain]
+        tilted[may_gain] = tilted_roots(values)
     with np.errstate(divide="ignore", invalid="ignore"):
         unevenness = np.nan_to_num((powers[0] * powers[2] / powers[1] ** 2 - 1) / (_UNEVEN - 1)).clip(0, 1)
         cubic = np.array([p + s, q, p + 3 * q + 3 * r + s]) / variance**1.5
-        return np.vstack([cubic, unevenness, independent / variance])
+        return np.vstack([cubic, unevenness, independent / variance, tilted])
 
 
 def _powers(parts: Array) -> Array:

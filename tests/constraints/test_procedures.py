@@ -1,6 +1,7 @@
 """The tests' numbers, against reference values and against the definitions taken literally."""
 
 import json
+import pickle
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations, permutations
@@ -411,3 +412,26 @@ def test_numbers_are_labels_where_the_data_have_such_labels():
 def test_timeout():
     with pytest.raises(SolverTimeout):
         c.incomplete_u_test(scores(20), c.one_factor(20), timeout=1e-4)
+
+
+def test_the_score_of_a_lognormal_covariance_grows_with_it():
+    """The t statistic levels off near 4, since the same few rows make the estimate and its error."""
+    first, second = np.random.default_rng(0).normal(size=(2, 500))
+    zero = c.polynomials("cov(x1, x2) = 0")
+    pairs = (np.exp(np.c_[first, r * first + (1 - r * r) ** 0.5 * second]) for r in (0.3, 0.5, 0.7, 0.9))
+    found = [c.incomplete_u_test(rows, zero).statistic for rows in pairs]
+    assert (np.diff(found) > 1).all() and found[-1] > 12
+
+
+def test_the_tilted_root_of_two_values_follows_from_their_divergence():
+    values = np.repeat([0.9, -0.1], [80, 420])[:, None]  # 80 successes against a chance of 0.1
+    divergence = stats.entropy([0.1, 0.9], [0.16, 0.84])
+    assert skewness.tilted_roots(values)[0] == pytest.approx(np.sqrt(-1000 * np.expm1(-divergence)))
+
+
+def test_a_result_with_a_lambda_for_an_estimator_pickles():
+    result = c.incomplete_u_test(scores(), c.polynomials("p = 0", {"p": lambda rows: rows[:, 0]}))
+    restored = pickle.loads(pickle.dumps(result))
+    assert restored.summary() == result.summary()
+    with pytest.raises(InputError, match="pickled result"):
+        c.incomplete_u_test(scores(), restored.hypothesis)
