@@ -76,3 +76,14 @@ def test_a_matrix_that_only_rounding_makes_definite_is_not_called_so():
         fooled += np.linalg.eigvalsh(factor @ factor.T)[0] > 0
     assert fooled
     assert certificates.is_positive_definite(np.array([[1, 1 - 1e-12], [1 - 1e-12, 1]]))
+
+
+def test_a_large_grid_on_three_rows_is_ruled_out_by_a_small_part():
+    places = np.arange(144).reshape(12, 12)
+    edges = [
+        *zip(places[:, :-1].flat, places[:, 1:].flat, strict=True),
+        *zip(places[:-1].flat, places[1:].flat, strict=True),
+    ]
+    rows = np.random.default_rng(0).normal(size=(4, 144))
+    assert GaussianGraph(rows[:3], edges).fit().outcome is Outcome.NO_MAXIMUM
+    assert GaussianGraph(rows, edges).fit().optimality is Optimality.PROVED

@@ -15,6 +15,8 @@ from algestim.models.gaussian.graph.misfit import Iterate, Misfit
 from algestim.runtime.deadline import checked
 
 _EPS = float(np.finfo(float).eps)  # twice the relative error of one operation
+_PART = 16  # variables
+_GROWTH = 1000.0
 _TINY = 1e-280  # more than all the errors from underflow
 
 
@@ -93,6 +95,27 @@ def _cliques(joined: Floats) -> Iterator[list[int]]:
                 common &= joined[clique[-1]]
             uncovered[np.ix_(clique, clique)] = False
             yield clique
+
+
+def last_iterate(misfit: Misfit, is_singular: bool) -> Iterate | None:
+    """Where Newton's method ends, or None if it shows on the way that there is no maximum.
+
+    If a part of the graph has no completion, the whole has none. A small part shows that sooner and with
+    less rounding, so the one round the fastest growing variable is tried each time K has grown.
+    """
+    best, level = None, _GROWTH
+    for best in misfit.iterates(is_singular):
+        if not is_singular or best.decrement <= 0.5:
+            continue
+        # Without a maximum, the steps turn to a direction in which the likelihood grows for ever.
+        if rules_out_completions(misfit, best.step):
+            return None
+        if misfit.size > _PART and best.point.max() > level:
+            level = _GROWTH * best.point.max()
+            if last_iterate(misfit.near(int(best.step[: misfit.size].argmax()), _PART), True) is None:
+                return None
+    assert best is not None  # the first step, from a diagonal K, cannot fail
+    return best
 
 
 def rules_out_completions(misfit: Misfit, direction: Floats) -> bool:

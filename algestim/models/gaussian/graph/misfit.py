@@ -49,6 +49,16 @@ class Misfit:
         matrix[self.rows, self.columns] = matrix[self.columns, self.rows] = entries
         return matrix
 
+    def near(self, variable: int, count: int) -> "Misfit":
+        """That of the graph on the `count` variables that the fewest edges part from one."""
+        joined, reached = self.matrix(np.ones(len(self.rows), bool)), [variable]
+        for member in reached:  # which grows
+            fresh = [other for other in np.flatnonzero(joined[member]).tolist() if other not in reached]
+            reached += fresh[: count - len(reached)]
+        kept, order = np.isin(self.rows, reached) & np.isin(self.columns, reached), sorted(reached)
+        rows, columns = (np.searchsorted(order, ends[kept]) for ends in (self.rows, self.columns))
+        return Misfit(rows, columns, self.moments[kept])
+
     def whitener(self, point: Floats) -> Floats:
         """A matrix W with WᵀW = K⁻¹."""
         return np.asarray(np.linalg.inv(np.linalg.cholesky(self.matrix(point))), float)

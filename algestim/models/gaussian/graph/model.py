@@ -123,13 +123,10 @@ class GaussianGraph(CovarianceModel):
             if is_singular and (clique := certificates.singular_clique(misfit, self.moments.S)):
                 names = listed(self.moments.labels[k] if self.moments.labels else k for k in clique)
                 return _unbounded(f"The variables {names} are all joined, and linearly dependent in the data")
-            for at in misfit.iterates(is_singular):
-                # Without a maximum, the steps turn to a direction in which the likelihood grows for ever.
-                if is_singular and at.decrement > 0.5 and certificates.rules_out_completions(misfit, at.step):
-                    return _unbounded(
-                        "No positive definite matrix agrees with the sample covariance on the graph"
-                    )
-                best = at
+            if (best := certificates.last_iterate(misfit, is_singular)) is None:
+                return _unbounded(
+                    "No positive definite matrix agrees with the sample covariance on the graph"
+                )
             gap = self.nobs / 2 * certificates.proven_gap(misfit, best)
         if not is_native(options):
             return None
