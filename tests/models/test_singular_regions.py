@@ -209,3 +209,22 @@ def test_the_time_limit_is_looked_at_throughout(monkeypatch, looks):
     monkeypatch.setattr(deadline.time, "monotonic", lambda: next(clock))
     with pytest.raises(SolverTimeout):
         fit_exactly(COUNTS, "a b c d", (), BINOMIAL, timeout=looks, progress=False)
+
+
+def test_the_apex_of_a_cone_is_no_ridge():
+    fit = Likelihood("-x^2 - y^2 - (z + 1)^2", "x y z", where="z >= 0", subject_to="x^2 + y^2 = z^2").fit()
+    assert (fit.llf, fit.modes, fit.outcome) == (-1, 1, Outcome.BOUNDARY)
+
+
+@pytest.mark.parametrize(
+    ("loglik", "parameters", "subject_to", "expected"),
+    [
+        ("-log(s) - (x - m)^2/(2*s^2)", "m s", (), 1),
+        ("-log(v)/2 - (x - m)^2/(2*v)", "m v s", "v = s^2", 1),
+        ("-(x - a)^2 - (y - b)^2", "a b", "a^2 + 2*b^2 = 1", 4),
+        ("-(x - a^2)^2 - (y - b)^2", "a b", "a^4 + b^2 = 1", 2),  # a circle, covered twice
+    ],
+)
+def test_ml_degree_with_data_counts_distributions(loglik, parameters, subject_to, expected):
+    data = {"x": [1.2, 3.4, 0.5, 7], "y": [2, 1, 5, 3]}
+    assert Likelihood(loglik, parameters, data, subject_to=subject_to).ml_degree() == expected

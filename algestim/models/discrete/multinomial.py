@@ -20,6 +20,7 @@ from algestim.models.likelihood.degree import degree_of_cells
 from algestim.models.likelihood.form.problem import Problem
 from algestim.models.likelihood.form.terms import gather
 from algestim.models.likelihood.reading import read_formula, read_region
+from algestim.models.likelihood.rounding import shaken
 from algestim.roots.degrees.degree import Degree
 from algestim.search.candidates import Search
 from algestim.search.evidence import Rigour, Step
@@ -27,6 +28,8 @@ from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
     from algestim.roots.options import SolverOptions
+
+_ROUNDED_SUM = 10**13  # computed floats may miss a sum of 1 by one part in so many
 
 
 class Multinomial(FormulaModel):
@@ -59,11 +62,12 @@ class Multinomial(FormulaModel):
         for cell, (count, probability) in enumerate(zip(self.counts, self.probabilities, strict=True)):
             if count and to_flint(probability, self.names)[0].is_zero():
                 raise InputError(f"Cell {cell} (from 0) has probability zero, but a count of {count:g}.")
-        self._check_sum()
+        self._check_sum(is_rounded=shaken(list(cells)) is not None)
 
-    def _check_sum(self) -> None:
-        excess = to_flint(total(self.probabilities) - 1, self.names)[0]
-        if excess.is_zero():
+    def _check_sum(self, *, is_rounded: bool) -> None:
+        excess, below = to_flint(total(self.probabilities) - 1, self.names)
+        slack = max(map(abs, below.coeffs())) / _ROUNDED_SUM if is_rounded else 0
+        if all(abs(coefficient) <= slack for coefficient in excess.coeffs()):
             return
         region = Setting.of(self.names, gather(total([]), self.names, {}, 1, self._region))
         excess = region.chart.pull(excess)

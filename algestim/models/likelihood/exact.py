@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
@@ -97,4 +97,5 @@ class ExactModel(Model):
 
     def _degree_of_image(self, options: SolverOptions) -> Degree | None:
         """None if only the critical points in the parameters can be counted."""
-        return degree_of_formula(self._setting, self.expression, self.columns, self.rows, options)
+        solve = partial(self.solve, **options)
+        return degree_of_formula(self._setting, self.expression, self.columns, self.rows, solve, options)

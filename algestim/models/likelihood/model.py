@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import copy
-from typing import Any, Self
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
 from algestim.algebra.expression import symbol, term, total
-from algestim.algebra.functions import ANALYTIC
 from algestim.algebra.reading import read_names
 from algestim.data.arrays import Floats
 from algestim.data.labels import match_rows
 from algestim.inference.fit import Fits
-from algestim.inference.model import fit_each
+from algestim.inference.model import fit_each, work_of
 from algestim.models.likelihood.choice import FormulaModel
 from algestim.models.likelihood.form.problem import Problem
 from algestim.models.likelihood.form.terms import gather
@@ -21,11 +21,14 @@ from algestim.models.likelihood.reading import (
     check_data,
     read_column,
     read_columns,
-    read_formula,
-    read_region,
     read_weights,
 )
+from algestim.models.likelihood.rounding import Formulas, firm_search
+from algestim.search.candidates import Search
 from algestim_bridges.errors import InputError, NoEstimate
+
+if TYPE_CHECKING:
+    from algestim.roots.options import SolverOptions
 
 _WEIGHT = "(weight)"
 
@@ -66,8 +69,8 @@ class Likelihood(FormulaModel):
         if shared := set(given).intersection(self.names):
             raise InputError(f"{min(shared)!r} is both a parameter and a column of the data. Rename one.")
         known = [*self.names, *given]
-        self.expression, self.conditions = read_formula(loglik, known, ANALYTIC)
-        self.conditions += read_region(where, subject_to, known, ANALYTIC)
+        self._formulas = Formulas.of(loglik, where, subject_to, known)
+        self.expression, self.conditions = self._formulas.read()
         formulas = [self.expression, *(condition.expression for condition in self.conditions)]
         lengths = {len(values) for values in given.values() if np.ndim(values)}
         if len(lengths) > 1 or 0 in lengths:
@@ -90,6 +93,15 @@ class Likelihood(FormulaModel):
         kept = weights > 0
         self.columns = {name: values[kept] for name, values in self.columns.items()}
         self.weights, self.rows, self.nobs = weights[kept], int(kept.sum()), int(weights.sum())
+
+    def search(self, **options: Unpack[SolverOptions]) -> Search:
+        """With computed floats in the formulas, a second search shows whether their rounding matters."""
+        if (moved := self._formulas.shaken) is None:
+            return super().search(**options)
+        twin = copy.copy(self)
+        twin._formulas, (twin.expression, twin.conditions) = moved, moved.read()
+        with work_of(options):
+            return firm_search(partial(super().search, **options), partial(twin.search, **options))
 
     def _gather(self) -> Problem:
         if not self.is_algebraic:

@@ -20,6 +20,7 @@ from algestim.search.gauss_newton import Equations
 _STARTS = 48
 _NEWTON_STEPS = 60
 _TRIED_AT_A_HEIGHT = 8  # points, for a ridge through them
+_AT_ORIGIN = 1e-6  # in the standard frame
 _RIDGE_STEP = 1e-3  # of the size of the point
 
 
@@ -76,7 +77,10 @@ def summits(setting: Setting, face: Face, starts: Floats) -> Iterator[Summit]:
     def ridge(root: Floats, height: float) -> Floats | None:
         with np.errstate(all="ignore"):
             flattest = np.linalg.svd(equations.linearise(root[None])[1][0])[2][-1]
-        length = _RIDGE_STEP * (np.abs(root[:size]).max() or 1)
+        # Newton's method stops just short of a singular point at the origin, and over so short a step any
+        # ℓ is level.
+        extent = np.abs(root[:size]).max()
+        length = _RIDGE_STEP * (extent if extent > _AT_ORIGIN else 1)
         moved, settled = equations.settle(root + np.outer([length, -length], flattest), _NEWTON_STEPS)
         for other in moved[settled]:
             is_apart = 0.5 < np.linalg.norm((other - root)[:size]) / length < 2
