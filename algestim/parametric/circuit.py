@@ -72,6 +72,7 @@ class Circuit:
 
     `polynomial` is built from `variables`; a witness maps each label on a derivation to its number of uses.
 
+    >>> from algestim.parametric import variables
     >>> x, y = variables("x y")
     >>> Circuit((x + y) ** 2 + x).newton_polytope().vertices.tolist()
     [[0, 2], [1, 0], [2, 0]]

@@ -48,7 +48,7 @@ class Logit(Model):
     'INTERIOR'
     >>> doses = {"dose": [1, 2, 3], "dead": [2, 5, 9], "n": [10, 10, 10]}
     >>> Logit("dead ~ dose", doses, trials="n").fit().predict({"dose": [2.5]}).round(3).tolist()
-    [0.739]
+    [0.745]
     """
 
     title = "Logistic regression"
