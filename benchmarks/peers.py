@@ -21,7 +21,7 @@ from algestim.runtime.work import Work
 from benchmarks.harness import best_time
 
 Job = Callable[[], object]
-_LEAST = 1e-4  # shorter times are lost in the noise of starting a process
+_LEAST = 1e-3  # shorter times are lost in the noise of starting a process
 
 
 def children_seconds() -> float:
@@ -98,9 +98,9 @@ def _mpsolve(equations: list[str], limit: float) -> None:
 
 
 def installed_peer(equations: list[str], limit: float) -> tuple[str, float] | None:
-    """MPSolve for one equation, else msolve, with its time. None if it is absent or takes over `limit`.
+    """MPSolve for one equation, else msolve, with its time. The system must be real, and have no curve.
 
-    Coefficients must be real, and the roots finitely many.
+    None if the program is absent, takes over `limit` seconds, or is too quick to be timed.
     """
     name, run, program = (
         ("MPSolve", _mpsolve, shutil.which("mpsolve"))
@@ -111,6 +111,9 @@ def installed_peer(equations: list[str], limit: float) -> tuple[str, float] | No
         return None
     trivial = ["x^2 = 2", "x*y = 1"][: len(equations)]
     try:
-        return name, _own_seconds(partial(run, equations, limit), partial(run, trivial, limit), 1)
+        job, idle = partial(run, equations, limit), partial(run, trivial, limit)
+        seconds = _own_seconds(job, idle, 1)
+        seconds = _own_seconds(job, idle, 5) if seconds < 0.2 else seconds
     except subprocess.TimeoutExpired:
         return None
+    return (name, seconds) if seconds > _LEAST else None

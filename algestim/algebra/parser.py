@@ -136,8 +136,8 @@ class Parser:
             coefficient = -coefficient if negative else coefficient
             if isinstance(base, str) and times > 0:
                 powers[base] = powers.get(base, 0) + times
-            elif isinstance(base, fmpq) and times == 1:
-                coefficient *= base
+            elif isinstance(base, fmpq) and (times == 1 or (times == -1 and base)):
+                coefficient = coefficient * base if times == 1 else coefficient / base
                 check_size(coefficient.height_bits())
             else:
                 others.append(self._raise(base, times))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from flint import acb, acb_mat
@@ -53,7 +53,7 @@ class ZeroTest:
         self._certifier = certifier
         monomials = sorted({key for polynomial in polynomials for key in polynomial})
         self._exponents = np.array(monomials, np.int64).reshape(-1, len(system))
-        self._proof_bits = cache(lambda: max(zero_bits(system, polynomial) for polynomial in polynomials))
+        self._proof_bits = [cache(partial(zero_bits, system, polynomial)) for polynomial in polynomials]
 
         @cache
         def coefficients(bits: int) -> acb_mat:
@@ -64,7 +64,7 @@ class ZeroTest:
 
     @property
     def can_prove(self) -> bool:
-        return self._proof_bits() <= MOST_PROOF_BITS
+        return all(bits() <= MOST_PROOF_BITS for bits in self._proof_bits)
 
     def vanish_at(self, ball: Point) -> bool | None:
         """None if they only look like zero: a proof would take too many digits."""
@@ -80,5 +80,5 @@ class ZeroTest:
 
         if not len(self._exponents):
             return True
-        value, decided = settle(largest_value, self._proof_bits)
+        value, decided = settle(largest_value, lambda: max(bits() for bits in self._proof_bits))
         return False if not value.contains(0) else decided or None
