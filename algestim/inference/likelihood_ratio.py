@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from algestim.data.arrays import Floats
 from algestim.inference.model import fit_models, work_of
+from algestim.inference.nesting import find_nesting, not_nested
 from algestim.inference.summary import Summary, figure, json_number
 from algestim.roots.options import Settings, SolverOptions, whole_number
 from algestim.search.evidence import proof_gap
+from algestim.search.statuses import Optimality
 from algestim_bridges.errors import InputError, NoEstimate
 
 if TYPE_CHECKING:
     from algestim.inference.fit import Fit
 
 _DEFAULT_DRAWS = 199
+_NESTING_DRAWS = 3
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,15 +57,17 @@ def likelihood_ratio_test(
 ) -> LikelihoodRatioTest:
     from scipy.special import chdtrc
 
-    df = _check_nesting(larger, smaller)
-    statistic = _statistic(larger, smaller)
-    on_edge, is_unidentified = _irregularities(larger, smaller)
-    is_regular = on_edge < 2 and not is_unidentified and larger.model.is_regular_within(smaller.model)
-    if draws is not None or not is_regular:
+    df = _check_comparable(larger, smaller)
+    statistic, nesting = _statistic(larger, smaller), find_nesting(larger, smaller)
+    is_regular = (not nesting or nesting.is_regular) and larger.model.is_regular_within(smaller.model)
+    if draws is not None or not (is_regular and larger.has_estimate):
         draws = _DEFAULT_DRAWS if draws is None else whole_number("draws", draws, 1)
         return _by_bootstrap(larger, smaller, df, draws, options)
     pvalue, law = float(chdtrc(df, statistic)), f"the χ² law with {df} degree{'s' * (df > 1)} of freedom"
-    if on_edge:  # Self and Liang (1987), case 6
+    if not nesting:
+        _try_to_refute_nesting(larger, smaller, options)
+        law += ", if the smaller model is a special case of the larger, which algestim could not confirm"
+    elif nesting.edges:  # Self and Liang (1987), case 6
         pvalue = (pvalue + (float(chdtrc(df - 1, statistic)) if df > 1 else statistic == 0)) / 2
         law = (
             f"an equal mixture of χ² laws with {df - 1} and {df} degrees of freedom, since the smaller model "
@@ -76,7 +81,7 @@ def _statistic(larger: Fit, smaller: Fit) -> float:
     return 2 * gain if gain > proof_gap(larger.llf) / 1000 else 0.0
 
 
-def _check_nesting(larger: Fit, smaller: Fit) -> int:
+def _check_comparable(larger: Fit, smaller: Fit) -> int:
     """The number of parameters that the smaller model gives up."""
     if not np.isfinite([larger.llf, smaller.llf]).all():
         raise NoEstimate("A likelihood ratio test needs two likelihoods that have a maximum.")
@@ -96,12 +101,28 @@ def _check_nesting(larger: Fit, smaller: Fit) -> int:
             f"The smaller fit has {smaller.model.df_model} parameters, and this one {larger.model.df_model}. "
             "Call larger.lr_test(smaller); compare models that are not nested by `aic` or `bic`."
         )
-    if smaller.llf - larger.llf > 10 * proof_gap(larger.llf):
+    if _fits_better(smaller, larger):
         raise InputError(
             "The smaller model fits better, so it is not nested in this one, or this fit missed its highest "
             "mode. Compare them by `aic` or `bic`, or raise `effort`."
         )
     return df
+
+
+def _fits_better(smaller: Fit, larger: Fit) -> bool:
+    return smaller.llf - larger.llf > 10 * proof_gap(larger.llf)
+
+
+def _try_to_refute_nesting(larger: Fit, smaller: Fit, options: SolverOptions) -> None:
+    """A special case can fit no data better, and other models tend to win on their own data."""
+    if type(larger.model) is not type(smaller.model) or not smaller.has_estimate:
+        return
+    try:
+        pairs = list(_fits_to_draws(larger, smaller, _NESTING_DRAWS, options))
+    except InputError:  # a model that cannot be put on other data
+        return
+    if any(_fits_better(null, fit) and fit.optimality is not Optimality.UNKNOWN for fit, null in pairs):
+        raise not_nested("it fits some data that are drawn from it better")
 
 
 def _equal(first: Any, second: Any) -> bool:
@@ -115,36 +136,9 @@ def _equal(first: Any, second: Any) -> bool:
     return np.allclose(first, second, rtol=1e-12, atol=1e-12 * np.abs(first).max(initial=0), equal_nan=True)
 
 
-def _irregularities(larger: Fit, smaller: Fit) -> tuple[int, bool]:
-    """How many parameters the smaller model puts on an edge, and whether it leaves one without any effect."""
-    if not (smaller.has_estimate and set(smaller.names) <= set(larger.names)):
-        variances = [(fit.ranges == (0, np.inf)).all(axis=1).sum() for fit in (larger, smaller)]
-        return int(max(variances[0] - variances[1], 0)), False
-    estimate = dict(zip(smaller.names, smaller.values, strict=True))
-    dropped = np.array([name not in estimate for name in larger.names])
-    kept = np.array([estimate.get(name, 0.0) for name in larger.names])
-    low, high = larger.ranges.T
-
-    def is_the_smaller_fit(params: Floats) -> bool:
-        with np.errstate(all="ignore"):
-            return abs(larger.model.loglik(params) - smaller.llf) <= proof_gap(smaller.llf)
-
-    # Dropping a parameter usually means holding it at zero, or else at the upper end of its range.
-    for held in np.clip(0, low, high), np.where(np.isfinite(high), high, np.clip(0, low, high)):
-        if is_the_smaller_fit(null := np.where(dropped, held, kept)):
-            on_edge = dropped & ((null == low) | (null == high))
-            others = np.flatnonzero(dropped & ~on_edge & on_edge.any() & larger.has_estimate)
-            moved = (np.where(np.arange(len(null)) == k, larger.values + 0.1, null) for k in others)
-            return int(on_edge.sum()), any(map(is_the_smaller_fit, moved))
-    return 0, False
-
-
-def _by_bootstrap(
-    larger: Fit, smaller: Fit, df: int, draws: int, options: SolverOptions
-) -> LikelihoodRatioTest:
+def _fits_to_draws(larger: Fit, smaller: Fit, draws: int, options: SolverOptions) -> Iterator[list[Fit]]:
     """Draw from the smaller fit, and fit both models to each draw globally."""
     rng = np.random.default_rng([Settings.read(options).seed, *b"lr_test"])
-    statistic, statistics = _statistic(larger, smaller), []
     quiet: SolverOptions = {**options, "progress": False}
     with work_of(options) as work:
         for draw in range(draws):
@@ -156,7 +150,15 @@ def _by_bootstrap(
             pair = larger.model.on_data_of(null), null
             with contextlib.suppress(NoEstimate):
                 fits = fit_models(pair, **quiet)
-                statistics += [_statistic(*fits)] if np.isfinite([fit.llf for fit in fits]).all() else []
+                if np.isfinite([fit.llf for fit in fits]).all():
+                    yield fits
+
+
+def _by_bootstrap(
+    larger: Fit, smaller: Fit, df: int, draws: int, options: SolverOptions
+) -> LikelihoodRatioTest:
+    statistic = _statistic(larger, smaller)
+    statistics = [_statistic(*fits) for fits in _fits_to_draws(larger, smaller, draws, options)]
     if not statistics:
         raise NoEstimate(f"None of the {draws:,} bootstrap draws had an estimate under both models.")
     pvalue = (1 + sum(drawn >= statistic for drawn in statistics)) / (1 + len(statistics))

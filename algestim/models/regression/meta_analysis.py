@@ -14,11 +14,12 @@ from algestim.data.formulas import check_rank
 from algestim.data.labels import match_rows
 from algestim.data.missing import complete_rows
 from algestim.inference.fit import Fit
+from algestim.inference.nesting import not_nested
 from algestim.inference.summary import Table, json_number
 from algestim.models.core.matrices import block_diagonal
 from algestim.models.regression.mixed.base import VarianceModel
 from algestim.models.regression.mixed.objective import Profiled
-from algestim.models.regression.mixed.units import nearest_power_of_two, regress
+from algestim.models.regression.mixed.units import combination, in_fixed_order, nearest_power_of_two, regress
 from algestim.models.regression.mixed.variances import Term, Variances
 from algestim.runtime.extras import pandas
 from algestim.search.cones.blocks import Blocks
@@ -157,7 +158,15 @@ class MetaAnalysis(VarianceModel):
         return self._on(other.effects)
 
     def data_key(self) -> tuple[Any, ...]:
-        return (self.effects, self.variances, *[self.matrix] * self.reml)
+        return (self.effects, self.variances, *[in_fixed_order(self.matrix)] * self.reml)
+
+    def edges_within(self, smaller: Fit) -> int:
+        if (
+            not isinstance(smaller.model, MetaAnalysis)
+            or combination(self.matrix, smaller.model.matrix) is None
+        ):
+            raise not_nested("it has a moderator that the larger lacks")
+        return 0
 
     def scores(self, params: Floats) -> Floats:
         weights = 1 / (self.variances + params[-1])

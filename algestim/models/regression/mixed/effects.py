@@ -1,4 +1,4 @@
-"""The random effects of a mixed model: their predictions, and whether their variances are identified."""
+"""The random effects of a mixed model: their predictions, and how their variances are related."""
 
 from __future__ import annotations
 
@@ -9,9 +9,11 @@ import numpy as np
 from algestim.data.arrays import Floats
 from algestim.data.formulas import RandomTerm
 from algestim.models.regression.mixed.reduction import Structure
+from algestim.models.regression.mixed.units import combination
 from algestim.search.information import flat_direction
 
 _PROBES = 2
+_ZERO = 1e-7  # of a variance, beside typical ones of about 1
 
 
 def predicted_effects(
@@ -42,8 +44,40 @@ def predicted_effects(
 def confounded_variances(structure: Structure, fixed: Floats) -> Floats | None:
     """A change of the entries of each G and of the residual variance that the likelihood cannot see.
 
-    A combination of the covariance's matrices is zero if it takes random vectors to zero. `fixed` holds the
-    orthonormal columns that REML projects out.
+    `fixed` holds the orthonormal columns that REML projects out.
+    """
+    return flat_direction(_images(structure, fixed), 1e-8)
+
+
+def variances_on_edge(larger: Structure, smaller: Structure | None, fixed: Floats) -> int | None:
+    """How many variances and covariances lie on the boundary where `larger` takes the form of `smaller`.
+
+    That is asked of typical variances of `smaller`. None if `larger` cannot have their covariance matrix.
+    """
+    if smaller is None:
+        return larger.variances.count
+    rng = np.random.default_rng(0)
+    typical = [
+        rng.uniform(0.5, 1, term.count) * np.where(np.equal(*term.entries), 1, 0.1 / term.size)
+        for term in smaller.variances.terms
+    ]
+    entries = combination(_images(larger, fixed), _images(smaller, fixed) @ np.concatenate([*typical, [1]]))
+    if entries is None:
+        return None
+    edges = 0
+    for start, term in larger.variances.placed():
+        eigenvalues = np.linalg.eigvalsh(term.matrix(entries[start : start + term.count]))
+        if eigenvalues[0] < -_ZERO:
+            return None
+        lost = int((eigenvalues < _ZERO).sum())
+        edges += lost * (lost + 1) // 2
+    return edges
+
+
+def _images(structure: Structure, fixed: Floats) -> Floats:
+    """A column for each of the covariance's matrices, the identity last: what it makes of random vectors.
+
+    The columns are linearly dependent exactly where the matrices are.
     """
     probes = np.random.default_rng(0).standard_normal((_PROBES, len(fixed)))
     probes -= probes @ fixed @ fixed.T
@@ -61,4 +95,4 @@ def confounded_variances(structure: Structure, fixed: Floats) -> Floats | None:
     columns -= columns @ fixed @ fixed.T
     columns = columns.reshape(len(columns), -1)
     columns[np.abs(columns).max(axis=1) < 1e-10] = 0
-    return flat_direction(columns.T, 1e-8)
+    return columns.T

@@ -11,12 +11,17 @@ import numpy as np
 
 from algestim.data.arrays import Floats, distinct, flag
 from algestim.data.formulas import RandomTerm, check_rank, read_formula
+from algestim.inference.nesting import not_nested
 from algestim.inference.summary import Table, figure
 from algestim.models.regression.mixed.base import VarianceModel
-from algestim.models.regression.mixed.effects import confounded_variances, predicted_effects
+from algestim.models.regression.mixed.effects import (
+    confounded_variances,
+    predicted_effects,
+    variances_on_edge,
+)
 from algestim.models.regression.mixed.objective import Profiled
 from algestim.models.regression.mixed.reduction import Structure
-from algestim.models.regression.mixed.units import regress
+from algestim.models.regression.mixed.units import combination, in_fixed_order, regress
 from algestim.runtime.extras import pandas
 from algestim.search.candidates import Search, no_maximum, not_identified
 from algestim.search.cones.deviance import Deviance
@@ -153,7 +158,22 @@ class MixedLM(VarianceModel):
         return self._on(other.response)
 
     def data_key(self) -> tuple[Any, ...]:
-        return (self.response, self.design.matrix) if self.reml else (self.response,)
+        return (self.response, in_fixed_order(self.design.matrix)) if self.reml else (self.response,)
+
+    def edges_within(self, smaller: Fit) -> int:
+        """The smaller model is a mixed one, or a linear regression written as a `NonlinearRegression`."""
+        if isinstance(smaller.model, MixedLM):
+            means, structure = smaller.model.design.matrix, smaller.model._structure
+        elif smaller.model.class_name == "NonlinearRegression":
+            means, structure = smaller.fittedvalues.to_numpy(), None
+        else:
+            raise not_nested(f"a {smaller.model.class_name} is not a linear mixed model")
+        if combination(self.design.matrix, means) is None:
+            raise not_nested("it has a fixed effect that the larger lacks")
+        self.objective()
+        if (edges := variances_on_edge(self._structure, structure, self._fixed)) is None:
+            raise not_nested("it has a random effect or a correlation that the larger lacks")
+        return edges
 
     # Predictions
 

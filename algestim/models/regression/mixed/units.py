@@ -20,6 +20,20 @@ def combined(columns: Floats, weights: Floats) -> Floats:
     return result.T
 
 
+def combination(columns: Floats, targets: Floats) -> Floats | None:
+    """Weights with columns @ weights = targets, to within rounding; None if there are none."""
+    lengths = np.linalg.norm(columns, axis=0)
+    lengths[lengths == 0] = 1
+    weights = (np.linalg.lstsq(columns / lengths, targets)[0].T / lengths).T
+    misses = np.linalg.norm(columns @ weights - targets, axis=0)
+    return weights if (misses <= 1e-8 * np.linalg.norm(targets, axis=0)).all() else None
+
+
+def in_fixed_order(matrix: Floats) -> Floats:
+    """The columns in an order that does not depend on how they were listed."""
+    return matrix[:, np.argsort(np.random.default_rng(0).standard_normal(len(matrix)) @ matrix)]
+
+
 def nearest_power_of_two(value: float) -> float:
     return 2.0 ** round(math.log2(value)) if value > 0 else 1.0
 
