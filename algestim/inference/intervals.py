@@ -86,9 +86,10 @@ def _profilers(fit: Fit, modes: list[Candidate]) -> list[tuple[Profiler, float]]
 
 
 def _sets(fit: Fit, profilers: list[tuple[Profiler, float]], indices: Indices, alpha: float) -> list[Pieces]:
-    from algestim.inference.profile_sets import profile_sets
+    from algestim.inference.profile_sets import Tracing, profile_sets
 
     settings = Settings.read(fit.options)
     rng = np.random.default_rng([settings.seed, *b"profile"])
     with settings.work() as work:
-        return profile_sets(profilers, indices, cut_off(fit, alpha), fit.ranges, rng, settings.effort, work)
+        tracing = Tracing(cut_off(fit, alpha), fit.ranges, fit.model.aligned, rng, settings.effort, work)
+        return profile_sets(profilers, indices, tracing)

@@ -1,12 +1,14 @@
 """Profile confidence sets: the values of a parameter whose profile log-likelihood is above a cut-off.
 
-Each connected part of the region above the cut-off holds a mode. So the set is a union of intervals, one
-from each such mode, whose ends are found by following the profile down from it.
+Each bounded part of the region above the cut-off holds a mode. So the set is a union of intervals, one from
+each such mode, whose ends are found by following the profile down from it. A set that runs to infinity can
+also come back from the other side, as Fieller's does for a ratio.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,100 +22,154 @@ EVALUATIONS_PER_END = 40  # typical; it only prices the work
 _MOST_ROUNDS = 80
 _STEPS_BETWEEN_MODES = 12  # at least, so that the dip between two modes is not stepped over
 _UNBOUNDED = 1e9  # standard errors: a profile that is still above the cut-off there has no end
+_FAR = 1e3  # standard errors: a descent that stalls beyond this has met rounding, and no wall
 _RESTARTS = 8
 _RESTART_NANOSECONDS = 1e8  # for each unit of effort
+_FAR_SIDE = np.array([3.0, 30.0, 300.0])  # where to look for a returning set, in lengths of its finite side
 
 
-def profile_sets(
-    profilers: Sequence[tuple[Profiler, float]],
-    indices: Indices,
-    cut: float,
-    ranges: Floats,
-    rng: np.random.Generator,
-    effort: float,
-    work: Work,
-) -> list[Pieces]:
-    """The set of each parameter in `indices`. `profilers` are the modes above `cut`, with their heights."""
+@dataclass(frozen=True)
+class Tracing:
+    """What all profiles of one fit share. `aligned` is the model's, and undoes its symmetries."""
+
+    cut: float
+    ranges: Floats
+    aligned: Callable[[Floats, Floats], Floats]
+    rng: np.random.Generator
+    effort: float
+    work: Work
+
+
+def profile_sets(profilers: Sequence[tuple[Profiler, float]], indices: Indices, tracing: Tracing) -> list[Pieces]:
+    """The set of each parameter in `indices`. `profilers` are the modes above the cut-off, with their heights."""
     centres = np.array([profiler.params_at_mode[indices] for profiler, _ in profilers])
     index, way = np.repeat(indices, 2), np.tile([-1.0, 1.0], len(indices))
-    ends = []
+    intervals: dict[int, list[list[float]]] = {int(each): [] for each in indices}
     for (profiler, height), centre in zip(profilers, centres, strict=True):
         ahead = np.repeat(centres - centre, 2, axis=1) * way
-        far = ahead > 0.5 * profiler.scales[index]
-        descent = _Descent(profiler, height, cut, index, way, np.where(far, ahead, np.inf).min(axis=0))
-        descent.run(work)
+        next_mode = np.where(ahead > 0.5 * profiler.scales[index], ahead, np.inf).min(axis=0)
+        origins = np.tile(profiler.mode, (len(index), 1))
+        descent = _Descent(profiler, height, tracing, index, origins, np.repeat(centre, 2), next_mode)
+        descent.run()
         cost = len(index) * EVALUATIONS_PER_END * profiler.cost * len(profilers)
-        restarts = int(min(effort * _RESTARTS, effort * _RESTART_NANOSECONDS / cost))
-        if restarts and descent.restart(restarts, rng, work):
-            descent.run(work)
-        ends.append(descent.ends().reshape(-1, 2))
-    clipped = np.clip(ends, ranges[indices, :1], ranges[indices, 1:])
-    return [_union(intervals) for intervals in clipped.swapaxes(0, 1).tolist()]
+        restarts = int(tracing.effort * min(_RESTARTS, _RESTART_NANOSECONDS / cost))
+        if restarts and descent.restart(restarts):
+            descent.run()
+        for each in filter(None, [descent, descent.far_side(max(restarts, _RESTARTS // 2))]):
+            for parameter, ends in zip(each.index[::2].tolist(), each.ends().reshape(-1, 2), strict=True):
+                intervals[parameter].append(np.clip(ends, *tracing.ranges[parameter]).tolist())
+    return list(map(_union, intervals.values()))
 
 
 class _Descent:
-    """From one mode down to the cut-off, for several parameters and directions at once.
+    """From points above the cut-off down to it. Each parameter has two rows: downwards, then upwards.
 
-    A distance runs from the mode in the direction `way`. Each end is bracketed between `inside`, the farthest
-    distance that is known to be above the cut-off, and `outside`.
+    A distance runs from the row's centre, the parameter at its origin. Each end is bracketed between `inside`,
+    the farthest distance that is known to be above the cut-off, and `outside`. Another descent takes over at
+    the distance `next_mode`.
     """
 
     def __init__(
-        self, profiler: Profiler, height: float, cut: float, index: Indices, way: Floats, next_mode: Floats
+        self,
+        profiler: Profiler,
+        height: float,
+        tracing: Tracing,
+        index: Indices,
+        origins: Floats,
+        centres: Floats,
+        next_mode: Floats,
     ) -> None:
-        self.profiler, self.height, self.index, self.way = profiler, height, index, way
-        self.depth = np.sqrt(2 * max(height - cut, 1e-12))  # of the cut-off, as a signed root
-        self.centres, self.scales, self.next_mode = (
-            profiler.params_at_mode[index],
-            profiler.scales[index],
-            next_mode,
-        )
-        self.points = np.tile(profiler.mode, (len(index), 1))  # at `inside`
+        self.profiler, self.height, self.tracing, self.index = profiler, height, tracing, index
+        self.way = np.tile([-1.0, 1.0], len(index) // 2)
+        self.depth = np.sqrt(2 * max(height - tracing.cut, 1e-12))  # of the cut-off, as a signed root
+        self.centres, self.scales, self.next_mode = centres, profiler.scales[index], next_mode
+        self.points = origins  # at `inside`
         self.inside, self.outside = np.zeros(len(index)), np.full(len(index), np.inf)
         self.aims = np.minimum(self.depth * self.scales, next_mode / _STEPS_BETWEEN_MODES)
         self.falls = np.zeros(len(index))  # how steeply the profile fell at the last point
-        self.open = self.scales > 0
+        self.open, self.arrived = self.scales > 0, np.zeros(len(index), bool)
 
     def ends(self) -> Floats:
-        return np.asarray(
-            self.centres + self.way * np.where(self.inside > _UNBOUNDED * self.scales, np.inf, self.inside)
-        )
+        """An end that was not reached is put at the outer side of its bracket, so that no set is too short."""
+        is_endless = ~self.arrived & (self.inside > _FAR * self.scales) & (self.next_mode == np.inf)
+        distances = np.where(self.open, np.minimum(self.outside, self.next_mode), self.inside)
+        ends = self.centres + self.way * np.where(is_endless, np.inf, distances)
+        # A parameter that is the square of a coordinate only creeps up to the end of its range.
+        edges = self._edges()
+        with np.errstate(invalid="ignore"):
+            return np.where(~self.arrived & (self.way * (edges - ends) < 1e-3 * distances), edges, ends)
 
-    def run(self, work: Work) -> None:
+    def _edges(self) -> Floats:
+        return self.tracing.ranges[self.index, (self.way > 0).astype(int)]
+
+    def run(self) -> None:
         for _ in range(_MOST_ROUNDS):
             if not len(rows := np.flatnonzero(self.open)):
                 return
-            self._record(rows, self._hold(rows, self.points[rows], work))
+            self._record(rows, self._hold(rows, self.points[rows]))
 
-    def restart(self, count: int, rng: np.random.Generator, work: Work) -> bool:
+    def restart(self, count: int) -> bool:
         """Climb at each end from random starts, and reopen those at which one of them does better."""
         ends = np.flatnonzero((self.inside > 0) & np.isfinite(self.ends()) & (self.inside < self.next_mode))
         if not len(ends):
             return False
         self.aims[ends] = self.inside[ends]
         rows = np.repeat(ends, count)
-        found = self._hold(rows, self.profiler.starts(len(rows), rng), work)
+        found = self._hold(rows, self.profiler.starts(len(rows), self.tracing.rng))
         beyond = self.way[rows] * (found.places - self.centres[rows]) - self.inside[rows]
-        cut = self.height - self.depth**2 / 2
-        excess = np.where(
-            beyond > -1e-2 * self.inside[rows], found.heights - cut + beyond * self.falls[rows], 0
-        )
-        best = np.nan_to_num(excess, nan=0).reshape(-1, count).argmax(axis=1) + count * np.arange(len(ends))
-        best = best[excess[best] > 1e-3]
-        self.outside[rows[best]], self.points[rows[best]], self.open[rows[best]] = (
-            np.inf,
-            found.points[best],
-            True,
-        )
+        near = 1e-2 * self.inside[rows]
+        with np.errstate(invalid="ignore"):
+            excess = found.heights - self.tracing.cut + np.minimum(beyond, 0) * self.falls[rows]
+        best = self._best(found, np.where(beyond > -near, excess, 0), count)
+        self.outside[rows[best]], self.open[rows[best]] = np.inf, True
+        self.points[rows[best]] = found.points[best]
         self.aims[rows[best]] *= 1.01
         return bool(len(best))
 
-    def _hold(self, rows: Indices, starts: Floats, work: Work) -> ProfilePoints:
+    def far_side(self, count: int) -> _Descent | None:
+        """For sets with one infinite end, the descent from points above the cut-off beyond their other end."""
+        ends = self.ends()
+        opposite = ends[np.arange(len(ends)) ^ 1]
+        finite = np.flatnonzero(np.isfinite(ends) & np.isinf(opposite) & np.isinf(self._edges()))
+        if not len(finite):
+            return None
+        rows = np.repeat(finite, count * len(_FAR_SIDE))
+        lengths = self.inside[rows] + np.abs(ends[rows]) + self.scales[rows]
+        distances = lengths * np.resize(_FAR_SIDE, len(rows))
+        starts = self.profiler.starts(len(rows), self.tracing.rng)
+        targets = ends[rows] + self.way[rows] * distances
+        found = self.profiler.hold(self.index[rows], targets, distances / 10, starts, self.tracing.work)
+        gaps = self.way[rows] * (found.places - ends[rows])
+        excess = np.where(gaps > distances / 2, found.heights - self.tracing.cut, 0)
+        best = np.repeat(self._best(found, excess, count * len(_FAR_SIDE)), 2)
+        if not len(best):
+            return None
+        back = np.where(self.way[rows[best]] == self.way[: len(best)], np.inf, gaps[best])
+        index, origins = self.index[rows[best]], found.points[best]
+        descent = _Descent(self.profiler, self.height, self.tracing, index, origins, found.places[best], back)
+        descent.run()
+        return descent
+
+    def _best(self, found: ProfilePoints, excess: Floats, count: int) -> Indices:
+        """In each run of `count` climbs, the one with the most excess, if it is no mirror image of the mode's."""
+        excess, reference = np.where(excess > 1e-3, excess, 0), self.profiler.params_at_mode
+        for row in np.flatnonzero(excess):
+            params = self.profiler.params(found.points[row, None])[0]
+            moved = np.abs(self.tracing.aligned(params, reference) - params)
+            excess[row] *= (moved <= 1e-6 * (np.abs(params) + self.profiler.scales)).all()
+        best = excess.reshape(-1, count).argmax(axis=1) + np.arange(0, len(excess), count)
+        return np.asarray(best[excess[best] > 0])
+
+    def _room(self, rows: Indices, distances: Floats) -> Floats:
+        """What is left of the way to the next mode, whose own descent covers the last standard error."""
+        return np.asarray(np.maximum(self.next_mode[rows] - distances, self.scales[rows]))
+
+    def _hold(self, rows: Indices, starts: Floats) -> ProfilePoints:
         aims, falls = self.aims[rows], self.falls[rows]
-        widths = 0.1 / np.maximum(1 / aims, falls)
+        widths = 0.1 / np.maximum(1 / np.minimum(aims, self._room(rows, aims)), falls)
         # The slope of the profile holds a climb back from its target, so aim past by as much.
         targets = self.centres[rows] + self.way[rows] * (aims + falls * widths**2)
-        return self.profiler.hold(self.index[rows], targets, widths, starts, work)
+        return self.profiler.hold(self.index[rows], targets, widths, starts, self.tracing.work)
 
     def _record(self, rows: Indices, found: ProfilePoints) -> None:
         """Narrow the brackets, and aim by Newton's method on the signed root, which is nearly straight."""
@@ -123,24 +179,21 @@ class _Descent:
         roots, falls = np.sqrt(2 * np.maximum(self.height - found.heights, 0)), -self.way[rows] * found.slopes
         is_inside = roots <= self.depth
         inside = np.where(is_inside, np.maximum(before, reached), before)
-        outside = np.where(is_inside, self.outside[rows], np.minimum(self.outside[rows], reached))
+        # A climb that slid out of the bracket found nothing better at its aim.
+        outside = np.where(is_inside, self.outside[rows], np.where(reached < self.outside[rows], reached, aims))
+        longest = np.minimum(self.next_mode[rows] / _STEPS_BETWEEN_MODES, self._room(rows, inside) / 2)
+        farthest = inside + np.minimum(2 * np.maximum(inside, scales), longest)
         with np.errstate(all="ignore"):
             newton = reached + (self.depth - roots) * roots / falls
-            farthest = inside + np.minimum(
-                2 * np.maximum(inside, scales), self.next_mode[rows] / _STEPS_BETWEEN_MODES
-            )
         fits = (falls > 0) & (newton > inside) & (newton < outside)
         aim = np.minimum(np.where(fits, newton, (inside + outside) / 2), farthest)
-        arrived = fits & (np.abs(roots - self.depth) < 1e-4)
+        self.arrived[rows] = arrived = fits & (np.abs(roots - self.depth) < 1e-4)
         # The parameter can go no further, since the region ends.
         stuck = is_inside & (reached - before < 1e-3 * (aims - before)) & (aims - reached > 1e-3 * aims)
         done = arrived | stuck | (outside - inside < 1e-7 * aims) | (inside > _UNBOUNDED * scales)
         self.points[rows[is_inside]] = found.points[is_inside]
-        self.inside[rows], self.outside[rows], self.aims[rows] = (
-            np.where(arrived, newton, inside),
-            outside,
-            aim,
-        )
+        self.inside[rows], self.outside[rows] = np.where(arrived, newton, inside), outside
+        self.aims[rows] = aim
         self.falls[rows] = np.where(is_defined & (falls > 0) & (roots < 2 * self.depth), falls, 0)
         self.open[rows] = ~done & (inside < self.next_mode[rows])
 

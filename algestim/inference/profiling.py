@@ -127,8 +127,14 @@ class Profiler(Objective):
         return self.chart.params(points[:, : self.size])
 
     def starts(self, count: int, rng: np.random.Generator) -> Floats:
-        """Random points of the chart, a few standard errors from the mode."""
-        return self.inward(self.mode + 3 * self.units * rng.standard_normal((count, self.size)), 0.1)
+        """Random points of the chart: in turn, a few standard errors from the mode, and anywhere."""
+        points = self.mode + 3 * self.units * rng.standard_normal((count, self.size))
+        if count > 1:
+            with np.errstate(all="ignore"):
+                anywhere = self.chart.starts(count // 2, rng)
+            given = points[1::2][: len(anywhere), : anywhere.shape[1]]  # a chart may draw its first coordinates only
+            np.copyto(given, anywhere, where=np.isfinite(anywhere))
+        return self.inward(points, 0.1)
 
     def curve(self, index: int, values: Floats, work: Work) -> Floats:
         """The profile at ascending `values`; NaN where it does not reach.
