@@ -6,7 +6,9 @@ import pytest
 
 import algestim as ae
 from algestim.models import LatentClass, Optimality, Outcome
+from algestim.models.discrete.latent_class.em import climb_by_em
 from algestim.models.discrete.latent_class.identification import identifies
+from algestim.models.discrete.latent_class.objective import logliks, random_models
 from tests.shared import shared_path
 
 TRUTH = np.array([[0.8, 0.15, 0.05], [0.1, 0.3, 0.6]])
@@ -122,3 +124,30 @@ def test_identification_knows_the_defective_tables():
 def test_bad_input_names_its_cause(data, classes, message):
     with pytest.raises(ae.InputError, match=message):
         LatentClass(data, classes)
+
+
+def test_a_sparse_table_reaches_a_mode_that_plain_em_seldom_finds():
+    rows = pd.DataFrame(np.random.default_rng(1).integers(0, 14, (120, 3)))
+    model = LatentClass(rows, 2)
+    objective = model.objective()
+    starts = random_models(objective.patterns, 2, 400, np.random.default_rng(0))
+    plain = logliks(objective.patterns, climb_by_em(objective.patterns, starts))
+    fit = model.fit(workers=1)
+    assert fit.llf >= plain.max() and np.mean(plain > fit.llf - 0.02) < 0.04
+    assert fit.rivals.starts[0] > 0.15 * fit.rivals.starts.sum()
+
+
+def test_em_leaves_exact_zeros_and_no_row_without_a_class():
+    objective = LatentClass(survey(40), 4).objective()
+    ends = objective.approach(objective.starts(16, np.random.default_rng(0)))
+    assert ends.min() == 0 and ends[ends > 0].min() > 1e-4
+    assert all(np.isfinite(LatentClass(survey(40), 4).loglik(each)) for each in objective.params(ends))
+
+
+def test_rivals_name_their_classes_as_the_estimate_does():
+    fit = LatentClass(survey(60), 3).fit(workers=1)
+    shares = fit.rivals[["share1", "share2", "share3"]].to_numpy()
+    assert (np.diff(shares[0]) <= 0).all() and (np.diff(shares[1:]) > 0).any()
+    for mode in fit.mode_list:
+        np.testing.assert_array_equal(mode.params, fit.model.aligned(mode.params, fit.values))
+        assert not mode.face or mode.params[fit.position(mode.face.split()[0])] == 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -20,7 +20,7 @@ from algestim.models.discrete.latent_class.patterns import columns_of, distinct_
 from algestim.models.discrete.table_fit import TableFit, describe_misfit, misfit_details, zero_face
 from algestim.runtime.extras import pandas
 from algestim.search.candidates import Candidate, Search, not_identified
-from algestim.search.evidence import Rigour, Step
+from algestim.search.evidence import Rigour, Step, proof_gap
 from algestim.search.information import chart_information, flat_direction
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
@@ -113,8 +113,7 @@ class LatentClass(Model):
         columns = columns_of(self._codes, self.sizes)
         counts = np.repeat(self._patterns.counts, columns.shape[1])
         params = np.bincount(columns.ravel(), counts, len(self.names)) / self.nobs
-        face = zero_face([self.names[k] for k in np.flatnonzero(params == 0)])
-        best = Candidate(params, self.loglik(params), face=face, kind=Kind.MAXIMUM)
+        best = Candidate(params, self.loglik(params), face=self._face(params), kind=Kind.MAXIMUM)
         reason = "With one class the items are independent, so their margins give the estimate."
         return Search(
             [best], [Step(Rigour.PROOF, reason)], unrivalled=True, scope="that have this closed form"
@@ -128,13 +127,23 @@ class LatentClass(Model):
         information = chart_information(*self.chart(best.params))
         has_empty_class = self.nobs * best.params[self.classes - 1] < _FLAT
         if not has_empty_class and (information is None or flat_direction(information.matrix, _FLAT) is None):
-            return search
+            return replace(search, candidates=[self._like(mode, best) for mode in search.candidates])
         return not_identified(
             "The likelihood is flat at the best point found: these data do not tell "
             f"{self.classes} classes apart. Use fewer.",
             supremum=best.loglik,
             rigour=Rigour.GAP,
         )
+
+    def _like(self, mode: Candidate, best: Candidate) -> Candidate:
+        """A rival with its classes in the order of the best mode's, so that only real differences show."""
+        if mode.loglik > best.loglik - proof_gap(best.loglik):  # a tie may become the estimate
+            return mode
+        params = self.aligned(mode.params, best.params)
+        return replace(mode, params=params, face=self._face(params))
+
+    def _face(self, params: Floats) -> str:
+        return zero_face([self.names[k] for k in np.flatnonzero(params == 0)])
 
     def chart(self, params: Floats) -> tuple[Weights, Floats]:
         return Weights(self._patterns, self.classes, self.names, by_size=False), self._array(params).ravel()
