@@ -26,5 +26,6 @@ fitted <- function(case) {
 }
 
 cases <- jsonlite::read_json(arguments[1])
-results <- lapply(cases, function(case) tryCatch(fitted(case), error = function(e) list(error = conditionMessage(e))))
+attempt <- function(case) tryCatch(fitted(case), error = function(e) list(error = conditionMessage(e)))
+invisible(capture.output(results <- lapply(cases, attempt)))  # lavaan prints some complaints
 cat(jsonlite::toJSON(results, auto_unbox = TRUE, digits = NA, na = "null"))

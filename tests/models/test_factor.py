@@ -6,6 +6,7 @@ import pytest
 
 import algestim as ae
 from algestim.models import FactorModel
+from algestim.models.gaussian.factor import boxes
 from algestim.models.gaussian.factor.bounder import OneFactor
 from algestim.models.gaussian.factor.loadings import Triangle
 from algestim.models.gaussian.factor.rotation import varimax
@@ -192,3 +193,29 @@ def test_a_large_heywood_case_keeps_its_other_standard_errors():
     fit = FactorModel(ae.Covariance(sigma, 500), 8).fit(effort=0.1)
     assert fit.best.face == "psi1 = 0"
     assert fit.bse.index[fit.bse.isna()].tolist() == ["psi1"]
+
+
+def test_a_loading_of_zero_makes_no_ties():
+    matrix = np.full((4, 4), 0.5) + np.eye(4) / 2
+    matrix[1, [0, 2, 3]] = matrix[[0, 2, 3], 1] = 0
+    fit = FactorModel(ae.Covariance(matrix, 100)).fit()
+    assert (fit.params["lambda2"], fit.tie_count, fit.modes) == (0, 0, 1)
+
+
+@pytest.mark.parametrize(("second", "link"), [(0.9, -0.9), (0.5, 0.9)])
+def test_the_angle_bound_keeps_a_critical_point_that_nearly_attains_it(second, link):
+    """Residual correlations that are orthogonal to Ψ^(-1/2)·λ leave λ critical."""
+    loadings = np.r_[0.95, second, np.full(58, 0.94)]
+    spreads = np.sqrt(1 - loadings**2)
+    u, residual = loadings / spreads, np.eye(60)
+    residual[0, 1] = residual[1, 0] = link
+    residual[2:, :2] = -link * u[1::-1] / u[2:].sum()
+    residual[:2, 2:] = residual[2:, :2].T
+    residual[2:, 2:] -= (1 - np.eye(58)) * (residual[2, :2] @ u[:2]) / u[3:].sum()
+    matrix = np.outer(loadings, loadings) + residual * np.outer(spreads, spreads)
+    assert residual @ u == pytest.approx(u) and np.linalg.eigvalsh(matrix)[0] > 0
+    assert abs(second - 0.95 * matrix[0, 1]) > 0.8 * spreads[0] * np.sqrt(1 - matrix[0, 1] ** 2)
+    point = np.append(loadings, u[1:] @ u[1:])[None]
+    box = boxes.Range(point - 1e-9, point + 1e-9)
+    boxes.substitute(box, matrix[None])
+    assert ((box.low <= point) & (point <= box.high)).all()

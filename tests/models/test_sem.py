@@ -279,3 +279,50 @@ def test_one_factor_on_many_variables_is_proved_by_bounds():
     assert fit.model.loglik(fit.params) == pytest.approx(fit.llf)
     assert fit.rivals.iloc[0, :18].tolist() == pytest.approx(fit.params.tolist())
     assert pickle.loads(pickle.dumps(fit)).modes == fit.modes
+
+
+def test_a_named_column_may_count_the_rows():
+    rows = sample().assign(year=np.arange(1801, 2001))
+    assert SEM("x1 ~ year", rows).fit().params["x1~year"] == pytest.approx(
+        np.polyfit(rows.year, rows.x1, 1)[0]
+    )
+
+
+def test_a_name_in_the_wrong_case_gets_a_hint():
+    with pytest.raises(ae.InputError, match="Did you mean 'x3'"):
+        SEM("f =~ x1 + x2 + X3", sample())
+
+
+def test_a_label_may_be_quoted():
+    assert SEM("""f =~ x1 + 'a'*x2 + "a"*x3""", sample()).names[:2] == ("a", "x1~~x1")
+
+
+@pytest.mark.parametrize(
+    ("model", "tied"),
+    [
+        ("x1 ~ x2; x1 ~~ 0*x1", "'x1', 'x2'"),
+        ("x1 ~ x2; x2 ~~ 0*x2", "'x2'"),
+        (f"{TWO}; x4 ~~ 0*x4; x6 ~~ 0*x6; x1 ~~ 0*x1", "'x4', 'x6'"),
+    ],
+)
+def test_too_many_variances_fixed_at_zero(model, tied):
+    with pytest.raises(ae.InputError, match=f"covariance matrix of {tied} singular"):
+        SEM(model, sample()).fit()
+
+
+def test_a_bootstrap_test_says_how_to_share_the_covariates():
+    fit = SEM("x1 ~ x2 + x4", sample()).fit()
+    with pytest.raises(ae.InputError, match=r"lacks 'x4'.*0\*x4"):
+        fit.lr_test(SEM("x1 ~ x2", sample()).fit(), draws=5)
+    assert fit.lr_test(SEM("x1 ~ x2 + 0*x4", sample()).fit(), draws=5).df == 1
+
+
+def test_the_summary_and_the_plot_show_both_meanings_of_one_factor():
+    blocks = np.kron([[0.5, 0.05], [0.05, 0.6]], np.ones((3, 3)))
+    moments = ae.Covariance(np.where(np.eye(6), 1, blocks), 500)
+    fit = SEM("f =~ x1 + x2 + x3 + x4 + x5 + x6", moments).fit()
+    header, *rows = next(table for table in fit.summary().tables if table[0][1] == "standardised")
+    is_strong = np.array(rows)[:, 1:].astype(float) > 0.5
+    assert header[2:] == ["mode 2"] and is_strong.tolist() == [[False, True]] * 3 + [[True, False]] * 3
+    assert np.isfinite(fit.critical_points[list(fit.names)]).all(axis=None)
+    assert np.nanmax(fit.plot().axes[0].lines[0].get_ydata()) == pytest.approx(fit.llf, abs=0.1)

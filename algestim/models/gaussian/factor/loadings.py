@@ -11,6 +11,7 @@ import numpy as np
 from algestim.data.arrays import Floats
 
 NEGLIGIBLE = 1e-9  # a loading, in standard deviations of its variable
+_DUST = 1e-14  # what rounding leaves of a loading that is zero
 _FLAT = 1e-13  # an eigenvalue of a Gram matrix whose entries are at most one
 
 
@@ -46,7 +47,8 @@ class Triangle:
         """Rows of parameters, from a stack of loadings in standard units and in any rotation."""
         if self.factors > 1:
             loadings = np.asarray(np.linalg.qr(loadings.mT, "r")).mT
-        return np.hstack([(loadings * signs(loadings))[:, *self.cells], psi])
+        loadings = np.where(np.abs(loadings) < _DUST, 0, loadings * signs(loadings))
+        return np.hstack([loadings[:, *self.cells], psi])
 
     def tangents(self, params: Floats) -> Floats:
         """The derivative of Σ in each parameter."""

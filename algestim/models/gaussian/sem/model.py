@@ -12,6 +12,7 @@ import numpy as np
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats, parameters
 from algestim.data.covariance import Covariance
+from algestim.data.labels import listed
 from algestim.inference.model import fit_each
 from algestim.models.core.algebraic import Description
 from algestim.models.core.matrices import invert, symmetric, triangle
@@ -141,6 +142,7 @@ class SEM(LatentModel):
         available = len(self.statistics) - len(triangle(self.covariate_count)[0])
         # The rank of the Jacobian is the same almost everywhere.
         anywhere = np.random.default_rng(0).uniform(0.3, 0.9, len(self.names)) * self._scale
+        self._check_errors_suffice()
         flat = self.flat_direction(anywhere)
         if len(self.names) > available:
             cause = (
@@ -155,6 +157,22 @@ class SEM(LatentModel):
         best = Candidate(standard * self._scale, self.loglik(standard * self._scale), kind=Kind.MAXIMUM)
         reason = "The model is a set of separate regressions, each of which least squares solves."
         return Search([best], [Step(Rigour.PROOF, reason)], unrivalled=True, degree=1)
+
+    def _check_errors_suffice(self) -> None:
+        """Variances that are fixed at zero can leave Σ singular whatever the parameters are."""
+        pattern = self._standard
+        if pattern.is_present[pattern.is_variance].all():
+            return
+        anywhere = np.random.default_rng(0).uniform(0.3, 0.9, len(self.names))
+        paths, errors = pattern.matrices(pattern.entries(anywhere))
+        effects = np.linalg.pinv(np.eye(pattern.size) - paths)[: self.size, errors.diagonal() != 0]
+        axes, values, _ = np.linalg.svd(effects)
+        if (null := axes[:, np.count_nonzero(values > _NEGLIGIBLE * values.max(initial=0)) :]).size:
+            tied = np.array(self.variables)[np.abs(null).max(axis=1) > _NEGLIGIBLE**0.5].tolist()
+            raise InputError(
+                f"The variances that the model fixes at 0 make its covariance matrix of {listed(tied)} "
+                "singular, and that of the data is not. Free one of those variances."
+            )
 
     @classmethod
     def search_many(cls, models: Sequence[Self], **options: Unpack[SolverOptions]) -> list[Search]:
@@ -300,6 +318,12 @@ class SEM(LatentModel):
         return self.moments.S[np.ix_(order, order)], np.array(self.nobs)
 
     def on_data_of(self, other: CovarianceModel) -> Self:
+        known = other.moments.labels or self.variables
+        if lacking := [name for name in self.variables if name not in known]:
+            raise InputError(
+                f"This test draws data from the smaller model, which lacks {listed(lacking)}. Add each to "
+                f"one of its regressions with no effect, as in '+ 0*{lacking[0]}'."
+            )
         return self.with_moments(read_sample(self.specification, other.moments)[0])
 
     def is_regular_within(self, smaller: Any) -> bool:

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from algestim.algebra.expression import Expression
     from algestim.models.gaussian.sem.model import SEM
 
+_MODES_SHOWN = 5
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StructuralFit(LatentFit):
@@ -35,7 +37,7 @@ class StructuralFit(LatentFit):
 
         A covariance of errors becomes their correlation.
         """
-        return pandas().Series(_standardized(self))
+        return pandas().Series(_standardized(self.model, self.values))
 
     @property
     def defined(self) -> NormalEstimate:
@@ -76,8 +78,8 @@ def check_definitions(specification: Specification) -> dict[str, Expression]:
     return formulas
 
 
-def _standardized(fit: StructuralFit) -> dict[str, float]:
-    pattern, params = fit.model.pattern, fit.best.params
+def _standardized(model: SEM, params: Floats) -> dict[str, float]:
+    pattern = model.pattern
     entries = pattern.entries(params)
     total: Floats = np.sqrt(pattern.moments(params)[1].diagonal())
     own = np.sqrt(pattern.matrices(entries)[1].diagonal())
@@ -86,19 +88,21 @@ def _standardized(fit: StructuralFit) -> dict[str, float]:
             pattern.is_path | pattern.is_variance, pattern.sizes(total), pattern.sizes(own)
         )
     values[entries == 0] = 0
-    return dict(zip(map(spelled, fit.model.specification.relations), values.tolist(), strict=True))
+    return dict(zip(map(spelled, model.specification.relations), values.tolist(), strict=True))
 
 
 def extra_tables(fit: StructuralFit) -> list[Table]:
-    """The standardised paths and correlations, and the defined parameters."""
+    """The standardised paths and correlations of the best modes, and the defined parameters."""
     pattern = fit.model.pattern
     shown = (pattern.is_path & pattern.is_present) | (pattern.is_free & ~pattern.is_variance)
+    modes = [_standardized(fit.model, mode.params) for mode in fit.mode_list[:_MODES_SHOWN]]
     rows = [
-        [name, f"{value:.3f}"]
-        for (name, value), keep in zip(_standardized(fit).items(), shown, strict=True)
+        [name, *(f"{mode[name]:z.3f}" for mode in modes)]
+        for name, keep in zip(modes[0], shown, strict=True)
         if keep
     ]
-    tables = [[["", "standardised"], *rows]] if rows else []
+    rivals = (f"mode {rank}" for rank in range(2, len(modes) + 1))
+    tables = [[["", "standardised", *rivals], *rows]] if rows else []
     if fit.model.specification.definitions:
         defined = fit.defined
         table = estimate_table(
@@ -110,7 +114,9 @@ def extra_tables(fit: StructuralFit) -> list[Table]:
 
 def extra_details(fit: StructuralFit) -> dict[str, Any]:
     details: dict[str, Any] = {
-        "standardized": {name: json_number(value) for name, value in _standardized(fit).items()}
+        "standardized": {
+            name: json_number(value) for name, value in _standardized(fit.model, fit.values).items()
+        }
     }
     if fit.model.specification.definitions:
         defined = fit.defined

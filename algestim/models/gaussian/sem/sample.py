@@ -37,6 +37,8 @@ def read_sample(specification: Specification, data: Any) -> tuple[Covariance, Fl
         if frame.shape[1] - len(frame) in (0, 1) and (numeric := frame.select_dtypes("number")).size:
             _refuse_matrix(numeric)
         chosen = frame.iloc[:, _places(specification, frame.columns)].set_axis(names, axis=1)
+        # A column that the model names is a variable, even if it counts up like the years.
+        chosen = chosen.astype(dict.fromkeys(chosen.select_dtypes("integer"), float))
         moments, rows = Covariance.of(chosen), chosen.to_numpy(float, copy=True)
     _check_regular(moments)
     return moments, rows
@@ -62,8 +64,9 @@ def _places(specification: Specification, labels: Any) -> list[int]:
         if names.count(name) > 1:
             raise InputError(f"The data have two columns called {name!r}. Rename one.")
         if name not in names:
-            like = get_close_matches(name, [*names, *specification.latent], 1)
-            hint = f"Did you mean {like[0]!r}?" if like else f"The columns are {listed(names)}."
+            known = {other.casefold(): other for other in (*names, *specification.latent)}
+            like = get_close_matches(name.casefold(), known, 1)
+            hint = f"Did you mean {known[like[0]]!r}?" if like else f"The columns are {listed(names)}."
             problem = f"{name!r} is not a column of the data, and no =~ makes it a factor. {hint}"
             raise specification.mistake_at(name, problem)
     return [names.index(name) for name in specification.observed]

@@ -50,6 +50,8 @@ def from_unit_factor(pattern: Pattern, params: Floats) -> Floats:
     ratio = pattern.coefficients[fixed] / entries[fixed]
     if not pattern.is_loading[fixed]:
         scale = np.copysign(np.sqrt(ratio), entries[pattern.is_loading.argmax()])
-    else:
+    elif entries[pattern.is_loading].any():
         scale = 1 / ratio
+    else:  # no factor at all, which a marker writes as a variance of zero
+        return pattern.params(entries * ~is_common)
     return pattern.params(entries * scale**powers)

@@ -149,7 +149,9 @@ class _Parser:
         value, label = None, ""
         while True:
             first = self._next
-            if first.kind != "name":
+            if first.kind == "text":
+                label = self._quoted()
+            elif first.kind != "name":
                 value = self._number("a variable")
             elif self._take() and self._skip("("):
                 label = self._call(first) or label
@@ -175,13 +177,16 @@ class _Parser:
             self._need(")", ")")
         return sign * value
 
+    def _quoted(self) -> str:
+        return "".join(self._need("text", "a name in quotes").text[1:-1].split())
+
     def _call(self, function: Token) -> str:
         """The label that a modifier gives. A starting value is read and dropped: the search has its own."""
         label = ""
         if function.text == "start":
             self._number("a number")
         elif function.text in ("label", "equal"):
-            label = "".join(self._need("text", "a name in quotes").text[1:-1].split())
+            label = self._quoted()
         else:
             problem = (
                 "This modifier is not supported. Use a number, NA, a label, label(), equal() or start()."
