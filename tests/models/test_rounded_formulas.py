@@ -42,3 +42,15 @@ def test_probabilities_may_miss_their_sum_by_rounding(seed):
     assert Multinomial(counts, cells, "x").fit().params["x"] == pytest.approx(0.3, abs=1e-4)
     with pytest.raises(InputError, match="add up to"):
         Multinomial(counts, [cells[0] + 1e-9, *cells[1:]], "x")
+
+
+def test_a_tangent_that_rounding_has_made_a_secant_gives_no_two_modes():
+    with pytest.raises(InputError, match="rounding"):
+        Likelihood(x, "x y", subject_to=[x**2 + y**2 - 1, np.cos(0.7) * x + np.sin(0.7) * y - 1]).fit()
+
+
+def test_rounding_does_not_identify_a_multinomial_model():
+    share = np.pi / 7 * x + np.e / 5 * y
+    cells = [sympy.expand(cell) for cell in (share**2, 2 * share * (1 - share), (1 - share) ** 2)]
+    with pytest.raises(InputError, match="rounding"):
+        Multinomial([10, 20, 30], cells, "x y", where=["0 <= x <= 1", "0 <= y <= 1"]).fit()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
@@ -14,13 +15,14 @@ from algestim.algebra.reading import Condition, read_names
 from algestim.data.arrays import Floats
 from algestim.data.counts import draw_counts, log_coefficient, read_counts
 from algestim.data.labels import match_cells
+from algestim.inference.model import work_of
 from algestim.models.likelihood.algebraic.points import Setting
 from algestim.models.likelihood.choice import FormulaModel
 from algestim.models.likelihood.degree import degree_of_cells
 from algestim.models.likelihood.form.problem import Problem
 from algestim.models.likelihood.form.terms import gather
 from algestim.models.likelihood.reading import read_formula, read_region
-from algestim.models.likelihood.rounding import shaken
+from algestim.models.likelihood.rounding import firm_search, shaken
 from algestim.roots.degrees.degree import Degree
 from algestim.search.candidates import Search
 from algestim.search.evidence import Rigour, Step
@@ -62,11 +64,12 @@ class Multinomial(FormulaModel):
         for cell, (count, probability) in enumerate(zip(self.counts, self.probabilities, strict=True)):
             if count and to_flint(probability, self.names)[0].is_zero():
                 raise InputError(f"Cell {cell} (from 0) has probability zero, but a count of {count:g}.")
-        self._check_sum(is_rounded=shaken(list(cells)) is not None)
+        self._shaken = [read_formula(cell, self.names)[0] for cell in shaken(list(cells)) or ()]
+        self._check_sum()
 
-    def _check_sum(self, *, is_rounded: bool) -> None:
+    def _check_sum(self) -> None:
         excess, below = to_flint(total(self.probabilities) - 1, self.names)
-        slack = max(map(abs, below.coeffs())) / _ROUNDED_SUM if is_rounded else 0
+        slack = max(map(abs, below.coeffs())) / _ROUNDED_SUM if self._shaken else 0
         if all(abs(coefficient) <= slack for coefficient in excess.coeffs()):
             return
         region = Setting.of(self.names, gather(total([]), self.names, {}, 1, self._region))
@@ -96,6 +99,15 @@ class Multinomial(FormulaModel):
         return degree_of_cells(self._setting, self.probabilities, options)
 
     def search(self, **options: Unpack[SolverOptions]) -> Search:
+        """With computed floats in the probabilities, a second search shows whether their rounding matters."""
+        if not self._shaken:
+            return self._search_once(options)
+        twin = copy.copy(self)
+        twin.probabilities = self._shaken
+        with work_of(options):
+            return firm_search(partial(self._search_once, options), partial(twin._search_once, options))
+
+    def _search_once(self, options: SolverOptions) -> Search:
         """No probabilities beat the shares themselves, so a fit that gives them need not examine infinity."""
         found = super().search(**options)
         if found.rigour is Rigour.GAP:

@@ -25,6 +25,7 @@ from algestim_bridges.errors import InputError
 _DRAWS = 2**24
 _REPEAT = 1e-14  # a singular value of the scaled coefficients
 _FIRM = 1e-4  # of the size of the estimate: ten orders of magnitude above the floats' rounding
+_SAME = 1e-12
 _ADVICE = (
     "Compute the coefficients with exact numbers (sympy.Rational), or give the formulas as text to take "
     "every digit as exact."
@@ -106,15 +107,23 @@ def firm_search(search: Callable[[], Search], shaken_search: Callable[[], Search
     first, second = _estimates(found), _estimates(other)
     if found.failure is other.failure and first.size == second.size == 0:
         return found
-    if first.size and second.size:
-        # Rounding may break a tie, so the one's best point need only be among the other's.
-        distance = np.abs(second - first[0]).max(axis=1).min()
-        if distance <= _FIRM * max(np.abs(first[0]).max(), _FIRM):
+    if first.size and second.size and not _wins_by_rounding(found):
+        # Rounding may break a tie, so the one's best point need only be among the other's. Two points of one
+        # search that are so close are a multiple one that rounding has split.
+        reach = _FIRM * max(np.abs(first[0]).max(), _FIRM)
+        own, others = (np.abs(points - first[0]).max(axis=1) <= reach for points in (first, second))
+        if others.any() and np.allclose(first[own], first[0], _SAME, _SAME * reach):
             return found
     raise InputError(
-        "The estimate depends on the rounding of the floats in the formulas: constraints may repeat each "
-        f"other, or the likelihood may be level along a curve. {_ADVICE}"
+        "The estimate depends on the rounding of the floats in the formulas: constraints may repeat or touch "
+        f"each other, or the likelihood may be level along a curve. {_ADVICE}"
     )
+
+
+def _wins_by_rounding(search: Search) -> bool:
+    """Whether a point that exact arithmetic puts lower is level with the best to within rounding."""
+    heights = np.array([point.loglik for point in search.candidates if point.admissible])
+    return bool(0 < len(search.leaders) < np.isclose(heights, heights.max(), _SAME, 0).sum())
 
 
 def _estimates(search: Search) -> Any:
