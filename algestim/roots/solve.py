@@ -87,4 +87,5 @@ def _by_paths(
     from algestim.roots.search import RootSearch
 
     search = RootSearch if settings.native else CrossCheckedSearch
-    return search(prepared if solved is system else replace(prepared, source=system), bound, settings, work).roots()
+    prepared = prepared if solved is system else replace(prepared, source=system)
+    return search(prepared, bound, settings, work).roots()

@@ -238,7 +238,7 @@ def test_roots_survive_pickling(equations):
 
 
 @pytest.mark.parametrize(
-    "equations", [katsura(18), ["(x^9000 - 3*x + 1)^2"], ["(x + 1.2345)^5000 - 1"], ["x^40", "y^40"]]
+    "equations", [katsura(18), ["(x^9000 - 3*x + 1)^2"], ["(x + 1.2345)^5000 - 1"], ["x^60", "y^60", "z^6"]]
 )
 def test_timeout(equations):
     with pytest.raises(ae.SolverTimeout):

@@ -69,9 +69,8 @@ class Endgame:
             paths = paths if precision.compiled else self._unsettled(paths, level, lowest)
             if not len(paths):
                 break
-            yield FIRST_BUDGET / (
-                4 if precision == DOUBLE else 1
-            )  # for the first leg; the others pay in arrears
+            # This is for the first leg. Each later one is priced by the steps of the leg before.
+            yield FIRST_BUDGET / (4 if precision == DOUBLE else 1)
             each = 2 * path_seconds(self._program, precision)
             if not precision.compiled and (paths.verdicts != OPEN).sum() * each > self._left_to_confirm:
                 paths = self._without_doubtful(paths)
@@ -87,9 +86,8 @@ class Endgame:
         """The paths that flint's numbers could tell more of."""
         # A path that got stuck early has probably gone astray, and to track it again costs far less.
         if lowest == DOUBLE:
-            paths = paths[
-                paths.s <= -(TOLERANCES.first_depth if level else TOLERANCES.diverging_depth) * DECADE
-            ]
+            depth = TOLERANCES.first_depth if level else TOLERANCES.diverging_depth
+            paths = paths[paths.s <= -depth * DECADE]
         deep = paths.s <= -self._depths.least * DECADE
         return self._retire(paths, (paths.verdicts == DIVERGING) & deep & self._depths.short)
 
