@@ -76,11 +76,12 @@ def _comparison(search: Search, tied: Sequence[Candidate], kind_of: Callable[[Ca
 
 def _under(ceiling: Ceiling, findings: tuple[Finding, ...], lowest: float, loglik: float) -> Verdict:
     """`lowest` is a proven lower bound on the estimate's log-likelihood."""
+    bound = max(ceiling.bound, loglik)  # rounding can put the float `loglik` above the true value
     if ceiling.bound - lowest <= proof_gap(loglik):
-        return Verdict(Optimality.PROVED, (ceiling,), ceiling.bound)
+        return Verdict(Optimality.PROVED, (ceiling,), bound)
     if ceiling.floor > loglik + proof_gap(loglik):
         findings = (*findings, Step(Rigour.GAP, f"Some point has a log-likelihood of {ceiling.floor:.8g}."))
-    return Verdict(_CLAIMS[rigour_of(findings)], (*findings, ceiling), ceiling.bound)
+    return Verdict(_CLAIMS[rigour_of(findings)], (*findings, ceiling), bound)
 
 
 def _verdict(findings: tuple[Finding, ...], loglik: float) -> Verdict:
