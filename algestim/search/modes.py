@@ -160,7 +160,9 @@ class Tally:
         changes = new.params - np.reshape(
             [self.modes[place].params for place in level], (len(level), len(new.params))
         )
-        distances = np.abs(changes / (self._spreads[1] + 1e-4 * np.abs(new.params))).max(axis=1, initial=0)
+        # The last term is for a parameter that is zero up to rounding at every start.
+        units = self._spreads[1] + 1e-4 * np.abs(new.params) + 1e-10 * np.abs(new.params).max()
+        distances = np.abs(changes / units).max(axis=1, initial=0)
         if (distances > 1e-4).all() and level and new.kind is Kind.MAXIMUM and not new.is_flat:
             distances[(np.abs(changes) <= self._resolution(new)).all(axis=1)] = 0
         for place, change, apart in zip(level, changes, distances.tolist(), strict=True):

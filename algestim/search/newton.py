@@ -101,7 +101,7 @@ def _choose_step(
     damping, may_ease = state[DAMPING], True
     state[GAIN] = 0.0
     while damping < 1e30:
-        gain = _bounded_step(point, gradient, curvature, box, damping, step, scratch)
+        gain = _bounded_step(point, gradient, curvature, box, damping, tolerance, step, scratch)
         if not gain >= 0:
             damping, may_ease = max(5 * damping, 1e-9 if may_ease else 1e-3), False
         elif gain <= tolerance and may_ease and damping > _LEAST_DAMPING:
@@ -113,7 +113,14 @@ def _choose_step(
 
 @inner
 def _bounded_step(
-    point: Any, gradient: Any, curvature: Any, box: Any, damping: float, step: Any, scratch: Any
+    point: Any,
+    gradient: Any,
+    curvature: Any,
+    box: Any,
+    damping: float,
+    tolerance: float,
+    step: Any,
+    scratch: Any,
 ) -> float:
     """The Newton step within the box, by an active set method. Returns its gain; NaN if there is no step.
 
@@ -155,7 +162,7 @@ def _bounded_step(
             step[i] = clipped[i] if at_once else step[i]
             held[i] = 1.0 if i == first or (at_once and clipped[i] != aim[i]) else held[i]
             gain += gradient[i] * step[i]
-        if first < 0 or (solves >= _ENOUGH_SOLVES and gain > 0):
+        if first < 0 or (solves >= _ENOUGH_SOLVES and gain > 100 * tolerance):  # less would end the climb
             break
     return gain
 

@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 import algestim as ae
 from algestim.models import ARMA, Optimality, Outcome
 from algestim.models.series.angles import angles_of, filters_at
-from algestim.models.series.bounds import patches
+from algestim.models.series.bounds import banded, patches
 from algestim.models.series.bounds.cells import CHART, HIGH, LOW, SECOND_HIGH, SECOND_LOW
 from algestim.models.series.bounds.enclosures import lowest_loglik
 from tests.cli.running import run
@@ -23,6 +23,7 @@ KINDS = {
     "differenced": lambda e: np.diff(e, prepend=0.3),
     "trend": lambda e: e + np.arange(len(e)),
     "alternating": lambda e: e + 2 * (-1) ** np.arange(len(e)),
+    "far level": lambda e: e + 30,
 }
 REFERENCE = SHARED / "reference" / "applied.json"
 CASES = (
@@ -170,6 +171,55 @@ def test_patches_hold_exact_values_despite_rounding():
                 (patches.inverse(patches.times(total, y)), 1 / (exact * at(y))),
             ]:
                 assert abs(at(patch) - value) <= patches.margin(patch) <= 20 * width**2 + 1e-13
+
+
+def exact_entries(chart, x, y):
+    """γ, c₀, c₁ and c₂ at a point of a chart."""
+    if chart == banded.TWO_MA:
+        c0 = Fraction(1, 2) + (1 - x) * y * y
+        return c0, c0, (1 - x) * y, (1 - 2 * x) / 4
+    tau, delta = (x * y, y) if chart == banded.MA_NEARER else (y, x * y)
+    return tau / delta + (1 - tau) / (2 - delta), 1, tau - Fraction(1, 2), 0
+
+
+@pytest.mark.parametrize("chart", [banded.TWO_MA, banded.MA_NEARER, banded.AR_NEARER])
+@pytest.mark.parametrize("width", [0.4, 1e-3, 0.0])
+def test_the_determinants_at_the_corners_are_of_smaller_matrices(chart, width):
+    """The difference has a dominant diagonal all over the cell, with room for the elimination's rounding."""
+    rng = np.random.default_rng(0)
+    for x0, y0 in rng.uniform(0.05, 0.6, (20, 2)).tolist():
+        x, y = patches.first_coordinate(x0, x0 + width), patches.second_coordinate(y0, y0 + width)
+        lanes = np.zeros((banded.LANE_ROWS, 8))
+        banded._spread(*banded._entries(chart, x, y)[:5], lanes)
+        s, t = map(Fraction, rng.random(2).tolist())
+        weights = np.array([(1 - s) * (1 - t), (1 - s) * t, s * (1 - t), s * t])
+        at_x, at_y, *lowered = (weights @ list(map(Fraction, row[:4])) for row in (x, y, *lanes[:4].tolist()))
+        excess = np.array(exact_entries(chart, at_x, at_y)) - lowered
+        for diagonal in (0, 1):
+            room = excess[diagonal] - 2 * (abs(excess[2]) + abs(excess[3]))
+            assert room >= 16 * patches.EPSILON * lowered[diagonal]
+
+
+def test_doubt_beside_the_diagonal_lowers_it():
+    one, lanes = patches.constant(1.0, 0.0), np.zeros((banded.LANE_ROWS, 8))
+    banded._spread(one, one, patches.constant(0.3, 0.01), patches.constant(0.1, 0.02), one, lanes)
+    assert lanes[:2, :4] == pytest.approx(0.94)
+
+
+def test_the_sum_of_squares_is_taken_at_the_foot_of_its_patch():
+    x, lanes = patches.first_coordinate(0.2, 0.3), np.zeros((banded.LANE_ROWS, 8))
+    found = banded._least_at_corners(banded.MA_NEARER, x, lanes, (9.0, 8.0, 7.0, 9.0, 1.0, 2.0), 10)
+    assert 10 * np.log(4) - 1e-9 < found < 10 * np.log(4)
+
+
+def test_the_dual_product_allows_for_terms_that_cancel():
+    bounder, one, zero = ARMA(noise(200), (0, 1)).bounder(), patches.constant(1, 0), patches.constant(0, 0)
+    series, v = bounder.problem.values, np.r_[noise(200, 1), 0, 0]
+    v[0] = 0
+    v[1:200] -= series[1:] * (v[1:200] @ series[1:]) / (series[1:] @ series[1:])
+    linear, _ = banded._dual_terms(series, bounder._norm, v, *[False] * 3, one, one, zero, zero, zero, one)
+    exact = sum(Fraction(a) * Fraction(b) for a, b in zip(v[:200], series, strict=True))
+    assert 0 < abs(Fraction(linear[0]) - exact) <= patches.margin(linear) < 1e-12
 
 
 @pytest.mark.parametrize("order", [(0, 0), *PROVED_ORDERS])

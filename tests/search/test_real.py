@@ -8,8 +8,10 @@ import pytest
 from scipy.optimize import lsq_linear
 
 import algestim as ae
+from algestim.roots.options import Settings
 from algestim.search.ascent import climb
 from algestim.search.objective import Derivatives
+from algestim.search.real import search_real
 from tests.search.toys import Formula, Toy
 
 FREE = (-np.inf, np.inf)
@@ -117,3 +119,18 @@ def test_workers_change_nothing():
     with ThreadPoolExecutor(2) as executor:
         for fit in (model.fit(workers=3), model.fit(executor=executor), pickle.loads(pickle.dumps(alone))):
             assert (fit.params.tolist(), fit.reason) == (alone.params.tolist(), alone.reason)
+
+
+class WithDust(Formula):
+    """Its last parameter is zero but for rounding."""
+
+    def params(self, points):
+        return np.column_stack([points**2, 1e-17 * np.sign(points[:, 0]) + 1e-18 * np.sin(points[:, 0])])
+
+
+def test_rounding_in_a_parameter_makes_no_tie():
+    objective = WithDust("-(x**2 - 1)**2", [(-3, 3)])
+    objective.starts = lambda count, rng: np.r_[-1.5, rng.uniform(0.5, 2, count - 1)][:, None]
+    assert (
+        len(search_real(objective, None, ["square", "dust"], Settings.read({"workers": 1})).candidates) == 1
+    )
