@@ -162,3 +162,30 @@ def test_a_family_with_floats():
     assert square.degree == len(square.solve([1])) == 4
     ordinary = Family([np.e * x**2 + y**2 - w, x * y - np.pi], [x, y], [w])
     assert ordinary.completeness is Completeness.PROVED and ordinary.solve([50]).certified.sum() == 4
+
+
+@pytest.mark.parametrize(
+    "equations",
+    [
+        ["x - exp(1)*y", "x^2 - exp(2)*y^2", "z - 1"],
+        ["(x - 2) - exp(1)*(y - 3)", "(x - 2)^3 - exp(3)*(y - 3)^3"],
+        ["y - exp(1)*x^2", "y^2 - exp(2)*x^4"],
+        [x - np.e * y, x**2 - np.e**2 * y**2],
+    ],
+)
+def test_a_curve_that_the_error_shrinks_to_a_multiple_root_is_refused(equations):
+    with pytest.raises(InputError, match="curve"):
+        solve(equations)
+
+
+@pytest.mark.parametrize(
+    ("equations", "multiplicities"),
+    [
+        (["x - exp(1)*y", "x^2 - 7.389056*y^2", "z - 1"], [2]),
+        (["(x - pi)^3", "(y - 10^9*pi*x)^2"], [6]),
+        (["x^2 - pi*y^3/10^20", "x*y"], [5]),
+        (["(x - I*pi)^2/(y + 1)", "y^2 - y"], [2, 2]),
+    ],
+)
+def test_multiple_roots_that_the_error_does_not_touch_are_kept(equations, multiplicities):
+    assert solve(equations).multiplicities.tolist() == multiplicities

@@ -20,6 +20,7 @@ from algestim.algebra.polynomial import expand
 from algestim.algebra.rationals import to_float
 from algestim.algebra.scaling import balance
 from algestim.algebra.values import in_floats
+from algestim.roots.inexact.multiple import may_lie_on_a_curve
 from algestim.roots.inexact.template import FIRM, Template
 from algestim.roots.result import Roots
 from algestim.runtime.deadline import check, checked
@@ -57,9 +58,22 @@ def examine(template: Template, roots: Roots) -> tuple[NDArray[Any], NDArray[np.
         point = roots.enclosure(row, _DIGITS)
         with working_bits(_BITS):
             fates[row], drifts[row] = _look_closely(template, point, turns, simple[row], roots.is_real[row])
+    _check_multiple_roots(template, roots, (roots.multiplicities > 1) & (fates != Fate.EXTRANEOUS))
     if (fates == Fate.AT_INFINITY).all():
         raise template.refusal("every root may be at infinity")
     return fates, drifts
+
+
+def _check_multiple_roots(template: Template, roots: Roots, chosen: NDArray[np.bool_]) -> None:
+    if len(template.variables) < 2 or not chosen.any():
+        return
+    sizes = _sizes(template)
+    for row in np.flatnonzero(chosen).tolist():
+        root = np.array(
+            [0 if part.contains(0) else complex(part) for part in roots.enclosure(row, 20)], complex
+        )
+        if may_lie_on_a_curve(template, root, int(roots.multiplicities[row]), sizes):
+            raise template.refusal("a multiple root could as well be a point of a curve")
 
 
 def _directions(template: Template) -> NDArray[Any]:
