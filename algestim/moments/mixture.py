@@ -1,4 +1,4 @@
-"""Pearson's method of moments for a mixture of two or three normals."""
+"""Pearson's method of moments for a mixture of two to four normals."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ _UNCERTIFIED_ERROR = 1e-7  # of a root with no certificate, in the standardised 
 
 
 class GaussianMixture:
-    """A mixture of normals that shares its first 5 (two components) or 8 (three) moments with the data.
+    """A mixture of normals that shares its first 5, 8 or 11 moments with the data, for 2, 3 or 4 components.
 
     `counts` says how often each value of `x` occurs. `bin_width` applies Sheppard's correction to values
     that are the midpoints of classes.
@@ -70,8 +70,8 @@ class GaussianMixture:
             raise InputError(f"Classes of bin_width {width:g} account for all the variance of x. Check it.")
 
     def _set_components(self, components: int) -> None:
-        if not isinstance(components, int | np.integer) or components not in (2, 3):
-            raise InputError(f"components must be 2 or 3, not {components!r}.")
+        if not isinstance(components, int | np.integer) or components not in (2, 3, 4):
+            raise InputError(f"components must be 2, 3 or 4, not {components!r}.")
         self.components = int(components)
         self._order = matched_moments(self.components)
         self.names = tuple(f"{stem}{j + 1}" for j in range(components) for stem in ("weight", "mean", "sd"))
@@ -141,23 +141,25 @@ class GaussianMixture:
 
     def fit(self, **options: Unpack[SolverOptions]) -> MixtureFit:
         with work_of(options):
-            if self._sample is None and self.components == 3 and self._fewer_suffice(options):
-                none = np.empty((0, len(self.names)))
-                failure = (
-                    "Fewer than 3 normals have these moments, so 3 are not identified. Use components=2."
-                )
-                return replace(self._result(none, none, None), failure=failure)
+            for fewer in range(2, self.components):
+                if self._sample is None and self._suffice(fewer, options):
+                    none = np.empty((0, len(self.names)))
+                    failure = (
+                        f"Fewer than {self.components} normals have these moments, so {self.components} are "
+                        f"not identified. Use components={fewer}."
+                    )
+                    return replace(self._result(none, none, None), failure=failure)
             roots = self.solve(**options)
             return self._result(
                 roots.points[roots.is_real].real, roots.radii[roots.is_real], partial(copy.copy, roots)
             )
 
-    def _fewer_suffice(self, options: SolverOptions) -> bool:
-        """Whether two components match all the moments. The solutions for three then fill surfaces."""
-        standard, first = self._standard, matched_moments(2) + 1
+    def _suffice(self, fewer: int, options: SolverOptions) -> bool:
+        """Whether so few components match all the moments. The solutions for more then fill surfaces."""
+        standard, first = self._standard, matched_moments(fewer) + 1
         if not any(standard.hermite[3:]):
             return True
-        roots = solver(2).roots(standard.hermite[:first], options)
+        roots = solver(fewer).roots(standard.hermite[:first], options)
         weights, offsets, excesses = np.moveaxis(unpack(roots.points[roots.is_real].real), 1, 0)
         fitted, sizes = (
             (weights * np.array(normal_moments(*pair, self._order)[first:])).sum(axis=2).T

@@ -9,7 +9,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain, permutations
+from itertools import chain
 from typing import Any
 
 from flint import fmpq
@@ -68,8 +68,11 @@ def unpack(points: Array) -> Array:
 
 
 def relabellings(points: Array) -> list[Array]:
+    """A swap and a rotation of the components, which together give every order."""
     table = unpack(points)
-    return [table[:, :, order].reshape(points.shape) for order in permutations(range(table.shape[2]))][1:]
+    _, _, *rest = range(table.shape[2])
+    orders = dict.fromkeys([(1, 0, *rest), (1, *rest, 0)])
+    return [table[:, :, order].reshape(points.shape) for order in orders]
 
 
 @cache
@@ -77,12 +80,8 @@ def solver(components: int) -> Solver:
     # With the fixed moments as parameters too, data that keep all their roots need no search for curves.
     moments = [symbol(f"h{r}") for r in range(matched_moments(components) + 1)]
     system = mixture_system(components, ("weight", "offset", "excess"), moments)
-    if components == 2:
-        return Solver(
-            system, bound=RootBound.proved(_PEARSON_ROOTS, "Pearson's nonic"), symmetries=relabellings
-        )
-    # Monodromy finds the roots sooner, but its trace test cuts a curve of far higher degree.
-    return Solver(system, start="polyhedral", symmetries=relabellings)
+    bound = RootBound.proved(_PEARSON_ROOTS, "Pearson's nonic") if components == 2 else None
+    return Solver(system, bound=bound, symmetries=relabellings)
 
 
 @dataclass(frozen=True)

@@ -143,10 +143,16 @@ def test_too_many_components_are_not_identified(components, number):
     assert fit.candidates.empty and "not identified" in fit.summary()
 
 
+@pytest.mark.parametrize(("components", "fewer"), [(TWO, 2), (THREE, 3)])
+def test_four_components_are_not_identified_where_fewer_suffice(components, fewer):
+    fit = GaussianMixture.from_moments(exact_moments(components, 11), 4).fit()
+    assert fit.candidates.empty and f"Use components={fewer}" in fit.reason
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: GaussianMixture([1, 2, 3], components=4), "2 or 3"),
+        (lambda: GaussianMixture([1, 2, 3], components=5), "2, 3 or 4"),
         (lambda: GaussianMixture([1, np.nan, 3]), "missing value"),
         (lambda: GaussianMixture([2, 2, 5], counts=[1, 1, 0]), "are equal"),
         (lambda: GaussianMixture([1, 2], counts=[1]), "1 counts"),

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from algestim.algebra.derivatives import Derivatives
 from algestim.algebra.expression import symbols, total
 from algestim.algebra.system import System
+from algestim.homotopy.least_squares import damped_steps
 from algestim.homotopy.parameter.routes import Complexes, Routes, random_values
 from algestim.runtime.work import Work
 
@@ -86,11 +87,7 @@ def solve_jointly(system: System, starts: Complexes, work: Work) -> tuple[Comple
     for _ in range(_MOST_STEPS):
         work.remaining()
         values, slopes = linearise(system, pairs[going])
-        adjoints = slopes.conj().swapaxes(1, 2)
-        damping = (1e-3 * np.abs(values / sizes[going]).max(axis=1)[:, None, None] ** 2 + 1e-14) * np.eye(
-            len(system)
-        )
-        steps = (adjoints @ np.linalg.solve(slopes @ adjoints + damping, values[..., None]))[..., 0]
+        steps = damped_steps(slopes, values, 1e-3 * np.abs(values / sizes[going]).max(axis=1) ** 2 + 1e-14)
         lengths = np.abs(steps).max(axis=1, keepdims=True)
         pairs[going] -= steps / np.maximum(lengths / sizes[going], 1)
         converged[going] = (np.abs(values).max(axis=1) < _SOLVED) & slopes.any(axis=(1, 2))

@@ -54,7 +54,9 @@ def settle(monodromy: Monodromy, most_paths: float, wary: bool = False) -> bool:
         if not quiet:
             if not monodromy.can_widen:
                 break
-            monodromy.widen(edges=_EDGES)
+            # Where nodes of other sizes have lost paths, the roots are too ill-conditioned there.
+            alike = random_values(monodromy.rng(), len(monodromy.values))
+            monodromy.widen(alike if len(now.values) >= now.grown + _QUIET_NODES else None, _EDGES)
         elif now.excursions < wanted:
             with monodromy.stage(now.excursions, wanted):
                 _go_far(monodromy, min(wanted - now.excursions, _EXCURSIONS))

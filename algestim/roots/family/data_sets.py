@@ -114,9 +114,7 @@ def read_solutions(solutions: Any, routes: Routes, settings: Settings) -> StartS
     """The distinct simple roots that a user's points stand for, with their data set."""
     system = routes.system
     if not isinstance(solutions, tuple | list) or len(solutions) != 2:
-        raise InputError(
-            "solutions must be a pair: values for the parameters, and a table of roots."
-        )
+        raise InputError("solutions must be a pair: values for the parameters, and a table of roots.")
     if len(system) != len(system.variables) or not system.parameters:
         raise InputError("solutions needs a family with parameters, and as many equations as variables.")
     data, table = DataSets.read([solutions[0]], system.parameters), solutions[1]

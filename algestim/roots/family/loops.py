@@ -86,7 +86,8 @@ class Loops:
         monodromy.close()
         if (count := self._count(_BRIEF_SHARE)) is not None:
             return self._meet(count)
-        if not in_reach and self._affords(self._scratch_paths, _USUAL_SHARE):
+        trusted = in_reach and form.is_plain(self._system)
+        if not trusted and self._affords(self._scratch_paths, _USUAL_SHARE):
             return None
         if monodromy.paths * self._routes.seconds < _BRIEF_SHARE * LAST_BUDGET / 4:
             stopping.settle(monodromy, self._most_paths)
@@ -144,9 +145,9 @@ class Loops:
         return (COUNTED,) if met else None
 
     def _count(self, share: float) -> int | None:
-        allowance = (
-            min(share * self._budget / self._routes.seconds, self._scratch_paths) * self._routes.seconds
-        )
+        """It gets little more than a solve from scratch would cost."""
+        scratch = min(self._scratch_paths, self._budget / self._routes.seconds) * self._routes.seconds
+        allowance = min(share * self._budget, max(scratch, _BRIEF_SHARE * self._budget))
         return exact_count(self._routes, allowance, self._monodromy.rng(4), self._monodromy.work)
 
 

@@ -1,0 +1,220 @@
+"""Monodromy without a count. A tiny effort leaves no time for a Gröbner basis or a solve from scratch."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import algestim as ae
+from algestim.homotopy.parameter import stopping
+from algestim.homotopy.parameter.catalogue import Catalogue, Discs
+from algestim.homotopy.parameter.monodromy import Monodromy
+from algestim.homotopy.parameter.routes import Routes, random_values
+from algestim.roots.family import cache, form
+from algestim.runtime.work import Work
+from benchmarks import counts
+from tests.roots.family.cases import CIRCLE, family
+
+_, NUMERICAL, INCOMPLETE = ae.Completeness
+LOOPS_ALONE = {"effort": 1e-6, "workers": 1}
+IDLE = "z = x^2*y^2*(x + y)^2/(x - y)^6"  # adds no root, but many paths to a solve from scratch
+
+
+def points_on_a_line(**options):
+    return counts.scattering(2, 8, **LOOPS_ALONE | options)
+
+
+def sentences(model):
+    return " ".join(map(str, model.evidence))
+
+
+def settled(equations, seed=0):
+    rng, system = np.random.default_rng(seed), ae.System.read(equations, "x y", "a b")
+    monodromy = Monodromy(Routes(system), random_values(rng, 2), rng, Work(workers=1))
+    return stopping.settle(monodromy, np.inf), monodromy
+
+
+def test_the_evidence_has_the_lower_bound_and_names_the_rule():
+    model = points_on_a_line()
+    assert (model.lower_bound, model.degree, model.lower_bound) == (0, 120, 120)
+    assert (model.completeness, model.method) == (NUMERICAL, "monodromy")
+    for phrase in (
+        "at least 120",
+        "loops can reach every root",
+        "no failed path",
+        "weaker than a trace test",
+    ):
+        assert phrase in sentences(model)
+    assert points_on_a_line().evidence[3:] == model.evidence[3:]
+
+
+@pytest.mark.parametrize(
+    ("equations", "irreducible"),
+    [
+        (["a/x + b/(x - y)", "a/y = 1"], True),
+        (["(a + b)/x = y", "(a - b)/x = y^2"], True),
+        (["x^2 + y = 1", "x^3 = a*b + b"], False),  # it is, but that is not shown
+        (["x^2 + y = 1", "x^3 = a + b^2"], True),
+        (["x*(x - a)", "y = b"], False),
+        (["y^2 = 1", "x^2 = a + b"], False),
+        (["x^2 = a^2", "y^2 = b"], False),
+        (["x^2 = a + b", "y^2 = a + b"], False),
+        (["x^2 = a + b*x", "y^2 = a*y + b"], False),  # at x*y = 1 the rank falls
+    ],
+)
+def test_which_families_are_shown_to_be_in_reach_of_loops(equations, irreducible):
+    assert form.is_irreducible(ae.System.read(equations, "x y", "a b")) is irreducible
+
+
+@pytest.mark.parametrize(
+    ("equations", "degree"),
+    [
+        (["y - y^2/10^5 = a", "x^3 + y = b"], 6),
+        (["5*x - x*y - 2*x^3 + 1/(x + 5*y + 1) = a", "6*x^2 - x^2*y = b"], 7),  # one lies beside the pole
+    ],
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_excursions_find_what_nearby_loops_miss(equations, degree, seed):
+    stopped, monodromy = settled(equations, seed)
+    assert (stopped, monodromy.counts.max()) == (True, degree)
+
+
+def test_the_rule_is_not_met_while_paths_fail(monkeypatch):
+    track = Routes.track
+
+    def faulty(routes, points, starts, ends, owner, *rest, **named):
+        arrived = track(routes, points, starts, ends, owner, *rest, **named)
+        if not named:  # on the edges of the graph, of which only those from node 0 work
+            nodes = round(len(ends) ** 0.5)
+            arrived[(owner >= nodes) & (owner % nodes > 0)] = np.nan
+        return arrived
+
+    assert settled(CIRCLE[0])[0]
+    monkeypatch.setattr(Routes, "track", faulty)
+    stopped, monodromy = settled(CIRCLE[0])
+    assert not stopped and monodromy.counts.all()
+
+
+def test_a_root_on_a_component_of_its_own_is_counted():
+    model = family(["(x - 3)*(x^5 + y - a)", "y^5 + x = b", IDLE], "x y z", "a b", **LOOPS_ALONE)
+    assert model.degree == 30 and "not with a rank that is known to be constant" in sentences(model)
+
+
+@pytest.mark.parametrize("name", ["G(2,5)", "two coins", "Jukes–Cantor claw", "symmetric 4×4", "cycle of 5"])
+def test_published_counts(name):
+    make, count = counts.FAMILIES[name]
+    assert make(workers=1).degree == count
+
+
+def test_a_bound_that_monodromy_cannot_refute_proves_nothing():
+    """Half of the 10 roots have w near 10^30."""
+    equations = ["w - w^2/10^30 = a", "x^5 + y = b", "y = c", IDLE]
+    model = family(equations, "w x y z", "a b c", bound=5, **LOOPS_ALONE)
+    assert (model.degree, model.completeness) == (5, NUMERICAL) and "too low" in sentences(model)
+    with pytest.raises(ae.InputError, match="bound is 5"):
+        family(equations, "w x y z", "a b c", bound=5).prepare()
+
+
+def test_the_stopping_rule_does_not_confirm_a_bound(monkeypatch):
+    monkeypatch.setattr(Monodromy, "reaches", lambda *_: False)
+    assert points_on_a_line(bound=120).completeness is NUMERICAL
+
+
+def test_workers_and_executors_change_nothing(stored):
+    def roots(**options):
+        start = points_on_a_line(**options)._solved().start
+        (path,) = stored.iterdir()
+        path.unlink()
+        return start.points
+
+    with ThreadPoolExecutor(2) as pool:
+        assert np.array_equal(roots(), roots(workers=3)) and np.array_equal(roots(), roots(executor=pool))
+
+
+class Killed(BaseException):
+    """As with a kill, nothing is saved on the way out."""
+
+
+@pytest.mark.parametrize("stop", [ae.SolverTimeout, KeyboardInterrupt, Killed])
+def test_an_unfinished_run_goes_on_to_the_same_result(stop, stored, monkeypatch):
+    track, tracked, limit = Routes.track, [], [np.inf]
+
+    def counting(routes, points, *rest, **named):
+        if sum(tracked) > limit[0]:
+            raise stop("Stopped.")
+        tracked.append(len(points))
+        return track(routes, points, *rest, **named)
+
+    monkeypatch.setattr(Routes, "track", counting)
+    monkeypatch.setattr(cache, "_SAVING_SECONDS", 0 if stop is Killed else 1e9)
+    monkeypatch.setattr(cache, "_SAVING_SHARE", np.inf)
+    expected, paths = points_on_a_line()._solved().start.points, sum(tracked)
+    next(stored.iterdir()).unlink()
+    tracked[:], limit[0] = [], 100
+    with pytest.raises(stop) as stopped:
+        points_on_a_line().prepare()
+    limit[0], again = np.inf, points_on_a_line()
+    assert 0 < again.lower_bound < 120
+    assert stop is not ae.SolverTimeout or f"at least {again.lower_bound} roots" in str(stopped.value)
+    assert np.array_equal(again._solved().start.points, expected) and sum(tracked) == paths
+    assert len(list(stored.iterdir())) == 1
+
+
+def test_stored_progress_is_certified_again():
+    model, monodromy = family(*CIRCLE), settled(["x^3 + y^2 = a", "x*y = b"])[1]
+    checkpoint = cache.Checkpoint(model._path)
+    checkpoint.keep(monodromy.progress)
+    assert (checkpoint.count, model.lower_bound, model.degree) == (5, 0, 4)
+
+
+def test_the_catalogue_merges_what_overlaps_at_one_node():
+    rng = np.random.default_rng(0)
+    points = random_values(rng, 60, 3) * 10 ** rng.uniform(-6, 9, (60, 3))
+    catalogue, seen = Catalogue(Discs(points[:0], np.zeros((0, 3)), np.zeros(0, int))), {}
+    for _ in range(5):
+        picks, nodes = rng.integers(60, size=80), rng.integers(2, size=80)
+        shaken = points[picks] * (1 + 6e-7 * random_values(rng, 80, 3))
+        rows = catalogue.add(Discs(shaken, 1e-6 * np.abs(shaken), nodes))
+        assert rows.tolist() == [seen.setdefault(key, len(seen)) for key in zip(picks, nodes, strict=True)]
+
+
+SQUARED = ["x^5 + y = a^2", "y^5 + x = b^2", IDLE], "x y z", "a b"
+
+
+def test_one_solution_starts_a_family_that_loops_are_not_known_to_exhaust():
+    model = family(*SQUARED, solutions=([1, 1], [[1, 0, 0]]), **LOOPS_ALONE)
+    with pytest.warns(ae.IncompleteWarning):
+        assert (model.lower_bound, model.degree, model.method) == (1, 25, "monodromy")
+    assert family(*SQUARED, solutions=([1, 1], [[1, 0, 0]])).completeness is not INCOMPLETE
+
+
+def test_solutions_reach_a_component_that_no_guess_does():
+    equations = ["(w^2 - a^2)*(w - 10^12)", "x^5 = b^2", "y = 0", IDLE]
+    model = family(equations, "w x y z", "a b", solutions=([1, 1], [[1e12, 1, 0, 0]]), **LOOPS_ALONE)
+    assert np.count_nonzero(abs(model._solved().start.points[:, 0]) > 1e11) == 5
+
+
+@pytest.mark.parametrize(
+    "table", [[[1.001, 2]], pd.DataFrame({"y": [2, 2], "x": [1, 1]}), [{"y": 2, "x": 1}], "roots"]
+)
+def test_solutions_in_any_form(table):
+    if isinstance(table, str):
+        table = ae.solve(["x = 1", "y = 2"], "y x")
+    model = family(["x^2 + y = a", "y^2 + x = b"], "x y", "a b", solutions=({"b": 5, "a": 3}, table))
+    assert (model.lower_bound, model.degree) == (1, 4)
+
+
+@pytest.mark.parametrize(
+    ("solutions", "message"),
+    [
+        ([[1, 2]], "must be a pair"),
+        (([5, 2], [[1, 2], [1, 3]]), "Row 1 of solutions"),
+        (([2, 1], [[1, 1]]), "simple root"),
+        (([5, 2], [[1, 2, 3]]), "Each root needs one number"),
+        (([5, 2], []), "no root"),
+    ],
+)
+def test_false_solutions_are_refused(solutions, message):
+    with pytest.raises(ae.InputError, match=message):
+        family(*CIRCLE, solutions=solutions)
