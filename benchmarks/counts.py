@@ -50,7 +50,7 @@ def scattering(rank: int, points: int, **options: Any) -> ae.Family:
 
 def conics(**options: Any) -> ae.Family:
     """A conic that touches five others, with the points of contact."""
-    equations, unknowns, data = [], names("a", 5), []
+    equations, unknowns, data = [], names("a", 5), list[str]()
     for k in range(5):
         x, y = symbols(place := [f"x{k}", f"y{k}"])
         unknowns, data = unknowns + place, data + names(f"c{k}_", 6)
@@ -83,7 +83,7 @@ def symmetric_rank_two(size: int, **options: Any) -> ae.Family:
     """As B·C·Bᵀ, with B the identity above free rows and the corner of C set to 1."""
     unknowns = names("x", 2 * size - 2)
     a, b, *rest = symbols(unknowns)
-    rows = [(1, 0), (0, 1), *zip(rest[::2], rest[1::2], strict=True)]
+    rows: list[Any] = [(1, 0), (0, 1), *zip(rest[::2], rest[1::2], strict=True)]
     cells = [
         constant(p[0] * q[0] + a * (p[0] * q[1] + p[1] * q[0]) + b * p[1] * q[1]) * (1 + (i != j))
         for (i, p), (j, q) in combinations_with_replacement(enumerate(rows), 2)

@@ -82,7 +82,7 @@ class Monodromy:
         values, none = np.atleast_2d(values), np.zeros((0, len(routes.system.variables)))
         rows, tries = np.zeros(0, np.int64), np.zeros((0, _MOST_NODES), np.int8)
         links = ~np.eye(len(values), dtype=bool)
-        self.progress = earlier or Progress(values, links, none + 0j, none, rows, rows, tries)
+        self.progress = earlier or Progress(values, links, none.astype(complex), none, rows, rows, tries)
         self._found = Catalogue(Discs(self.progress.points, self.progress.radii, self.progress.nodes))
         while len(self.nodes) < FIRST_NODES:
             self.widen()

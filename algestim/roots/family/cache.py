@@ -46,7 +46,7 @@ def _checksum(path: Path, arrays: dict[str, Any]) -> str:
     digest = hashlib.sha256(path.name.encode())
     for name, array in sorted(arrays.items()):
         digest.update(repr((name, array.shape, array.dtype.str)).encode())
-        digest.update(np.ascontiguousarray(array))
+        digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()
 
 
@@ -113,7 +113,8 @@ class Checkpoint:
 
     def resume(self, routes: Routes, work: Work) -> Progress | None:
         if self._progress is None and (arrays := _read(self._path)):
-            stored = Progress(**{name: array if array.ndim else int(array) for name, array in arrays.items()})
+            arrays.update({name: int(array) for name, array in arrays.items() if not array.ndim})
+            stored = Progress(**arrays)
             homes = {0, int(stored.counts.argmax())}
             starts = (StartSolutions(stored.values[k], stored.points[stored.nodes == k]) for k in homes)
             if all(_holds(routes, start, work) for start in starts):
