@@ -8,6 +8,7 @@ import numpy as np
 from algestim.algebra.derivatives import jacobian
 from algestim.algebra.evaluation import Formulas, fresh_name
 from algestim.algebra.functions import ANALYTIC
+from algestim.algebra.parser import ParseError
 from algestim.algebra.reading import as_list, read_expression
 from algestim.data.arrays import Floats
 from algestim_bridges.errors import InputError
@@ -27,10 +28,20 @@ def delta_method(
             raise InputError(f"There is no parameter {match[1]!r}. The parameters are: {', '.join(names)}.")
         return words[names.index(match[1])]
 
-    texts = [
-        re.sub("`([^`]*)`", unquoted, source) if isinstance(source, str) else source for source in sources
-    ]
-    expressions = [read_expression(text, words, ANALYTIC) for text in texts]
+    def read(source: Any) -> Any:
+        if not isinstance(source, str):
+            return read_expression(source, words, ANALYTIC)
+        text = words[names.index(source)] if source in names else re.sub("`([^`]*)`", unquoted, source)
+        try:
+            return read_expression(text, words, ANALYTIC)
+        except ParseError as error:
+            if tuple(words) == names:
+                raise
+            quoted = ", ".join(name if name.isidentifier() else f"`{name}`" for name in names)
+            reason = error.reason.partition("; the names are")[0]
+            raise InputError(f"Cannot read {source!r}: {reason}. Write the parameters as {quoted}.") from None
+
+    expressions = list(map(read, sources))
     found = Formulas(expressions, words).at(values)
     for place in np.flatnonzero(np.isnan(found))[:1]:
         raise InputError(f"{sources[place]} is not defined at the estimate.")

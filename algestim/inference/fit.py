@@ -104,6 +104,10 @@ class Fit(WaldResult):
         return self.model.nobs
 
     @property
+    def df_resid(self) -> float:  # type: ignore[override]
+        return self.model.df_resid
+
+    @property
     def aic(self) -> float:
         """Akaike's criterion. Every free parameter counts, variances included."""
         return 2 * self.model.df_model - 2 * self.llf
@@ -195,8 +199,10 @@ class Fit(WaldResult):
 
         The result has `bse`, `cov_params()`, `conf_int()`, `pvalues` and `summary()`.
         """
-        known = ~np.isnan(self.standard_errors)
-        influence = self.model.scores(self.values)[:, known] @ self.covariance[np.ix_(known, known)]
+        scores = self.model.scores(self.values)
+        # A model may leave out the scores of parameters that are uncorrelated with the others.
+        known = ~np.isnan(self.standard_errors) & ~np.isnan(scores).all(axis=0)
+        influence = scores[:, known] @ self.covariance[np.ix_(known, known)]
         covariance = np.full_like(self.covariance, np.nan)
         covariance[np.ix_(known, known)] = influence.T @ influence
         return NormalEstimate("Sandwich standard errors", self.names, self.values, covariance, self.ranges)
@@ -229,28 +235,31 @@ class Fit(WaldResult):
         >>> from algestim.models import CauchyLocation
         >>> pieces = CauchyLocation([-10, -9, 9, 11]).fit().conf_set("mu")
         >>> [(round(low, 1), round(high, 1)) for low, high in pieces]
-        [(-11.0, -7.6), (7.8, 11.4)]
+        [(-10.9, -7.8), (8.2, 11.4)]
         """
         return profile_intervals(self, np.array([self.position(name)]), alpha).pieces[0]
 
     def position(self, name: str | int) -> int:
         if name in self.names:
             return self.names.index(name)
-        if isinstance(name, int) and 0 <= name < len(self.names):
-            return name
+        if isinstance(name, int | np.integer) and 0 <= name < len(self.names):
+            return int(name)
         raise InputError(f"There is no parameter {name!r}. The parameters are: {', '.join(self.names)}.")
 
     def lr_test(
-        self, smaller_fit: Fit, *, draws: int | None = None, **options: Unpack[SolverOptions]
+        self, smaller_fit: Fit | None = None, *, draws: int | None = None, **options: Unpack[SolverOptions]
     ) -> LikelihoodRatioTest:
         """Test a smaller model, fitted to the same data, against this one.
 
         The result has `statistic`, `df`, `pvalue` and `law`. The law is χ², or a mixture of two where one
         variance is dropped. Where neither applies, as for the number of classes, or if `draws` is given, the
-        p-value is from data sets drawn from the smaller fit: 199 by default.
+        p-value is from data sets drawn from the smaller fit: 199 by default. A mixed model or a meta-analysis
+        needs no `smaller_fit`, and is then tested against having no random effects.
         """
         from algestim.inference.likelihood_ratio import likelihood_ratio_test
 
+        if smaller_fit is None and hasattr(self.model, "without_random_effects"):
+            smaller_fit = self.model.without_random_effects().fit()
         if not isinstance(smaller_fit, Fit):
             raise InputError(f"lr_test takes the fit of a smaller model, not {type(smaller_fit).__name__}.")
         return likelihood_ratio_test(self, smaller_fit, draws, {**self.options, **options})
@@ -343,10 +352,12 @@ class Fit(WaldResult):
             if self.search.ceiling
             else []
         )
-        twins = {point.loglik: point.reached for point in counted}
-        return np.array(
-            [twins.get(mode.loglik) if mode.reached is None else mode.reached for mode in modes], float
-        )
+
+        def of_twin(mode: Candidate) -> int | None:
+            tie = 1e3 * _TIE * (abs(mode.loglik) + self.nobs)  # the survey may have polished it further
+            return next((point.reached for point in counted if abs(point.loglik - mode.loglik) <= tie), None)
+
+        return np.array([of_twin(mode) if mode.reached is None else mode.reached for mode in modes], float)
 
     @property
     def critical_points(self) -> pd.DataFrame:
@@ -419,7 +430,7 @@ class Fit(WaldResult):
         """A matplotlib figure of a parameter's profile likelihood, with its modes and confidence set."""
         from algestim.inference.plotting import plot_fit
 
-        return plot_fit(self, parameter, alpha, ax)
+        return plot_fit(self.abridged, parameter, alpha, ax)
 
     def __repr__(self) -> str:
         return f"<Fit of {self.model.class_name}: {self.outcome.name}, llf={self.llf:.6g}>"

@@ -9,7 +9,6 @@ import numpy as np
 
 from algestim.data.arrays import Floats
 from algestim.inference.summary import Summary, Table, estimate_table, figure, json_number
-from algestim.inference.wald import normal_pvalues
 from algestim.search.candidates import Candidate
 from algestim.search.statuses import Kind
 
@@ -100,10 +99,11 @@ def _estimates(fit: Fit, alpha: float, method: str | None) -> list[str | Table]:
     table = estimate_table(fit.names, fit.values, fit.standard_errors, intervals.limits, alpha)
     # A test of zero means something only where zero lies inside the range.
     testable = (fit.ranges[:, 0] < 0) & (fit.ranges[:, 1] > 0)
-    pvalues = np.where(testable, normal_pvalues(fit.values, fit.standard_errors), np.nan)
+    pvalues = np.where(testable, fit.wald_pvalues(), np.nan)
     columns = []
     if not np.isnan(pvalues).all():
-        columns.append(["P>|z|", *("-" if math.isnan(pvalue) else f"{pvalue:.3g}" for pvalue in pvalues)])
+        header = "P>|z|" if fit.df_resid == math.inf else "P>|t|"
+        columns.append([header, *("-" if math.isnan(pvalue) else f"{pvalue:.3g}" for pvalue in pvalues)])
     if any(intervals.is_profile):
         columns.append(["interval", *("profile" if each else "Wald" for each in intervals.is_profile)])
     blocks: list[str | Table] = [[[*row, *more] for row, *more in zip(table, *columns, strict=True)]]
@@ -181,7 +181,7 @@ def as_dict(fit: Fit) -> dict[str, Any]:
         "llf_bound": json_number(fit.llf_bound),
         "aic": json_number(fit.aic),
         "bic": json_number(fit.bic),
-        "pvalues": named(normal_pvalues(fit.values, fit.standard_errors)) if fit.has_estimate else None,
+        "pvalues": named(fit.wald_pvalues()) if fit.has_estimate else None,
         "outcome": fit.outcome.name,
         "face": (fit.best.face or None) if fit.has_estimate else None,
         "optimality": fit.optimality.name,

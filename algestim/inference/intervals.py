@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from statistics import NormalDist
+import math
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from algestim.data.arrays import Floats
-from algestim.inference.wald import check_alpha
+from algestim.inference.wald import quantile
 from algestim.roots.options import Settings
 from algestim_bridges.errors import InputError
 
@@ -36,8 +36,10 @@ class Intervals(NamedTuple):
 
 def cut_off(fit: Fit, alpha: float) -> float:
     """The log-likelihood above which a parameter is in the confidence set."""
-    check_alpha(alpha)
-    return fit.llf - NormalDist().inv_cdf(alpha / 2) ** 2 / 2
+    square = quantile(alpha, fit.df_resid) ** 2
+    # With an estimated error variance the F law gives the level, which is exact for a linear mean.
+    drop = square if fit.df_resid == math.inf else fit.nobs * math.log1p(square / fit.df_resid)
+    return fit.llf - drop / 2
 
 
 def default_intervals(fit: Fit, alpha: float) -> Intervals:

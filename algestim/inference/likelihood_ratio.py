@@ -163,4 +163,6 @@ def _by_bootstrap(
         raise NoEstimate(f"None of the {draws:,} bootstrap draws had an estimate under both models.")
     pvalue = (1 + sum(drawn >= statistic for drawn in statistics)) / (1 + len(statistics))
     law = f"{len(statistics):,} data sets drawn from the smaller fit, each fitted globally by both models"
+    if failures := draws - len(statistics):
+        law += f"; {failures:,} more had no maximum and are left out, which can bias it"
     return LikelihoodRatioTest(statistic, df, pvalue, law)

@@ -11,6 +11,7 @@ from algestim.inference.intervals import profiler_at
 from algestim.inference.summary import printable
 from algestim.roots.options import Settings
 from algestim.runtime.extras import pyplot
+from algestim.search.statuses import Kind
 
 _MODES_FOLLOWED = 6
 _MARKERS = {
@@ -26,8 +27,10 @@ def plot_fit(fit: Fit, parameter: str | int | None, alpha: float, ax: Any) -> An
     best, names = fit.best, fit.model.names
     points = [(point, kind) for point, kind in fit.listing if point.admissible and not point.mirror]
     index = _most_telling(fit) if parameter is None else fit.position(parameter)
-    places = np.array([point.params[index] for point, _ in points])
-    profilers = [profiler for mode in fit.mode_list[:_MODES_FOLLOWED] if (profiler := profiler_at(fit, mode))]
+    # The view is that of the highest modes. Other points show where they fall into it.
+    modes = [mode for mode in fit.mode_list[:_MODES_FOLLOWED] if np.isfinite(mode.params[index])]
+    places = np.array([mode.params[index] for mode in modes])
+    profilers = [profiler for mode in modes if (profiler := profiler_at(fit, mode))]
     pieces = fit.conf_set(index, alpha) if profiler_at(fit, best) else []
     values = _range(places, np.ravel(pieces), fit.standard_errors[index], fit.ranges[index])
     if profilers:
@@ -36,6 +39,11 @@ def plot_fit(fit: Fit, parameter: str | int | None, alpha: float, ax: Any) -> An
     else:
         curve = fit.llf - ((values - best.params[index]) / fit.standard_errors[index]) ** 2 / 2
 
+    points = [
+        (point, "boundary" if point.face and kind is Kind.MAXIMUM else kind)
+        for point, kind in points
+        if values[0] <= point.params[index] <= values[-1] and (kind is Kind.MAXIMUM or not point.face)
+    ]
     if ax is None:
         ax = pyplot().subplots(figsize=(7, 4.2), layout="constrained")[1]
     ax.plot(values, np.where(np.isfinite(curve), curve, np.nan), color="#333333", linewidth=1.3)
@@ -43,14 +51,16 @@ def plot_fit(fit: Fit, parameter: str | int | None, alpha: float, ax: Any) -> An
         label = None if place else f"{100 * (1 - alpha):g}% confidence set"
         ax.axvspan(low, high, color="#0072B2", alpha=0.1, linewidth=0, label=label)
     for label, (marker, color) in _MARKERS.items():
-        chosen = [point for point, kind in points if ("boundary" if point.face else kind) == label]
+        chosen = [point for point, kind in points if kind == label]
         if chosen:
             where = [point.params[index] for point in chosen], [point.loglik for point in chosen]
             ax.scatter(*where, marker=marker, color=color, label=label, zorder=3)
     ax.scatter(best.params[index], best.loglik, 220, "#D55E00", marker="*", label="estimate", zorder=4)
     # The likelihood plunges near the edge of the region, which would flatten all that matters.
-    depth = max(best.loglik - min(point.loglik for point, _ in points), 2.5)
-    lowest = curve[np.isfinite(curve)].min(initial=min(point.loglik for point, _ in points))
+    between = curve[np.isfinite(curve) & (values >= places.min()) & (values <= places.max())]
+    depth = max(best.loglik - modes[-1].loglik, 2.5)
+    depth = max(depth, min(best.loglik - between.min(initial=best.loglik), 4 * depth))
+    lowest = curve[np.isfinite(curve)].min(initial=modes[-1].loglik)
     depth = min(1.5 * depth, 1.1 * (best.loglik - lowest)) or 1.0
     ax.set_ylim(best.loglik - depth, best.loglik + 0.1 * depth)
     ax.locator_params(axis="x", nbins=6)

@@ -22,7 +22,9 @@ EVALUATIONS_PER_END = 40  # typical; it only prices the work
 _MOST_ROUNDS = 80
 _STEPS_BETWEEN_MODES = 12  # at least, so that the dip between two modes is not stepped over
 _UNBOUNDED = 1e9  # standard errors: a profile that is still above the cut-off there has no end
-_FAR = 1e3  # standard errors: a descent that stalls beyond this has met rounding, and no wall
+# A descent that stalls has met rounding, and no wall, if the profile had levelled out: beyond `_FAR` standard
+# errors, it changed by less than `_LEVEL` for each unit of the distance's logarithm.
+_FAR, _LEVEL = 30, 0.05
 _RESTARTS = 8
 _RESTART_NANOSECONDS = 1e8  # for each unit of effort
 _FAR_SIDE = np.array([3.0, 30.0, 300.0])  # where to look for a returning set, in lengths of its finite side
@@ -40,15 +42,17 @@ class Tracing:
     work: Work
 
 
-def profile_sets(profilers: Sequence[tuple[Profiler, float]], indices: Indices, tracing: Tracing) -> list[Pieces]:
-    """The set of each parameter in `indices`. `profilers` are the modes above the cut-off, with their heights."""
+def profile_sets(
+    profilers: Sequence[tuple[Profiler, float]], indices: Indices, tracing: Tracing
+) -> list[Pieces]:
+    """The set of each parameter in `indices`. `profilers` are the modes above the cut-off, with heights."""
     centres = np.array([profiler.params_at_mode[indices] for profiler, _ in profilers])
     index, way = np.repeat(indices, 2), np.tile([-1.0, 1.0], len(indices))
     intervals: dict[int, list[list[float]]] = {int(each): [] for each in indices}
     for (profiler, height), centre in zip(profilers, centres, strict=True):
         ahead = np.repeat(centres - centre, 2, axis=1) * way
         next_mode = np.where(ahead > 0.5 * profiler.scales[index], ahead, np.inf).min(axis=0)
-        origins = np.tile(profiler.mode, (len(index), 1))
+        origins = np.tile(profiler.origin, (len(index), 1))
         descent = _Descent(profiler, height, tracing, index, origins, np.repeat(centre, 2), next_mode)
         descent.run()
         cost = len(index) * EVALUATIONS_PER_END * profiler.cost * len(profilers)
@@ -64,9 +68,9 @@ def profile_sets(profilers: Sequence[tuple[Profiler, float]], indices: Indices, 
 class _Descent:
     """From points above the cut-off down to it. Each parameter has two rows: downwards, then upwards.
 
-    A distance runs from the row's centre, the parameter at its origin. Each end is bracketed between `inside`,
-    the farthest distance that is known to be above the cut-off, and `outside`. Another descent takes over at
-    the distance `next_mode`.
+    A distance runs from the row's centre, the parameter at its origin. Each end is bracketed between
+    `inside`, the farthest distance that is known to be above the cut-off, and `outside`. Another descent
+    takes over at the distance `next_mode`.
     """
 
     def __init__(
@@ -87,11 +91,12 @@ class _Descent:
         self.inside, self.outside = np.zeros(len(index)), np.full(len(index), np.inf)
         self.aims = np.minimum(self.depth * self.scales, next_mode / _STEPS_BETWEEN_MODES)
         self.falls = np.zeros(len(index))  # how steeply the profile fell at the last point
-        self.open, self.arrived = self.scales > 0, np.zeros(len(index), bool)
+        self.open = self.scales > 0
+        self.arrived, self.is_level = np.zeros((2, len(index)), bool)
 
     def ends(self) -> Floats:
-        """An end that was not reached is put at the outer side of its bracket, so that no set is too short."""
-        is_endless = ~self.arrived & (self.inside > _FAR * self.scales) & (self.next_mode == np.inf)
+        """An end that was not reached is the outer side of its bracket, so that no set is too short."""
+        is_endless = ~self.arrived & self.is_level & (self.next_mode == np.inf)
         distances = np.where(self.open, np.minimum(self.outside, self.next_mode), self.inside)
         ends = self.centres + self.way * np.where(is_endless, np.inf, distances)
         # A parameter that is the square of a coordinate only creeps up to the end of its range.
@@ -127,7 +132,7 @@ class _Descent:
         return bool(len(best))
 
     def far_side(self, count: int) -> _Descent | None:
-        """For sets with one infinite end, the descent from points above the cut-off beyond their other end."""
+        """For sets with one infinite end, a descent from points above the cut-off beyond the other end."""
         ends = self.ends()
         opposite = ends[np.arange(len(ends)) ^ 1]
         finite = np.flatnonzero(np.isfinite(ends) & np.isinf(opposite) & np.isinf(self._edges()))
@@ -137,6 +142,7 @@ class _Descent:
         lengths = self.inside[rows] + np.abs(ends[rows]) + self.scales[rows]
         distances = lengths * np.resize(_FAR_SIDE, len(rows))
         starts = self.profiler.starts(len(rows), self.tracing.rng)
+        starts[::4] = self.profiler.reflections(self.index[rows[::4]], self.tracing.rng)
         targets = ends[rows] + self.way[rows] * distances
         found = self.profiler.hold(self.index[rows], targets, distances / 10, starts, self.tracing.work)
         gaps = self.way[rows] * (found.places - ends[rows])
@@ -151,7 +157,7 @@ class _Descent:
         return descent
 
     def _best(self, found: ProfilePoints, excess: Floats, count: int) -> Indices:
-        """In each run of `count` climbs, the one with the most excess, if it is no mirror image of the mode's."""
+        """In each run of `count` climbs, the one with the most excess. Symmetric images do not count."""
         excess, reference = np.where(excess > 1e-3, excess, 0), self.profiler.params_at_mode
         for row in np.flatnonzero(excess):
             params = self.profiler.params(found.points[row, None])[0]
@@ -180,7 +186,9 @@ class _Descent:
         is_inside = roots <= self.depth
         inside = np.where(is_inside, np.maximum(before, reached), before)
         # A climb that slid out of the bracket found nothing better at its aim.
-        outside = np.where(is_inside, self.outside[rows], np.where(reached < self.outside[rows], reached, aims))
+        outside = np.where(
+            is_inside, self.outside[rows], np.where(reached < self.outside[rows], reached, aims)
+        )
         longest = np.minimum(self.next_mode[rows] / _STEPS_BETWEEN_MODES, self._room(rows, inside) / 2)
         farthest = inside + np.minimum(2 * np.maximum(inside, scales), longest)
         with np.errstate(all="ignore"):
@@ -188,6 +196,8 @@ class _Descent:
         fits = (falls > 0) & (newton > inside) & (newton < outside)
         aim = np.minimum(np.where(fits, newton, (inside + outside) / 2), farthest)
         self.arrived[rows] = arrived = fits & (np.abs(roots - self.depth) < 1e-4)
+        is_level = is_inside & (reached > _FAR * scales) & (np.abs(falls) * reached < _LEVEL)
+        self.is_level[rows] |= is_level | (inside > _UNBOUNDED * scales)
         # The parameter can go no further, since the region ends.
         stuck = is_inside & (reached - before < 1e-3 * (aims - before)) & (aims - reached > 1e-3 * aims)
         done = arrived | stuck | (outside - inside < 1e-7 * aims) | (inside > _UNBOUNDED * scales)

@@ -50,12 +50,19 @@ class Profiler(Objective):
             # About a standard error of each coordinate, were the others known.
             units = 1 / np.fmax(np.sqrt(np.abs(curvature.diagonal())), np.abs(gradient))
             self.units = np.fmin(units, np.fmin(1 + np.abs(mode), (chart.upper - chart.lower) / 2))
+            # A product of two coordinates that are both zero at the mode shows only off their axes.
             inside = self.inward(mode[None], 0.1)[0]
-            moved = chart.params(np.vstack([inside, inside + np.diag(self._steps(inside, 0.01))]))
-        changes = np.abs(moved[1:] - moved[0]).T
+            aside = self.inward((mode + 0.1 * self.units * np.sin(1 + np.arange(self.size)))[None], 0.1)[0]
+            self.origin = aside if chart.derivatives(aside[None]).values[0] > self.height - 1 else mode
+            changes = np.fmax(self._changes(inside), self._changes(aside))
         self.supports = changes > 1e-9 * changes.max(axis=1, initial=0)[:, None]
         self.params_at_mode = chart.params(mode[None])[0]
         self.scales = 100 * np.sqrt((changes**2).sum(axis=1))  # the same for each parameter
+
+    def _changes(self, point: Floats) -> Floats:
+        """Of each parameter, for a hundredth of a unit along each coordinate."""
+        moved = self.chart.params(np.vstack([point, point + np.diag(self._steps(point, 0.01))]))
+        return np.asarray(np.abs(moved[1:] - moved[0]).T)
 
     def inward(self, points: Floats, share: float) -> Floats:
         """Off the sides, on which a parameter that is the square of a coordinate could not start to move."""
@@ -132,9 +139,16 @@ class Profiler(Objective):
         if count > 1:
             with np.errstate(all="ignore"):
                 anywhere = self.chart.starts(count // 2, rng)
-            given = points[1::2][: len(anywhere), : anywhere.shape[1]]  # a chart may draw its first coordinates only
+            given = points[1::2][
+                : len(anywhere), : anywhere.shape[1]
+            ]  # a chart may draw its first coordinates only
             np.copyto(given, anywhere, where=np.isfinite(anywhere))
         return self.inward(points, 0.1)
+
+    def reflections(self, index: Indices, rng: np.random.Generator) -> Floats:
+        """The mode, each time with the other sign for one coordinate that the parameter depends on."""
+        axes = (self.supports[index] * rng.random((len(index), self.size))).argmax(axis=1)
+        return self.inward(np.where(np.arange(self.size) == axes[:, None], -self.mode, self.mode), 0.1)
 
     def curve(self, index: int, values: Floats, work: Work) -> Floats:
         """The profile at ascending `values`; NaN where it does not reach.
@@ -142,7 +156,7 @@ class Profiler(Objective):
         It is followed outwards from the mode in coarse steps, and all values then start from those.
         """
         centre, width = self.params_at_mode[index], np.ptp(values) / 200
-        points, track = np.array([self.mode] * 2), [(centre, self.mode)]
+        points, track = np.array([self.origin] * 2), [(centre, self.origin)]
         for targets in np.linspace([centre] * 2, values[[0, -1]], _COARSE_STEPS)[1:]:
             found = self.hold(np.full(2, index), targets, np.full(2, width), points, work)
             points = np.where((found.heights > -math.inf)[:, None], found.points, points)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 class WaldResult(ABC):
     names: tuple[str, ...]
+    df_resid: float = math.inf  # of the t law of tests and intervals; infinity for the normal law
 
     @property
     @abstractmethod
@@ -63,7 +64,7 @@ class WaldResult(ABC):
     @property
     def pvalues(self) -> pd.Series:
         """Two-sided Wald tests that a parameter is zero. For a variance use `lr_test`."""
-        return self._series(normal_pvalues(self.values, self.standard_errors))
+        return self._series(self.wald_pvalues())
 
     def cov_params(self) -> pd.DataFrame:
         """The covariance of the estimate."""
@@ -89,15 +90,23 @@ class WaldResult(ABC):
         """
         from algestim.inference.delta import delta_method
 
-        return NormalEstimate(
-            "Delta method", *delta_method(functions, self.names, self.values, self.covariance)
-        )
+        found = delta_method(functions, self.names, self.values, self.covariance)
+        return NormalEstimate("Delta method", *found, df_resid=self.df_resid)
+
+    def wald_pvalues(self) -> Floats:
+        with np.errstate(all="ignore"):
+            sizes = np.abs(self.values / self.standard_errors)
+        if self.df_resid == math.inf:
+            return np.array([math.erfc(size / math.sqrt(2)) for size in sizes])
+        from scipy.special import stdtr
+
+        return np.asarray(2 * stdtr(self.df_resid, -sizes))
 
     def wald_limits(self, alpha: float = 0.05) -> Floats:
-        return normal_limits(self.values, self.standard_errors, alpha)
+        return normal_limits(self.values, self.standard_errors, alpha, self.df_resid)
 
     def ranged_limits(self, alpha: float = 0.05) -> Floats:
-        return ranged_limits(self.values, self.standard_errors, self.ranges, alpha)
+        return ranged_limits(self.values, self.standard_errors, self.ranges, alpha, self.df_resid)
 
     def _series(self, values: Floats) -> pd.Series:
         return pandas().Series(values, _shared_index(tuple(self.names)).view(), copy=True)
@@ -125,9 +134,10 @@ class NormalEstimate(WaldResult):
         values: Floats,
         covariance: Floats,
         ranges: Floats | None = None,
+        df_resid: float = math.inf,
     ) -> None:
         self.title, self.names, self._values, self._covariance = title, names, values, covariance
-        self._ranges = ranges
+        self._ranges, self.df_resid = ranges, df_resid
 
     @property
     def values(self) -> Floats:
@@ -162,20 +172,26 @@ def check_alpha(alpha: float) -> None:
         raise InputError(f"alpha must lie between 0 and 1, such as 0.05, not {alpha!r}.")
 
 
-def normal_pvalues(values: Floats, errors: Floats) -> Floats:
-    with np.errstate(all="ignore"):
-        return np.array([math.erfc(z) for z in np.abs(values / errors) / math.sqrt(2)])
-
-
-def normal_limits(values: Floats, errors: Floats, alpha: float) -> Floats:
+def quantile(alpha: float, df: float = math.inf) -> float:
+    """The size that a normal variable, or a t variable with finite `df`, exceeds with probability `alpha`."""
     check_alpha(alpha)
-    half = -NormalDist().inv_cdf(alpha / 2) * errors
+    if df == math.inf:
+        return -NormalDist().inv_cdf(alpha / 2)
+    from scipy.special import stdtrit
+
+    return -float(stdtrit(df, alpha / 2))
+
+
+def normal_limits(values: Floats, errors: Floats, alpha: float, df: float = math.inf) -> Floats:
+    half = quantile(alpha, df) * errors
     return np.column_stack([values - half, values + half])
 
 
-def ranged_limits(values: Floats, errors: Floats, ranges: Floats, alpha: float) -> Floats:
+def ranged_limits(
+    values: Floats, errors: Floats, ranges: Floats, alpha: float, df: float = math.inf
+) -> Floats:
     """Wald's limits on the log of the distance to a finite end of the range, or on the logit between two."""
-    plain = normal_limits(values, errors, alpha)
+    plain = normal_limits(values, errors, alpha, df)
     change, low, high = plain - values[:, None], ranges[:, :1], ranges[:, 1:]
     with np.errstate(all="ignore"):
         below, above = values[:, None] - low, high - values[:, None]

@@ -7,6 +7,7 @@ from scipy.stats import chi2
 
 import algestim as ae
 from algestim.inference.wald import ranged_limits
+from tests.models.problems import PROBLEMS
 from tests.search.toys import Formula, Toy
 
 FREE, DROP = (-np.inf, np.inf), chi2.ppf(0.95, 1) / 2
@@ -65,6 +66,42 @@ def test_a_parameter_that_is_no_coordinate():
     assert fit.bse["y"] == pytest.approx(np.e / 40**0.5)
     upper = crossings(lambda v: -4 * (v + 0.1) ** 2 + v / 2, fit.llf, np.linspace(0, 3))
     assert fit.conf_int().loc["x"].tolist() == pytest.approx([0, *upper], abs=1e-6)
+
+
+def test_a_product_of_two_coordinates_that_are_both_zero():
+    """As is the covariance of two random effects, where the estimate has neither."""
+
+    class Product(Formula):
+        def params(self, points):
+            return np.c_[points.prod(axis=1), points[:, 1]]
+
+    model = Toy("-x**2 - y**2", [FREE] * 2)
+    fit = model.fit()
+    model.formula.__class__, model.chart = Product, lambda _: (model.formula, np.zeros(2))
+    assert fit.conf_set("x") == [pytest.approx((-DROP / 2, DROP / 2), rel=1e-5)]
+
+
+def test_a_ratio_has_fiellers_two_rays():
+    class Ratio(Formula):
+        def params(self, points):
+            return np.c_[points[:, 0] / points[:, 1], points[:, 1]]
+
+    model = Toy("-(x - 6)**2/2 - (y - 1)**2/2", [FREE] * 2)
+    fit = model.fit()
+    model.formula.__class__, model.chart = Ratio, lambda _: (model.formula, np.array([6.0, 1.0]))
+    low, high = sorted(np.roots([1 - 2 * DROP, -12, 36 - 2 * DROP]))
+    assert np.ravel(fit.conf_set("x")) == pytest.approx([-np.inf, low, high, np.inf], rel=1e-4)
+
+
+def test_a_branch_far_from_every_mode():
+    """The expected end is the best of many constrained searches by scipy."""
+    fit = PROBLEMS["sur"](np.random.default_rng(101)).model.fit()
+    assert fit.conf_set("beta2_2")[-1][1] == pytest.approx(3.5773, abs=1e-3)
+
+
+def test_a_variance_that_could_be_zero_has_exactly_that_limit():
+    fit = PROBLEMS["mixed"](np.random.default_rng(202)).model.fit()
+    assert fit.conf_int().loc["var((Intercept)|a)", 0] == 0
 
 
 def test_a_set_can_reach_an_end_of_the_range_or_infinity():

@@ -31,6 +31,13 @@ class Questions(NamedTuple):
     points: bool
 
 
+class Rows(NamedTuple):
+    """The rows of --predictions."""
+
+    shown: Any  # the columns that go before the predictions, indexed by the file's row numbers
+    new: Any  # the model's columns; None for the rows that were fitted
+
+
 class _Result(NamedTuple):
     fit: "Fit"
     bootstrap: "Bootstrap | None"
@@ -52,7 +59,7 @@ class FitReport:
     def alpha(self) -> float:
         return self.questions.alpha
 
-    def run(self, models: list["Model"], keys: list[Key], new_rows: Any = None) -> None:
+    def run(self, models: list["Model"], keys: list[Key], rows: Rows | None = None) -> None:
         from algestim.inference.model import fit_models, work_of
 
         if self.predictions and not hasattr(models[0], "predict"):
@@ -70,7 +77,7 @@ class FitReport:
             )
             if self.draws and not all(fit.has_estimate for fit in fits):
                 notice("Without an estimate there is nothing to bootstrap.")
-            self._write_files(fits[0], new_rows)
+            self._write_files(fits[0], rows)
             keyed, complete = list(zip(keys, results, strict=True)), all(map(self._is_complete, results))
             emit_each(self.output, keyed, self._document, self._summary, self._overview, complete=complete)
 
@@ -82,7 +89,7 @@ class FitReport:
             extras["delta"] = extras.get("sandwich", fit).delta(self.questions.functions)
         return extras
 
-    def _write_files(self, fit: "Fit", new_rows: Any) -> None:
+    def _write_files(self, fit: "Fit", rows: Rows | None) -> None:
         from algestim.inference.summary import csv_text
 
         if not fit.has_estimate:
@@ -98,7 +105,7 @@ class FitReport:
                 self.export, summary.as_csv() if self.export.suffix.lower() == ".csv" else summary.as_latex()
             )
         if self.predictions:
-            frame = _predicted(fit, new_rows)
+            frame = _predicted(fit, rows)
             write_file(self.predictions, csv_text([list(frame), *frame.itertuples(index=False)]))
 
     def _bootstraps(self, fits: list["Fit"], keys: list[Key], work: "Work") -> Iterator["Bootstrap | None"]:
@@ -181,13 +188,18 @@ class FitReport:
         return [fit.standard_errors, *fit.intervals(self.alpha, self.questions.method).limits.T]
 
 
-def _predicted(fit: "Fit", new_rows: Any) -> Any:
-    """A table with a row for each row of the data, or of `new_rows`."""
+def _predicted(fit: "Fit", rows: Rows | None) -> Any:
+    """Each prediction beside its row's number and values, since rows may have been left out."""
     import pandas as pd
 
-    predicted = fit.predict() if new_rows is None else fit.predict(new_rows)
+    predicted = fit.predict(rows.new) if rows and rows.new is not None else fit.predict()
     frame = predicted if hasattr(predicted, "columns") else pd.DataFrame({"predicted": predicted})
-    return frame if new_rows is None else pd.concat([new_rows, frame.set_axis(new_rows.index)], axis=1)
+    # The cells of a contingency table come with their own labels.
+    if not rows or len(frame) != len(rows.shown) or any(kind.kind != "f" for kind in frame.dtypes):
+        return frame
+    shown = rows.shown.reset_index(names="row", allow_duplicates=True)
+    frame = frame.rename(columns=lambda name: f"predicted {name}" if name in shown else name)
+    return pd.concat([shown, frame.reset_index(drop=True)], axis=1)
 
 
 def _caveats(fit: "Fit", bootstrap: "Bootstrap | None") -> Iterator[str]:

@@ -154,13 +154,13 @@ class MetaAnalysis(VarianceModel):
     def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
         return self._on(rng.normal(self.matrix @ params[:-1], np.sqrt(self.variances + params[-1])))
 
-    def on_data_of(self, other: Any) -> Self:
+    def on_response_of(self, other: Any) -> Self:
         return self._on(other.effects)
 
     def data_key(self) -> tuple[Any, ...]:
         return (self.effects, self.variances, *[in_fixed_order(self.matrix)] * self.reml)
 
-    def edges_within(self, smaller: Fit) -> int:
+    def edges_within_model(self, smaller: Fit) -> int:
         if (
             not isinstance(smaller.model, MetaAnalysis)
             or combination(self.matrix, smaller.model.matrix) is None

@@ -12,7 +12,7 @@ import typer
 
 from algestim.cli.flags import Flags
 from algestim.cli.options import Alpha, OutputFlags, SolverFlags, TableFlags, writable
-from algestim.cli.output.fit_report import FitReport, Questions
+from algestim.cli.output.fit_report import FitReport, Questions, Rows
 from algestim.cli.output.pictures import picture_option
 from algestim.cli.readers.datasets import By, DataSets, check_one_plot
 from algestim.cli.readers.tables import Table
@@ -23,18 +23,21 @@ if TYPE_CHECKING:
 
 # While --against runs the command a second time, this takes its models, which are not to be reported.
 _smaller_models: ContextVar[list["Model"] | None] = ContextVar("smaller_models", default=None)
+_NO_RANDOM_EFFECTS = "no-random-effects"
 
 
 @dataclass(frozen=True)
 class Fitting(DataSets):
     """`report` takes the models: it fits them for `algestim fit`, and compares engines for `compare`.
 
-    It is called with the models, their keys, and the rows of --predict-for if there are any.
+    It is called with the models, their keys, and with --predictions the rows to predict.
     """
 
     report: Callable[..., None]
     draws: int | None = None
+    predicts: bool = False
     new_rows: Path | None = None
+    alpha: float | None = None  # None where no fit is reported
 
     def run(
         self,
@@ -43,16 +46,38 @@ class Fitting(DataSets):
         numbers: Sequence[str],
         labels: Sequence[str] = (),
     ) -> None:
-        new_rows = [self._read_new_rows(self.new_rows, numbers, labels)] if self.new_rows else []
-        self.report(*self.build_each(build, table, numbers, labels), *new_rows)
+        if not self.predicts:
+            return self.report(*self.build_each(build, table, numbers, labels))
+        new_rows = self._read_new_rows(self.new_rows, numbers, labels) if self.new_rows else None
+        frames = []
 
-    def _read_new_rows(self, file: Path, numbers: Sequence[str], labels: Sequence[str]) -> Any:
+        def build_and_keep(frame: Any) -> "Model":
+            frames.append(frame)
+            return build(frame)
+
+        models, keys = self.build_each(build_and_keep, table, numbers, labels)
+        return self.report(models, keys, new_rows or Rows(_described(table, frames[0]), None))
+
+    def _read_new_rows(self, file: Path, numbers: Sequence[str], labels: Sequence[str]) -> Rows:
         """Those of the model's columns that the file has, read as they were for the fit."""
         table = self.read(file)
         numbers, labels = (
             [name for name in names if table.spelled_like(name)] for names in (numbers, labels)
         )
-        return table.select(numbers, labels).set_axis([*numbers, *labels], axis=1)
+        frame = table.select(numbers, labels)
+        return Rows(_described(table, frame), frame.set_axis([*numbers, *labels], axis=1))
+
+
+def _described(table: Table, frame: Any) -> Any:
+    """What tells the rows of `frame` apart: the file's first column, its labels, and the model's columns."""
+    cells = table.cells.frame.loc[frame.index]
+    columns = {}
+    for place, (name, values) in enumerate(cells.items()):
+        if name in frame and frame[name].dtype.kind == "f" and place:
+            columns[name] = values if values.dtype.kind in "iu" else frame[name]
+        elif not place or name in frame or values.dtype.kind == "O":
+            columns[name] = table.cells.text(name)[frame.index]
+    return cells[[]].assign(**columns)
 
 
 class Method(StrEnum):
@@ -80,7 +105,10 @@ def question_flags(
     ] = None,
     against: Annotated[
         list[str] | None,
-        typer.Option(metavar="OPTION=VALUE", help="Test the smaller model that this other value gives."),
+        typer.Option(
+            metavar="OPTION=VALUE",
+            help=f"Test the smaller model that this other value gives, or {_NO_RANDOM_EFFECTS}.",
+        ),
     ] = None,
     points: Annotated[
         bool, typer.Option("--points", help="List saddles and inadmissible points too.")
@@ -92,6 +120,13 @@ def question_flags(
 
 def _models_with(context: typer.Context, changes: list[str]) -> list["Model"]:
     """The models that the same command builds with other values of some options."""
+    if changes == [_NO_RANDOM_EFFECTS]:
+        wholes: list[Any] = _models_with(context, [])
+        if not hasattr(wholes[0], "without_random_effects"):
+            raise InputError(
+                f"{wholes[0].title} has no random effects. Give --against an option and its value."
+            )
+        return [whole.without_random_effects() for whole in wholes]
     options = {flag.lstrip("-"): option for option in context.command.params for flag in option.opts}
     given: dict[str, list[str]] = {}
     for change in changes:
@@ -145,7 +180,7 @@ def fit_flags(
     if predict_for and not predictions:
         raise InputError("Name the file to write with --predictions.")
     report = FitReport(questions, bootstrap, plot, export, predictions, solver, output)
-    return Fitting(by or [], table, report.run, bootstrap, predict_for)
+    return Fitting(by or [], table, report.run, bootstrap, bool(predictions), predict_for, questions.alpha)
 
 
 FitFlags = Annotated[Fitting, Flags(fit_flags)]

@@ -85,8 +85,8 @@ def meta_analysis(
 
     def report(models: list[MetaAnalysis], *others: Any) -> None:
         fitting.report(models, *others)
-        if forest:
-            save_figure(models[0].fit().forest(), forest)  # type: ignore[attr-defined]
+        if forest and fitting.alpha:
+            save_figure(models[0].fit().forest(alpha=fitting.alpha), forest)  # type: ignore[attr-defined]
 
     numbers = list(dict.fromkeys([effects, spread, *(column for column in named if column not in labels)]))
     replace(fitting, report=report).run(

@@ -6,16 +6,19 @@ import math
 from abc import abstractmethod
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
 from algestim.data.arrays import Floats, parameters
 from algestim.inference.model import Model
+from algestim.inference.nesting import not_nested
+from algestim.models.regression.mixed.null import WithoutRandomEffects
 from algestim.search.candidates import Search
 from algestim.search.information import Information, chart_information
 
 if TYPE_CHECKING:
+    from algestim.inference.fit import Fit
     from algestim.models.regression.mixed.objective import Full, Profiled
     from algestim.roots.options import SolverOptions
     from algestim.search.objective import Bounder
@@ -51,6 +54,28 @@ class VarianceModel(Model):
     @property
     def method(self) -> str:
         return "REML" if self.reml else "maximum likelihood"
+
+    def without_random_effects(self) -> WithoutRandomEffects:
+        return WithoutRandomEffects(self)
+
+    def on_data_of(self, other: Any) -> Self:
+        if isinstance(other, WithoutRandomEffects):
+            return cast(Self, other.whole)
+        return self.on_response_of(other)
+
+    def on_response_of(self, other: Any) -> Self:
+        return super().on_data_of(other)
+
+    def edges_within(self, smaller: Fit) -> int:
+        """How many variances a smaller model puts on their boundary. One that is not nested is refused."""
+        if not isinstance(smaller.model, WithoutRandomEffects):
+            return self.edges_within_model(smaller)
+        if (smaller.model.whole.title, smaller.model.whole.names) != (self.title, self.names):
+            raise not_nested("it was made from another model")
+        return len(self._profiled.order)
+
+    def edges_within_model(self, smaller: Fit) -> int:
+        raise not_nested(f"{self.class_name} can be tested only against having no random effects")
 
     def objective(self) -> Profiled:
         return self._profiled

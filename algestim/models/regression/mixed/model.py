@@ -154,26 +154,40 @@ class MixedLM(VarianceModel):
             noise += (term.matrix * effects[term.codes]).sum(axis=1)
         return self._on(self._mean(params) + math.sqrt(params[-1]) * noise)
 
-    def on_data_of(self, other: Any) -> Self:
+    def on_response_of(self, other: Any) -> Self:
         return self._on(other.response)
 
     def data_key(self) -> tuple[Any, ...]:
         return (self.response, in_fixed_order(self.design.matrix)) if self.reml else (self.response,)
 
-    def edges_within(self, smaller: Fit) -> int:
+    def edges_within_model(self, smaller: Fit) -> int:
         """The smaller model is a mixed one, or a linear regression written as a `NonlinearRegression`."""
         if isinstance(smaller.model, MixedLM):
             means, structure = smaller.model.design.matrix, smaller.model._structure
         elif smaller.model.class_name == "NonlinearRegression":
             means, structure = smaller.fittedvalues.to_numpy(), None
         else:
-            raise not_nested(f"a {smaller.model.class_name} is not a linear mixed model")
+            raise not_nested(f"{smaller.model.class_name} is not a linear mixed model")
         if combination(self.design.matrix, means) is None:
             raise not_nested("it has a fixed effect that the larger lacks")
         self.objective()
         if (edges := variances_on_edge(self._structure, structure, self._fixed)) is None:
             raise not_nested("it has a random effect or a correlation that the larger lacks")
         return edges
+
+    def scores(self, params: Floats) -> Floats:
+        """Those of the fixed effects, for each cluster of rows that shares no group with the others."""
+        clusters = self._structure.clusters()
+        if (count := clusters.max() + 1) <= (width := len(self.design.names)):
+            raise InputError(
+                f"Sandwich errors need more independent clusters than the {width} fixed effects, but the "
+                f"grouping factors leave {count}. Crossed factors join all rows into one."
+            )
+        scores = np.full((count, len(params)), np.nan)
+        pulls = self.resid(params).to_numpy() / params[-1]  # V⁻¹(y − Xβ)
+        for place, column in enumerate(self.design.matrix.T):
+            scores[:, place] = np.bincount(clusters, column * pulls)
+        return scores
 
     # Predictions
 

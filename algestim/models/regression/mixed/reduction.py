@@ -52,6 +52,11 @@ class Structure:
         self.variances = Variances(described, self.leaves)
         self._fronts = self._find_fronts()
 
+    def clusters(self) -> Integers:
+        """A number for each row, which rows share if a chain of common groups joins them."""
+        codes = self.terms[0].codes
+        return self._fronts.of_group[codes] if len(self.terms) > self.leaves else codes
+
     def _find_fronts(self) -> _Fronts:
         codes, groups = self.terms[0].codes, len(self.terms[0].levels)
         others = list(zip(self.terms, self.variances.placed(), strict=True))[self.leaves :]
