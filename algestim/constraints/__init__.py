@@ -1,12 +1,12 @@
 """Test many polynomial equalities and inequalities at once, validly at singular points."""
 
 from algestim.constraints.data import cell_rows
-from algestim.constraints.hypothesis import Hypothesis
+from algestim.constraints.hypotheses.hypothesis import Hypothesis
+from algestim.constraints.hypotheses.parameters import Estimator
+from algestim.constraints.hypotheses.reading import polynomials
+from algestim.constraints.hypotheses.ready import latent_tree, one_factor, two_factors
 from algestim.constraints.likelihood_ratio import LikelihoodRatio, likelihood_ratio_test
-from algestim.constraints.parameters import Estimator
 from algestim.constraints.procedures import incomplete_u_test, independent_blocks_test, plug_in_test
-from algestim.constraints.reading import polynomials
-from algestim.constraints.ready import latent_tree, one_factor, two_factors
 from algestim.constraints.result import ConstraintTest, Method
 from algestim.constraints.simulation import Simulation, near_singular, regular, simulate, singular
 

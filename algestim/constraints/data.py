@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.constraints.hypothesis import Hypothesis
-from algestim.constraints.parameters import Column, NumberedColumn
+from algestim.constraints.hypotheses.hypothesis import Hypothesis
+from algestim.constraints.hypotheses.parameters import Column, NumberedColumn
 from algestim.data.arrays import check_exact
 from algestim.data.labels import is_pandas, match_rows
 from algestim.data.mistakes import (

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.constraints.data import Table
-from algestim.constraints.hypothesis import Hypothesis
+from algestim.constraints.hypotheses.hypothesis import Hypothesis
 from algestim.constraints.result import Method
-from algestim.constraints.sample import Mean, check_mean
+from algestim.constraints.statistic.sample import Mean, check_mean
 from algestim.inference.summary import Summary
 from algestim_bridges.errors import InputError
 

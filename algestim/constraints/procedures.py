@@ -5,12 +5,12 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
-from algestim.constraints import tuples
 from algestim.constraints.data import Table
-from algestim.constraints.hypothesis import Hypothesis
-from algestim.constraints.parameters import Column
+from algestim.constraints.hypotheses.hypothesis import Hypothesis
+from algestim.constraints.hypotheses.parameters import Column
 from algestim.constraints.result import ConstraintTest, Method
-from algestim.constraints.sample import Mean, prepare, rows_per_unit
+from algestim.constraints.statistic import tuples
+from algestim.constraints.statistic.sample import Mean, prepare, rows_per_unit
 from algestim.roots.options import whole_number
 from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError
@@ -143,8 +143,8 @@ def run(
         budget = _bounded("budget", budget, least, _MAX_BUDGET)
 
     # numba loads slowly, so bad input is refused first.
-    from algestim.constraints import bootstrap, skewness
-    from algestim.constraints.sweep import Design
+    from algestim.constraints.statistic import bootstrap, skewness
+    from algestim.constraints.statistic.sweep import Design
 
     if order == 1:
         # Linear constraints have no singular points: all three tests are the mean over all rows.

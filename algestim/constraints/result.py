@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.constraints.hypothesis import Hypothesis
-from algestim.constraints.parameters import Column, without_local_function
+from algestim.constraints.hypotheses.hypothesis import Hypothesis
+from algestim.constraints.hypotheses.parameters import Column, without_local_function
 from algestim.inference.summary import Summary, json_number, printable
 from algestim.inference.wald import check_alpha
 from algestim_bridges.errors import InputError

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.constraints import procedures
-from algestim.constraints.hypothesis import Hypothesis
+from algestim.constraints.hypotheses.hypothesis import Hypothesis
 from algestim.constraints.likelihood_ratio import likelihood_ratio_test
 from algestim.constraints.procedures import WorkOptions
 from algestim.constraints.result import Method
-from algestim.constraints.sample import Mean
-from algestim.constraints.threads import blas_threads
+from algestim.constraints.statistic.sample import Mean
+from algestim.constraints.statistic.threads import blas_threads
 from algestim.inference.wald import check_alpha
 from algestim.roots.options import whole_number
 from algestim.runtime.work import Work

@@ -29,13 +29,20 @@ def check_not_long(groups: Any) -> None:
                 f"frame.groupby({names[place]!r})[column]; or, if each column is a group, pass "
                 "frame.melt().groupby('variable')['value'], or a list of the columns."
             )
-    elif isinstance(groups, np.ndarray) and groups.ndim == 2 and groups.dtype.kind in "iuf":
-        is_tall = len(groups) >= max(_FEWEST_ROWS, 2 * groups.shape[1])
-        if is_tall and _group_column([None] * groups.shape[1], list(groups.T)) is not None:
+    elif (rows := _as_rows(groups)) is not None and rows.dtype.kind in "iuf":
+        is_tall = len(rows) >= max(_FEWEST_ROWS, 2 * rows.shape[1])
+        if is_tall and _group_column([None] * rows.shape[1], list(rows.T)) is not None:
             raise InputError(
                 "One column of groups seems to say which group each row is in. Split the values into a list "
-                "for each group; or, if each row is a group, pass list(groups)."
+                "for each group; or, if each row is a group, pass list(numpy.array(groups))."
             )
+
+
+def _as_rows(groups: Any) -> NDArray[Any] | None:
+    """An array of two axes, or nested lists such as its `tolist()` gives."""
+    is_nested = isinstance(groups, list) and all(isinstance(row, list) and _is_vector(row) for row in groups)
+    rows = np.array(groups) if is_nested and len(set(map(len, groups))) == 1 else groups
+    return rows if isinstance(rows, np.ndarray) and rows.ndim == 2 else None
 
 
 def _is_vector(member: Any) -> bool:

@@ -13,7 +13,7 @@ from algestim.parametric.circuit import Circuit
 from algestim.parametric.exact import Vector, check_known, dot, feature_names
 from algestim.parametric.fasta import choose, read_fasta
 from algestim.parametric.kernels.alignments import DOWN, EXTENSION, LANES, OPENING, PAIR, RIGHT, align_lanes
-from algestim.parametric.probing import Answer
+from algestim.parametric.polytopes.probing import Answer
 from algestim.parametric.program import Monomial, Program, check_size
 from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError

@@ -24,8 +24,8 @@ from algestim.parametric.exact import (
 )
 from algestim.parametric.kernels.programs import log_sum
 from algestim.parametric.nodes import Node, as_node, flatten
-from algestim.parametric.polytope import Polytope
-from algestim.parametric.probing import MANY_FEATURES, Answer, PolytopeOptions, probe
+from algestim.parametric.polytopes.polytope import Polytope
+from algestim.parametric.polytopes.probing import MANY_FEATURES, Answer, PolytopeOptions, probe
 from algestim.parametric.program import Monomial, Program, Semiring, Value
 from algestim.parametric.ranking import Ranking, rank_exactly
 from algestim.roots.options import whole_number

@@ -15,7 +15,7 @@ from algestim.parametric.exact import (
     feature_names,
     unit_vectors,
 )
-from algestim.parametric.hull import Hull
+from algestim.parametric.polytopes.hull import Hull
 from algestim.parametric.program import Semiring
 from algestim.roots.options import whole_number
 

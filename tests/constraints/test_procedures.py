@@ -15,8 +15,8 @@ from scipy import stats
 
 from algestim import InputError, SolverTimeout
 from algestim import constraints as c
-from algestim.constraints import bootstrap, multipliers, skewness, sweep, tuples
-from algestim.constraints.sample import helmert
+from algestim.constraints.statistic import bootstrap, multipliers, skewness, sweep, tuples
+from algestim.constraints.statistic.sample import helmert
 from tests.shared import shared_path
 
 FIXED = json.loads((Path(__file__).parent / "fixed.json").read_text())

@@ -128,7 +128,7 @@ def test(
 def _observations(data: Table, hypothesis: "Hypothesis", chosen: list[str], counts: list[str]) -> Any:
     """The columns that the hypothesis uses, under its spelling of their names; `counts` has at most one."""
     from algestim.constraints.data import frequencies
-    from algestim.constraints.parameters import Cell
+    from algestim.constraints.hypotheses.parameters import Cell
 
     sources = _sources(data, hypothesis, chosen, counts)
     by_position = list(sources.values())

@@ -86,7 +86,7 @@ def polytope(
     Two FASTA records are aligned. With --states, one record is decoded by a hidden Markov model.
     """
     from algestim.parametric.exact import Weights
-    from algestim.parametric.slices import Plane
+    from algestim.parametric.polytopes.slices import Plane
 
     files = [file, second] if second else [file]
     if ordered and k is None:

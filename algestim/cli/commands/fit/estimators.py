@@ -120,7 +120,7 @@ def gaussian_mixture(
     file: DataFile,
     value: Value = None,
     counts: Annotated[str | None, typer.Option(metavar="COLUMN", help="How often each value occurs.")] = None,
-    components: Annotated[int, typer.Option(min=2, max=3, metavar="K", help="2 or 3.")] = 2,
+    components: Annotated[int, typer.Option(min=2, max=4, metavar="K", help="2, 3 or 4.")] = 2,
     bin_width: Annotated[
         float | None, typer.Option(metavar="WIDTH", help="Apply Sheppard's correction for classes this wide.")
     ] = None,

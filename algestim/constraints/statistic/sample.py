@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.constraints.data import Table
-from algestim.constraints.hypothesis import Hypothesis
-from algestim.constraints.parameters import Cell, CovarianceEntry, Moment, Parameter, Supplied
+from algestim.constraints.hypotheses.hypothesis import Hypothesis
+from algestim.constraints.hypotheses.parameters import Cell, CovarianceEntry, Moment, Parameter, Supplied
 from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError
 

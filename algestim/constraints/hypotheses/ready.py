@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.constraints.hypothesis import MAX_TERMS, Hypothesis
-from algestim.constraints.parameters import Column, CovarianceEntry, as_column
-from algestim.constraints.trees import Tree
+from algestim.constraints.hypotheses.hypothesis import MAX_TERMS, Hypothesis
+from algestim.constraints.hypotheses.parameters import Column, CovarianceEntry, as_column
+from algestim.constraints.hypotheses.trees import Tree
 from algestim_bridges.errors import InputError
 
 

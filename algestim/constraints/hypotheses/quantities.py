@@ -2,8 +2,8 @@
 
 import re
 
-from algestim.constraints.hypothesis import MAX_ORDER
-from algestim.constraints.parameters import Cell, CovarianceEntry, Moment
+from algestim.constraints.hypotheses.hypothesis import MAX_ORDER
+from algestim.constraints.hypotheses.parameters import Cell, CovarianceEntry, Moment
 from algestim_bridges.errors import InputError
 
 QUOTED = r"""(?:"[^"\n]*"|'[^'\n]*')"""

@@ -6,7 +6,7 @@ Multipliers come from the seed and the tile's number, so that all pieces share t
 import numpy as np
 
 from algestim.constraints.kernels.tiles import Array
-from algestim.constraints.sweep import TILE_ROWS
+from algestim.constraints.statistic.sweep import TILE_ROWS
 
 _NORMALS_AT_ONCE = 2**15
 

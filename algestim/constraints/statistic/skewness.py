@@ -19,12 +19,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algestim.constraints.hypothesis import Hypothesis
-from algestim.constraints.independence import variances_under_independence
+from algestim.constraints.hypotheses.hypothesis import Hypothesis
 from algestim.constraints.kernels.tiles import Array
-from algestim.constraints.sample import Sample
-from algestim.constraints.sweep import KERNEL, Design, Polynomials, Sweep
-from algestim.constraints.tuples import split
+from algestim.constraints.statistic.independence import variances_under_independence
+from algestim.constraints.statistic.sample import Sample
+from algestim.constraints.statistic.sweep import KERNEL, Design, Polynomials, Sweep
+from algestim.constraints.statistic.tuples import split
 from algestim.runtime.deadline import checked
 from algestim.runtime.work import Work
 

@@ -20,7 +20,7 @@ from algestim.parametric.exact import (
     primitive,
     unit_vectors,
 )
-from algestim.parametric.hull import Hull
+from algestim.parametric.polytopes.hull import Hull
 from algestim_bridges.errors import InputError
 
 

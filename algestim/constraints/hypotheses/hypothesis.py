@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.constraints.parameters import Column, CovarianceEntry, Parameter
+from algestim.constraints.hypotheses.parameters import Column, CovarianceEntry, Parameter
 
 MAX_ORDER = 10
 MAX_TERMS = 10_000_000

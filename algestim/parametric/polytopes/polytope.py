@@ -11,8 +11,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.parametric import pictures
-from algestim.parametric.cone import Cone
 from algestim.parametric.exact import (
     Number,
     PerFeature,
@@ -24,8 +22,10 @@ from algestim.parametric.exact import (
     negated,
     primitive,
 )
-from algestim.parametric.hull import Hull
-from algestim.parametric.slices import Plane
+from algestim.parametric.polytopes import pictures
+from algestim.parametric.polytopes.cone import Cone
+from algestim.parametric.polytopes.hull import Hull
+from algestim.parametric.polytopes.slices import Plane
 from algestim_bridges.errors import InputError
 
 

@@ -14,10 +14,10 @@ from algestim.algebra.parser import ParseError
 from algestim.algebra.polynomial import degree_bound, expand
 from algestim.algebra.rationals import to_float
 from algestim.algebra.reading import read_relation
-from algestim.constraints.hypothesis import MAX_ORDER, MAX_TERMS, Hypothesis
-from algestim.constraints.parameters import CovarianceEntry, Estimator, Moment, Parameter, Supplied
-from algestim.constraints.quantities import QUANTITY, QUOTED, read_quantity
-from algestim.constraints.tuples import split
+from algestim.constraints.hypotheses.hypothesis import MAX_ORDER, MAX_TERMS, Hypothesis
+from algestim.constraints.hypotheses.parameters import CovarianceEntry, Estimator, Moment, Parameter, Supplied
+from algestim.constraints.hypotheses.quantities import QUANTITY, QUOTED, read_quantity
+from algestim.constraints.statistic.tuples import split
 from algestim_bridges.errors import InputError
 
 _READ_TOGETHER = 500  # the parser is built for each set of names, and slows down with their number

@@ -11,14 +11,14 @@ from math import sqrt
 
 import numpy as np
 
-from algestim.constraints.hypothesis import Hypothesis
+from algestim.constraints.hypotheses.hypothesis import Hypothesis
 from algestim.constraints.kernels import tiles
 from algestim.constraints.kernels.tiles import Array
-from algestim.constraints.multipliers import ByCovariance, ByMultipliers
-from algestim.constraints.sample import Sample
-from algestim.constraints.sweep import KERNEL, PROJECTION, Design, Polynomials, Sweep
-from algestim.constraints.threads import blas_threads
-from algestim.constraints.tuples import split
+from algestim.constraints.statistic.multipliers import ByCovariance, ByMultipliers
+from algestim.constraints.statistic.sample import Sample
+from algestim.constraints.statistic.sweep import KERNEL, PROJECTION, Design, Polynomials, Sweep
+from algestim.constraints.statistic.threads import blas_threads
+from algestim.constraints.statistic.tuples import split
 from algestim.runtime.work import Work
 
 _PIECE_CONSTRAINTS = 5000

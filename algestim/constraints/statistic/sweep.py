@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from algestim.constraints.hypothesis import Hypothesis
+from algestim.constraints.hypotheses.hypothesis import Hypothesis
+from algestim.constraints.hypotheses.parameters import CovarianceEntry
 from algestim.constraints.kernels import tiles
 from algestim.constraints.kernels.tiles import Array
-from algestim.constraints.parameters import CovarianceEntry
-from algestim.constraints.programs import symmetrise
-from algestim.constraints.sample import Sample
-from algestim.constraints.tuples import chained_blocks, split
+from algestim.constraints.statistic.programs import symmetrise
+from algestim.constraints.statistic.sample import Sample
+from algestim.constraints.statistic.tuples import chained_blocks, split
 from algestim.runtime.deadline import check
 
 TILE_ROWS = 1024

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from algestim.parametric.exact import Rows, Vector, dot, feature_names, lattice_point, lattice_points, negated
-from algestim.parametric.polytope import Polytope
-from algestim.parametric.probing import MANY_FEATURES, Answer, PolytopeOptions, probe
+from algestim.parametric.polytopes.polytope import Polytope
+from algestim.parametric.polytopes.probing import MANY_FEATURES, Answer, PolytopeOptions, probe
 from algestim.runtime.deadline import checked
 from algestim.runtime.work import Work, time_limited
 from algestim_bridges.errors import InputError

@@ -7,8 +7,8 @@ shortfall look decisive. The two margins still show how often to expect that com
 import numpy as np
 
 from algestim.constraints.kernels.tiles import Array
-from algestim.constraints.sample import ANY_COLUMN, NO_COLUMN
-from algestim.constraints.sweep import Polynomials
+from algestim.constraints.statistic.sample import ANY_COLUMN, NO_COLUMN
+from algestim.constraints.statistic.sweep import Polynomials
 from algestim.runtime.deadline import checked
 
 _ROUNDING = 1e-10  # relative to a polynomial's terms

@@ -9,7 +9,7 @@ from algestim.parametric.exact import check_known, fraction, items_of
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
-    from algestim.parametric.polytope import Polytope
+    from algestim.parametric.polytopes.polytope import Polytope
 
 Corner = tuple[Fraction, Fraction]
 

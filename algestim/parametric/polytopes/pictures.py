@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from algestim.parametric.exact import as_float
-from algestim.parametric.slices import Plane, two_axes
+from algestim.parametric.polytopes.slices import Plane, two_axes
 from algestim.runtime.extras import pyplot
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
-    from algestim.parametric.polytope import Polytope
+    from algestim.parametric.polytopes.polytope import Polytope
 
 _MOST_LABELS = 40
 _LEAST_LABELLED_AREA = 0.002  # as a share of the picture

@@ -7,10 +7,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypedDict
 
-from algestim.parametric.cone import Cone, read_cone
 from algestim.parametric.exact import Vector, check_known, dot, negated, primitive
-from algestim.parametric.hull import Facet, Hull
-from algestim.parametric.polytope import Polytope
+from algestim.parametric.polytopes.cone import Cone, read_cone
+from algestim.parametric.polytopes.hull import Facet, Hull
+from algestim.parametric.polytopes.polytope import Polytope
 from algestim.roots.options import whole_number
 from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError

@@ -1,0 +1,1 @@
+"""Null hypotheses: the ready ones, and those that users write."""

@@ -1,0 +1,1 @@
+"""The test statistic and its bootstrap."""
