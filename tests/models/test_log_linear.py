@@ -3,7 +3,8 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import linprog
+from scipy.optimize import linprog, minimize
+from scipy.special import log_softmax
 from scipy.stats import multinomial
 
 import algestim as ae
@@ -179,3 +180,30 @@ def test_labelled_tables_give_one_fit():
 def test_bad_input_names_its_cause(counts, options, message):
     with pytest.raises(ae.InputError, match=message):
         LogLinear(counts, **options)
+
+
+@pytest.mark.parametrize("counts", [CORNERS, np.array([[[0, 0], [6, 9]], [[7, 0], [8, 3]]])])
+def test_profile_intervals_on_a_face_agree_with_a_constrained_search(counts):
+    fit = LogLinear(counts, PAIRS).fit()
+    design, limits = fit.model.design.values[:, 1:], fit.conf_int().to_numpy()
+    assert (limits[fit.values == 0, 0] == 0).all() and (limits[:, 1] > fit.values).all()
+
+    def profile(cell, value):
+        held = {"type": "eq", "fun": lambda theta: log_softmax(design @ theta)[cell] - np.log(value)}
+        found = minimize(
+            lambda theta: -counts.ravel() @ log_softmax(design @ theta),
+            np.zeros(design.shape[1]),
+            method="SLSQP",
+            constraints=held,
+            options={"ftol": 1e-11, "maxiter": 500},
+        )
+        return multinomial.logpmf(counts.ravel(), counts.sum(), np.exp(log_softmax(design @ found.x)))
+
+    falls = [fit.llf - profile(cell, end) for cell, ends in enumerate(limits) for end in ends if end > 0]
+    assert falls == pytest.approx([1.920729] * len(falls), abs=1e-3)
+    assert fit.conf_set(0) == [tuple(limits[0])]
+
+
+def test_a_face_that_is_one_point_claims_no_profile():
+    fit = LogLinear([0, 0, 4, 5], design=[[0], [1], [2.5], [2.5]]).fit()
+    assert fit.conf_int().isna().all(axis=None)

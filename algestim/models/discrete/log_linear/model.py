@@ -19,7 +19,8 @@ from algestim.inference.model import Model, is_native, work_of
 from algestim.models.discrete.log_linear.design import from_matrix, hierarchical
 from algestim.models.discrete.log_linear.faces import Face, find_face
 from algestim.models.discrete.log_linear.likelihood import Coefficients, table_loglik
-from algestim.models.discrete.table_fit import TableFit, describe_misfit, misfit_details, zero_face
+from algestim.models.discrete.log_linear.result import LogLinearFit
+from algestim.models.discrete.table_fit import describe_misfit, misfit_details, zero_face
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import Remark
 from algestim.runtime.extras import pandas
@@ -57,7 +58,7 @@ class LogLinear(Model):
     ('BOUNDARY', 'PROVED', 0)
     """
 
-    fit_class = TableFit
+    fit_class = LogLinearFit
 
     def __init__(self, counts: Any, margins: Any = None, *, design: Any = None, weights: Any = None) -> None:
         if (margins is None) == (design is None):
@@ -144,12 +145,12 @@ class LogLinear(Model):
         return self.objective().information(params)
 
     def chart(self, params: Floats) -> tuple[Coefficients, Floats] | None:
-        """On a face the coefficients are infinite, so no chart reaches from there into the whole model."""
-        if not params.all() or self.df_model > _LARGEST_CHART:
+        """That of the estimate's face, on which the profiles of its cells lie unless it is a single point."""
+        objective = self.objective()
+        if len(objective.lower) == 1 <= self.df_model or self.df_model > _LARGEST_CHART:
             return None
-        return self.objective(), np.linalg.lstsq(self.design.values, np.log(self.nobs * params))[0].astype(
-            float
-        )
+        logs = np.log(self.nobs * params[objective.cells])
+        return objective, np.linalg.lstsq(objective.columns, logs)[0].astype(float)
 
     def ranges(self) -> Floats:
         return np.tile([0.0, 1.0], (len(self.names), 1))
