@@ -326,3 +326,11 @@ def test_the_summary_and_the_plot_show_both_meanings_of_one_factor():
     assert header[2:] == ["mode 2"] and is_strong.tolist() == [[False, True]] * 3 + [[True, False]] * 3
     assert np.isfinite(fit.critical_points[list(fit.names)]).all(axis=None)
     assert np.nanmax(fit.plot().axes[0].lines[0].get_ydata()) == pytest.approx(fit.llf, abs=0.1)
+
+
+def test_labels_that_are_no_names_are_written_as_in_r():
+    rows = sample().rename(columns={"x1": "Life Exp", "x2": "2nd-try", "x3": "a.b", "x4": "a b"})
+    fit = SEM("f =~ Life.Exp + X2nd.try + a.b", rows).fit()
+    assert fit.llf == pytest.approx(SEM("f =~ x1 + x2 + x3", sample()).fit().llf)
+    with pytest.raises(ae.InputError, match=r"Did you mean 'Life\.Exp'"):
+        SEM("a.b ~ Life_Exp", rows)

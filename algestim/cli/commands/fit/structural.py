@@ -44,8 +44,10 @@ def sem(
       algestim fit sem examples/abilities.csv --model 'verbal =~ reading + spelling + grammar' \\
         --model 'maths =~ algebra + geometry + logic'
     """
+    from algestim.data.labels import name_key
     from algestim.models import SEM, Covariance
     from algestim.models.gaussian.sem.specification import specify
+    from algestim.models.gaussian.sem.syntax import writable
 
     if bool(model) == bool(model_file):
         raise InputError("Give the formulas with either --model or --model-file.")
@@ -53,9 +55,10 @@ def sem(
     names = (specification := specify(text)).observed
     table = fitting.read(file, names, holds_matrix=sample_size is not None)
     columns: list[str] = []
+    labels = dict(zip(map(name_key, writable(table.columns)), table.columns, strict=True))
     for name in names:
         try:
-            column = table.find(name)
+            column = table.find(name if table.spelled_like(name) else labels.get(name_key(name), name))
         except InputError as error:
             raise specification.mistake_at(name, str(error)) from error
         if column in columns:

@@ -11,6 +11,7 @@ from algestim.data.covariance import Covariance, wishart
 from algestim.data.labels import is_frame, listed, match_rows
 from algestim.models.gaussian.sem.pattern import Mask
 from algestim.models.gaussian.sem.specification import Specification
+from algestim.models.gaussian.sem.syntax import writable
 from algestim.runtime.extras import pandas
 from algestim_bridges.errors import InputError
 
@@ -58,7 +59,7 @@ def _places(specification: Specification, labels: Any) -> list[int]:
     names = (
         [f"x{place + 1}" for place in labels]
         if labels == list(range(len(labels)))
-        else list(map(str, labels))
+        else writable(list(map(str, labels)))
     )
     for name in specification.observed:
         if names.count(name) > 1:

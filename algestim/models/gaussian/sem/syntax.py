@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from algestim_bridges.errors import InputError
@@ -67,6 +67,17 @@ def mistake(text: str, place: int, problem: str) -> InputError:
     number = text.count("\n", 0, place) + 1
     where = f"Line {number}, column {column + 1} of the model"
     return InputError(f"{where}: {problem}\n  {shown.rstrip()}\n  {' ' * (column - first)}^")
+
+
+def writable(labels: Sequence[str]) -> list[str]:
+    """What a model calls each column. A label that is no name is spelled as by R's `read.csv`."""
+    names = []
+    for label in labels:
+        is_name = (match := _TOKEN.fullmatch(label)) and match.lastgroup == "name"
+        name = re.sub(r"^(?=\d|[^\w.])", "X", label)
+        name = re.sub(r"[^\w.]", ".", name)
+        names.append(label if is_name or name in labels else name)
+    return names
 
 
 def parse(text: str) -> tuple[list[Relation], list[Definition]]:
