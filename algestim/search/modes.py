@@ -190,7 +190,7 @@ class Tally:
             )
         # A symmetry may relabel the parameters within such a move, which then tells nothing.
         reach = np.linalg.norm(moved - moved[0], axis=0)
-        return np.minimum(reach, 1e-2 * np.abs(mode.params) + 1e-2 * self._spreads[1])
+        return np.asarray(np.minimum(reach, 1e-2 * (np.abs(mode.params) + self._spreads[1])))
 
     def _climb(self, starts: Floats, work: Work, polish: bool) -> Ends:
         size = min(_PIECE_NANOSECONDS / self.cost_of_start, _PIECE_NUMBERS / max(starts.shape[1], 1) ** 2)

@@ -93,7 +93,8 @@ def _result(
     if not tally.modes:
         raise InputError(
             "The log-likelihood is not defined at any point that was tried. Check that the parameter space "
-            "is not empty, and narrow it with bounds on the parameters."
+            "is not empty, and narrow it with bounds on the parameters. If inequalities leave only a point "
+            "or a curve, write them as equations."
         )
     ceiling = tree.ceiling() if tree else None
     modes = review(tally.modes)

@@ -120,3 +120,30 @@ def test_an_angle_is_proved_and_reported_in_one_turn(angle, period):
 def test_the_turn_is_that_of_the_whole_formula(text, place):
     fit = fitted(text, "m")
     assert (fit.params["m"], fit.llf_bound) == pytest.approx((place, 2), abs=2e-6)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "exp(b/9)/(b - 1.4)^2",
+        "-1/tanh(b)",
+        "(b^2*exp(a))^(-1/2)",
+        "exp(a/9)/(b - 0.7*a - 0.1)^2",
+        "sqrt(tanh(a)/log(a + 0.1))",
+    ],
+)
+def test_a_pole_is_no_estimate_and_no_ridge(text):
+    fit = fitted(f"{text} - (a - b)^2", "a b", where=["0 <= a <= 3", "-1 <= b <= 3"], effort=0.02)
+    assert fit.outcome is Outcome.NO_MAXIMUM
+
+
+def test_overflow_is_no_estimate():
+    assert (
+        fitted("exp(a/2) - a^2 - 1/sqrt(log(1 + (a + b)^2)) - b^2", "a b", effort=0.02).outcome
+        is Outcome.NO_MAXIMUM
+    )
+
+
+def test_a_removable_singularity_is_no_pole():
+    fit = fitted("sin(a - 1.1)/(a - 1.1)", "a", where="-9 <= a <= 9", effort=0.02)
+    assert fit.llf == pytest.approx(1, abs=1e-4)

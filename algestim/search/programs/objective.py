@@ -146,6 +146,11 @@ class RegionObjective(FormulaObjective):
             np.ptp(self._enclosure(self._inputs(points)[..., None].repeat(2, axis=2))[:, 0], axis=1)
         )
 
+    def is_unbounded_near(self, point: Floats, reach: Floats) -> bool:
+        """Whether the interval on a box round a point has no upper end."""
+        box = self._inputs(np.array([point - reach, point + reach])).T
+        return bool(self._enclosure(box[None])[0, 0, 1] == np.inf)
+
     def escape(self, end: Floats) -> Floats | None:
         """The change that the parameters still ask for, if only rounding has stopped them from growing."""
         free = np.flatnonzero((self.lower < end) & (end < self.upper))

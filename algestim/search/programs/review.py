@@ -23,6 +23,7 @@ from algestim.search.statuses import Kind
 
 _OUTWARD, _INWARD = [2, 8], [1 / 2, 1 / 16, 1 / 256]  # multiples of a coordinate
 _LONG_STEP, _SHORT_STEP = 1 / 2, 1 / 64  # shares of its size
+_OVERFLOW = 1e300
 _MORE_STEPS, _MORE_NANOSECONDS = 3000, 1e9  # for the best climb, if it is unfinished
 
 
@@ -54,6 +55,8 @@ class Review:
         with np.errstate(all="ignore"):
             modes = self._genuine(modes)
             best = best_of(modes)
+            if best.escape is None and self._is_at_pole(best):
+                return [replace(best, settled=False, escape=np.zeros_like(best.params))]
             if best.escape is None and best.ridge is None:
                 doubted = self._on_plateau(best) or self._on_hidden_ridge(best)
                 return [doubted] if doubted else modes
@@ -71,6 +74,25 @@ class Review:
         is_noise = widths > 100 * (widths[0] + proof_gap(modes[0].value))
         return [mode for mode, drop in zip(modes, is_noise, strict=True) if not drop]
 
+    def _is_at_pole(self, mode: Mode) -> bool:
+        """A climb into a pole is stopped by overflow or rounding, or runs on towards a coordinate of zero."""
+        objective, point = self._objective, mode.point
+        rounding = objective.rounding(point[None])[0]
+        if mode.value > _OVERFLOW or (rounding > 1 + abs(mode.value) / 100 > 1e6 and len(mode.free)):
+            return True
+        if mode.kind is Kind.MAXIMUM and rounding < proof_gap(mode.value):
+            return False
+        moves = np.diag(point)[mode.free]
+        trials = np.clip(
+            point + np.vstack([-moves / 2, -moves / 1e3, moves / 1e3]), objective.lower, objective.upper
+        )
+        halved, *beside = objective.values(trials).reshape(3, -1) - mode.value
+        is_steep = (np.isfinite(beside) & np.less(beside, -1)).any()
+        return bool(
+            (is_steep and objective.is_unbounded_near(point, 1e-12 * np.abs(moves).sum(axis=0)))
+            or any(objective.is_unbounded_near(point, np.abs(move)) for move in moves[halved > 0.1])
+        )
+
     def _profile(self, mode: Mode, axes: NDArray[np.intp], places: Floats) -> _Profile:
         objective, point, held = self._objective, mode.point, np.repeat(axes, places.shape[1])
         starts, lower, upper = (
@@ -83,8 +105,10 @@ class Review:
         starts = np.where((objective.values(along) > objective.values(starts))[:, None], along, starts)
         ends = climb(objective, starts, lower=lower, upper=upper)
         highest = ends.values + objective.rounding(ends.points)
-        columns = (column.reshape(places.shape) for column in (ends.values, highest, ends.settled))
-        return _Profile(ends.points.reshape(*places.shape, -1), *columns)
+        lowest, highest = np.reshape([ends.values, highest], (2, *places.shape))
+        return _Profile(
+            ends.points.reshape(*places.shape, -1), lowest, highest, ends.settled.reshape(places.shape)
+        )
 
     def _either_side(self, mode: Mode, share: float) -> Floats:
         """Two places for each coordinate, no further than half way to a side of the box."""
