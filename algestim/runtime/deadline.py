@@ -74,6 +74,11 @@ def check() -> float | None:
 
 def checked(items: Iterable[Result]) -> Iterator[Result]:
     """The items, with a `check` before each."""
+    limit = current.get()
+    return iter(items) if limit is None or (limit.end == math.inf and not limit.stops) else _checked(items)
+
+
+def _checked(items: Iterable[Result]) -> Iterator[Result]:
     for item in items:
         check()
         yield item
