@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from flint import acb
+from flint import acb, acb_mat
 
 from algestim.certification.certifier import Certifier, log_size, step_length
-from algestim.certification.enclosures import Point
+from algestim.certification.enclosures import Point, fixed_turns
 from algestim.kernels.precision import Exact
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
@@ -21,17 +21,20 @@ def sharpen(
     """The point to about `goal` bits, or None if Newton's method does not converge.
 
     Steps that shrink steadily by 1 - 1/k have k times as far to go (Schröder). If the root is really a tight
-    cluster, that leap misses, and plain steps lead to one of its members.
+    cluster, that leap misses, and plain steps lead to one of its members. From multiplicity three on, steps
+    may become steady only if the error in the regular directions is taken out after each.
     """
     bits = (multiplicity + 1) * (goal + 32)
 
     def moved(point: Point, step: Point, times: int) -> tuple[Point, Point | None]:
         point = tuple((x - d * times).mid() for x, d in zip(point, step, strict=True))
+        if leaping and unsteady > 1:
+            point = _settled(certifier, point, multiplicity - 2, bits, values)
         return point, certifier.newton_step(point, bits, values)
 
     with working_bits(bits):
         point, step = start, certifier.newton_step(start, bits, values)
-        before, shortest, idle, leaping = None, math.inf, 0, True
+        before, shortest, idle, leaping, unsteady = None, math.inf, 0, True, 0
         while step is not None and idle < _PATIENCE * multiplicity:
             work.remaining()
             if (length := step_length(step, point)) < -goal:
@@ -44,8 +47,24 @@ def sharpen(
                 if leaping := onward is not None and step_length(onward, there) < length - 3:
                     before, point, step = None, there, onward
                     continue
+            unsteady += before is not None
             before, (point, step) = step, moved(point, step, 1)
     return None
+
+
+def _settled(
+    certifier: Certifier, point: Point, most_steps: int, bits: int, values: Sequence[Exact]
+) -> Point:
+    """Newton's steps with a Jacobian shifted to be regular, which barely move in singular directions."""
+    n, last = len(point), math.inf
+    for _ in range(most_steps):
+        jacobian, sides = (part.mid() for part in certifier.linearise(point, bits, values))
+        if not -bits < (residual := max(map(log_size, sides.entries()))) < last - _STEADY_BITS:
+            break
+        shift, last = acb_mat(n, n, fixed_turns(n * n).tolist()) * acb(2) ** int(residual / 2), residual
+        step = (jacobian + shift).mid().solve(sides, nonstop=True, algorithm="approx").entries()
+        point = tuple((x - d).mid() for x, d in zip(point, step, strict=True))
+    return point
 
 
 def _steps_left(before: Point, step: Point) -> int:

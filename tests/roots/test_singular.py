@@ -8,6 +8,7 @@ from flint import acb
 
 import algestim as ae
 from algestim.algebra.polynomial import expand
+from algestim.certification.certifier import Certifier
 from algestim.certification.enclosures import first_overlap
 from algestim.homotopy.least_squares import damped_steps
 from algestim.kernels.monomials import Monomials
@@ -15,6 +16,7 @@ from algestim.roots.evidence import PathTally
 from algestim.roots.singular import endpoints
 from algestim.roots.singular.taylor import Expansion
 from algestim.runtime.precision import working_bits
+from algestim.runtime.work import Work
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -77,6 +79,15 @@ def test_only_a_real_system_has_its_multiple_roots_mirrored(
         == multiple
     )
     assert len(calls) == examined
+
+
+@pytest.mark.parametrize(("equation", "multiplicity"), [("x*y - 3*x^3", 3), ("x*y - x^3 + x^5", 5)])
+def test_a_root_where_newton_is_erratic_is_sharpened_in_few_steps(equation, multiplicity, monkeypatch):
+    calls, linearise = [], Certifier.linearise
+    monkeypatch.setattr(Certifier, "linearise", lambda *given: calls.append(1) or linearise(*given))
+    certifier, start = Certifier(ae.System.read(["y - x^2", equation])), (acb(1e-6, 2e-6), acb(-1e-6, 1e-6))
+    point = endpoints.sharpen(certifier, start, multiplicity, 200, Work())
+    assert max(map(abs, map(complex, point))) < 2.0**-195 and len(calls) < 60
 
 
 def test_far_below_the_bound_the_count_spares_a_second_run():

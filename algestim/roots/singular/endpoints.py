@@ -9,12 +9,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from flint import acb
 
-from algestim.certification.certifier import Certifier
+from algestim.certification.certifier import PRECISE_BITS, Certifier
 from algestim.certification.enclosures import fixed_turns
 from algestim.certification.sharpening import sharpen
 from algestim.homotopy.endgame.endings import SingularEndpoint, first_of_same_end
 from algestim.homotopy.endgame.planes import lies_on_curve
 from algestim.homotopy.endgame.tolerances import TOLERANCES
+from algestim.kernels.pieces import path_seconds
+from algestim.kernels.precision import Precision
 from algestim.roots.preparation import Prepared
 from algestim.roots.singular.multiplicity import DualSpaces
 from algestim.runtime.precision import DIGITS_PER_BIT, working_bits
@@ -69,7 +71,7 @@ def examine_endpoints(
         found = 2 if most == 1 else spaces.dimension(endpoint, most, expected or count)
         claimed, turns = found, endpoint.turns
         if 1 < found <= most and found >= (expected or 0) and not prepared.sliced:
-            yield 2e-3 * found
+            yield found * path_seconds(certifier.program, Precision(PRECISE_BITS)) / 12  # of sharpening
             endpoint = _sharpened(endpoint, found, certifier, work)
             found = spaces.second_opinion(endpoint, found) if endpoint.digits >= SHARP_DIGITS else found
         # A long loop may hold only some of the paths to a multiple root, whose dual space does end.
