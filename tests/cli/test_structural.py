@@ -47,3 +47,10 @@ def test_correlations_of_columns_in_their_own_units_need_a_flag():
     command = "fit correlation", FILE, "--columns reading,logic"
     assert run(*command).status == 2
     assert run(*command, "--known-variances").status == 0
+
+
+def test_a_header_with_a_space_is_written_with_a_dot(tmp_path):
+    data = pd.read_csv(FILE)
+    data.rename(columns={"reading": "Reading Score"}).to_csv(tmp_path / "scores.csv", index=False)
+    document = run("fit sem", tmp_path / "scores.csv", "--model 'reading.score ~ logic' --json").json
+    assert document["llf"] == pytest.approx(SEM("reading ~ logic", data).fit().llf)

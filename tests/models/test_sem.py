@@ -263,6 +263,8 @@ def test_bootstrap_draws_share_the_signs_of_the_estimate():
         (sample().assign(x3=lambda rows: rows.x1 - rows.x5), "'x1', 'x3', 'x5' are linearly dependent"),
         (sample(6), "6 variables need more than 6 rows"),
         (sample().corr(), "Covariance"),
+        (sample().cov().to_dict("list"), "Covariance"),
+        (sample().cov().to_dict("series"), "Covariance"),
         (sample().assign(x2=1.0), "'x2' of data has no variance"),
         (sample().assign(x2=lambda rows: rows.x2.shift()), "missing value at row 0, column 'x2'"),
         (sample().rename(columns={"x7": "x1"}), "two columns called 'x1'"),

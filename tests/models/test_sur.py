@@ -222,3 +222,12 @@ def test_fitted_values_predictions_and_scores():
     point = fit.values + 0.01
     slopes = [(fit.model.loglik(point + h) - fit.model.loglik(point - h)) / 2e-6 for h in 1e-6 * np.eye(7)]
     assert fit.model.scores(point).sum(axis=0) == pytest.approx(slopes, rel=1e-5)
+
+
+def test_a_system_with_more_paths_than_allowed_is_searched_by_starts():
+    rng = np.random.default_rng(0)
+    designs = list(rng.standard_normal((4, 12, 1)))
+    fit = SUR([3 * designs[k - 1][:, 0] + rng.standard_normal(12) for k in range(4)], designs).fit(
+        max_paths=10
+    )
+    assert fit.optimality is ae.Optimality.UNKNOWN and "random starts" in fit.reason

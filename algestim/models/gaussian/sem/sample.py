@@ -29,14 +29,16 @@ def read_sample(specification: Specification, data: Any) -> tuple[Covariance, Fl
             raise InputError(
                 f"Each column must be a list of one length, but their shapes are {sorted(shapes)}."
             )
+        if len(keys) - len(parts[0]) in (0, 1):
+            _refuse_matrix(pandas().DataFrame({key: pandas().Series(data[key]) for key in keys}))
         data = pandas().DataFrame(np.hstack(parts), columns=names)
     if isinstance(data, Covariance):
         places = _places(specification, data.labels or range(len(data.S)))
         moments = Covariance(data.S[np.ix_(places, places)], data.n, names)
     else:
         frame = data if is_frame(data) else pandas().DataFrame(table(data, "data")[0])
-        if frame.shape[1] - len(frame) in (0, 1) and (numeric := frame.select_dtypes("number")).size:
-            _refuse_matrix(numeric)
+        if frame.shape[1] - len(frame) in (0, 1):
+            _refuse_matrix(frame)
         chosen = frame.iloc[:, _places(specification, frame.columns)].set_axis(names, axis=1)
         # A column that the model names is a variable, even if it counts up like the years.
         chosen = chosen.astype(dict.fromkeys(chosen.select_dtypes("integer"), float))
@@ -49,8 +51,9 @@ def _refuse_matrix(frame: Any) -> None:
     """Once columns are chosen, a covariance matrix would no longer look like one."""
     from algestim.data.mistakes import is_covariance_matrix
 
-    if is_covariance_matrix(frame, frame.to_numpy(float, na_value=np.nan)):
-        Covariance.of(frame)
+    numeric = frame.select_dtypes("number")
+    if numeric.size and is_covariance_matrix(numeric, numeric.to_numpy(float, na_value=np.nan)):
+        Covariance.of(numeric)
 
 
 def _places(specification: Specification, labels: Any) -> list[int]:

@@ -186,6 +186,8 @@ class SUR(FamilyModel):
         """Roots that meet no bound take long to find, and are the choice only where concavity fails."""
         if self._open_infinity or not super().roots_pay(options, count):
             return False
+        if self.path_count() > (options.get("max_paths") or self.path_limit):
+            return False
         if self.root_bound():
             return True
         objective = self.objective()
