@@ -325,7 +325,7 @@ def test_bad_input_names_its_cause(x, order, message):
 
 def test_the_command_forecasts_and_refuses_gaps():
     lines = [f"{t},{value!r}" for t, value in enumerate(noise(20).tolist())]
-    command = "fit arma - --value x --order 0,1 --forecast 2 --level 0.8 --json --drop-missing"
+    command = "fit arma - --value x --order 0,1 --forecast 2 --alpha 0.2 --json --drop-missing"
     expected = ARMA(noise(20), (0, 1)).fit().forecast(2, alpha=0.2)
     printed = run(command, stdin="\n".join(["t,x", *lines])).json["forecast"]
     pd.testing.assert_frame_equal(pd.DataFrame(printed), expected.reset_index(drop=True))

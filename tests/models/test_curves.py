@@ -253,6 +253,17 @@ def test_a_polynomial_in_dates_keeps_its_digits(degree, start, step):
     assert fit.bse[names[-1]] == pytest.approx(math.sqrt(covariance[0, 0]), rel=1e-4)
 
 
+def test_a_line_has_the_t_tests_and_intervals_of_least_squares():
+    x = np.arange(7.0)
+    y = x + np.random.default_rng(0).normal(size=7)
+    fit = NonlinearRegression("y ~ a + b*x", "a b", {"x": x, "y": y}).fit(workers=1)
+    line = stats.linregress(x, y)
+    assert fit.pvalues["b"] == pytest.approx(line.pvalue)
+    expected = stats.t(5, line.slope, line.stderr).interval(0.95)
+    for method in ("wald", "profile"):
+        assert fit.conf_int(method=method).loc["b"].tolist() == pytest.approx(expected, rel=1e-4)
+
+
 def test_the_sandwich_of_a_line_is_that_of_white():
     x = np.arange(12.0)
     y = x + x * np.random.default_rng(0).normal(size=12)

@@ -137,6 +137,14 @@ def test_a_pole_is_no_estimate_and_no_ridge(text):
     assert fit.outcome is Outcome.NO_MAXIMUM
 
 
+def test_a_search_that_comes_second_has_a_small_budget(monkeypatch):
+    model, efforts = Likelihood("1/(1 + (a - 1)^2 + b^2) + 2/(1 + (a + 2)^2 + (b - 1)^2)", "a b"), []
+    search = model.search_real
+    monkeypatch.setattr(model, "search_real", lambda given: efforts.append(given["effort"]) or search(given))
+    assert model.fit(workers=1).optimality is Optimality.PROVED
+    assert efforts == [0.05]
+
+
 def test_overflow_is_no_estimate():
     assert (
         fitted("exp(a/2) - a^2 - 1/sqrt(log(1 + (a + b)^2)) - b^2", "a b", effort=0.02).outcome

@@ -20,10 +20,6 @@ def arma(
     forecast: Annotated[
         int | None, typer.Option(min=1, metavar="STEPS", help="Add the next values, with intervals.")
     ] = None,
-    level: Annotated[
-        float,
-        typer.Option(min=0.01, max=0.999999, metavar="P", help="The coverage of the forecasts' intervals."),
-    ] = 0.95,
     *,
     fitting: FitFlags,
 ) -> None:
@@ -52,7 +48,7 @@ def arma(
 
     def build(frame: Any) -> ARMA:
         model = ARMA(frame[column].to_numpy(), (int(terms[1]), int(terms[2])), mean=not no_mean)
-        return model.reporting_forecast(forecast, round(1 - level, 12)) if forecast else model
+        return model.reporting_forecast(forecast, fitting.alpha) if forecast and fitting.alpha else model
 
     fitting.run(build, table, [column])
 
