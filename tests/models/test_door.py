@@ -64,6 +64,7 @@ BIG = 17 * 10**17
         (lambda: read_groups(LONG), r"groupby\('batch'\)"),
         (lambda: read_groups(LONG.astype({"batch": str})), "groupby"),
         (lambda: read_groups(LONG.to_numpy()), "which group"),
+        (lambda: read_groups(LONG.to_numpy().tolist()), "which group"),
         (lambda: read_groups(LONG.to_dict("list")), "'batch' seems to say which group"),
         (lambda: read_groups(LONG.assign(turn=[1, 2, 3, 4, 5] * 4).to_numpy()), "which group"),
         (lambda: read_groups(LONG.set_index("batch")), "index of groups"),
