@@ -28,7 +28,8 @@ def sharpen(
 
     def moved(point: Point, step: Point, times: int) -> tuple[Point, Point | None]:
         point = tuple((x - d * times).mid() for x, d in zip(point, step, strict=True))
-        if leaping and unsteady > 1:
+        # Not after a leap: half settled, a point has a step that is far shorter than its error.
+        if leaping and unsteady > 1 and times == 1:
             point = _settled(certifier, point, multiplicity - 2, bits, values)
         return point, certifier.newton_step(point, bits, values)
 
