@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -51,13 +52,14 @@ def default_intervals(fit: Fit, alpha: float) -> Intervals:
     intervals = Intervals([[(low, high)] for low, high in limits.tolist()], [False] * len(limits))
     if not wanted.any() or (profilers := _profilers(fit, modes)) is None:
         return intervals
-    from algestim.inference.profile_sets import EVALUATIONS_PER_END
+    from algestim.inference.profile_sets import EVALUATIONS_PER_END, OverBudget
 
     cost = 2 * wanted.sum() * EVALUATIONS_PER_END * sum(profiler.cost for profiler, _ in profilers)
-    if cost <= _DEFAULT_NANOSECONDS * Settings.read(fit.options).effort:
+    if cost <= (budget := _DEFAULT_NANOSECONDS * Settings.read(fit.options).effort):
         indices = np.flatnonzero(wanted)
-        for index, pieces in zip(indices, _sets(fit, profilers, indices, alpha), strict=True):
-            intervals.pieces[index], intervals.is_profile[index] = pieces, True
+        with suppress(OverBudget):
+            for index, pieces in zip(indices, _sets(fit, profilers, indices, alpha, budget), strict=True):
+                intervals.pieces[index], intervals.is_profile[index] = pieces, True
     return intervals
 
 
@@ -87,11 +89,19 @@ def _profilers(fit: Fit, modes: list[Candidate]) -> list[tuple[Profiler, float]]
     return [(profiler, height) for profiler, height in profilers if profiler] if profilers[0][0] else None
 
 
-def _sets(fit: Fit, profilers: list[tuple[Profiler, float]], indices: Indices, alpha: float) -> list[Pieces]:
+def _sets(
+    fit: Fit,
+    profilers: list[tuple[Profiler, float]],
+    indices: Indices,
+    alpha: float,
+    budget: float = math.inf,
+) -> list[Pieces]:
     from algestim.inference.profile_sets import Tracing, profile_sets
 
     settings = Settings.read(fit.options)
     rng = np.random.default_rng([settings.seed, *b"profile"])
     with settings.work() as work:
-        tracing = Tracing(cut_off(fit, alpha), fit.ranges, fit.model.aligned, rng, settings.effort, work)
+        tracing = Tracing(
+            cut_off(fit, alpha), fit.ranges, fit.model.aligned, rng, settings.effort, work, budget
+        )
         return profile_sets(profilers, indices, tracing)

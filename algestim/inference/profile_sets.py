@@ -40,6 +40,11 @@ class Tracing:
     rng: np.random.Generator
     effort: float
     work: Work
+    budget: float  # in nanoseconds
+
+
+class OverBudget(Exception):
+    """The climbs take far more steps than usual."""
 
 
 def profile_sets(
@@ -49,11 +54,14 @@ def profile_sets(
     centres = np.array([profiler.params_at_mode[indices] for profiler, _ in profilers])
     index, way = np.repeat(indices, 2), np.tile([-1.0, 1.0], len(indices))
     intervals: dict[int, list[list[float]]] = {int(each): [] for each in indices}
+    finest = np.min([profiler.scales[index] for profiler, _ in profilers], axis=0)
     for (profiler, height), centre in zip(profilers, centres, strict=True):
+        profiler.spent = max(other.spent for other, _ in profilers)  # the modes share one budget
         ahead = np.repeat(centres - centre, 2, axis=1) * way
-        next_mode = np.where(ahead > 0.5 * profiler.scales[index], ahead, np.inf).min(axis=0)
+        next_mode = np.where(ahead > 0.5 * finest, ahead, np.inf).min(axis=0)
         origins = np.tile(profiler.origin, (len(index), 1))
         descent = _Descent(profiler, height, tracing, index, origins, np.repeat(centre, 2), next_mode)
+        descent.finest = finest
         descent.run()
         cost = len(index) * EVALUATIONS_PER_END * profiler.cost * len(profilers)
         restarts = int(tracing.effort * min(_RESTARTS, _RESTART_NANOSECONDS / cost))
@@ -87,6 +95,7 @@ class _Descent:
         self.way = np.tile([-1.0, 1.0], len(index) // 2)
         self.depth = np.sqrt(2 * max(height - tracing.cut, 1e-12))  # of the cut-off, as a signed root
         self.centres, self.scales, self.next_mode = centres, profiler.scales[index], next_mode
+        self.finest = self.scales  # the least standard error at any mode
         self.points = origins  # at `inside`
         self.inside, self.outside = np.zeros(len(index)), np.full(len(index), np.inf)
         self.aims = np.minimum(self.depth * self.scales, next_mode / _STEPS_BETWEEN_MODES)
@@ -111,6 +120,8 @@ class _Descent:
         for _ in range(_MOST_ROUNDS):
             if not len(rows := np.flatnonzero(self.open)):
                 return
+            if self.profiler.spent > self.tracing.budget:
+                raise OverBudget
             self._record(rows, self._hold(rows, self.points[rows]))
 
     def restart(self, count: int) -> bool:
@@ -124,7 +135,9 @@ class _Descent:
         beyond = self.way[rows] * (found.places - self.centres[rows]) - self.inside[rows]
         near = 1e-2 * self.inside[rows]
         with np.errstate(invalid="ignore"):
-            excess = found.heights - self.tracing.cut + np.minimum(beyond, 0) * self.falls[rows]
+            excess = (
+                found.heights - found.penalties - self.tracing.cut + np.minimum(beyond, 0) * self.falls[rows]
+            )
         best = self._best(found, np.where(beyond > -near, excess, 0), count)
         self.outside[rows[best]], self.open[rows[best]] = np.inf, True
         self.points[rows[best]] = found.points[best]
@@ -168,7 +181,11 @@ class _Descent:
 
     def _room(self, rows: Indices, distances: Floats) -> Floats:
         """What is left of the way to the next mode, whose own descent covers the last standard error."""
-        return np.asarray(np.maximum(self.next_mode[rows] - distances, self.scales[rows]))
+        return np.asarray(
+            np.maximum(
+                self.next_mode[rows] - distances, np.maximum(self.finest[rows], 1e-6 * self.scales[rows])
+            )
+        )
 
     def _hold(self, rows: Indices, starts: Floats) -> ProfilePoints:
         aims, falls = self.aims[rows], self.falls[rows]

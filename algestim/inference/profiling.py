@@ -22,6 +22,7 @@ Indices = NDArray[np.intp]
 _TOLERANCE = 1e-9  # in the log-likelihood
 _COARSE_STEPS = 16
 _CURVE_NANOSECONDS = 2e7  # for one evaluation of all points of a curve; costlier ones get fewer points
+_STEP_NANOSECONDS = 2e5  # for one step of a batch of climbs, however small
 _NUMBERS_AT_ONCE = 2**22
 _MOST_CROSS_TERMS = 6  # a parameter that depends on more coordinates gets only its pure second derivatives
 
@@ -31,6 +32,7 @@ class ProfilePoints(NamedTuple):
     places: Floats  # the parameter there
     heights: Floats  # minus infinity where the climb began outside the region
     slopes: Floats
+    penalties: Floats  # what missing the target cost the climb
 
 
 class Profiler(Objective):
@@ -43,7 +45,7 @@ class Profiler(Objective):
     def __init__(self, chart: Objective, mode: Floats) -> None:
         self.chart, self.mode, self.size = chart, mode, len(mode)
         self.lower, self.upper = np.r_[chart.lower, [-np.inf] * 3], np.r_[chart.upper, [np.inf] * 3]
-        self.noise = chart.noise
+        self.noise, self.spent = chart.noise, 0.0  # in nanoseconds, by counting
         self.cost = chart.cost + self.size**3 / 10 + 20 * self.size**2 + 2000
         with np.errstate(all="ignore"):
             self.height, gradient, curvature = (part[0] for part in chart.derivatives(mode[None]))
@@ -79,18 +81,19 @@ class Profiler(Objective):
         size = max(1, int(min(_NUMBERS_AT_ONCE / rows.shape[1] ** 2, 1e7 / self.cost)))
         pieces = [(rows[first : first + size],) for first in range(0, len(rows), size)]
         parts = list(work.map(self._climb, pieces, total=len(pieces), label="Profiling", brief=True))
-        points, values = map(np.concatenate, zip(*parts, strict=True))
+        points, values, evaluations = map(np.concatenate, zip(*parts, strict=True))
+        self.spent += evaluations.sum() * self.cost + evaluations.max() * _STEP_NANOSECONDS
         with np.errstate(all="ignore"):
             places = self.chart.params(points)[np.arange(len(rows)), index]
             misses = (places - targets) / widths
             heights = np.where(values > -np.inf, values + misses**2 / 2, -np.inf)
-        return ProfilePoints(points, places, heights, misses / widths)
+        return ProfilePoints(points, places, heights, misses / widths, misses**2 / 2)
 
-    def _climb(self, rows: Floats) -> tuple[Floats, Floats]:
+    def _climb(self, rows: Floats) -> tuple[Floats, Floats, NDArray[np.int64]]:
         is_fixed = np.arange(rows.shape[1]) >= self.size
         lower, upper = np.where(is_fixed, rows, self.lower), np.where(is_fixed, rows, self.upper)
         ends = climb(self, rows, tolerance=_TOLERANCE, lower=lower, upper=upper)
-        return ends.points[:, : self.size], ends.values
+        return ends.points[:, : self.size], ends.values, ends.evaluations
 
     def derivatives(self, points: Floats) -> Derivatives:
         count, size = len(points), self.size

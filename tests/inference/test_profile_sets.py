@@ -99,6 +99,26 @@ def test_a_branch_far_from_every_mode():
     assert fit.conf_set("beta2_2")[-1][1] == pytest.approx(3.5773, abs=1e-3)
 
 
+def test_the_dip_between_a_wide_mode_and_a_narrow_one():
+    effects, variances = np.array([0, 0, 3.2]), np.array([1e-5, 1e-5, 0.6])
+    fit = ae.models.MetaAnalysis(effects, variances).fit()
+
+    def profile(tau2):
+        return fit.model.loglik([np.average(effects, weights=1 / (variances + tau2)), tau2])
+
+    expected = crossings(profile, fit.llf, np.geomspace(1e-8, 1e3, 60))
+    assert len(expected) == 3
+    assert np.ravel(fit.conf_set("tau2")) == pytest.approx([0, *expected], rel=1e-4)
+
+
+def test_default_profiles_that_run_long_give_way_to_wald(monkeypatch):
+    monkeypatch.setattr("algestim.inference.profiling._STEP_NANOSECONDS", 1e9)
+    fit = Toy("-3*log(y) - 3*((x - 1)**2 + 2)/y", [FREE, (0, np.inf)]).fit()
+    assert fit.intervals().is_profile == [False, False]
+    np.testing.assert_allclose(fit.conf_int(), fit.ranged_limits())
+    assert fit.intervals(method="profile").is_profile == [True, True]
+
+
 def test_a_variance_that_could_be_zero_has_exactly_that_limit():
     fit = PROBLEMS["mixed"](np.random.default_rng(202)).model.fit()
     assert fit.conf_int().loc["var((Intercept)|a)", 0] == 0

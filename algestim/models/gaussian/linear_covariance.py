@@ -109,7 +109,7 @@ class Toeplitz(LinearCovariance):
 
 @lru_cache(16)
 def _has_trace_test(span: Span) -> bool:
-    from algestim.roots.family.generic import has_trace_test
+    from algestim.roots.family.form import has_trace_test
 
     return has_trace_test(span.system)
 

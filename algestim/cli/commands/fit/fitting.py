@@ -37,7 +37,8 @@ class Fitting(DataSets):
     draws: int | None = None
     predicts: bool = False
     new_rows: Path | None = None
-    alpha: float | None = None  # None where no fit is reported
+    alpha: float = 0.05
+    is_reported: bool = True  # false while --against collects its models
 
     def run(
         self,
@@ -173,7 +174,7 @@ def fit_flags(
     solver: SolverFlags,
 ) -> Fitting:
     if (smaller := _smaller_models.get()) is not None:
-        return Fitting(by or [], table, lambda models, *_: smaller.extend(models))
+        return Fitting(by or [], table, lambda models, *_: smaller.extend(models), is_reported=False)
     check_one_plot(plot, by)
     if by and (export or predictions):
         raise InputError("--export and --predictions describe one fit, so they cannot be used with --by.")

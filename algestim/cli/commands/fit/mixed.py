@@ -85,7 +85,7 @@ def meta_analysis(
 
     def report(models: list[MetaAnalysis], *others: Any) -> None:
         fitting.report(models, *others)
-        if forest and fitting.alpha:
+        if forest and fitting.is_reported:
             save_figure(models[0].fit().forest(alpha=fitting.alpha), forest)  # type: ignore[attr-defined]
 
     numbers = list(dict.fromkeys([effects, spread, *(column for column in named if column not in labels)]))
