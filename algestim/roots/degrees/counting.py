@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 ALGEBRA_SECONDS = 60.0  # times the option `effort`
 _FEW_DENOMINATORS = 16  # each is one more unknown to a Gröbner basis, but costs a path little
+_BESIDE_LOOPS = 1 / 30  # the share of that time, where monodromy can count instead
 _CHOICES = 2**30
 
 
@@ -32,15 +33,28 @@ def random_numbers(count: int, rng: np.random.Generator) -> list[fmpq]:
 
 
 def count_roots(system: System, what: str, options: SolverOptions) -> Degree:
-    """By a Gröbner basis modulo a prime; by tracking paths if that is too large, or an engine is named."""
+    """By a Gröbner basis modulo a prime; by tracking paths if that is too large, or an engine is named.
+
+    Parameters stand for generic data, which lets monodromy count the roots.
+    """
     from algestim.roots.solve import solve
 
     settings = Settings.read(options)
+    family, data = system, random_numbers(len(system.parameters), np.random.default_rng(settings.seed))
+    system = family.substitute(dict(zip(family.parameters, data, strict=True))) if data else family
+    by_loops = bool(data) and settings.native
+    brief = replace(settings, effort=settings.effort * _BESIDE_LOOPS) if by_loops else settings
     suits_algebra = settings.native and len(system.denominators) <= _FEW_DENOMINATORS
-    if suits_algebra and (count := _modular_count(system, settings, lambda c: c.has_total)).has_total:
+    if suits_algebra and (count := _modular_count(system, brief, lambda c: c.has_total)).has_total:
         sentence = f"A Gröbner basis modulo a random prime counts the {what}: {count.total:,}."
         return Degree(int(count.total), [Remark(sentence)])
-    degree = Degree.of_roots(solve(system, **options))
+    if by_loops:
+        from algestim.roots.family import Family
+
+        generic = Family(family, **options)
+        degree = Degree(generic.degree, generic.evidence)
+    else:
+        degree = Degree.of_roots(solve(system, **options))
     return Degree(degree, [Remark(f"Path tracking counts the {what}: {degree:,}."), *degree.evidence])
 
 

@@ -17,7 +17,7 @@ import numpy as np
 from flint import fmpq, fmpq_mat, fmpq_mpoly
 
 from algestim.algebra.derivatives import Derivatives
-from algestim.algebra.expression import Expression, constant, log, total
+from algestim.algebra.expression import Expression, constant, log, symbols, total
 from algestim.algebra.factoring import irreducible_factors
 from algestim.algebra.ideals.budget import Budget, OverBudgetError
 from algestim.algebra.ideals.ideal import Ideal
@@ -121,10 +121,14 @@ class Cover:
         return self.copies == 1 and len(self.names) == len(self.parameters)
 
     def degree(self, objective: Expression, options: SolverOptions) -> Degree:
-        """The number of critical points on the image, of a function that is written in the parameters."""
+        """The number of critical points on the image, of a function that is written in the parameters.
+
+        Any other names in it stand for generic data.
+        """
         gradient = Derivatives(self.names).gradient(objective)
         slopes = tuple(gradient.get(name, constant(0)) for name in self.names)
-        score = System(slopes, tuple(self.names), nonzero=self.nonzero)
+        data = tuple(sorted(objective.names.difference(self.names)))
+        score = System(slopes, tuple(self.names), data, self.nonzero)
         critical = count_roots(score, "critical points in the parameters", options)
         if not self.copies or critical % self.copies:
             raise InputError("The two counts for this model do not fit together. Try another `seed`.")
@@ -139,7 +143,7 @@ def _through_parameters(
 ) -> Degree:
     if (cover := Cover.of(_sparser(coordinates), size, options)) is None:
         return Degree(1, [Remark("The model is a single point.")])
-    data = random_numbers(len(coordinates), np.random.default_rng(options.get("seed", 0)))
+    data = symbols(f"u{k + 1}" for k in range(len(coordinates)))
     ratios = _composed(coordinates, cover.parameters)
     return cover.degree(_objective(ratios, data, cover.names, criterion), options)
 
@@ -166,12 +170,12 @@ def _at(matrix: list[list[fmpq_mpoly]], point: list[fmpq]) -> fmpq_mat:
 
 
 def _objective(
-    ratios: Sequence[Ratio], data: list[fmpq], names: list[str], criterion: Criterion
+    ratios: Sequence[Ratio], data: list[Expression], names: list[str], criterion: Criterion
 ) -> Expression:
     if criterion is Criterion.DISTANCE:
         quotients = (from_flint(above, names) / from_flint(below, names) for above, below in ratios)
         return total((quotient - u) ** 2 for quotient, u in zip(quotients, data, strict=True))
-    weights: dict[Expression, fmpq] = defaultdict(fmpq)
+    weights: dict[Expression, Expression] = defaultdict(lambda: constant(0))
     for (above, below), u in zip(ratios, data, strict=True):
         for polynomial, sign in ((above, 1), (below, -1)):
             for factor, power in _factors(polynomial, names):
