@@ -142,6 +142,7 @@ class FamilyModel(Model):
                 system.parameters,
                 bound=self._bound(),
                 symmetries=self.symmetries(),
+                exact_data=True,
                 seed=settings.seed,
                 start=self.generic_start if settings.start == "auto" else settings.start,
             )

@@ -74,7 +74,7 @@ class Solver:
         if seed not in self._families:
             system = self._system
             self._families[seed] = Family(
-                system, system.variables, system.parameters, seed=seed, **self._settings
+                system, system.variables, system.parameters, exact_data=True, seed=seed, **self._settings
             )
         return self._families[seed]
 

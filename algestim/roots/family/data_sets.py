@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Number
@@ -13,9 +15,10 @@ from flint import fmpq, fmpz
 from numpy.typing import NDArray
 
 from algestim.algebra.atoms import UNIT
-from algestim.algebra.expression import constant, symbol
+from algestim.algebra.expression import Expression, constant, symbol
 from algestim.algebra.rationals import rational
 from algestim.algebra.reading import read_equation
+from algestim.algebra.rounding import read_float, unmarked
 from algestim.algebra.system import System
 from algestim.data.labels import match_rows
 from algestim.homotopy.parameter.routes import Routes, StartSolutions
@@ -34,6 +37,7 @@ class DataSets:
 
     cells: NDArray[Any]
     numbers: range | None = None  # of the rows in the user's table, if it has several
+    originals: NDArray[Any] | None = None  # of exact pairs, among which there may have been floats
 
     @classmethod
     def read(cls, rows: Any, parameters: Sequence[str]) -> DataSets:
@@ -67,15 +71,14 @@ class DataSets:
                 pairs[row, column] = _exact(cell)
             except InputError as error:
                 raise InputError(f"{_place(cells, row, parameters[column])}: {error}") from None
-        return cls(pairs, numbers)
+        return cls(pairs, numbers, cells)
 
     def __len__(self) -> int:
         return len(self.cells)
 
     def __getitem__(self, rows: Any) -> DataSets:
-        return DataSets(
-            self.cells[rows], self.numbers[rows] if self.numbers and isinstance(rows, slice) else None
-        )
+        numbers = self.numbers[rows] if self.numbers and isinstance(rows, slice) else None
+        return DataSets(self.cells[rows], numbers, None if self.originals is None else self.originals[rows])
 
     @property
     def are_floats(self) -> bool:
@@ -104,10 +107,37 @@ class DataSets:
     def system(self, routes: Routes, row: int) -> System:
         """The family's equations for one data set."""
         pairs = zip(routes.system.parameters, self.exact(row), strict=True)
-        try:
+        with self.naming(row):
             return routes.at({name: symbol(UNIT) * im + re if im else re for name, (re, im) in pairs})
+
+    def meant(self, system: System, row: int) -> tuple[DataSets, System]:
+        """One data set and its equations, with floats read as in equations: see `algebra.rounding`."""
+        given = (self.cells if self.originals is None else self.originals)[row].tolist()
+        values = [
+            _meant(cell) if isinstance(cell, float | complex) else symbol(UNIT) * im + re
+            for cell, (re, im) in zip(given, self.exact(row), strict=True)
+        ]
+        pairs = np.fromiter((unmarked(value).as_number() for value in values), object)
+        with self.naming(row):
+            filled = (system.marked or system).substitute(dict(zip(system.parameters, values, strict=True)))
+        return DataSets(pairs[None]), System.read(filled, filled.variables)
+
+    @contextmanager
+    def naming(self, row: int) -> Iterator[None]:
+        """Within it, an error says which row of the user's table is at fault."""
+        try:
+            yield
         except InputError as error:
             raise InputError(f"In row {self.numbers[row]}: {error}" if self.numbers else str(error)) from None
+
+
+def _meant(number: complex) -> Expression:
+    if isinstance(number, complex):
+        return _meant(number.real) + symbol(UNIT) * _meant(number.imag)
+    above, below = float(number).as_integer_ratio()
+    zeros = max((above & -above).bit_length() - 1, 0)
+    exponent = zeros - below.bit_length() + 1
+    return read_float(repr(float(number)), above >> zeros, exponent, sys.float_info.mant_dig, marked=True)
 
 
 def read_solutions(solutions: Any, routes: Routes, settings: Settings) -> StartSolutions:

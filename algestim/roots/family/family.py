@@ -36,7 +36,9 @@ class Family:
     checked by a search for a further root, and the evidence names it as an assumption.
     `solutions` is a pair of one data set and some or all of its roots, a row for each. Loops start from them.
     `symmetries` maps an array with a root in each row to a list of such arrays, the images under maps that
-    send roots to roots whatever the values. Solver options given here are the defaults of every call.
+    send roots to roots whatever the values. With `exact_data`, a float among the values is exactly its
+    shortest decimal, even where a root owes its existence to the rounding. Solver options given here are the
+    defaults of every call.
 
     >>> family = Family(["x**2 + y**2 = a", "x*y = b"], "x y", "a b")
     >>> family.degree
@@ -54,6 +56,7 @@ class Family:
         bound: int | RootBound | None = None,
         symmetries: Symmetries | None = None,
         solutions: tuple[Any, Any] | None = None,
+        exact_data: bool = False,
         **options: Unpack[SolverOptions],
     ) -> None:
         if isinstance(equations, System):
@@ -73,6 +76,7 @@ class Family:
         self._routes = Routes(self.system.approximated())
         self._stated = self._routes if self.system.is_exact else InexactRoutes(self.system)
         self._generic: Generic | None = None
+        self._exact_data = exact_data
         self._given = None if solutions is None else read_solutions(solutions, self._routes, self._own)
 
     @property
@@ -129,7 +133,7 @@ class Family:
         with settings.work() as work:
             rows = DataSets.read([values], self.parameters)
             if len(self.variables) == 1 and self.system.is_real and rows.are_real()[0]:
-                return solve_system(rows.system(self._stated, 0), self._bound, settings, work)
+                return self._solve_afresh(rows, 0, settings, work)
             return warn_if_incomplete(self._solve_rows(rows, settings, work)[0])
 
     def solve_many(self, rows: Any, **options: Unpack[SolverOptions]) -> ManyRoots:
@@ -208,17 +212,23 @@ class Family:
     def _screen(self) -> Screen:
         return Screen(self._routes, self._solved(), self._own, self._bound)
 
+    def _solve_afresh(self, rows: DataSets, row: int, settings: Settings, work: Work) -> Roots:
+        system = rows.system(self._stated, row) if self._exact_data else rows.meant(self.system, row)[1]
+        with rows.naming(row):
+            return solve_system(system, self._bound, settings, work)
+
     def _solve_rows(self, rows: DataSets, settings: Settings, work: Work) -> ManyRoots:
         generic = self._generic_within(settings, work) if settings.native and len(rows) else None
         results = Collector(self._routes, rows, generic.degree if generic else 0, settings.seed)
         if generic is None or not generic.reusable:
             for row in range(len(rows)):
                 with work.stage("Solving data sets", row, len(rows), 1):
-                    system = rows.system(self._stated, row)
-                    results.add_special(solve_system(system, self._bound, settings, work))
+                    results.add_special(self._solve_afresh(rows, row, settings, work))
             return results.finish(Screen(self._routes, None, settings, None))
         tracker = placed(self._tracker, rows, settings.seed, work)
         rescue = Rescue(tracker, generic, self._screen, self._bound, settings, work)
+        # A root that owes its existence to rounding is too ill-conditioned for a path to end at it.
+        save = rescue.roots if self._exact_data else rescue.roots_as_meant
         rescued: dict[str, Roots] = {}  # resampled counts repeat
         for part, chunk in chunks(tracker, rows, work):
             for run in chunk.runs():
@@ -226,6 +236,6 @@ class Family:
                     results.add(chunk.flat(run), generic.completeness, run.stop - run.start)
                     continue
                 if (key := str(part.exact(run.start))) not in rescued:
-                    rescued[key] = rescue.roots(part[run], chunk.ends(run.start))
+                    rescued[key] = save(part[run], chunk.ends(run.start))
                 results.add_special(rescued[key])
         return results.finish(self._screen)

@@ -61,6 +61,18 @@ class Rescue:
     settings: Settings
     work: Work
 
+    def roots_as_meant(self, data: DataSets, ends: Enclosures) -> Roots:
+        """With floats known only to within their rounding, which may be why paths failed."""
+        from algestim.roots.inexact.solve import solve_inexact
+
+        meant, system = data.meant(self.tracker.routes.system, 0)
+        if meant.exact(0) != data.exact(0):
+            real = meant.are_real() & self.tracker.routes.system.is_real
+            ends = self.tracker.carry(meant.table(), real, self.work).of(0)
+        with data.naming(0):
+            roots = self.roots(meant, ends)
+            return roots if system.is_exact else solve_inexact(system, None, self.settings, lambda *_: roots)
+
     def roots(self, data: DataSets, ends: Enclosures) -> Roots:
         """For one data set, given where its paths have ended so far."""
         family, work = self.tracker.routes.system, self.work

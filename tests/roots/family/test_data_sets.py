@@ -266,3 +266,25 @@ def test_another_backend_solves_each_data_set():
     roots = family(*CIRCLE).solve_many([[5, 2]], backend=names[0])[0]
     assert roots.backend == names[0]
     assert_same(roots, family(*CIRCLE).solve([5, 2]))
+
+
+LINES = ["a*x + b*y = 1", "c*x + d*y = e"], "x y", "a b c d e"
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_rounding_in_the_data_makes_no_root(seed):
+    a, b = np.random.default_rng(seed).random(2)
+    for e in (2, "2", 1 / 7):  # the lines are parallel, or the same
+        with pytest.raises(ae.InputError, match=r"In row 1: .*rounding"):
+            family(*LINES).solve_many([[1, 2, 3, 4, 5], [a, b, a / 7, b / 7, e]])
+    with pytest.raises(ae.InputError, match="rounding"):
+        family(["x^2 - 2*a*x + b", "y = x"], "x y", "a b").solve([a, a * a])
+    with pytest.raises(ae.InputError, match="rounding"):
+        family(["x^2 - 2*a*x + b"], "x", "a b").solve([a, a * a])
+    assert len(family(["(a - 7*b)*x^2 + x = 1", "y = x"], "x y", "a b").solve([a, a / 7])) == 1
+
+
+def test_floats_that_are_close_to_fractions_stand_for_them_in_special_data():
+    values = [1 / 3, 5 / 7, 1, 15 / 7, 2]
+    assert len(family(*LINES).solve(values)) == 0
+    assert len(family(*LINES, exact_data=True).solve(values)) == 1
