@@ -99,7 +99,8 @@ class ManyRoots(Sequence[Roots]):
         simple = Enclosures.of(points, radii)
         source = CheckedSource(family, self._routes.certifier, simple, values=self._rows.exact(row))
         data = self._rows[row : row + 1]
-        findings, system = self._screen.findings(data, len(self)), data.system(self._routes, 0)
+        system = data.system(self._routes, 0)
+        findings = self._screen.findings(data, system, len(self))
         paths = {"regular": len(points)}
         return assemble(
             system, findings, self.seed, source, points, radii, real=self.is_real[span], paths=paths

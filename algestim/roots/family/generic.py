@@ -24,7 +24,6 @@ from algestim.roots.evidence import (
     completeness,
 )
 from algestim.roots.family.form import bezout
-from algestim.roots.family.form import has_trace_test as has_trace_test
 from algestim.roots.family.loops import COUNTED, Loops
 from algestim.roots.options import Settings, check_bound
 from algestim.roots.preparation import check_degrees

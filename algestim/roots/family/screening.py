@@ -11,8 +11,8 @@ which is looked for once. If none turns up, only data with ties or short values 
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
-from functools import cached_property
+from collections.abc import Callable, Hashable
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,25 +54,27 @@ class Screen:
         )
         self._clear: set[Hashable] = set()  # patterns that have been searched in vain
 
-    def findings(self, data: DataSets, among: int = 1) -> Evidence:
+    def findings(self, data: DataSets, system: System, among: int = 1) -> Evidence:
         """For one data set, `among` so many, that has as many certified roots as generic values."""
         assert self._generic is not None
-        return _INHERITED, *self._generic.bounds, *self._generic.checks, *self._curves(data, among)
+        curves = self._curves(data, among, lambda _: system)
+        return _INHERITED, *self._generic.bounds, *self._generic.checks, *curves
 
     def has_curves(self, rows: DataSets, among: int) -> NDArray[np.bool_]:
-        return np.array([curves.exist for curves in self._curves(rows, among)] if len(rows) else [], bool)
+        found = self._curves(rows, among, partial(rows.system, self._routes)) if len(rows) else []
+        return np.array([curves.exist for curves in found], bool)
 
-    def _curves(self, rows: DataSets, among: int) -> list[Curves]:
+    def _curves(self, rows: DataSets, among: int, system_of: Callable[[int], System]) -> list[Curves]:
         if self._for_all_data:
             return [self._for_all_data] * len(rows)
         assert self._generic is not None
         costly = self._generic.degree * self._routes.seconds > FIRST_BUDGET  # beside it, a search is cheap
         if costly or among <= self._few or self._has_special_data:
-            return [self._search(rows.system(self._routes, row)) for row in range(len(rows))]
+            return [self._search(system_of(row)) for row in range(len(rows))]
         curves = [_NONE_FOR_ANY] * len(rows)
         for row, pattern in _patterns(rows):
             if pattern not in self._clear:
-                if (found := self._search(rows.system(self._routes, row))).exist:
+                if (found := self._search(system_of(row))).exist:
                     curves[row] = found
                 elif len(self._clear) < _REMEMBERED:
                     self._clear.add(pattern)

@@ -93,7 +93,7 @@ class Rescue:
                     break
         judged = real or not found.self_conjugate.any()  # which roots are real
         if judged and len(found) == len(ends):
-            return self._assemble(data, system, found, self.screen.findings(data))
+            return self._assemble(data, system, found, self.screen.findings(data, system))
         tried = []
         for roots in self._searches(data, system, [*starts, self.tracker.start]):
             if roots.completeness is not Completeness.INCOMPLETE and len(roots) >= len(found):
