@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
 from flint import acb, acb_mat
 
 from algestim.certification.certifier import Certifier, log_size, step_length
@@ -13,6 +14,7 @@ from algestim.runtime.work import Work
 
 _STEADY_BITS = 8  # to which a step must be a multiple of the one before
 _PATIENCE = 12  # steps in which their length must halve
+_ERRATIC = 4  # steps without a leap
 
 
 def sharpen(
@@ -21,21 +23,21 @@ def sharpen(
     """The point to about `goal` bits, or None if Newton's method does not converge.
 
     Steps that shrink steadily by 1 - 1/k have k times as far to go (Schröder). If the root is really a tight
-    cluster, that leap misses, and plain steps lead to one of its members. From multiplicity three on, steps
-    may become steady only if the error in the regular directions is taken out after each.
+    cluster, that leap misses, and plain steps lead to one of its members. With one singular direction and a
+    multiplicity over two, steps may become steady only if the error in the other directions is taken out.
     """
     bits = (multiplicity + 1) * (goal + 32)
 
     def moved(point: Point, step: Point, times: int) -> tuple[Point, Point | None]:
         point = tuple((x - d * times).mid() for x, d in zip(point, step, strict=True))
         # Not after a leap: half settled, a point has a step that is far shorter than its error.
-        if leaping and unsteady > 1 and times == 1:
+        if leaping and settling and times == 1:
             point = _settled(certifier, point, multiplicity - 2, bits, values)
         return point, certifier.newton_step(point, bits, values)
 
     with working_bits(bits):
         point, step = start, certifier.newton_step(start, bits, values)
-        before, shortest, idle, leaping, unsteady = None, math.inf, 0, True, 0
+        before, shortest, idle, leaping, unsteady, settling = None, math.inf, 0, True, 0, False
         while step is not None and idle < _PATIENCE * multiplicity:
             work.remaining()
             if (length := step_length(step, point)) < -goal:
@@ -46,11 +48,19 @@ def sharpen(
                 if onward is None and _solves(certifier, there, bits, values):
                     return there
                 if leaping := onward is not None and step_length(onward, there) < length - 3:
-                    before, point, step = None, there, onward
+                    before, point, step, unsteady = None, there, onward, 0
                     continue
-            unsteady += before is not None
+            unsteady += 1
+            if leaping and multiplicity > 2 and unsteady > _ERRATIC and not settling:
+                settling = _loses_one_rank(certifier.linearise(point, bits, values)[0], length)
             before, (point, step) = step, moved(point, step, 1)
     return None
+
+
+def _loses_one_rank(jacobian: acb_mat, length: float) -> bool:
+    """At a distance of 2**length from the root, a singular value that vanishes there is about as small."""
+    sizes = np.linalg.svd(np.nan_to_num(np.array(jacobian.tolist(), complex)), compute_uv=False)
+    return len(sizes) > 1 and bool(sizes[-2] > sizes[0] * max(2 ** min(length / 2, 0), 1e-12))
 
 
 def _settled(
