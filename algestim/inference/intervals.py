@@ -54,12 +54,17 @@ def default_intervals(fit: Fit, alpha: float) -> Intervals:
         return intervals
     from algestim.inference.profile_sets import EVALUATIONS_PER_END, OverBudget
 
-    cost = 2 * wanted.sum() * EVALUATIONS_PER_END * sum(profiler.cost for profiler, _ in profilers)
-    if cost <= (budget := _DEFAULT_NANOSECONDS * Settings.read(fit.options).effort):
-        indices = np.flatnonzero(wanted)
-        with suppress(OverBudget):
-            for index, pieces in zip(indices, _sets(fit, profilers, indices, alpha, budget), strict=True):
-                intervals.pieces[index], intervals.is_profile[index] = pieces, True
+    cost = 2 * EVALUATIONS_PER_END * sum(profiler.cost for profiler, _ in profilers)
+    budget = _DEFAULT_NANOSECONDS * Settings.read(fit.options).effort
+    # If all cost too much, there may still be time for those on the boundary, which have no other interval.
+    for indices in map(np.flatnonzero, (wanted, np.isnan(limits[:, 0]))):
+        if 0 < cost * len(indices) <= budget:
+            with suppress(OverBudget):
+                for index, pieces in zip(indices, _sets(fit, profilers, indices, alpha, budget), strict=True):
+                    intervals.pieces[index], intervals.is_profile[index] = pieces, True
+                break
+            for profiler, _ in profilers:
+                profiler.spent = 0.0
     return intervals
 
 

@@ -39,7 +39,7 @@ def plot_fit(fit: Fit, parameter: str | int | None, alpha: float, ax: Any) -> An
     else:
         curve = fit.llf - ((values - best.params[index]) / fit.standard_errors[index]) ** 2 / 2
 
-    points = [
+    marked = [
         (point, "boundary" if point.face and kind is Kind.MAXIMUM else kind)
         for point, kind in points
         if values[0] <= point.params[index] <= values[-1] and (kind is Kind.MAXIMUM or not point.face)
@@ -51,7 +51,7 @@ def plot_fit(fit: Fit, parameter: str | int | None, alpha: float, ax: Any) -> An
         label = None if place else f"{100 * (1 - alpha):g}% confidence set"
         ax.axvspan(low, high, color="#0072B2", alpha=0.1, linewidth=0, label=label)
     for label, (marker, color) in _MARKERS.items():
-        chosen = [point for point, kind in points if kind == label]
+        chosen = [point for point, kind in marked if kind == label]
         if chosen:
             where = [point.params[index] for point in chosen], [point.loglik for point in chosen]
             ax.scatter(*where, marker=marker, color=color, label=label, zorder=3)
@@ -76,6 +76,8 @@ def plot_fit(fit: Fit, parameter: str | int | None, alpha: float, ax: Any) -> An
 def _most_telling(fit: Fit) -> int:
     """The first parameter that puts the estimate nearly as far from its best rival as any does."""
     distances = differences(fit, fit.mode_list[:2])
+    if not distances.any():  # with no rival, the first one that is off the boundary
+        return int(np.argmax(fit.standard_errors > 0))
     return int(np.argmax(distances >= 0.5 * distances.max()))
 
 

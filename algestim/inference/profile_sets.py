@@ -114,7 +114,7 @@ class _Descent:
             return np.where(~self.arrived & (self.way * (edges - ends) < 1e-3 * distances), edges, ends)
 
     def _edges(self) -> Floats:
-        return self.tracing.ranges[self.index, (self.way > 0).astype(int)]
+        return np.asarray(self.tracing.ranges[self.index, (self.way > 0).astype(int)])
 
     def run(self) -> None:
         for _ in range(_MOST_ROUNDS):

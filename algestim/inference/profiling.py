@@ -21,6 +21,7 @@ Indices = NDArray[np.intp]
 
 _TOLERANCE = 1e-9  # in the log-likelihood
 _COARSE_STEPS = 16
+_REPAIRS = 12
 _CURVE_NANOSECONDS = 2e7  # for one evaluation of all points of a curve; costlier ones get fewer points
 _STEP_NANOSECONDS = 2e5  # for one step of a batch of climbs, however small
 _NUMBERS_AT_ONCE = 2**22
@@ -169,8 +170,27 @@ class Profiler(Objective):
         chosen = slice(None, None, math.ceil(len(values) * self.cost / _CURVE_NANOSECONDS))
         count = len(values[chosen])
         found = self.hold(np.full(count, index), values[chosen], np.full(count, width), starts[chosen], work)
+        self._mend(found, index, values[chosen], width, work)
         places, heights = np.r_[found.places, centre], np.r_[found.heights, self.height]
         order = np.argsort(places)
         order = order[np.isfinite(heights[order])]
         reaches = (values >= places[order[0]] - width) & (values <= places[order[-1]] + width)
         return np.where(reaches, np.interp(values, places[order], heights[order]), np.nan)
+
+    def _mend(self, found: ProfilePoints, index: int, targets: Floats, width: float, work: Work) -> None:
+        """A point far below its neighbour may be on a lower branch, so it climbs again from there."""
+        for _ in range(_REPAIRS):
+            scores = found.heights - found.penalties
+            before, after = np.r_[-np.inf, scores[:-1]], np.r_[scores[1:], -np.inf]
+            expected = 0.02 + np.abs(found.slopes) * np.ptp(targets) / len(targets)
+            dips = np.flatnonzero(scores < np.maximum(before, after) - expected)
+            if not len(dips):
+                return
+            starts = found.points[dips + np.where(before > after, -1, 1)[dips]]
+            again = self.hold(
+                np.full(len(dips), index), targets[dips], np.full(len(dips), width), starts, work
+            )
+            if not (better := again.heights - again.penalties > scores[dips] + 1e-3).any():
+                return
+            for old, new in zip(found, again, strict=True):
+                old[dips[better]] = new[better]

@@ -6,6 +6,8 @@ from scipy.optimize import brentq, minimize_scalar
 from scipy.stats import chi2
 
 import algestim as ae
+from algestim.inference.intervals import profiler_at
+from algestim.inference.profile_sets import EVALUATIONS_PER_END
 from algestim.inference.wald import ranged_limits
 from tests.models.problems import PROBLEMS
 from tests.search.toys import Formula, Toy
@@ -119,6 +121,12 @@ def test_default_profiles_that_run_long_give_way_to_wald(monkeypatch):
     assert fit.intervals(method="profile").is_profile == [True, True]
 
 
+def test_a_plotted_profile_has_no_spikes_from_lower_branches():
+    figure = PROBLEMS["arma-11"](np.random.default_rng(200)).model.fit().plot("mean")
+    heights = figure.axes[0].lines[0].get_ydata()
+    assert np.nanmax(np.abs(np.diff(heights))) < 0.2
+
+
 def test_a_variance_that_could_be_zero_has_exactly_that_limit():
     fit = PROBLEMS["mixed"](np.random.default_rng(202)).model.fit()
     assert fit.conf_int().loc["var((Intercept)|a)", 0] == 0
@@ -146,3 +154,12 @@ def test_unknown_methods_and_names_are_refused():
         fit.conf_int(method="bootstrap")
     with pytest.raises(ae.InputError, match="no parameter 'mu'"):
         fit.conf_set("mu")
+
+
+def test_a_parameter_on_the_boundary_is_the_last_to_lose_its_profile(monkeypatch):
+    fit = ae.models.MixedLM("y ~ 1 + (1 | g)", {"y": [1, 5, 2, 4, 3, 3.5], "g": list("aabbcc")}).fit()
+    one = 2 * EVALUATIONS_PER_END * profiler_at(fit, fit.best).cost
+    monkeypatch.setattr("algestim.inference.intervals._DEFAULT_NANOSECONDS", 1.5 * one)
+    monkeypatch.setattr("algestim.inference.profiling._STEP_NANOSECONDS", 0)
+    monkeypatch.setattr("algestim.inference.profile_sets._RESTARTS", 0)
+    assert fit.intervals().is_profile == [False, True, False]

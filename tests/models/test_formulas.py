@@ -126,3 +126,17 @@ def test_binary_responses():
 def test_errors_name_the_cause(formula, message):
     with pytest.raises(InputError, match=message):
         read_formula(formula, DATA.assign(typed=["n/a", *map(str, DATA.x[1:])]))
+
+
+@pytest.mark.parametrize("kind", [bool, object, "boolean", "category"])
+def test_true_and_false_are_categories_in_any_type(kind):
+    data = pd.DataFrame({"y": [1.0, 2, 4], "t": pd.Series([True, False, True]).astype(kind)})
+    design = read_formula("y ~ t", data)
+    assert (design.names[1], design.matrix[:, 1].tolist()) == ("tTRUE", [1, 0, 1])
+
+
+def test_labels_held_as_objects_or_dates():
+    labels = pd.Series(["b", "a", None, "b"], dtype=object)
+    assert read_formula("y ~ g", {"y": [1, 2, 3, 5], "g": labels}, missing="drop").names[1] == "gb"
+    days = pd.to_datetime(["2020-01-02", "2020-01-01", "2020-01-02"])
+    assert read_formula("y ~ factor(day)", {"y": [1, 2, 4], "day": days}).matrix[:, 1].tolist() == [1, 0, 1]

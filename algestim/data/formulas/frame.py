@@ -168,7 +168,7 @@ def _read(series: Any, name: str) -> Floats | Factor:
     if is_numeric:
         return np.asarray(series.to_numpy(float, na_value=np.nan))
     try:
-        codes, found = pd.factorize(series.array, sort=True)
+        codes, found = pd.factorize(series, sort=True)
     except TypeError as error:
         raise InputError(f"Column {name!r} must hold numbers or labels, all of one kind: {error}") from error
     names = [_level_name(level) for level in found.tolist()]
