@@ -21,7 +21,7 @@ from algestim.runtime.work import Work
 _QUIET_NODES = 2
 _EDGES = 3  # of a new node
 QUIET_LOOPS = _QUIET_NODES * (_EDGES - 1)
-_PATHS_FOR_A_LOSS = 10_000  # among so many roots, a few are too ill-conditioned for any node
+_ROOTS_FOR_A_LOSS = 2000  # among so many roots, a few are too ill-conditioned for any node
 _EXCURSIONS, _ROOTS_FOR_AN_EXCURSION = 1024, 4
 _WARY = 4  # times as many excursions, after a root has come late
 # As powers of ten: the farthest parameters, the farthest starts, and the farthest of those beside a pole.
@@ -44,7 +44,7 @@ def settle(monodromy: Monodromy, most_paths: float, wary: bool = False) -> bool:
     """Go on until the rule says to stop, or the nodes or `most_paths` are used up. Returns whether it did."""
     while monodromy.close(most_paths) and monodromy.counts.any():
         now, count = monodromy.progress, monodromy.counts.max()
-        quiet, allowed = len(now.values) >= now.grown + _QUIET_NODES, count // _PATHS_FOR_A_LOSS
+        quiet, allowed = len(now.values) >= now.grown + _QUIET_NODES, count // _ROOTS_FOR_A_LOSS
         if quiet and lost_paths(monodromy) > allowed:
             monodromy.close(most_paths, rounds=len(ROUNDS))
             quiet = monodromy.counts.max() == count and lost_paths(monodromy) <= allowed
