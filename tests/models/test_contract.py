@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import algestim as ae
 from algestim import models
@@ -49,7 +50,7 @@ def test_the_parts_of_a_fit_agree(name):
     assert table.loglik[table.admissible].diff().max() <= 1e-9 or table.admissible.sum() == 1
     assert fit.llf == pytest.approx(fit.model.loglik(fit.params)) == table.loglik[0]
     assert (fit.conf_int(method="wald")[1] - fit.params).tolist() == pytest.approx(
-        (1.959964 * fit.bse).tolist()
+        (stats.t.isf(0.025, fit.model.df_resid) * fit.bse).tolist()
     )
     assert json.loads(json.dumps(fit.to_dict(), allow_nan=False))["params"] == fit.params.to_dict()
     assert getattr(models, fit.to_dict()["model"]) is problem.kind
