@@ -59,6 +59,7 @@ class Search:
     leaders: Sequence[Candidate] = ()
     # The complex critical points, if the search has found them.
     roots: Callable[[], Roots] | None = None
+    certified_roots: int = 0  # how many of those passed the interval test
     # Otherwise their number with multiplicity, if that is known without finding them.
     degree: int | None = None
     # A fuller search for the table of critical points, if this one left out points that cannot win.

@@ -198,3 +198,9 @@ def test_predictions_for_new_rows(tmp_path):
     assert pd.read_csv(tmp_path / "out.csv").predicted[0] == pytest.approx(
         1 / (1 + np.exp(-params @ [1, 2, 50]))
     )
+
+
+def test_t_errors_with_other_degrees_of_freedom_are_not_nested():
+    larger = ae.models.StudentRegression("height ~ week", GROWTH, df=4).fit()
+    with pytest.raises(ae.InputError, match="different degrees of freedom"):
+        larger.lr_test(ae.models.StudentRegression("height ~ 1", GROWTH, df=3).fit())

@@ -194,7 +194,7 @@ def test_nonlinear_regression_after_the_fit():
     )
     assert (fit.to_dict()["dropped"], fit.to_dict()["df_resid"], len(fit.resid)) == (1, 5, 7)
     drop = [2 * (fit.llf - fit.model.loglik([*fit.params[:2], end])) for end in fit.conf_int().loc["sigma2"]]
-    assert drop == pytest.approx([3.8415] * 2, rel=1e-3)
+    assert drop == pytest.approx([7 * math.log1p(stats.t.isf(0.025, 5) ** 2 / 5)] * 2, rel=1e-3)
 
 
 @pytest.mark.parametrize(

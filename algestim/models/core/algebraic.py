@@ -20,7 +20,7 @@ from algestim.models.core.units import Units
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import RootBound
 from algestim.roots.options import Settings
-from algestim.search.candidates import UNDECIDED, Bounds, Candidate, Search, coverage_by, enclose
+from algestim.search.candidates import Bounds, Candidate, Search, coverage_by, enclose
 from algestim.search.evidence import Ceiling, Rigour, Step
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
@@ -235,6 +235,8 @@ class _Solved(NamedTuple):
     points: Any
     is_real: Any
     is_multiple: Any
+    certified: Any
+    enclosure: Callable[[int, int], tuple[Any, ...]]  # of a data set's root
     owner: Any
     coverage: list[Step]
 
@@ -251,28 +253,44 @@ def _solve_all(models: Sequence[FamilyModel], statistics: Floats, options: Solve
             family = first.family(options).prepare(**options)
             if first.skips_endgame and not first.has_one_unknown:
                 options = {**options, "effort": _WITHOUT_ENDGAME * options.get("effort", 1.0)}
-            if len(models) > 1:
-                return _from_batch(family.solve_many(statistics, **options))
-            each = [family.solve(statistics[0], **options)]
-        else:
-            each = [model._solve_alone(options) for model in models]
+            return _from_batch(family.solve_many(statistics, **options))
+        each = [model._solve_alone(options) for model in models]
     return _Solved(
         each,
         np.concatenate([roots.points for roots in each]),
         np.concatenate([roots.is_real for roots in each]),
         np.concatenate([roots.multiplicities > 1 for roots in each]),
+        np.concatenate([roots.certified for roots in each]),
+        partial(_enclosure, each),
         np.repeat(np.arange(len(each)), [len(roots) for roots in each]),
         [_CURVES if roots.positive_dimensional else coverage_by(roots.completeness) for roots in each],
     )
 
 
+def _enclosure(each: Sequence[Roots], owner: int, row: int) -> tuple[Any, ...]:
+    return each[owner].enclosure(row)
+
+
 def _from_batch(batch: ManyRoots) -> _Solved:
+    """Data that keep all their roots need no search for curves, since no such curve holds the maximum.
+
+    If one did, generic data nearby would have a maximum beside it, and one root would be lost to the curve.
+    """
     known = {claim: coverage_by(claim) for claim in set(batch.completeness)}
     coverage = [
         _CURVES if curves else known[claim]
-        for claim, curves in zip(batch.completeness, batch.positive_dimensional, strict=True)
+        for claim, curves in zip(batch.completeness, batch.curves_in_place_of_roots, strict=True)
     ]
-    return _Solved(batch, batch.points, batch.is_real, batch.multiplicities > 1, batch.owner, coverage)
+    return _Solved(
+        batch,
+        batch.points,
+        batch.is_real,
+        batch.multiplicities > 1,
+        batch.certified,
+        batch.enclosure,
+        batch.owner,
+        coverage,
+    )
 
 
 def search_roots(models: Sequence[FamilyModel], options: SolverOptions) -> list[Search]:
@@ -291,15 +309,28 @@ def search_roots(models: Sequence[FamilyModel], options: SolverOptions) -> list[
         with np.errstate(all="ignore"):
             found = models[0].describe(solved.points[rows].real.T, statistics[owners].T, constants[owners].T)
         admissible = (found.margins > 0).all(axis=0) & np.isfinite(found.loglik)
-        columns = owners, rows - first_rows[owners], found.loglik, admissible, solved.is_multiple[rows]
-        for params, owner, row, loglik, inside, multiple in zip(
+        columns = (
+            owners,
+            rows - first_rows[owners],
+            found.loglik,
+            admissible,
+            solved.is_multiple[rows],
+            solved.certified[rows],
+        )
+        for params, owner, row, loglik, inside, multiple, certified in zip(
             found.params.T, *(column.tolist() for column in columns), strict=True
         ):
             kind = Kind.DEGENERATE if multiple else None
-            bounds = partial(_enclose, models[owner], solved.each, owner, row)
+            bounds = partial(_enclose, models[owner], solved.enclosure, owner, row) if certified else None
             candidates[owner].append(Candidate(params, loglik, inside, kind=kind, bounds=bounds))
+    counts = np.bincount(solved.owner[solved.certified], minlength=len(models)).tolist()
     return [
-        Search(candidates[owner], [solved.coverage[owner]], roots=partial(_roots, model, solved.each, owner))
+        Search(
+            candidates[owner],
+            [solved.coverage[owner]],
+            roots=partial(_roots, model, solved.each, owner),
+            certified_roots=counts[owner],
+        )
         for owner, model in enumerate(models)
     ]
 
@@ -308,11 +339,8 @@ def _roots(model: FamilyModel, each: Sequence[Roots], owner: int) -> Roots:
     return model._in_user_units(each[owner])
 
 
-def _enclose(model: FamilyModel, each: Sequence[Roots], owner: int, row: int) -> Bounds:
-    roots = each[owner]
-    if not roots.certified[row]:
-        return UNDECIDED
+def _enclose(model: FamilyModel, enclosure: Callable[[int, int], Any], owner: int, row: int) -> Bounds:
     with precise():
-        point = ball_column(coordinate.real for coordinate in roots.enclosure(row))
+        point = ball_column(coordinate.real for coordinate in enclosure(owner, row))
         found = model.describe(point, ball_column(model.statistics), ball_column(model.constants))
         return enclose(found.loglik[0], found.margins[:, 0])

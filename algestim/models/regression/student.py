@@ -12,6 +12,7 @@ import numpy as np
 from algestim.data.arrays import Floats
 from algestim.data.arrays import parameters as read_parameters
 from algestim.data.formulas import Design, read_formula
+from algestim.inference.nesting import not_nested
 from algestim.models.regression.curve import CurveModel
 from algestim.models.regression.student_search import Hyperplane, StudentSearch
 from algestim.search.candidates import Search, no_maximum
@@ -91,6 +92,11 @@ class StudentRegression(CurveModel):
 
     def bounder(self) -> Bounder | None:
         return None if self._hyperplane else self._search.bounder()
+
+    def is_regular_within(self, smaller: Any) -> bool:
+        if getattr(smaller, "df", None) != self.df:
+            raise not_nested("their errors have different degrees of freedom")
+        return True
 
     def search_special(self, options: SolverOptions) -> Search | None:
         return (

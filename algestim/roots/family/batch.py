@@ -19,6 +19,8 @@ from algestim.roots.family.screening import Screen
 from algestim.roots.result import Completeness, Roots, roots_frame, spell_names
 from algestim.roots.sources import CheckedSource
 
+_ENCLOSURE_BITS = 108
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ManyRoots(Sequence[Roots]):
@@ -60,6 +62,13 @@ class ManyRoots(Sequence[Roots]):
         curves[list(self._special)] = [roots.positive_dimensional for roots in self._special.values()]
         return curves
 
+    @property
+    def curves_in_place_of_roots(self) -> NDArray[np.bool_]:
+        """Where curves exist for generic values, or in a data set that has not kept all its roots."""
+        curves = np.full(len(self), len(self._special) < len(self) and self._screen.has_generic_curves)
+        curves[list(self._special)] = [roots.positive_dimensional for roots in self._special.values()]
+        return curves
+
     @cached_property
     def multiplicities(self) -> NDArray[np.int64]:
         return self._column("multiplicities", np.ones(len(self.points), np.int64))
@@ -93,11 +102,9 @@ class ManyRoots(Sequence[Roots]):
         row = range(len(self))[operator.index(index)]
         if row in self._special:
             return self._special[row]
-        span, family = self._span(row), self._routes.system
         # Copies, so that one `Roots` does not keep the whole batch alive.
-        points, radii = self.points[span].copy(), self.radii[span].copy()
-        simple = Enclosures.of(points, radii)
-        source = CheckedSource(family, self._routes.certifier, simple, values=self._rows.exact(row))
+        span = self._span(row)
+        points, radii, source = self.points[span].copy(), self.radii[span].copy(), self._source(row)
         data = self._rows[row : row + 1]
         system = data.system(self._routes, 0)
         findings = self._screen.findings(data, system, len(self))
@@ -105,6 +112,18 @@ class ManyRoots(Sequence[Roots]):
         return assemble(
             system, findings, self.seed, source, points, radii, real=self.is_real[span], paths=paths
         )
+
+    def _source(self, row: int) -> CheckedSource:
+        simple = Enclosures.of(self.points[self._span(row)].copy(), self.radii[self._span(row)].copy())
+        return CheckedSource(
+            self._routes.system, self._routes.certifier, simple, values=self._rows.exact(row)
+        )
+
+    def enclosure(self, row: int, index: int) -> tuple[Any, ...]:
+        """`self[row].enclosure(index)`, without the search for curves that a whole `Roots` needs."""
+        if row in self._special:
+            return self._special[row].enclosure(index)
+        return self._source(row).enclose(index, _ENCLOSURE_BITS)
 
     def to_frame(self) -> Any:
         """A pandas table like that of `Roots`, with a row for each root, indexed by its data set."""

@@ -64,6 +64,10 @@ class Screen:
         found = self._curves(rows, among, partial(rows.system, self._routes)) if len(rows) else []
         return np.array([curves.exist for curves in found], bool)
 
+    @property
+    def has_generic_curves(self) -> bool:
+        return bool(self._for_all_data and self._for_all_data.exist)
+
     def _curves(self, rows: DataSets, among: int, system_of: Callable[[int], System]) -> list[Curves]:
         if self._for_all_data:
             return [self._for_all_data] * len(rows)

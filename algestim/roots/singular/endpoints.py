@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from flint import acb
@@ -56,7 +57,7 @@ def examine_endpoints(
     whole = DualSpaces(prepared.polynomials + prepared.surplus, work)
     lone_price = 0.01 if prepared.digits > TOLERANCES.short_digits else 1e-5
     # In a real system, the mirror image of a multiple root is one too, and needs no examining.
-    mirrors = (
+    mirrors: Any = (
         first_of_same_end([end for end, _ in ends] + [_conjugate(end) for end, _ in ends]) if ends else []
     )
     examined: dict[tuple[int, int], tuple[SingularEndpoint, int]] = {}  # by their places and their paths

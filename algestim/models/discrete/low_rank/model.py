@@ -246,11 +246,9 @@ class LowRankTable(FamilyModel):
 
     def complete_roots(self, search: Search, options: SolverOptions) -> Search:
         """A symmetric table can lose roots, or have curves of them."""
-        assert search.roots is not None
         if search.rigour is Rigour.PROOF:
             return search
-        certified = search.roots().certified.sum()
-        if search.rigour is Rigour.FLOATING_POINT and certified == self.ml_degree(**options):
+        if search.rigour is Rigour.FLOATING_POINT and search.certified_roots == self.ml_degree(**options):
             return search
         return self._search_nudged(options)
 
