@@ -52,8 +52,8 @@ SMALL_WITHOUT_TARGET = [
 SMALL_EXTERNAL = {"compare system.txt --backends native,phcpack": "phc", "count system.txt": "M2"}
 
 MILLION = {
-    "fit correlation, a million rows": "fit correlation million.csv",
-    "the same with a title and decimal commas": "fit correlation european.csv",
+    "fit correlation, a million rows": "fit correlation million.csv --known-variances",
+    "the same with a title and decimal commas": "fit correlation european.csv --known-variances",
     "fit toeplitz, a million rows": "fit toeplitz million.csv",
     "fit linear-covariance, a million rows": "fit linear-covariance million.csv --pattern a,c,c;c,b,c;c,c,b",
     "fit gaussian-graph, a million rows": "fit gaussian-graph million.csv --edges a:b,b:c",

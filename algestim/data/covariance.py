@@ -135,13 +135,13 @@ class Covariance:
         freedom = self.n if self.known_mean else max(self.n - 1, 1)
         for place, variance in enumerate(self.S.diagonal().tolist()):
             ratio = variance * self.n / freedom
-            # This is Chernoff's bound on the tail of the χ² law. A few percent change no conclusion.
-            if freedom / 2 * (ratio - 1 - math.log(ratio)) > _PLAINLY and abs(ratio - 1) > 0.02:
+            # This is Chernoff's bound on the tail of the χ² law. Within a tenth of 1 is not plain.
+            if freedom / 2 * (ratio - 1 - math.log(ratio)) > _PLAINLY and abs(ratio - 1) > 0.1:
                 name = repr(self.labels[place]) if self.labels else f"{place} (from 0)"
                 raise InputError(
                     f"This model takes every variance to be 1, but that of column {name} is {variance:.3g}. "
                     "Standardise the columns: (data - data.mean(axis=0)) / data.std(axis=0, ddof=0), or "
-                    "--standardize. To insist, pass Covariance.of(data), or the matrix with --sample-size."
+                    "--standardize. To insist, pass Covariance.of(data), or --known-variances."
                 )
 
     def redraw(self, sigma: Floats, rng: np.random.Generator) -> Covariance:

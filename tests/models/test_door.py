@@ -296,3 +296,9 @@ def test_summaries_say_what_was_fixed_and_pass_no_escape_codes():
     ):
         assert "[2J" in result.summary()
         assert "\x1b" not in result.summary()
+
+
+def test_variances_near_one_pass_however_many_the_rows():
+    moments = ae.Covariance([[0.97, 0.3], [0.3, 1.04]], 10**7)
+    moments.check_unit_variances()
+    assert models.Correlation(moments).fit().params.iloc[0] == pytest.approx(0.3, abs=0.01)

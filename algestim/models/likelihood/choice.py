@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 _AT_ONCE, _IF_NEEDED = 0.5, 30.0
 _AT_LENGTH = 600.0  # the first, under curved equations: there the real search proves nothing
 _SECOND_EFFORT = 0.05  # the share for a real search that only has to confirm the best critical point
-_ROW_SECONDS, _FACTOR_SECONDS = 5e-6, 1e-3  # for putting the likelihood in its exact form
+_FACTOR_SECONDS = 1e-3  # for putting the likelihood in its exact form
 
 
 class FormulaModel(ExactModel):
@@ -116,7 +116,7 @@ class FormulaModel(ExactModel):
     def _search_exactly(self, options: SolverOptions, seconds: float) -> Search | None:
         """By all critical points, if that is likely to take no more than `seconds` times the effort."""
         seconds *= Settings.read(options).effort
-        if not self.is_algebraic or self.rows * _ROW_SECONDS > seconds:
+        if not self.is_algebraic:  # the rows cost both routes about the same
             return None
         if (factors := self._row_factors()) > MAX_DISTINCT_TERMS or factors * _FACTOR_SECONDS > seconds:
             return None
