@@ -11,7 +11,7 @@ from benchmarks.harness import Row
 
 def areas() -> list[str]:
     files = sorted(Path(__file__).parent.glob("[a-z]*.py"))
-    return [file.stem for file in files if "\ndef measure(" in file.read_text()]
+    return [file.stem for file in files if "\ndef measure()" in file.read_text()]
 
 
 def duration(seconds: float | None) -> str:
