@@ -122,6 +122,22 @@ class Fit(WaldResult):
         """Without an estimate: a direction along which the likelihood keeps rising, or is constant."""
         return self.search.direction
 
+    @cached_property
+    def dimension(self) -> int | None:
+        """The dimension of the set of maxima: 0 for an isolated estimate, None if empty or not known.
+
+        >>> from algestim.models import Likelihood
+        >>> Likelihood("-(a + b + c - 1)^2", "a b c").fit().dimension
+        2
+        """
+        if self.has_estimate:
+            return 0 if self.best.face or self.kind_of(self.best) is Kind.MAXIMUM else None
+        if self.outcome is not Outcome.NOT_IDENTIFIED:
+            return None
+        if self.search.dimension is not None or not math.isfinite(self.llf):
+            return self.search.dimension
+        return self.model.dimension_of_maxima(self.llf, self.options)
+
     # How sure it is
 
     @cached_property

@@ -136,6 +136,8 @@ def _without_estimate(fit: Fit) -> list[str | Table]:
         f"Outcome: {fit.outcome.name}: {fit.outcome.value}. {fit.reason}",
         f"Certainty: {fit.optimality.name}.",
     ]
+    if fit.dimension:
+        blocks.append(f"Dimension of the set of maxima: {fit.dimension}.")
     if fit.direction:
         steps = ", ".join(f"{name} {figure(step)}" for name, step in fit.direction.items() if step)
         blocks.append(f"Direction: {steps}.")
@@ -188,6 +190,7 @@ def as_dict(fit: Fit) -> dict[str, Any]:
         "reason": fit.reason,
         "evidence": list(map(str, fit.evidence)),
         "direction": fit.direction and {name: json_number(step) for name, step in fit.direction.items()},
+        "dimension": fit.dimension,
         "ties": fit.tie_count,
         "modes": [
             row(mode, face=mode.face or None, starts=None if math.isnan(starts) else int(starts))

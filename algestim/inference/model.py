@@ -139,6 +139,10 @@ class Model(ABC):
         """The image of `params` under the model's symmetries that is nearest to `reference`."""
         return params
 
+    def dimension_of_maxima(self, height: float, options: SolverOptions) -> int | None:
+        """That of the set where the log-likelihood is `height`, its maximum, if the search left it open."""
+        return None
+
     def describe_fit(self, fit: Any) -> list[str | Table]:
         """Further paragraphs and tables for the summary of a fit that has an estimate."""
         return []

@@ -71,6 +71,7 @@ class Search:
     supremum: float = math.nan
     # With a failure: along which the likelihood keeps rising, or is constant.
     direction: Mapping[str, float] | None = None
+    dimension: int | None = None  # of a set of maxima that is not isolated, if the search knows it
     # A proven bound on the log-likelihood, which may be worked out on first use.
     ceiling: Callable[[], Ceiling | None] | None = None
 
@@ -100,10 +101,16 @@ def not_identified(
     *,
     supremum: float = math.nan,
     direction: Mapping[str, float] | None = None,
+    dimension: int | None = None,
     rigour: Rigour = Rigour.FLOATING_POINT,
 ) -> Search:
     return Search(
-        (), [Step(rigour, cause)], failure=Outcome.NOT_IDENTIFIED, supremum=supremum, direction=direction
+        (),
+        [Step(rigour, cause)],
+        failure=Outcome.NOT_IDENTIFIED,
+        supremum=supremum,
+        direction=direction,
+        dimension=dimension,
     )
 
 

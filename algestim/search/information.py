@@ -46,6 +46,11 @@ class Information:
             return Kind.MINIMUM
         return Kind.SADDLE if values.min() < -flat and values.max() > flat else Kind.DEGENERATE
 
+    def nullity(self) -> int:
+        """The number of independent directions in which the log-likelihood does not clearly bend down."""
+        values = self._spectrum()
+        return int((values <= _FLAT * np.abs(values).max()).sum())
+
     def _inverse(self) -> Floats:
         balanced, size = self._balanced()
         return np.asarray(np.linalg.inv(balanced) / size / size[:, None])

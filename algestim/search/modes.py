@@ -22,6 +22,7 @@ STEPS_PER_CLIMB = 30  # typical; it only sizes pieces of work
 _PIECE_NANOSECONDS = 1e8  # longer delays Ctrl-C
 _MODE_NANOSECONDS = 3e5  # to examine one end and compare it with the others
 _PIECE_NUMBERS = 2**22  # in the curvatures of one piece
+_NO_RISE = 1e-5  # an upward curvature, over the size of the coordinates, that is only a rest of the climb
 _PLATEAU_STEPS = np.array([-2, -1, -0.5, 1, 30, 1000])  # along a ray outwards, in its own length
 
 
@@ -47,6 +48,10 @@ class Mode:
     @cached_property
     def is_flat(self) -> bool:
         """Whether the curvature vanishes, or is so slight that doubling a coordinate costs nothing."""
+        if self.kind is Kind.SADDLE:  # as a point just beside a ridge is, if the ridge's width varies
+            with np.errstate(all="ignore"):
+                bends = self.curvature * self.sizes[self.free] * self.sizes[self.free, None]
+            return bool(np.isfinite(bends).all() and np.linalg.eigvalsh(bends)[0] > -_NO_RISE)
         if self.kind is not Kind.MAXIMUM:
             return self.kind is Kind.DEGENERATE
         with np.errstate(all="ignore"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Unpack
@@ -24,6 +25,7 @@ from algestim.roots.options import Settings
 from algestim.search.candidates import Search
 from algestim.search.evidence import Ceiling, Rigour, proof_gap
 from algestim.search.information import Information
+from algestim.search.statuses import Outcome
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -85,6 +87,11 @@ class FormulaModel(ExactModel):
     @property
     def df_model(self) -> int:
         return self.statement.dimension()
+
+    def dimension_of_maxima(self, height: float, options: SolverOptions) -> int | None:
+        with suppress(InputError):  # only the exact route may be able to read this likelihood
+            return self.statement.dimension_of_maxima(height, Settings.read(options).seed)
+        return None
 
     def search_real(self, options: SolverOptions) -> Search:
         return self.statement.search(Settings.read(options))
@@ -171,6 +178,8 @@ def _highest(search: Search) -> float:
 
 def _stronger(exact: Search, real: Search) -> Search:
     """The exact route lists more, so it is kept unless the real search has found a higher point."""
+    if exact.failure and real.failure is Outcome.NOT_IDENTIFIED and _is_sure(real) and not _is_sure(exact):
+        return real
     if exact.failure:
         is_beaten = not _highest(real) <= exact.supremum + proof_gap(exact.supremum)
         return real if is_beaten and not _is_sure(exact) and not real.failure else exact

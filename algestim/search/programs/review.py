@@ -58,7 +58,7 @@ class Review:
             if best.escape is None and self._is_at_pole(best):
                 return [replace(best, settled=False, escape=np.zeros_like(best.params))]
             if best.escape is None and best.ridge is None:
-                doubted = self._on_plateau(best) or self._on_hidden_ridge(best)
+                doubted = self._on_plateau(best) or self._on_hidden_ridge(best) or self._beside_ridge(best)
                 return [doubted] if doubted else modes
             if (top := self._falling_all_round(best)) is None:
                 return modes
@@ -159,6 +159,17 @@ class Review:
             return None
         further = objective.params(found.points[rising.argmax(), :1])[0]
         return replace(mode, settled=False, escape=further - mode.params)
+
+    def _beside_ridge(self, mode: Mode) -> Mode | None:
+        """A climb that stops just short of a ridge ends on a saddle. Some profile is level there."""
+        if self._walls or mode.kind is not Kind.SADDLE:
+            return None
+        nearby = replace(mode, sizes=np.minimum(mode.sizes, 1 + np.abs(mode.point)))
+        found = self._profile(mode, mode.free, self._either_side(nearby, _LONG_STEP)[mode.free])
+        is_level = (np.abs(found.lowest - mode.value) <= self._objective.noise).all(axis=1)
+        if not is_level.any():
+            return None
+        return replace(mode, ridge=self._objective.params(found.points[is_level.argmax()])[1] - mode.params)
 
     def _on_hidden_ridge(self, mode: Mode) -> Mode | None:
         """A barrier draws every climb to one point of a ridge. Without it, other points are as high."""

@@ -30,12 +30,15 @@ from algestim.search.programs.region import read_region
 from algestim.search.programs.review import Review
 from algestim.search.programs.walls import Walls
 from algestim.search.real import search_real
+from algestim.search.ridges import ridge_dimension
 from algestim.search.statuses import Kind as Shape
 
 _WEIGHT = "\0weight"
 _COMPILED = ("objective", "_walls", "_plain", "_penalised")
 _TIE = 1e-12  # between log-likelihoods of ordinary size
 _SMALL = 0.1  # a log-likelihood that is typically smaller than this is scaled up
+_RIDGE_STARTS = 64
+_CLEARANCE = 1e-3  # of 1 + |coordinate|: nearer to an open edge, a point may be at the top only in the limit
 _ON_SURFACE = 1e-9  # how far given parameters may miss a condition, as a share of the size of its terms
 
 
@@ -171,12 +174,36 @@ class Statement:
 
     def search(self, settings: Settings) -> Search:
         """Branch and bound, and many starts."""
-        # The search takes 1e-6 for a small difference, which is wrong for a sum of squares in small units.
-        heights = self._plain_heights(settings.seed)
-        size = np.quantile(np.abs(heights), 0.25) if len(heights) else 1.0
-        factor = 2 ** min(-math.frexp(size)[1], 600) if size < _SMALL else 1
+        factor = self._magnification(settings.seed)
         scaled = self._times(factor)
         return _divided(scaled.search_with(scaled.objective, scaled.bounder(), settings), factor)
+
+    def dimension_of_maxima(self, height: float, seed: int) -> int | None:
+        """A barrier draws climbs to the middle of a ridge. From there, penalties leave them free to move."""
+        factor, rng = self._magnification(seed), np.random.default_rng(seed)
+        scaled = self._times(factor)
+        with np.errstate(all="ignore"):
+            starts = scaled.objective.starts(_RIDGE_STARTS, rng)
+            if self.region.walls:
+                starts = np.vstack([starts, scaled.objective.approach(starts)])
+            return ridge_dimension(scaled._penalised, starts, height * factor, self._is_clear_of_edges, rng)
+
+    def _is_clear_of_edges(self, point: Floats) -> bool:
+        """Whether each strict condition holds by more than a small move of the point would change it."""
+        moves = np.diag(_CLEARANCE * (1 + np.abs(point)))
+        box, points = self.region.box, point + np.vstack([moves, -moves])
+        values = {name: column[:, None] for name, column in self.region.columns.items()}
+        values |= dict(zip(self.region.names, points.T, strict=True))
+        strict = [part.expression for part in self._conditions if part.relation in (">", "!=")]
+        signs = (np.sign(np.atleast_2d(expression.evaluate(values))) for expression in strict)
+        is_near = box.is_open & (np.abs(box.nearest - point[:, None]) <= moves.diagonal()[:, None])
+        return not is_near.any() and all((sign * sign[:, :1] > 0).all() for sign in signs)
+
+    def _magnification(self, seed: int) -> int:
+        """The search takes 1e-6 for a small difference, which is wrong for squares in small units."""
+        heights = self._plain_heights(seed)
+        size = np.quantile(np.abs(heights), 0.25) if len(heights) else 1.0
+        return int(2 ** min(-math.frexp(size)[1], 600)) if size < _SMALL else 1
 
     def _plain_heights(self, seed: int) -> Floats:
         sample = self.objective.sample or self.objective

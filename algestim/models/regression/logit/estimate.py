@@ -96,6 +96,7 @@ def _collinear(design: Design, names: Sequence[str], unseen: Floats, at: Iterate
         f"The design has rank {len(names) - unseen.shape[1]} for {len(names)} coefficients: the likelihood "
         f"is constant along the direction {_spell(names, steps)}{more}. Drop a collinear column.",
         supremum=at.loglik,
+        dimension=unseen.shape[1],
         direction=dict(zip(names, steps.tolist(), strict=True)),
     )
 

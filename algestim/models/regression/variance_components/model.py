@@ -166,10 +166,12 @@ class VarianceComponents(VarianceModel):
 
     def _failure(self) -> Search | None:
         if self.nobs == self._counts.sum():
+            supremum = float(self._best_at(np.zeros(1))[1][0])
             return not_identified(
                 "Every group has one observation, so only the sum of the two variances is determined.",
-                supremum=float(self._best_at(np.zeros(1))[1][0]),
+                supremum=supremum,
                 direction={"mu": 0, "var_between": 1, "var_within": -1},
+                dimension=1 if math.isfinite(supremum) and self.nobs > 1 else None,
                 rigour=Rigour.PROOF,
             )
         if not self._within:
@@ -183,6 +185,7 @@ class VarianceComponents(VarianceModel):
                 "With one group, the REML likelihood does not depend on var_between.",
                 supremum=float(self._best_at(np.zeros(1))[1][0]),
                 direction={"mu": 0, "var_between": 1, "var_within": 0},
+                dimension=1,
                 rigour=Rigour.PROOF,
             )
         return None
