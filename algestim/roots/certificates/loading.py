@@ -208,4 +208,6 @@ def check(certificate: Certificate, counts: dict[str, int], settings: Settings, 
             failures.append(
                 f"The bound is {count:,}, but the file does not list just so many certified roots."
             )
+        elif count and certificate.curves and method in ("one-unknown", "bezout"):
+            failures.append(f"The roots use up the bound by {SOURCES[method]}, so there is no curve.")
     return Verification(certificate, tuple(failures), prover, proofs)

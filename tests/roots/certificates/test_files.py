@@ -266,3 +266,10 @@ def test_an_oversized_file_is_refused(path):
         file.truncate(layout.MAX_BYTES + 1)
     with pytest.raises(ae.InputError, match="at most 256 MB"):
         load(path)
+
+
+@pytest.mark.parametrize("equations", [["x^3 = 2"], ["x^2 + y^2 = 5", "x*y^2 = 2"]])
+def test_a_claim_of_curves_fails_where_the_roots_leave_no_room(equations, tmp_path):
+    ae.solve(equations).save(path := tmp_path / "roots.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"curves": True}))
+    assert "no curve" in ae.verify(path).failures[0]
