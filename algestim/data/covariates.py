@@ -102,15 +102,11 @@ def holds_constant(rows: Floats) -> bool:
     return len(rows) > 1 and any((rows[:, place] == rows[0, place]).all() for place in suspects)
 
 
-def with_indicators(values: Any, intercept: bool, what: str) -> Any:
+def _coded(values: Any, intercept: bool, what: str) -> tuple[Any, tuple[Coding, ...]]:
     """`values` with each categorical column replaced by indicators, named like `site[north]`.
 
     The first level that occurs is the baseline. With no constant, the first such column keeps all its levels.
     """
-    return _coded(values, intercept, what)[0]
-
-
-def _coded(values: Any, intercept: bool, what: str) -> tuple[Any, tuple[Coding, ...]]:
     kinds = [kind.name for kind in values.dtypes] if is_frame(values) else []
     if not (is_categorical(values) or "category" in kinds):
         return values, ()

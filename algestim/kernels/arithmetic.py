@@ -4,7 +4,7 @@ import math
 
 from numba.core import cgutils
 
-from algestim.kernels.vectors import Vector, any_lane
+from algestim.kernels.vectors import Vector, any_lane, horner
 
 Parts = list[Vector]
 
@@ -56,19 +56,12 @@ class Double:
         return [Vector(builder, builder.load(slot)) for slot in slots]
 
 
-def _horner(x: Vector, coefficients: list[float]) -> Vector:
-    result = x.like(coefficients[-1])
-    for coefficient in reversed(coefficients[:-1]):
-        result = result.times_plus(x, coefficient)
-    return result
-
-
 def _real_exp(x: Vector) -> Vector:
     """Zero far below any use, since subnormal products are slow."""
     capped = x.like(709.0).where(x.compare(">", 709.0), x)
     doublings = (capped * (1 / math.log(2))).intrinsic("rint")
     rest = doublings.times_plus(-1.9082149292705877e-10, doublings.times_plus(-0.6931471803691238, capped))
-    value = _horner(rest, [1 / math.factorial(k) for k in range(14)]) * doublings.power_of_two()
+    value = horner(rest, [1 / math.factorial(k) for k in range(14)]) * doublings.power_of_two()
     return x.like(0.0).where(x.compare("<", -300.0), value)
 
 
@@ -77,8 +70,8 @@ def _turn(angle: Vector) -> Parts:
     turns = (angle * (0.5 / math.pi)).intrinsic("rint")
     quarter = turns.times_plus(-2.430840202602477e-10, turns.times_plus(-6.2831853069365025, angle)) * 0.25
     square = quarter * quarter
-    cosine = _horner(square, [(-1) ** k / math.factorial(2 * k) for k in range(9)])
-    sine = _horner(square, [(-1) ** k / math.factorial(2 * k + 1) for k in range(9)]) * quarter
+    cosine = horner(square, [(-1) ** k / math.factorial(2 * k) for k in range(9)])
+    sine = horner(square, [(-1) ** k / math.factorial(2 * k + 1) for k in range(9)]) * quarter
     half = Double.multiply([cosine, sine], [cosine, sine])
     return Double.multiply(half, half)
 

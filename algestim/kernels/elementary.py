@@ -7,7 +7,7 @@ import math
 
 from llvmlite import ir
 
-from algestim.kernels.vectors import VECTOR, WIDTH, Vector
+from algestim.kernels.vectors import VECTOR, WIDTH, Vector, horner
 
 ELEMENTARY_ERROR = 2.0**-46  # 128 u: the relative error of `exp`, `log` and `atan` is below half of this
 EXP_RANGE = (-700.0, 709.0)
@@ -15,13 +15,6 @@ _SHIFT = 10
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6)  # B₂ to B₁₄
 _LOG_TWO = (0.6931471803691238, 1.9082149292705877e-10)  # the first has 32 bits, so its multiples are exact
 _INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
-
-
-def _horner(x: Vector, coefficients: list[float]) -> Vector:
-    result = x.like(coefficients[-1])
-    for coefficient in reversed(coefficients[:-1]):
-        result = result.times_plus(x, coefficient)
-    return result
 
 
 def at_least(x: Vector, floor: Vector | float) -> Vector:
@@ -42,7 +35,7 @@ def exp(x: Vector) -> Vector:
     x = at_most(at_least(x, EXP_RANGE[0]), EXP_RANGE[1])
     doublings = (x * (1 / math.log(2))).intrinsic("rint")
     rest = doublings.times_plus(-_LOG_TWO[1], doublings.times_plus(-_LOG_TWO[0], x))
-    return _horner(rest, [1 / math.factorial(k) for k in range(14)]) * doublings.power_of_two()
+    return horner(rest, [1 / math.factorial(k) for k in range(14)]) * doublings.power_of_two()
 
 
 def log(x: Vector) -> Vector:
@@ -69,7 +62,7 @@ def log(x: Vector) -> Vector:
     large = m.compare(">", math.sqrt(2))
     m, k = (m * 0.5).where(large, m), (k + 1.0).where(large, k)
     z = (m - 1.0) / (m + 1.0)
-    value = k.times_plus(math.log(2), z * _horner(z * z, [2 / (2 * j + 1) for j in range(11)]))
+    value = k.times_plus(math.log(2), z * horner(z * z, [2 / (2 * j + 1) for j in range(11)]))
     otherwise = x.like(-math.inf).where(x.compare("==", 0.0), x.like(math.nan))
     return value.where(x.compare("<", math.inf), x).where(x.compare(">", 0.0), otherwise)
 
@@ -79,14 +72,14 @@ def atan(x: Vector) -> Vector:
     x = at_most(at_least(x, -1e150), 1e150)
     for _ in range(3):
         x = x / (x.times_plus(x, 1.0).intrinsic("sqrt") + 1.0)
-    return x * _horner(x * x, [8 * (-1) ** k / (2 * k + 1) for k in range(12)])
+    return x * horner(x * x, [8 * (-1) ** k / (2 * k + 1) for k in range(12)])
 
 
 def sin(x: Vector) -> tuple[Vector, Vector]:
     """The value and a bound on its error: 3 u |x| from taking out half turns, and 55 u from the series."""
     turns = (x * (1 / math.pi)).intrinsic("rint")
     rest = at_most(at_least(turns.times_plus(-math.pi, x), -2.0), 2.0)
-    value = rest * _horner(rest * rest, [(-1) ** k / math.factorial(2 * k + 1) for k in range(13)])
+    value = rest * horner(rest * rest, [(-1) ** k / math.factorial(2 * k + 1) for k in range(13)])
     even = (turns * 0.5).intrinsic("rint").compare("==", turns * 0.5)
     return value.where(even, -value), abs(x).times_plus(2.0**-50, ELEMENTARY_ERROR)
 
@@ -109,7 +102,7 @@ def _sum(terms: list[Vector]) -> Vector:
 def lgamma(x: Vector) -> tuple[Vector, Vector]:
     y, small, steps = _shifted(x)
     inverse = y.like(1.0) / y
-    series = _horner(inverse * inverse, [b / (2 * k * (2 * k - 1)) for k, b in enumerate(_BERNOULLI, 1)])
+    series = horner(inverse * inverse, [b / (2 * k * (2 * k - 1)) for k, b in enumerate(_BERNOULLI, 1)])
     # Scaling keeps the product clear of the subnormal numbers.
     product = math.prod(steps[1:], start=x * 2.0**64)
     moved = (log(product) - 64 * math.log(2)).where(small, 0.0)
@@ -121,7 +114,7 @@ def lgamma(x: Vector) -> tuple[Vector, Vector]:
 def digamma(x: Vector) -> tuple[Vector, Vector]:
     y, small, steps = _shifted(x)
     inverse = y.like(1.0) / y
-    series = _horner(inverse * inverse, [b / (2 * k) for k, b in enumerate(_BERNOULLI, 1)])
+    series = horner(inverse * inverse, [b / (2 * k) for k, b in enumerate(_BERNOULLI, 1)])
     moved, leading = _sum([x.like(1.0) / step for step in steps]).where(small, 0.0), log(y)
     return leading - inverse * series.times_plus(inverse, 0.5) - moved, (leading + moved) * ELEMENTARY_ERROR
 
@@ -129,7 +122,7 @@ def digamma(x: Vector) -> tuple[Vector, Vector]:
 def trigamma(x: Vector) -> tuple[Vector, Vector]:
     y, small, steps = _shifted(x)
     inverse = y.like(1.0) / y
-    series = _horner(inverse * inverse, list(_BERNOULLI)).times_plus(inverse, 0.5).times_plus(inverse, 1.0)
+    series = horner(inverse * inverse, list(_BERNOULLI)).times_plus(inverse, 0.5).times_plus(inverse, 1.0)
     moved = _sum([x.like(1.0) / step / step for step in steps]).where(small, 0.0)
     value = series.times_plus(inverse, moved)
     return value, value.times_plus(ELEMENTARY_ERROR, 1e-300)

@@ -78,3 +78,10 @@ class Vector:
 
 def any_lane(builder: Any, mask: Any) -> Any:
     return builder.icmp_unsigned("!=", builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(WIDTH)(0))
+
+
+def horner(x: Vector, coefficients: list[float]) -> Vector:
+    result = x.like(coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        result = result.times_plus(x, coefficient)
+    return result

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from algestim.data.arrays import Floats
 from algestim.search.evidence import Ceiling, Finding, Rigour, Step, rigour_of
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from algestim.roots.result import Completeness, Roots
 
 Bounds = tuple[float, float]
+Value = TypeVar("Value")
 
 UNDECIDED: Bounds = (-math.inf, math.inf)
 EXCLUDED: Bounds = (-math.inf, -math.inf)
@@ -82,6 +84,15 @@ class Search:
     @property
     def reason(self) -> str:
         return " ".join(map(str, self.findings))
+
+
+def known(value: Value) -> Callable[[], Value]:
+    """For a field that may be worked out on first use, when it is known already. It can be pickled."""
+    return partial(_identity, value)
+
+
+def _identity(value: Value) -> Value:
+    return value
 
 
 def no_maximum(

@@ -42,9 +42,14 @@ class Ceiling:
     cell_name: str
     is_unique: bool  # a local test showed a single maximum round the best point
 
+    @property
+    def is_tight(self) -> bool:
+        """Whether the bound is close enough to the floor for a proof."""
+        return self.bound - self.floor <= proof_gap(self.floor)
+
     def __str__(self) -> str:
         start = f"Branch and bound over {self.cells:,} {self.cell_name}"
-        if self.bound - self.floor <= proof_gap(self.floor):
+        if self.is_tight:
             unique = ", and that the maximum is unique near it" if self.is_unique else ""
             return (
                 f"{start} proves that no log-likelihood exceeds the estimate's by more than "

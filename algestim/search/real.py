@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from algestim.data.arrays import Floats
 from algestim.roots.options import Settings
 from algestim.runtime.work import Work
 from algestim.search.branching import Tree
-from algestim.search.candidates import Bounds, Candidate, Search, no_maximum, not_identified
+from algestim.search.candidates import Candidate, Search, known, no_maximum, not_identified
 from algestim.search.evidence import Rigour, Starts, Step
 from algestim.search.modes import Mode, Tally, best_of
 from algestim.search.objective import Bounder, Objective
@@ -127,26 +126,20 @@ def _result(
         [*unfinished, *starts],
         survey=survey,
         scope="that local searches reach",
-        ceiling=partial(_same, ceiling) if ceiling and best.settled else None,
+        ceiling=known(ceiling) if ceiling and best.settled else None,
     )
 
 
 def _candidate(mode: Mode, objective: Objective, tree: Tree | None, counted: bool) -> Candidate:
     peak = tree.peaks.get(mode) if tree else None
-    bounds: Bounds | None = peak and (peak.lowest, math.inf)
     return Candidate(
         mode.params,
         mode.value,
         face=objective.face(mode.point),
         kind=mode.kind,
-        bounds=bounds and partial(_same, bounds),
+        bounds=known((peak.lowest, math.inf)) if peak else None,
         reached=mode.reached if counted else None,
     )
-
-
-def _same(value: Any) -> Any:
-    """With `partial`, a constant function that can be pickled."""
-    return value
 
 
 def _direction(names: Sequence[str], change: Floats) -> dict[str, float] | None:

@@ -169,7 +169,7 @@ def _is_sure(search: Search) -> bool:
 
 def _is_proved(search: Search) -> bool:
     ceiling = search.ceiling() if search.ceiling else None
-    return ceiling is not None and ceiling.bound - ceiling.floor <= proof_gap(ceiling.floor)
+    return ceiling is not None and ceiling.is_tight
 
 
 def _highest(search: Search) -> float:

@@ -102,28 +102,38 @@ class ManyRoots(Sequence[Roots]):
         row = range(len(self))[operator.index(index)]
         if row in self._special:
             return self._special[row]
-        # Copies, so that one `Roots` does not keep the whole batch alive.
-        span = self._span(row)
-        points, radii, source = self.points[span].copy(), self.radii[span].copy(), self._source(row)
+        points, radii, source = self._simple_roots(row)
         data = self._rows[row : row + 1]
         system = data.system(self._routes, 0)
         findings = self._screen.findings(data, system, len(self))
         paths = {"regular": len(points)}
         return assemble(
-            system, findings, self.seed, source, points, radii, real=self.is_real[span], paths=paths
+            system,
+            findings,
+            self.seed,
+            source,
+            points,
+            radii,
+            real=self.is_real[self._span(row)],
+            paths=paths,
         )
 
-    def _source(self, row: int) -> CheckedSource:
-        simple = Enclosures.of(self.points[self._span(row)].copy(), self.radii[self._span(row)].copy())
-        return CheckedSource(
-            self._routes.system, self._routes.certifier, simple, values=self._rows.exact(row)
+    def _simple_roots(self, row: int) -> tuple[Complexes, NDArray[np.float64], CheckedSource]:
+        """Points, radii and the source of their digits. They are copies, which keep no whole batch alive."""
+        points, radii = self.points[self._span(row)].copy(), self.radii[self._span(row)].copy()
+        routes, simple = self._routes, Enclosures.of(points, radii)
+        return (
+            points,
+            radii,
+            CheckedSource(routes.system, routes.certifier, simple, values=self._rows.exact(row)),
         )
 
     def enclosure(self, row: int, index: int) -> tuple[Any, ...]:
         """`self[row].enclosure(index)`, without the search for curves that a whole `Roots` needs."""
         if row in self._special:
             return self._special[row].enclosure(index)
-        return self._source(row).enclose(index, _ENCLOSURE_BITS)
+        _, _, source = self._simple_roots(row)
+        return source.enclose(index, _ENCLOSURE_BITS)
 
     def to_frame(self) -> Any:
         """A pandas table like that of `Roots`, with a row for each root, indexed by its data set."""

@@ -17,7 +17,7 @@ from algestim.algebra.reading import Condition
 from algestim.data.arrays import Floats
 from algestim.roots.options import Settings
 from algestim.search.candidates import Candidate, Search, no_maximum
-from algestim.search.evidence import Rigour, proof_gap
+from algestim.search.evidence import Rigour
 from algestim.search.information import Information
 from algestim.search.objective import Bounder
 from algestim.search.programs import formula as f
@@ -250,7 +250,7 @@ class Statement:
         best, is_open = max(found, key=lambda pair: pair[0].loglik)
         if is_open:
             ceiling = search.ceiling() if search.ceiling else None
-            is_top = ceiling is not None and ceiling.bound - ceiling.floor <= proof_gap(ceiling.floor)
+            is_top = ceiling is not None and ceiling.is_tight
             place = spell_point(self.names, best.params)
             return no_maximum(
                 f"The likelihood is highest at ({place}), which a condition with <, > or != leaves out, or "

@@ -25,7 +25,7 @@ from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import Remark
 from algestim.runtime.extras import pandas
 from algestim.search.ascent import climb
-from algestim.search.candidates import Candidate, Search
+from algestim.search.candidates import Candidate, Search, known
 from algestim.search.evidence import Rigour, Step, proof_gap
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
@@ -136,7 +136,7 @@ class LogLinear(Model):
         if face and is_proved:
             reason += " Every table with the observed margins is zero in the cells that are fitted as zero."
         claim = Rigour.PROOF if is_proved else Rigour.FLOATING_POINT
-        roots = None if is_native(options) else partial(_same, self.solve(**options))
+        roots = None if is_native(options) else known(self.solve(**options))
         return Search(
             [best], [Step(claim, reason)], unrivalled=True, roots=roots, scope="with no negative probability"
         )
@@ -230,10 +230,6 @@ class LogLinear(Model):
 
     def fit_details(self, fit: Any) -> dict[str, Any]:
         return misfit_details(fit)
-
-
-def _same(value: Any) -> Any:
-    return value
 
 
 def _check_cells(cells: int) -> None:

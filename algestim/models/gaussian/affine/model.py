@@ -204,7 +204,7 @@ class AffineModel(CovarianceModel):
             max(search.candidates, key=lambda point: point.loglik),
             search.ceiling and search.ceiling(),
         )
-        if ceiling and ceiling.bound - ceiling.floor <= proof_gap(ceiling.floor):
+        if ceiling and ceiling.is_tight:
             return search
         if proved := self._close_fit(best.params / self.constants[1], options):
             return proved

@@ -31,7 +31,7 @@ from algestim.roots.evidence import RootBound
 from algestim.roots.options import Settings
 from algestim.runtime.extras import pandas
 from algestim.search.candidates import Candidate, Search, no_maximum
-from algestim.search.evidence import Rigour, Step, proof_gap
+from algestim.search.evidence import Rigour, Step
 from algestim.search.information import Information
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
@@ -146,7 +146,7 @@ class FactorModel(LatentModel):
         search = super().search_real(options)
         limit = options.get("max_paths") or self.path_limit * min(Settings.read(options).effort, 1)
         ceiling = search.ceiling() if search.ceiling else None
-        if search.failure or (ceiling and ceiling.bound - ceiling.floor <= proof_gap(ceiling.floor)):
+        if search.failure or (ceiling and ceiling.is_tight):
             return search
         if not (self.factors == 1 and _FEW_PATHS < self.path_count() <= limit and is_native(options)):
             return search
