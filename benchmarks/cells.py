@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.algebra.polynomial import expand
-from algestim.algebra.reading import read_equation
+from algestim.algebra.text.reading import read_equation
 from algestim.homotopy.start.cells import mixed_cells
 from benchmarks.harness import SHARED, Row, best_time, yardstick
 

@@ -14,8 +14,8 @@ import numpy as np
 
 from algestim.algebra.atoms import Function
 from algestim.algebra.expression import fold
-from algestim.algebra.functions import ANALYTIC
-from algestim.algebra.reading import read_expression
+from algestim.algebra.text.functions import ANALYTIC
+from algestim.algebra.text.reading import read_expression
 from algestim.models import Likelihood, Optimality, StudentRegression
 from benchmarks.harness import Row, best_time
 

@@ -10,8 +10,8 @@ from flint import fmpq
 from numpy.typing import NDArray
 
 from algestim.algebra.expression import Expression, fold
-from algestim.algebra.rationals import to_float
-from algestim.algebra.values import in_floats, times_logarithm
+from algestim.algebra.numbers.rationals import to_float
+from algestim.algebra.numbers.values import in_floats, times_logarithm
 
 Array = NDArray[Any]
 

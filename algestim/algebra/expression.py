@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from flint import acb, arb, fmpq, fmpz
 
 from algestim.algebra.atoms import UNIT, Call, Function, Monomial, atoms, spell
-from algestim.algebra.rationals import check_size, rational, to_float
+from algestim.algebra.numbers.rationals import check_size, rational, to_float
 from algestim.runtime.deadline import check
 from algestim_bridges.errors import InputError
 
@@ -117,7 +117,7 @@ class Expression:
         """
         import numpy as np
 
-        from algestim.algebra.values import in_balls, in_floats, times_logarithm
+        from algestim.algebra.numbers.values import in_balls, in_floats, times_logarithm
 
         kinds = {type(value) for value in values.values()}
         balls = bool(kinds & {arb, acb})

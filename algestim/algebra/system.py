@@ -8,12 +8,12 @@ from functools import cached_property
 from typing import Any
 
 from algestim.algebra.atoms import UNIT, Call, Function, atoms
-from algestim.algebra.constants import approximation, functions_in
 from algestim.algebra.expression import Expression, constant, reciprocal, substitute, symbol
-from algestim.algebra.functions import CONSTANTS
-from algestim.algebra.parser import PI_SPELLINGS, ParseError
-from algestim.algebra.reading import Relation, entries, natural_order, read_names, read_relation
-from algestim.algebra.rounding import Rounded
+from algestim.algebra.numbers.constants import approximation, functions_in
+from algestim.algebra.numbers.rounding import Rounded
+from algestim.algebra.text.functions import CONSTANTS
+from algestim.algebra.text.parser import PI_SPELLINGS, ParseError
+from algestim.algebra.text.reading import Relation, entries, natural_order, read_names, read_relation
 from algestim_bridges.errors import InputError
 
 MAX_UNKNOWNS = 500  # with one for each denominator
@@ -173,7 +173,7 @@ class System:
         return System((*equations, *guards), (*self.variables, *inverses.values()), self.parameters)
 
     def to_sympy(self) -> list[Any]:
-        from algestim.algebra.symbolic import to_sympy
+        from algestim.algebra.text.symbolic import to_sympy
 
         return [to_sympy(equation) for equation in self.equations]
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from algestim.algebra.evaluation import Array
 from algestim.algebra.expression import Expression, constant, symbol, total
-from algestim.algebra.reading import as_list, read_expression
 from algestim.algebra.system import System
+from algestim.algebra.text.reading import as_list, read_expression
 from algestim.efficient.implicit import Implicit
 from algestim.efficient.rational import Rational, composed, inverse, primitive
 from algestim.efficient.submodel import Submodel

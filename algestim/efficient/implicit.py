@@ -12,7 +12,7 @@ from flint import fmpz_mpoly_ctx, fmpz_mpoly_vec
 
 from algestim.algebra.derivatives import jacobian
 from algestim.algebra.evaluation import RANK_TOLERANCE, Array, Formulas
-from algestim.algebra.reading import as_list, read_equation, read_names
+from algestim.algebra.text.reading import as_list, read_equation, read_names
 from algestim.efficient.geometry import Geometry, Jet, contract
 from algestim.efficient.rational import (
     Rational,

@@ -6,7 +6,7 @@ import numpy as np
 
 from algestim.algebra.evaluation import Array
 from algestim.algebra.expression import Expression, log, symbols, total
-from algestim.algebra.reading import read_names
+from algestim.algebra.text.reading import read_names
 from algestim.data.arrays import numbers
 from algestim.data.labels import by_name, is_frame, match_rows
 from algestim.data.mistakes import check_no_total_row, check_observations

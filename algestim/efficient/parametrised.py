@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from algestim.algebra.evaluation import RANK_TOLERANCE, Array, Formulas, least_eigenvalue
-from algestim.algebra.reading import as_list, read_names
+from algestim.algebra.text.reading import as_list, read_names
 from algestim.efficient.geometry import Geometry, Jet
 from algestim.efficient.rational import (
     Rational,

@@ -12,8 +12,8 @@ from flint import fmpq, fmpq_mpoly
 
 from algestim.algebra.evaluation import Array, Formulas, inverses
 from algestim.algebra.expression import Expression, constant
+from algestim.algebra.numbers.rationals import rational
 from algestim.algebra.polynomial import from_flint, ring, to_flint
-from algestim.algebra.rationals import rational
 from algestim.runtime.child import stoppable
 from algestim.runtime.deadline import check
 
@@ -201,7 +201,7 @@ def symbolic(functions: Any) -> Any:
     """A sympy expression, column, matrix or array, by the number of axes."""
     import sympy
 
-    from algestim.algebra.symbolic import to_sympy
+    from algestim.algebra.text.symbolic import to_sympy
 
     def product(function: Rational) -> Any:
         scale, factors = function.factors()

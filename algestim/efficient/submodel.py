@@ -23,7 +23,7 @@ from algestim.algebra.evaluation import (
     numbered_names,
 )
 from algestim.algebra.expression import ONE, Expression, fold, log, symbol, total
-from algestim.algebra.reading import Condition, as_list, read_expression
+from algestim.algebra.text.reading import Condition, as_list, read_expression
 from algestim.efficient.geometry import Geometry
 from algestim.efficient.rational import Field, Rational, composed, derivative, inverse, numeric, rank
 from algestim.models.estimating.domain import Domain, read_inequalities

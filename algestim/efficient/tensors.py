@@ -7,7 +7,7 @@ import numpy as np
 
 from algestim.algebra.evaluation import RANK_TOLERANCE, Array
 from algestim.algebra.expression import symbol, total
-from algestim.algebra.reading import read_expression
+from algestim.algebra.text.reading import read_expression
 from algestim.data.arrays import numbers
 from algestim.data.labels import by_name
 from algestim.efficient.geometry import Geometry
@@ -67,7 +67,7 @@ class Tensors:
             if weight.ndim:
                 raise InputError(f"alpha must be one number, not {alpha!r}.")
             return self._tensor(lambda g: g.connection(weight), point, coordinates)
-        from algestim.algebra.symbolic import to_sympy
+        from algestim.algebra.text.symbolic import to_sympy
 
         exact = read_expression(alpha)
         if not exact.names:
@@ -114,7 +114,7 @@ class Tensors:
         """Kullback–Leibler divergence KL(first ‖ second). In the formula, the second's names end in _2."""
         model = self._model
         if first is None and second is None:
-            from algestim.algebra.symbolic import to_sympy
+            from algestim.algebra.text.symbolic import to_sympy
 
             suffix = "_2"
             while any(name + suffix in model.unknowns for name in model.unknowns):

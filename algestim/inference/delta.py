@@ -7,9 +7,9 @@ import numpy as np
 
 from algestim.algebra.derivatives import jacobian
 from algestim.algebra.evaluation import Formulas, fresh_name
-from algestim.algebra.functions import ANALYTIC
-from algestim.algebra.parser import ParseError
-from algestim.algebra.reading import as_list, read_expression
+from algestim.algebra.text.functions import ANALYTIC
+from algestim.algebra.text.parser import ParseError
+from algestim.algebra.text.reading import as_list, read_expression
 from algestim.data.arrays import Floats
 from algestim_bridges.errors import InputError
 

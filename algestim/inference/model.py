@@ -15,7 +15,7 @@ import numpy as np
 from algestim.data.arrays import Floats, parts
 from algestim.inference.fit import Fit, Fits
 from algestim.roots.degrees.degree import Degree
-from algestim.roots.options import Settings, SolverOptions
+from algestim.roots.options import Settings, SolverOptions, is_native
 from algestim.runtime.work import Work
 from algestim.search.candidates import Search
 from algestim.search.information import Information, chart_information
@@ -275,7 +275,3 @@ def lasting(options: SolverOptions) -> SolverOptions:
 def work_of(options: SolverOptions) -> Work:
     """The clock and bar of a search that calls no solver, or several."""
     return Settings.read(options).work()
-
-
-def is_native(options: SolverOptions) -> bool:
-    return bool(options.get("backend", "native") == "native")

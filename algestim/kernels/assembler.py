@@ -8,7 +8,7 @@ from itertools import chain
 
 from flint import fmpq
 
-from algestim.algebra.rationals import to_float
+from algestim.algebra.numbers.rationals import to_float
 from algestim.kernels.evaluation import PRODUCT, SUM
 from algestim.kernels.precision import Exact
 

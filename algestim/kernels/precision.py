@@ -16,7 +16,7 @@ import numpy as np
 from flint import acb, fmpq
 from numpy.typing import NDArray
 
-from algestim.algebra.rationals import to_float
+from algestim.algebra.numbers.rationals import to_float
 from algestim.kernels.arithmetic import ROUNDOFF, TINY, Ball, Double, DoubleDouble
 from algestim.kernels.lanes import register_dtype
 from algestim.kernels.vectors import WIDTH

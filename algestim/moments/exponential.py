@@ -19,8 +19,8 @@ from algestim.algebra.evaluation import (
     least_eigenvalue,
 )
 from algestim.algebra.expression import Expression
-from algestim.algebra.rationals import to_float
-from algestim.algebra.reading import Condition, as_list, read_expression, read_names
+from algestim.algebra.numbers.rationals import to_float
+from algestim.algebra.text.reading import Condition, as_list, read_expression, read_names
 from algestim.models.estimating.ranges import Ranges
 from algestim.models.estimating.solving import check_options
 from algestim.moments.features import exact_matrix

@@ -14,9 +14,9 @@ from flint import fmpq, fmpq_mat
 from algestim.algebra.atoms import Call, Function, atoms
 from algestim.algebra.evaluation import Array, Formulas
 from algestim.algebra.expression import Expression, symbol
+from algestim.algebra.numbers.rationals import rational
 from algestim.algebra.polynomial import degree_bound, to_flint
-from algestim.algebra.rationals import rational
-from algestim.algebra.reading import natural_order, read_expression
+from algestim.algebra.text.reading import natural_order, read_expression
 from algestim.data.arrays import centered, distinct, table, vector
 from algestim.data.labels import is_frame, match_rows
 from algestim.data.mistakes import check_observations

@@ -13,7 +13,7 @@ import numpy as np
 from flint import fmpq
 
 from algestim.algebra.evaluation import Array, inverses
-from algestim.algebra.rationals import rational, to_float
+from algestim.algebra.numbers.rationals import rational, to_float
 from algestim.algebra.system import System
 from algestim.data.arrays import numbers, parts, vector
 from algestim.data.labels import is_pandas, match_rows

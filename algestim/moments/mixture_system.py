@@ -16,7 +16,7 @@ from flint import fmpq
 
 from algestim.algebra.evaluation import Array
 from algestim.algebra.expression import symbol, symbols, total
-from algestim.algebra.rationals import to_float
+from algestim.algebra.numbers.rationals import to_float
 from algestim.algebra.system import System
 from algestim.models.estimating.solving import Solver
 from algestim.roots.evidence import RootBound

@@ -21,9 +21,9 @@ from algestim.algebra.evaluation import (
     numbered_names,
 )
 from algestim.algebra.expression import Expression, symbol
-from algestim.algebra.rationals import rational, to_float
-from algestim.algebra.reading import as_list, read_expression, read_names
+from algestim.algebra.numbers.rationals import rational, to_float
 from algestim.algebra.system import System
+from algestim.algebra.text.reading import as_list, read_expression, read_names
 from algestim.data.arrays import numbers, vector
 from algestim.data.labels import by_name, square
 from algestim.inference.model import work_of

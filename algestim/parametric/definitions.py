@@ -5,8 +5,8 @@ from typing import Any
 
 from algestim.algebra.atoms import UNIT, Function
 from algestim.algebra.expression import Expression, fold
-from algestim.algebra.parser import ParseError
-from algestim.algebra.reading import natural_order, read_relation
+from algestim.algebra.text.parser import ParseError
+from algestim.algebra.text.reading import natural_order, read_relation
 from algestim.parametric.nodes import Node, as_node
 from algestim_bridges.errors import InputError
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, Unpack
 
-from algestim.algebra.reading import read_conditions
 from algestim.algebra.system import System
+from algestim.algebra.text.reading import read_conditions
 from algestim.inference.fit import Fit
 from algestim.inference.model import Model
 from algestim.reports.result import Attempt, Comparison, Status

@@ -93,3 +93,7 @@ class Settings:
         return Work(
             workers=self.workers, executor=self.executor, timeout=self.timeout, progress=self.progress
         )
+
+
+def is_native(options: SolverOptions) -> bool:
+    return bool(options.get("backend", "native") == "native")

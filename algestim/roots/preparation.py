@@ -11,8 +11,8 @@ from flint import fmpq, fmpq_mat
 from numpy.typing import NDArray
 
 from algestim.algebra.expression import Expression, symbols, total
+from algestim.algebra.numbers.rationals import independent_columns
 from algestim.algebra.polynomial import Polynomial, degree_bound, expand, from_polynomial, spell_count
-from algestim.algebra.rationals import independent_columns
 from algestim.algebra.scaling import balance, longest_ratio_bits, rescale, rescale_polynomial
 from algestim.algebra.system import System, check_unknowns
 from algestim.roots.options import Settings

@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.algebra.expression import Expression, symbol
+from algestim.algebra.numbers.rationals import MAX_DIGITS
 from algestim.algebra.polynomial import MAX_DEGREE, degree_bound, from_flint, to_flint
-from algestim.algebra.rationals import MAX_DIGITS
-from algestim.algebra.reading import Condition, read_conditions, read_names
 from algestim.algebra.system import System
+from algestim.algebra.text.reading import Condition, read_conditions, read_names
 from algestim.roots.evidence import Completeness as Completeness
 from algestim.roots.evidence import Curves, Evidence, completeness
 from algestim.runtime.precision import DIGITS_PER_BIT

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from algestim.algebra.atoms import Function
 from algestim.algebra.derivatives import jacobian
 from algestim.algebra.expression import Expression, fold
-from algestim.algebra.rationals import to_float
+from algestim.algebra.numbers.rationals import to_float
 from algestim.data.arrays import Floats
 from algestim.runtime.precision import working_bits
 

@@ -8,9 +8,9 @@ from flint import arb
 
 from algestim import InputError, System
 from algestim.algebra.derivatives import derivative
-from algestim.algebra.functions import ANALYTIC, FUNCTIONS
-from algestim.algebra.reading import read_expression
-from algestim.algebra.symbolic import to_sympy
+from algestim.algebra.text.functions import ANALYTIC, FUNCTIONS
+from algestim.algebra.text.reading import read_expression
+from algestim.algebra.text.symbolic import to_sympy
 
 POINT = {"x": 0.7, "k": 1.9}
 IN_SYMPY = {

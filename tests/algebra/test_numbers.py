@@ -6,7 +6,7 @@ import pytest
 import sympy as sp
 
 from algestim import InputError, System
-from algestim.algebra.reading import read_expression
+from algestim.algebra.text.reading import read_expression
 
 x, y, z = sp.symbols("x y z")
 

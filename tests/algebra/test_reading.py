@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from algestim import InputError, System
-from algestim.algebra.parser import ParseError
 from algestim.algebra.polynomial import expand
-from algestim.algebra.reading import read_conditions, read_equation, read_expression
 from algestim.algebra.scaling import balance
+from algestim.algebra.text.parser import ParseError
+from algestim.algebra.text.reading import read_conditions, read_equation, read_expression
 from tests.algebra.texts import random_text
 
 POINT = {"x": 0.3 + 0.2j, "y": -1.1, "z": 0.7j}

@@ -284,8 +284,8 @@ def test_an_unexamined_infinity_is_admitted():
 
 def test_lost_roots_do_not_deny_a_maximum_that_must_exist(monkeypatch):
     lost = Zeros(completeness=[Completeness.INCOMPLETE])
-    monkeypatch.setattr("algestim.models.likelihood.algebraic.verdict.critical_points", lambda *_: lost)
-    monkeypatch.setattr("algestim.models.likelihood.algebraic.verdict.summits", lambda *_: ())
+    monkeypatch.setattr("algestim.search.algebraic.verdict.critical_points", lambda *_: lost)
+    monkeypatch.setattr("algestim.search.algebraic.verdict.summits", lambda *_: ())
     fit = by_algebra(Likelihood(NORMAL, "m v", {"x": X}))
     assert fit.params.to_numpy() == pytest.approx([X.mean(), X.var()], rel=1e-2)
     assert fit.optimality is Optimality.UNKNOWN

@@ -13,11 +13,11 @@ import sympy
 
 from algestim.inference.fit import Fit
 from algestim.models import Likelihood, Multinomial, Optimality, Outcome
-from algestim.models.likelihood.algebraic import critical
-from algestim.models.likelihood.algebraic.coercivity import falls_everywhere
 from algestim.models.likelihood.exact import ExactModel
 from algestim.roots.exact.zeros import zeros_by_paths
 from algestim.runtime import deadline
+from algestim.search.algebraic import critical
+from algestim.search.algebraic.coercivity import falls_everywhere
 from algestim_bridges.errors import InputError, SolverTimeout
 from tests.models.curves import NAMES, mode_heights, random_case, with_redundancy
 
@@ -138,7 +138,7 @@ def test_paths_on_surplus_equations_give_no_proof(monkeypatch):
 
 
 def test_constraints_that_algebra_did_not_split_are_not_trusted(monkeypatch):
-    monkeypatch.setattr("algestim.models.likelihood.algebraic.faces.GEOMETRY_SECONDS", 0)
+    monkeypatch.setattr("algestim.search.algebraic.faces.GEOMETRY_SECONDS", 0)
     umbrella = fit_exactly("-(x - 0.1)^2 - (y - 0.2)^2 - (z + 2)^2", "x y z", (), "x^2 = y^2*z")
     cone = fit_exactly("-x^2 - 2*y^2 - (z + 1)^2", "x y z", (), "x^2 + y^2 = z^3")
     assert umbrella.optimality is Optimality.UNKNOWN

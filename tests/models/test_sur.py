@@ -8,8 +8,8 @@ from scipy.linalg import block_diag
 import algestim as ae
 from algestim.algebra.derivatives import Derivatives
 from algestim.algebra.expression import constant, symbols
+from algestim.algebra.matrices import determinant
 from algestim.models import SUR
-from algestim.models.core.matrices import determinant
 from algestim.models.regression.sur.equations import Layout
 from algestim.search.information import chart_information
 from tests.models.catalogue import PROBLEMS

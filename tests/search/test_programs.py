@@ -9,8 +9,8 @@ import pytest
 from flint import arb
 
 from algestim.algebra.derivatives import derivative
-from algestim.algebra.functions import ANALYTIC
-from algestim.algebra.reading import read_conditions, read_expression
+from algestim.algebra.text.functions import ANALYTIC
+from algestim.algebra.text.reading import read_conditions, read_expression
 from algestim.runtime.precision import working_bits
 from algestim.search.programs import formula as f
 from algestim.search.programs.bounds import taylor

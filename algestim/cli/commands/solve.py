@@ -75,7 +75,7 @@ def solve(
     Example:
       algestim solve examples/system.txt --where 'x > 0' --digits 30
     """
-    from algestim.algebra.reading import read_conditions
+    from algestim.algebra.text.reading import read_conditions
 
     if bounds and (real or positive or where or digits or plot or save or components):
         raise InputError(

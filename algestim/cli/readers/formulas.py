@@ -36,7 +36,7 @@ def as_categories(labels: Any) -> Any:
     """A column of labels as a categorical one, in order: by value if all are numbers, and else naturally."""
     import pandas as pd
 
-    from algestim.algebra.reading import natural_order
+    from algestim.algebra.text.reading import natural_order
 
     values = {level: read_number(level, ".") for level in labels.unique()}
     order: Any = natural_order if None in values.values() else values.get

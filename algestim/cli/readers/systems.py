@@ -15,9 +15,9 @@ _SHOWN_AROUND = 40
 
 def read_system(path: Path, variables: Sequence[str] | None = None, encoding: str = "utf-8") -> "System":
     """The system in a file. `variables` holds the values of --variables, which may have commas."""
-    from algestim.algebra.parser import ParseError
-    from algestim.algebra.reading import read_names
     from algestim.algebra.system import System
+    from algestim.algebra.text.parser import ParseError
+    from algestim.algebra.text.reading import read_names
     from algestim_bridges.formats import read_input
 
     name, text = source_name(path), read_text(path, encoding)

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from algestim.algebra.expression import Expression, constant, symbol, total
-from algestim.algebra.parser import ParseError
+from algestim.algebra.numbers.rationals import to_float
 from algestim.algebra.polynomial import degree_bound, expand
-from algestim.algebra.rationals import to_float
-from algestim.algebra.reading import read_relation
+from algestim.algebra.text.parser import ParseError
+from algestim.algebra.text.reading import read_relation
 from algestim.constraints.hypotheses.hypothesis import MAX_ORDER, MAX_TERMS, Hypothesis
 from algestim.constraints.hypotheses.parameters import CovarianceEntry, Estimator, Moment, Parameter, Supplied
 from algestim.constraints.hypotheses.quantities import QUANTITY, QUOTED, read_quantity

@@ -14,12 +14,12 @@ from algestim.algebra.expression import Expression
 from algestim.algebra.polynomial import spell_count
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats
-from algestim.inference.model import Model, is_native, lasting, work_of
+from algestim.inference.model import Model, lasting, work_of
 from algestim.models.core.balls import ball_column, precise
 from algestim.models.core.units import Units
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import RootBound
-from algestim.roots.options import Settings
+from algestim.roots.options import Settings, is_native
 from algestim.search.candidates import Bounds, Candidate, Search, coverage_by, enclose
 from algestim.search.evidence import Ceiling, Rigour, Step
 from algestim.search.statuses import Kind

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from algestim.algebra.rationals import rational
+from algestim.algebra.numbers.rationals import rational
 from algestim.runtime.precision import working_bits
 
 _BITS = 160

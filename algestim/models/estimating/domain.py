@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from algestim.algebra.evaluation import Array, Formulas
-from algestim.algebra.reading import Condition, as_list, read_conditions
+from algestim.algebra.text.reading import Condition, as_list, read_conditions
 from algestim_bridges.errors import InputError
 
 _UNCERTIFIED_ERROR = 1e-8  # of a root with no certificate, relative to its largest coordinate

@@ -9,7 +9,7 @@ import numpy as np
 from algestim.algebra.derivatives import jacobian
 from algestim.algebra.evaluation import Array, Formulas
 from algestim.algebra.polynomial import from_flint, to_flint
-from algestim.algebra.reading import Condition
+from algestim.algebra.text.reading import Condition
 
 _CLOSE, _FARTHEST = 10, 1e6  # times the size of the point; a climb that gets so far is taken to be unbounded
 

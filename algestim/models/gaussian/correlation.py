@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from algestim.algebra.expression import symbols
+from algestim.algebra.matrices import symmetric, triangle
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats, Labels, indexed
 from algestim.data.covariance import NEARLY_SINGULAR, SINGULAR, Covariance
-from algestim.models.core.matrices import symmetric, triangle
 from algestim.models.gaussian.affine.model import AffineModel
 from algestim.models.gaussian.affine.span import Span
 from algestim.search.candidates import Search, no_maximum

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from algestim.algebra.matrices import LOG_2PI, block_diagonal, invert, symmetric, triangle
 from algestim.data.arrays import Floats
-from algestim.models.core.matrices import LOG_2PI, block_diagonal, invert, symmetric, triangle
 from algestim.search.information import Information
 
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from algestim.algebra.matrices import power_of_two
 from algestim.data.arrays import Floats, numbers, parts
 from algestim.data.covariance import Covariance
 from algestim.data.labels import square
-from algestim.inference.model import is_native
-from algestim.models.core.matrices import power_of_two
 from algestim.models.gaussian.affine.model import AffineModel
 from algestim.models.gaussian.affine.span import Span
+from algestim.roots.options import is_native
 from algestim.search.candidates import Search, not_identified
 from algestim.search.evidence import Rigour, Step
 from algestim.search.information import flat_direction

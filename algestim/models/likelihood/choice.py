@@ -12,16 +12,16 @@ import numpy as np
 
 from algestim.algebra.atoms import Call, Function, atoms
 from algestim.algebra.derivatives import jacobian
-from algestim.algebra.reading import Condition
+from algestim.algebra.text.reading import Condition
 from algestim.data.arrays import Floats
 from algestim.data.arrays import parameters as read_parameters
-from algestim.inference.model import is_native, lasting
-from algestim.models.likelihood.algebraic.verdict import EmptyRegionError
+from algestim.inference.model import lasting
 from algestim.models.likelihood.equations import with_plain_equations
 from algestim.models.likelihood.exact import ExactModel
-from algestim.models.likelihood.form.rows import MAX_DISTINCT_TERMS
 from algestim.models.likelihood.reading import is_algebraic
-from algestim.roots.options import Settings
+from algestim.roots.options import Settings, is_native
+from algestim.search.algebraic.form.rows import MAX_DISTINCT_TERMS
+from algestim.search.algebraic.verdict import EmptyRegionError
 from algestim.search.candidates import Search
 from algestim.search.evidence import Ceiling, Rigour, proof_gap
 from algestim.search.information import Information

@@ -14,15 +14,15 @@ from algestim.algebra.derivatives import derivative, jacobian
 from algestim.algebra.expression import Expression
 from algestim.algebra.polynomial import from_flint, ring, terms_of, to_flint
 from algestim.data.arrays import Floats
-from algestim.models.likelihood.algebraic.points import Setting
-from algestim.models.likelihood.form.charts import Chart
-from algestim.models.likelihood.form.rows import Rows
-from algestim.models.likelihood.form.terms import name_logs
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.degrees.images import RANDOM_DATA, Cover, Ratio, image_degree
 from algestim.roots.degrees.varieties import Criterion
 from algestim.roots.evidence import Remark
 from algestim.runtime.deadline import checked
+from algestim.search.algebraic.form.charts import Chart
+from algestim.search.algebraic.form.rows import Rows
+from algestim.search.algebraic.form.terms import name_logs
+from algestim.search.algebraic.points import Setting
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:

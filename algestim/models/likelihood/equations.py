@@ -6,7 +6,7 @@ from algestim.algebra.ideals.budget import Budget, OverBudgetError
 from algestim.algebra.ideals.components import components
 from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.polynomial import from_flint, to_flint
-from algestim.algebra.reading import Condition
+from algestim.algebra.text.reading import Condition
 from algestim_bridges.errors import InputError
 
 _SECONDS = 0.5

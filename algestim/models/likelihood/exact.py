@@ -11,15 +11,16 @@ import numpy as np
 from algestim.algebra.expression import Expression
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats
-from algestim.inference.model import Model, is_native, work_of
-from algestim.models.likelihood.algebraic.cost import estimate_seconds, within_limit
-from algestim.models.likelihood.algebraic.critical import model_equations
-from algestim.models.likelihood.algebraic.many_poles import is_long, roots_of_score
-from algestim.models.likelihood.algebraic.points import Setting
-from algestim.models.likelihood.algebraic.verdict import search_region
+from algestim.inference.model import Model, work_of
 from algestim.models.likelihood.degree import degree_of_formula
-from algestim.models.likelihood.form.problem import Problem
 from algestim.roots.degrees.degree import Degree
+from algestim.roots.options import is_native
+from algestim.search.algebraic.cost import estimate_seconds, within_limit
+from algestim.search.algebraic.critical import model_equations
+from algestim.search.algebraic.form.problem import Problem
+from algestim.search.algebraic.many_poles import is_long, roots_of_score
+from algestim.search.algebraic.points import Setting
+from algestim.search.algebraic.verdict import search_region
 from algestim.search.candidates import Search
 
 if TYPE_CHECKING:

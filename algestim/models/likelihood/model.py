@@ -9,14 +9,12 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 import numpy as np
 
 from algestim.algebra.expression import symbol, term, total
-from algestim.algebra.reading import read_names
+from algestim.algebra.text.reading import read_names
 from algestim.data.arrays import Floats
 from algestim.data.labels import match_rows
 from algestim.inference.fit import Fits
 from algestim.inference.model import fit_each, work_of
 from algestim.models.likelihood.choice import FormulaModel
-from algestim.models.likelihood.form.problem import Problem
-from algestim.models.likelihood.form.terms import gather
 from algestim.models.likelihood.reading import (
     check_data,
     read_column,
@@ -24,6 +22,8 @@ from algestim.models.likelihood.reading import (
     read_weights,
 )
 from algestim.models.likelihood.rounding import Formulas, firm_search
+from algestim.search.algebraic.form.problem import Problem
+from algestim.search.algebraic.form.terms import gather
 from algestim.search.candidates import Search
 from algestim_bridges.errors import InputError, NoEstimate
 

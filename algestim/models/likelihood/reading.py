@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from algestim.algebra.atoms import Call, Function, atoms
 from algestim.algebra.expression import ONE, Expression, symbol, term
-from algestim.algebra.reading import Condition, as_list, entries, read_conditions, read_relation
+from algestim.algebra.text.reading import Condition, as_list, entries, read_conditions, read_relation
 from algestim.data.arrays import Floats, distinct, numbers, vector
 from algestim_bridges.errors import InputError
 

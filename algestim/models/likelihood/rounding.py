@@ -10,15 +10,15 @@ import numpy as np
 
 from algestim.algebra.atoms import atoms
 from algestim.algebra.expression import Expression
-from algestim.algebra.functions import ANALYTIC
+from algestim.algebra.numbers.rationals import to_float
+from algestim.algebra.numbers.rounding import Rounded
 from algestim.algebra.polynomial import terms_of, to_flint
-from algestim.algebra.rationals import to_float
-from algestim.algebra.reading import Condition, as_list, entries, read_relation
-from algestim.algebra.rounding import Rounded
 from algestim.algebra.system import System
-from algestim.models.likelihood.algebraic.verdict import EmptyRegionError
+from algestim.algebra.text.functions import ANALYTIC
+from algestim.algebra.text.reading import Condition, as_list, entries, read_relation
 from algestim.models.likelihood.reading import read_formula, read_region
 from algestim.runtime.deadline import checked
+from algestim.search.algebraic.verdict import EmptyRegionError
 from algestim.search.candidates import Search
 from algestim_bridges.errors import InputError
 

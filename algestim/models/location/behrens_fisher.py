@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from algestim.algebra.matrices import LOG_2PI, symmetric, triangle
 from algestim.data.arrays import LARGEST, Floats, Labels, centered, indexed, parameters
 from algestim.data.covariance import Covariance, wishart
 from algestim.data.groups import group_name, read_groups
 from algestim.inference.model import Model
-from algestim.models.core.matrices import LOG_2PI, symmetric, triangle
 from algestim.models.gaussian.likelihood import mean_information, normal_loglik
 from algestim.models.location.model import LocationModel
 from algestim.models.location.objectives import CommonMeanObjective

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Self, Unpack
 
 import numpy as np
 
+from algestim.algebra.matrices import power_of_two
 from algestim.data.arrays import Floats
-from algestim.inference.model import Model, is_native, lasting, work_of
-from algestim.models.core.matrices import power_of_two
-from algestim.models.location.peaks import Peaks
+from algestim.inference.model import Model, lasting, work_of
 from algestim.roots.evidence import RootBound
-from algestim.roots.options import Settings, SolverOptions
+from algestim.roots.options import Settings, SolverOptions, is_native
 from algestim.search.candidates import Bounds, Candidate, Search, coverage_by, enclose
 from algestim.search.evidence import Rigour, Step
+from algestim.search.peaks import Peaks
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
@@ -69,7 +69,7 @@ class LocationModel(Model):
         return System((total(gap * weight / (gap**2 + square) for gap, square, weight in terms),), ("mu",))
 
     def solve(self, **options: Unpack[SolverOptions]) -> Roots:
-        from algestim.models.location.peak_roots import peak_roots
+        from algestim.roots.univariate.peak_roots import peak_roots
 
         settings = Settings.read(options)
         if self._degree > settings.max_degree:
@@ -135,7 +135,7 @@ class LocationModel(Model):
         return Search(candidates, [coverage_by(roots.completeness)], roots=partial(copy.copy, roots))
 
     def _enclose(self, roots: Roots, row: int) -> Bounds:
-        from algestim.algebra.rationals import rational
+        from algestim.algebra.numbers.rationals import rational
         from algestim.models.core.balls import precise
 
         with precise():

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from algestim.algebra.expression import symbols, total
+from algestim.algebra.matrices import LOG_2PI, power_of_two, symmetric, triangle
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats
 from algestim.models.core.algebraic import Description, FamilyModel
-from algestim.models.core.matrices import LOG_2PI, power_of_two, symmetric, triangle
 from algestim.models.core.units import Units
 from algestim.models.location.behrens_fisher import BehrensFisher
 

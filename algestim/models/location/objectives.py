@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from algestim.algebra.matrices import LOG_2PI, triangle
 from algestim.data.arrays import Floats
-from algestim.models.core.matrices import LOG_2PI, triangle
 from algestim.runtime.deadline import checked
 from algestim.search.objective import Derivatives, Objective
 

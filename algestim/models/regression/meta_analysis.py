@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from algestim.algebra.matrices import block_diagonal
 from algestim.data.arrays import LARGEST, Floats, distinct, flag, vector
 from algestim.data.covariates import read_covariates
 from algestim.data.formulas import check_rank
@@ -16,7 +17,6 @@ from algestim.data.missing import complete_rows
 from algestim.inference.fit import Fit
 from algestim.inference.nesting import not_nested
 from algestim.inference.summary import Table, json_number
-from algestim.models.core.matrices import block_diagonal
 from algestim.models.regression.mixed.base import VarianceModel
 from algestim.models.regression.mixed.objective import Profiled
 from algestim.models.regression.mixed.units import combination, in_fixed_order, nearest_power_of_two, regress

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from algestim.algebra.expression import PI, Expression, log, symbol
-from algestim.algebra.functions import ANALYTIC
-from algestim.algebra.rationals import rational
-from algestim.algebra.reading import read_expression, read_names
+from algestim.algebra.numbers.rationals import rational
+from algestim.algebra.text.functions import ANALYTIC
+from algestim.algebra.text.reading import read_expression, read_names
 from algestim.data.arrays import Floats, flag
 from algestim.data.arrays import parameters as read_parameters
 from algestim.data.formulas import Frame

@@ -10,7 +10,7 @@ import numpy as np
 from flint import arb, fmpq, fmpq_mat
 
 from algestim.algebra.expression import Expression, constant, log, symbol, total
-from algestim.algebra.rationals import rational
+from algestim.algebra.numbers.rationals import rational
 from algestim.data.arrays import Floats
 from algestim.runtime.precision import working_bits
 from algestim.search.ascent import climb

@@ -108,7 +108,7 @@ def read_cone(cone: Any, features: tuple[str, ...]) -> Cone:
 
 
 def _condition_rows(text: str, features: tuple[str, ...]) -> list[list[str]]:
-    from algestim.algebra.reading import read_conditions
+    from algestim.algebra.text.reading import read_conditions
 
     rows = []
     for condition in read_conditions(text, features):

@@ -15,7 +15,7 @@ from flint import acb, acb_mat, arb
 
 from algestim.algebra.atoms import UNIT
 from algestim.algebra.expression import Expression, fold
-from algestim.algebra.values import in_balls
+from algestim.algebra.numbers.values import in_balls
 from algestim.roots.certificates.file import Entry
 from algestim.runtime.deadline import checked
 from algestim.runtime.precision import working_bits

@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from algestim.algebra.expression import symbols
-from algestim.algebra.functions import CONSTANTS
-from algestim.algebra.parser import PI_SPELLINGS
-from algestim.algebra.reading import read_names
 from algestim.algebra.system import MAX_UNKNOWNS, System
+from algestim.algebra.text.functions import CONSTANTS
+from algestim.algebra.text.parser import PI_SPELLINGS
+from algestim.algebra.text.reading import read_names
 from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError
 

@@ -12,10 +12,10 @@ import numpy as np
 from flint import acb, arb
 
 from algestim.algebra.atoms import UNIT
-from algestim.algebra.constants import enclose
 from algestim.algebra.derivatives import jacobian
 from algestim.algebra.evaluation import numbered_names
 from algestim.algebra.expression import Expression, substitute, symbol
+from algestim.algebra.numbers.constants import enclose
 from algestim.algebra.polynomial import Polynomial, degree_bound, expand
 from algestim.algebra.system import System
 from algestim.certification.certifier import Certifier

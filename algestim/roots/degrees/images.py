@@ -21,8 +21,8 @@ from algestim.algebra.expression import Expression, constant, log, symbols, tota
 from algestim.algebra.factoring import irreducible_factors
 from algestim.algebra.ideals.budget import Budget, OverBudgetError
 from algestim.algebra.ideals.ideal import Ideal
+from algestim.algebra.numbers.rationals import independent_columns
 from algestim.algebra.polynomial import from_flint, ring
-from algestim.algebra.rationals import independent_columns
 from algestim.algebra.system import System
 from algestim.roots.degrees.counting import ALGEBRA_SECONDS, count_roots, random_numbers, too_hard
 from algestim.roots.degrees.degree import Degree

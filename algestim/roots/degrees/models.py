@@ -12,8 +12,8 @@ from algestim.algebra.expression import total
 from algestim.algebra.ideals.budget import Budget, OverBudgetError
 from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.polynomial import ring, to_flint
-from algestim.algebra.reading import as_list
 from algestim.algebra.system import System
+from algestim.algebra.text.reading import as_list
 from algestim.roots.degrees.counting import ALGEBRA_SECONDS, too_hard
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.degrees.images import RANDOM_DATA, image_degree

@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 
 from algestim.algebra.atoms import UNIT
 from algestim.algebra.expression import Expression, constant, symbol
-from algestim.algebra.rationals import rational
-from algestim.algebra.reading import read_equation
-from algestim.algebra.rounding import read_float, unmarked
+from algestim.algebra.numbers.rationals import rational
+from algestim.algebra.numbers.rounding import read_float, unmarked
 from algestim.algebra.system import System
+from algestim.algebra.text.reading import read_equation
 from algestim.data.labels import match_rows
 from algestim.homotopy.parameter.routes import Routes, StartSolutions
 from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, Exact, Table

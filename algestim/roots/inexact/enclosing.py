@@ -8,7 +8,7 @@ import numpy as np
 from flint import acb, acb_mat, arb
 from numpy.typing import NDArray
 
-from algestim.algebra.constants import APPROXIMATION_BITS, enclose
+from algestim.algebra.numbers.constants import APPROXIMATION_BITS, enclose
 from algestim.algebra.polynomial import Polynomial
 from algestim.roots.inexact.template import Template
 from algestim.roots.result import Roots

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.algebra.atoms import UNIT
+from algestim.algebra.numbers.rationals import to_float
 from algestim.algebra.polynomial import terms_of, to_flint
-from algestim.algebra.rationals import to_float
 from algestim.roots.inexact.template import Template
 from algestim.runtime.deadline import checked
 

@@ -17,8 +17,8 @@ from flint import acb, fmpq
 from algestim.algebra.atoms import UNIT, Call
 from algestim.algebra.evaluation import numbered_names
 from algestim.algebra.expression import Expression, constant, symbol
+from algestim.algebra.numbers.rationals import check_size
 from algestim.algebra.polynomial import Polynomial
-from algestim.algebra.rationals import check_size
 from algestim.algebra.system import System
 from algestim.roots.inexact.restating import restate
 from algestim.roots.result import Roots

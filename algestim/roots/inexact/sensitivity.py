@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 
 from algestim.algebra.atoms import UNIT
 from algestim.algebra.expression import fold
+from algestim.algebra.numbers.rationals import to_float
+from algestim.algebra.numbers.values import in_floats
 from algestim.algebra.polynomial import expand
-from algestim.algebra.rationals import to_float
 from algestim.algebra.scaling import balance
-from algestim.algebra.values import in_floats
 from algestim.roots.inexact.multiple import may_lie_on_a_curve
 from algestim.roots.inexact.template import FIRM, Template
 from algestim.roots.result import Roots

@@ -11,15 +11,15 @@ import numpy as np
 from flint import acb, acb_mat, fmpq, fmpq_mat
 
 from algestim.algebra.atoms import UNIT, atoms
-from algestim.algebra.constants import APPROXIMATION_BITS, approximation
 from algestim.algebra.derivatives import jacobian
 from algestim.algebra.evaluation import numbered_names
 from algestim.algebra.expression import Expression, constant, fold, substitute, symbol, total
+from algestim.algebra.numbers.constants import APPROXIMATION_BITS, approximation
+from algestim.algebra.numbers.rationals import to_float
+from algestim.algebra.numbers.rounding import Rounded
+from algestim.algebra.numbers.values import in_balls
 from algestim.algebra.polynomial import degree_bound, terms_of, to_flint
-from algestim.algebra.rationals import to_float
-from algestim.algebra.rounding import Rounded
 from algestim.algebra.system import System
-from algestim.algebra.values import in_balls
 from algestim.runtime.child import stoppable
 from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError

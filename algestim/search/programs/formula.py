@@ -13,7 +13,7 @@ from hashlib import blake2b
 
 from flint import fmpq
 
-from algestim.algebra.rationals import check_size
+from algestim.algebra.numbers.rationals import check_size
 
 Power = int | Fraction
 Monomial = tuple[tuple["Atom", Power], ...]  # sorted by atom

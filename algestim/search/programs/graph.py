@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from flint import fmpq
 
-from algestim.algebra.rationals import to_float
+from algestim.algebra.numbers.rationals import to_float
 from algestim.data.arrays import Floats
 from algestim.kernels import row_sums as op
 from algestim.search.programs.program import RowProgram, elementwise

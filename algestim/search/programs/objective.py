@@ -14,7 +14,7 @@ import numpy as np
 from flint import fmpq
 from numpy.typing import NDArray
 
-from algestim.algebra.rationals import rational
+from algestim.algebra.numbers.rationals import rational
 from algestim.data.arrays import Floats
 from algestim.search.ascent import climb
 from algestim.search.modes import STEPS_PER_CLIMB

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.algebra.expression import Expression
-from algestim.algebra.reading import Condition
+from algestim.algebra.text.reading import Condition
 from algestim.data.arrays import Floats
 from algestim.search.programs import formula as f
 from algestim.search.programs.calculus import Derivative

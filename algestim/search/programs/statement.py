@@ -13,7 +13,7 @@ import numpy as np
 
 from algestim.algebra.derivatives import derivative
 from algestim.algebra.expression import Expression, symbol
-from algestim.algebra.reading import Condition
+from algestim.algebra.text.reading import Condition
 from algestim.data.arrays import Floats
 from algestim.roots.options import Settings
 from algestim.search.candidates import Candidate, Search, no_maximum

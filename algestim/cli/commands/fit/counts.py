@@ -232,7 +232,7 @@ def multinomial(
     Example:
       algestim fit multinomial examples/genotypes.csv --parameters t --probabilities 't^2, 2*t*(1-t), (1-t)^2'
     """
-    from algestim.algebra.reading import read_conditions, read_names
+    from algestim.algebra.text.reading import read_conditions, read_names
     from algestim.models import Multinomial
     from algestim.models.likelihood.reading import read_formula
 

@@ -208,7 +208,7 @@ def linear_covariance(
 def _basis(pattern: str) -> dict[str, list[list[float]]]:
     """The matrix that each parameter multiplies."""
     from algestim.algebra.derivatives import derivative
-    from algestim.algebra.reading import natural_order, read_expression
+    from algestim.algebra.text.reading import natural_order, read_expression
 
     lines = [line for line in re.split("[;\n]", pattern) if line.strip()]
     texts = [line.split("," if "," in pattern else None) for line in lines]

@@ -54,8 +54,8 @@ def nonlinear_regression(
       algestim fit nonlinear-regression examples/enzyme.csv --formula 'rate ~ v*conc/(k+conc)' \\
         --parameters v,k
     """
-    from algestim.algebra.functions import ANALYTIC
-    from algestim.algebra.reading import read_expression, read_names
+    from algestim.algebra.text.functions import ANALYTIC
+    from algestim.algebra.text.reading import read_expression, read_names
     from algestim.models import NonlinearRegression
     from algestim.models.regression.nonlinear import sides
 

@@ -40,8 +40,8 @@ def likelihood(
     Example:
       algestim fit likelihood examples/cauchy.csv --loglik '-log(1 + (x - m)^2)' --parameters m
     """
-    from algestim.algebra.functions import ANALYTIC
-    from algestim.algebra.reading import read_equation, read_names
+    from algestim.algebra.text.functions import ANALYTIC
+    from algestim.algebra.text.reading import read_equation, read_names
     from algestim.models import Likelihood
     from algestim.models.likelihood.reading import read_formula
 
@@ -79,8 +79,8 @@ def likelihood(
 
 
 def names_in_conditions(where: list[str] | None, known: Collection[str]) -> set[str]:
-    from algestim.algebra.functions import ANALYTIC
-    from algestim.algebra.reading import read_conditions
+    from algestim.algebra.text.functions import ANALYTIC
+    from algestim.algebra.text.reading import read_conditions
 
     chains = read_each("--where", where, lambda text: read_conditions(text, known, ANALYTIC))
     return {name for chain in chains for condition in chain for name in condition.expression.names}

@@ -11,7 +11,7 @@ import numpy as np
 from flint import fmpq_mat, fmpz_mat
 from numpy.typing import NDArray
 
-from algestim.algebra.rationals import rational
+from algestim.algebra.numbers.rationals import rational
 from algestim.data.arrays import Floats
 from algestim.search.information import flat_direction
 from algestim_bridges.errors import InputError

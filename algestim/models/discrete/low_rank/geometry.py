@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from algestim.algebra.expression import symbol, symbols
-from algestim.algebra.rationals import rational
+from algestim.algebra.numbers.rationals import rational
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats
 from algestim.search.information import Information

@@ -21,12 +21,13 @@ from algestim.data.counts import (
     multinomial_loglik,
     read_count_table,
 )
-from algestim.inference.model import Model, is_native
+from algestim.inference.model import Model
 from algestim.models.core.algebraic import Description, FamilyModel, search_roots
 from algestim.models.discrete.low_rank import geometry
 from algestim.models.discrete.table_fit import TableFit, describe_misfit, misfit_details
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import Remark, RootBound
+from algestim.roots.options import is_native
 from algestim.search.candidates import Candidate, Search
 from algestim.search.evidence import Rigour, Step
 from algestim.search.gauss_newton import Equations

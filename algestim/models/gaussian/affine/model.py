@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from algestim.algebra.expression import Expression, symbols
+from algestim.algebra.matrices import determinant
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats
 from algestim.data.covariance import NEARLY_SINGULAR, SINGULAR, Covariance, least_correlation
-from algestim.inference.model import is_native, lasting
+from algestim.inference.model import lasting
 from algestim.models.core.algebraic import Description, search_roots
 from algestim.models.core.balls import ball_column, precise
-from algestim.models.core.matrices import determinant
 from algestim.models.core.units import Units
 from algestim.models.gaussian.affine.close_fit import CLOSE, shortfall
 from algestim.models.gaussian.affine.span import Span
 from algestim.models.gaussian.likelihood import covariance_terms, normal_loglik, normal_logliks
 from algestim.models.gaussian.structured import CovarianceModel
-from algestim.roots.options import Settings
+from algestim.roots.options import Settings, is_native
 from algestim.search.candidates import Candidate, Search, enclose, no_maximum
 from algestim.search.evidence import Rigour, Step, proof_gap
 from algestim.search.information import Information

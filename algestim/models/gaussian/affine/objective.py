@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from algestim.algebra.matrices import LOG_2PI
 from algestim.data.arrays import Floats
 from algestim.data.covariance import least_correlation
-from algestim.models.core.matrices import LOG_2PI
 from algestim.models.gaussian.affine.span import Span
 from algestim.search.cones.simplices import MOST_MATRICES, WORST_CONDITION, Simplices
 from algestim.search.objective import Derivatives, Objective

@@ -15,10 +15,10 @@ import numpy as np
 from flint import fmpq_mat, fmpz_mat
 
 from algestim.algebra.expression import constant, symbols, total
-from algestim.algebra.rationals import independent_columns, rational, to_float
+from algestim.algebra.matrices import symmetric, triangle
+from algestim.algebra.numbers.rationals import independent_columns, rational, to_float
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats
-from algestim.models.core.matrices import symmetric, triangle
 
 _LARGEST_ALGEBRA = 40  # past it nothing is saved, and all symmetric matrices are used
 _LONGEST_ENTRY = 1500  # bits; the same, for products of a basis with long decimals

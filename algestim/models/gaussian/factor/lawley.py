@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from algestim.algebra.expression import symbols
+from algestim.algebra.matrices import LOG_2PI, symmetric, triangle
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats
 from algestim.models.core.balls import ball_column, precise
-from algestim.models.core.matrices import LOG_2PI, symmetric, triangle
 from algestim.models.gaussian.factor.loadings import Triangle
 from algestim.search.candidates import Bounds, enclose
 

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from algestim.algebra.expression import Expression
+from algestim.algebra.matrices import determinant, power_of_two, symmetric, triangle
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats, Labels, indexed, is_count, parameters
 from algestim.data.covariance import SINGULAR, Covariance, least_correlation
-from algestim.inference.model import is_native
 from algestim.inference.summary import Table, json_number
 from algestim.models.core.algebraic import Description, search_roots
-from algestim.models.core.matrices import determinant, power_of_two, symmetric, triangle
 from algestim.models.core.units import Units
 from algestim.models.gaussian.factor import lawley
 from algestim.models.gaussian.factor.bounder import OneFactor
@@ -28,7 +27,7 @@ from algestim.models.gaussian.goodness import LatentFit
 from algestim.models.gaussian.likelihood import covariance_terms, normal_logliks
 from algestim.models.gaussian.structured import LatentModel
 from algestim.roots.evidence import RootBound
-from algestim.roots.options import Settings
+from algestim.roots.options import Settings, is_native
 from algestim.runtime.extras import pandas
 from algestim.search.candidates import Candidate, Search, no_maximum
 from algestim.search.evidence import Rigour, Step

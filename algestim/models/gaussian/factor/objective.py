@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from algestim.algebra.matrices import LOG_2PI
 from algestim.data.arrays import Floats
 from algestim.data.covariance import SINGULAR, Covariance
-from algestim.models.core.matrices import LOG_2PI
 from algestim.models.gaussian.factor.loadings import Triangle
 from algestim.models.gaussian.likelihood import pair_curvature
 from algestim.search.objective import Derivatives, Objective

@@ -6,8 +6,8 @@ import numpy as np
 
 from algestim.algebra.derivatives import Derivatives
 from algestim.algebra.expression import constant, symbols, total
+from algestim.algebra.matrices import determinant, symmetric, triangle
 from algestim.algebra.system import System
-from algestim.models.core.matrices import determinant, symmetric, triangle
 from algestim.models.gaussian.sem.pattern import Mask, Pattern
 
 

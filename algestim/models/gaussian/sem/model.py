@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
 import numpy as np
 
+from algestim.algebra.matrices import invert, symmetric, triangle
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats, parameters
 from algestim.data.covariance import Covariance
 from algestim.data.labels import listed
 from algestim.inference.model import fit_each
 from algestim.models.core.algebraic import Description
-from algestim.models.core.matrices import invert, symmetric, triangle
 from algestim.models.core.units import Units
 from algestim.models.gaussian.factor.model import FactorModel
 from algestim.models.gaussian.goodness import LatentFit

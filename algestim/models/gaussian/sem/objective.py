@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from algestim.algebra.matrices import LOG_2PI
 from algestim.data.arrays import Floats
 from algestim.data.covariance import least_correlation
-from algestim.models.core.matrices import LOG_2PI
 from algestim.models.gaussian.sem import kernel
 from algestim.models.gaussian.sem.coordinates import Coordinates
 from algestim.models.gaussian.sem.pattern import Integers, Pattern

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from algestim.algebra.matrices import power_of_two
 from algestim.data.arrays import Floats
-from algestim.models.core.matrices import power_of_two
 
 FIXED = -1
 

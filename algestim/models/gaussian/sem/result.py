@@ -56,8 +56,8 @@ class StructuralFit(LatentFit):
 
 def check_definitions(specification: Specification) -> dict[str, Expression]:
     """Each definition in terms of the free parameters. It may use labels and earlier definitions."""
-    from algestim.algebra.functions import ANALYTIC
-    from algestim.algebra.reading import read_expression
+    from algestim.algebra.text.functions import ANALYTIC
+    from algestim.algebra.text.reading import read_expression
 
     labelled = [row for row in specification.relations if row.label.isidentifier()]
     labels, fixed = (

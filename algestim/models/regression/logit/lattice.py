@@ -9,8 +9,8 @@ import numpy as np
 from flint import fmpz_mat
 
 from algestim.algebra.expression import symbols, total
+from algestim.algebra.numbers.rationals import rational
 from algestim.algebra.polynomial import spell_count
-from algestim.algebra.rationals import rational
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats
 from algestim.models.regression.logit.arrangement import Corner, Integers, corners, estimate_vertices

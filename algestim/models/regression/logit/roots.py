@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from flint import fmpz_mat
 
-from algestim.algebra.rationals import independent_columns
+from algestim.algebra.numbers.rationals import independent_columns
 from algestim.algebra.system import System
 from algestim.homotopy.start.planning import check_paths
 from algestim.models.regression.logit.arrangement import Corner, start_points

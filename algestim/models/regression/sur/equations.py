@@ -11,9 +11,9 @@ from flint import fmpz_poly
 
 from algestim.algebra.derivatives import Derivatives
 from algestim.algebra.expression import constant, symbol, symbols, total
+from algestim.algebra.matrices import cramer, determinant, symmetric, triangle
 from algestim.algebra.system import System
 from algestim.data.arrays import indexed
-from algestim.models.core.matrices import cramer, determinant, symmetric, triangle
 from algestim.models.regression.sur.regression import Owners
 
 

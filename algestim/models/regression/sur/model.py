@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from algestim.algebra.matrices import LOG_2PI, block_diagonal, invert, symmetric, triangle
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats, Labels, indexed, parameters, parts, table, vector
 from algestim.data.covariance import NEARLY_SINGULAR
 from algestim.data.labels import is_frame, is_pandas
 from algestim.models.core.algebraic import Description, FamilyModel
-from algestim.models.core.matrices import LOG_2PI, block_diagonal, invert, symmetric, triangle
 from algestim.models.core.units import Units
 from algestim.models.gaussian.likelihood import normal_loglik
 from algestim.models.regression.sur.concavity import Concavity

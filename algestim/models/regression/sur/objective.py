@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from algestim.algebra.matrices import LOG_2PI, block_diagonal, triangle
 from algestim.data.arrays import Floats
-from algestim.models.core.matrices import LOG_2PI, block_diagonal, triangle
 from algestim.models.gaussian.likelihood import ProfiledInformation, pair_curvature, wishart_root
 from algestim.models.regression.sur.regression import Regression, span_of
 from algestim.search.objective import Derivatives, Objective

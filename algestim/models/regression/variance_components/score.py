@@ -4,7 +4,7 @@ from typing import Any
 
 from flint import fmpq_poly
 
-from algestim.algebra.rationals import rational
+from algestim.algebra.numbers.rationals import rational
 
 
 def score_polynomial(sizes: Any, counts: Any, means: Any, spreads: Any, within: float, reml: bool) -> Any:

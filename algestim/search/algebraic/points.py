@@ -13,16 +13,16 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpq, fmpq_mpoly
 
+from algestim.algebra.numbers.rationals import to_float
 from algestim.algebra.polynomial import from_flint
-from algestim.algebra.rationals import to_float
 from algestim.data.arrays import Floats
-from algestim.models.likelihood.algebraic.faces import Face, Region
-from algestim.models.likelihood.algebraic.shape import Jets, information_along, kind_on_cone, midpoints
-from algestim.models.likelihood.form.charts import Chart
-from algestim.models.likelihood.form.problem import Problem
-from algestim.models.likelihood.form.units import Gauge, standardise
 from algestim.roots.exact.values import BITS, sign_of, value_at
 from algestim.runtime.precision import working_bits
+from algestim.search.algebraic.faces import Face, Region
+from algestim.search.algebraic.form.charts import Chart
+from algestim.search.algebraic.form.problem import Problem
+from algestim.search.algebraic.form.units import Gauge, standardise
+from algestim.search.algebraic.shape import Jets, information_along, kind_on_cone, midpoints
 from algestim.search.candidates import EXCLUDED, Bounds, Candidate, enclose
 from algestim.search.information import Information
 from algestim.search.statuses import Kind

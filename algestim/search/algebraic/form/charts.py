@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpq_mpoly
 
+from algestim.algebra.numbers.rationals import rational, to_float
 from algestim.algebra.polynomial import ring
-from algestim.algebra.rationals import rational, to_float
 from algestim.data.arrays import Floats
 from algestim.roots.exact.values import BITS, value_at
 from algestim.runtime.precision import working_bits

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from algestim.algebra.atoms import Call, Function, atoms
 from algestim.algebra.derivatives import derivative
 from algestim.algebra.expression import Expression, constant, fold, reciprocal, symbol, total
+from algestim.algebra.numbers.rationals import rational
 from algestim.algebra.polynomial import ring
-from algestim.algebra.rationals import rational
-from algestim.algebra.reading import Condition
+from algestim.algebra.text.reading import Condition
 from algestim.data.arrays import Floats
-from algestim.models.likelihood.form.problem import Builder, Problem
-from algestim.models.likelihood.form.rows import Factored, Rows
+from algestim.search.algebraic.form.problem import Builder, Problem
+from algestim.search.algebraic.form.rows import Factored, Rows
 from algestim_bridges.errors import InputError
 
 

@@ -13,23 +13,23 @@ from flint import arb
 
 from algestim.algebra.polynomial import ring
 from algestim.data.arrays import Floats
-from algestim.inference.model import is_native
-from algestim.models.likelihood.algebraic.coercivity import falls_everywhere
-from algestim.models.likelihood.algebraic.concave import concave_maximum, is_large_and_concave
-from algestim.models.likelihood.algebraic.critical import critical_points, level_samples
-from algestim.models.likelihood.algebraic.faces import Face
-from algestim.models.likelihood.algebraic.limits import Limit, open_ends
-from algestim.models.likelihood.algebraic.lines import idle_direction, unbounded_line
-from algestim.models.likelihood.algebraic.local_search import starts_and_ends, summits
-from algestim.models.likelihood.algebraic.modes import kind_of
-from algestim.models.likelihood.algebraic.points import Locator, Point, Setting
-from algestim.models.likelihood.algebraic.shape import Jets, midpoints
-from algestim.models.likelihood.form.charts import Chart, exact
-from algestim.models.likelihood.form.problem import Problem
 from algestim.roots.evidence import Completeness
 from algestim.roots.exact.values import BITS
+from algestim.roots.options import is_native
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
+from algestim.search.algebraic.coercivity import falls_everywhere
+from algestim.search.algebraic.concave import concave_maximum, is_large_and_concave
+from algestim.search.algebraic.critical import critical_points, level_samples
+from algestim.search.algebraic.faces import Face
+from algestim.search.algebraic.form.charts import Chart, exact
+from algestim.search.algebraic.form.problem import Problem
+from algestim.search.algebraic.limits import Limit, open_ends
+from algestim.search.algebraic.lines import idle_direction, unbounded_line
+from algestim.search.algebraic.local_search import starts_and_ends, summits
+from algestim.search.algebraic.modes import kind_of
+from algestim.search.algebraic.points import Locator, Point, Setting
+from algestim.search.algebraic.shape import Jets, midpoints
 from algestim.search.candidates import Search, no_maximum, not_identified
 from algestim.search.evidence import Rigour, Step, rigour_of
 from algestim.search.statuses import Kind

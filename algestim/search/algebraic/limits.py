@@ -8,9 +8,9 @@ from typing import Any
 from flint import arb
 
 from algestim.algebra.polynomial import ring
-from algestim.models.likelihood.form.problem import Problem
 from algestim.roots.exact.values import BITS, dense, real_roots, sign_of, value_at
 from algestim.runtime.precision import working_bits
+from algestim.search.algebraic.form.problem import Problem
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,12 @@ from typing import Any
 from flint import arb, fmpq, fmpq_mat, fmpq_mpoly
 
 from algestim.algebra.disjunctions import CONSTANT, is_impossible
+from algestim.algebra.numbers.rationals import independent_columns
 from algestim.algebra.polynomial import ring
-from algestim.algebra.rationals import independent_columns
-from algestim.models.likelihood.form.charts import complete_squares, linear_coefficients
-from algestim.models.likelihood.form.problem import Builder, Powers, Problem
 from algestim.roots.exact.values import BITS, sign_of, value_at
 from algestim.runtime.precision import working_bits
+from algestim.search.algebraic.form.charts import complete_squares, linear_coefficients
+from algestim.search.algebraic.form.problem import Builder, Powers, Problem
 
 _MAX_TERMS = 1500  # in all sums together; more are not attempted
 _MAX_SUBSETS = 3000  # of linear factors, searched for dependencies

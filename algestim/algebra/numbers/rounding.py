@@ -17,7 +17,7 @@ from flint import fmpq
 
 from algestim.algebra.atoms import atoms
 from algestim.algebra.expression import Expression, constant, symbol
-from algestim.algebra.rationals import rational
+from algestim.algebra.numbers.rationals import rational
 from algestim.runtime.precision import DIGITS_PER_BIT
 
 _LOST_BITS = 7  # that a short computation may spoil; a double is then known to 1.4e-14 of its size

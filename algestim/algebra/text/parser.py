@@ -27,8 +27,8 @@ from algestim.algebra.expression import (
     term,
     total,
 )
-from algestim.algebra.functions import FUNCTIONS, OF_NUMBERS, SYNONYMS, admits, substitution
-from algestim.algebra.rationals import check_size, rational
+from algestim.algebra.numbers.rationals import check_size, rational
+from algestim.algebra.text.functions import FUNCTIONS, OF_NUMBERS, SYNONYMS, admits, substitution
 from algestim.runtime.deadline import check
 from algestim_bridges.errors import InputError
 

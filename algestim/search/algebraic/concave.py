@@ -14,16 +14,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb, arb_mat, fmpq, fmpq_mat
 
+from algestim.algebra.numbers.rationals import independent_columns, rational, to_float
 from algestim.algebra.polynomial import ring
-from algestim.algebra.rationals import independent_columns, rational, to_float
 from algestim.data.arrays import Floats
-from algestim.models.likelihood.algebraic.binding import LogQuadratic, binding_walls
-from algestim.models.likelihood.algebraic.shape import midpoints
-from algestim.models.likelihood.form.charts import Chart, complete_squares, linear_coefficients
-from algestim.models.likelihood.form.problem import Problem
 from algestim.roots.exact.values import BITS, sign_of
 from algestim.runtime.deadline import check
 from algestim.runtime.precision import working_bits
+from algestim.search.algebraic.binding import LogQuadratic, binding_walls
+from algestim.search.algebraic.form.charts import Chart, complete_squares, linear_coefficients
+from algestim.search.algebraic.form.problem import Problem
+from algestim.search.algebraic.shape import midpoints
 
 _FEW_PATHS = 30
 _POLISHING_STEPS = 8

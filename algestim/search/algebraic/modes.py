@@ -12,12 +12,12 @@ from flint import fmpq
 from algestim.algebra.ideals.budget import Budget
 from algestim.algebra.polynomial import ring
 from algestim.data.arrays import Floats
-from algestim.models.likelihood.algebraic.critical import exact_critical_points
-from algestim.models.likelihood.algebraic.faces import Face
-from algestim.models.likelihood.algebraic.points import Locator, Point
-from algestim.models.likelihood.algebraic.shape import Jets, kind_on_cone, midpoints
 from algestim.roots.exact.values import BITS
 from algestim.runtime.precision import working_bits
+from algestim.search.algebraic.critical import exact_critical_points
+from algestim.search.algebraic.faces import Face
+from algestim.search.algebraic.points import Locator, Point
+from algestim.search.algebraic.shape import Jets, kind_on_cone, midpoints
 from algestim.search.statuses import Kind
 
 _NO_MODES = {Kind.SADDLE, Kind.MINIMUM}

@@ -13,8 +13,8 @@ from flint import arb, fmpq, fmpq_mpoly
 from numpy.typing import NDArray
 
 from algestim.algebra.expression import Expression
+from algestim.algebra.numbers.rationals import to_float
 from algestim.algebra.polynomial import ring, to_flint
-from algestim.algebra.rationals import to_float
 from algestim.data.arrays import Floats
 from algestim.runtime.deadline import checked, in_thread
 from algestim.runtime.precision import working_bits

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from flint import acb, arb
 
+from algestim.algebra.numbers.rationals import rational, to_float
 from algestim.algebra.polynomial import Polynomial, expand
-from algestim.algebra.rationals import rational, to_float
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats
 from algestim.roots.assembly import assemble

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from flint import arb
 
-from algestim.algebra.rationals import to_float
+from algestim.algebra.numbers.rationals import to_float
 from algestim.algebra.system import System
-from algestim.models.likelihood.form.problem import Problem
 from algestim.roots.exact.values import dense
 from algestim.roots.exact.zeros import Zeros
 from algestim.roots.univariate.partial_fractions import Complexes, isolate, iterate, neighbours
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
+from algestim.search.algebraic.form.problem import Problem
 from algestim_bridges.errors import IncompleteWarning
 
 if TYPE_CHECKING:

@@ -11,9 +11,9 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from algestim.algebra.atoms import UNIT, Function, spelling_of
 from algestim.algebra.expression import PI, Expression, constant, fold, power, product, symbol, total
-from algestim.algebra.functions import FUNCTIONS, OF_NUMBERS, SYNONYMS, admits, substitution
-from algestim.algebra.parser import MAX_NESTING
-from algestim.algebra.rounding import read_float, unmarked
+from algestim.algebra.numbers.rounding import read_float, unmarked
+from algestim.algebra.text.functions import FUNCTIONS, OF_NUMBERS, SYNONYMS, admits, substitution
+from algestim.algebra.text.parser import MAX_NESTING
 from algestim.runtime.deadline import check
 from algestim_bridges.errors import InputError
 

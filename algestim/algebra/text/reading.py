@@ -10,7 +10,7 @@ from flint import fmpq, fmpz
 
 from algestim.algebra.atoms import spelling_of
 from algestim.algebra.expression import Expression, constant
-from algestim.algebra.parser import Parser
+from algestim.algebra.text.parser import Parser
 from algestim_bridges.errors import InputError
 
 _COMPARISONS = ("=", "!=", ">", ">=", "<", "<=")
@@ -79,7 +79,7 @@ def read_relation(
 
 
 def _read_sympy(source: Any, functions: Collection[str], allowed: Collection[str], marked: bool) -> Relation:
-    from algestim.algebra.symbolic import from_sympy
+    from algestim.algebra.text.symbolic import from_sympy
 
     signs = [source.rel_op.replace("==", "=")] if hasattr(source, "rel_op") else []
     if signs and signs[0] not in allowed:

@@ -11,10 +11,10 @@ import numpy as np
 from flint import arb, fmpq_mpoly
 
 from algestim.data.arrays import Floats
-from algestim.models.likelihood.form.derivatives import derivatives_at
-from algestim.models.likelihood.form.problem import Problem
 from algestim.roots.exact.values import BITS, sign_of, value_at
 from algestim.runtime.precision import working_bits
+from algestim.search.algebraic.form.derivatives import derivatives_at
+from algestim.search.algebraic.form.problem import Problem
 from algestim.search.information import Information
 from algestim.search.statuses import Kind
 

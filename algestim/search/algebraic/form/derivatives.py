@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb, fmpq_mpoly
 
-from algestim.models.likelihood.form.problem import Problem
 from algestim.roots.exact.values import value_at
+from algestim.search.algebraic.form.problem import Problem
 
 
 class _Jet(NamedTuple):

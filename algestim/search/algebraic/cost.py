@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from flint import fmpq_mpoly
 
 from algestim.algebra.polynomial import spell_count
-from algestim.models.likelihood.algebraic.concave import is_large_and_concave
-from algestim.models.likelihood.algebraic.faces import MAX_FACES, faces_by_walls
-from algestim.models.likelihood.form.problem import Problem
+from algestim.search.algebraic.concave import is_large_and_concave
+from algestim.search.algebraic.faces import MAX_FACES, faces_by_walls
+from algestim.search.algebraic.form.problem import Problem
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:

@@ -9,12 +9,12 @@ import numpy as np
 
 from algestim.algebra.expression import log, total
 from algestim.algebra.polynomial import from_flint
-from algestim.algebra.reading import Condition
+from algestim.algebra.text.reading import Condition
 from algestim.data.arrays import Floats
-from algestim.models.likelihood.algebraic.critical import lagrange_equations
-from algestim.models.likelihood.algebraic.faces import Face, Region
-from algestim.models.likelihood.algebraic.points import Locator, Point, Setting
-from algestim.models.likelihood.form.charts import exact
+from algestim.search.algebraic.critical import lagrange_equations
+from algestim.search.algebraic.faces import Face, Region
+from algestim.search.algebraic.form.charts import exact
+from algestim.search.algebraic.points import Locator, Point, Setting
 from algestim.search.gauss_newton import Equations
 
 _STARTS = 48

@@ -20,9 +20,9 @@ from algestim.algebra.ideals.budget import Budget, OverBudgetError
 from algestim.algebra.ideals.components import Component, Patch, atlas, components
 from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.polynomial import ring, spell_count
-from algestim.models.likelihood.form.charts import Chart, linear_coefficients
-from algestim.models.likelihood.form.problem import Problem
 from algestim.runtime.deadline import check
+from algestim.search.algebraic.form.charts import Chart, linear_coefficients
+from algestim.search.algebraic.form.problem import Problem
 from algestim_bridges.errors import InputError
 
 MAX_FACES = 5000

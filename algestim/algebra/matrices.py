@@ -8,8 +8,8 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from algestim.data.arrays import Floats
 from algestim_bridges.errors import InputError
 
 LOG_2PI = math.log(2 * math.pi)
@@ -84,7 +84,7 @@ def power_of_two(sizes: Any) -> Any:
     return 2.0 ** np.rint(np.log2(sizes))
 
 
-def block_diagonal(blocks: list[Floats]) -> Floats:
+def block_diagonal(blocks: list[NDArray[np.float64]]) -> NDArray[np.float64]:
     """As in scipy.linalg, whose import would take longer than a small fit."""
     corners = np.cumsum([(0, 0), *(block.shape for block in blocks)], axis=0)
     matrix = np.zeros(corners[-1])

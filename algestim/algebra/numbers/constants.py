@@ -6,8 +6,8 @@ from flint import acb, arb, fmpq
 
 from algestim.algebra.atoms import UNIT, Call, Function
 from algestim.algebra.expression import Expression, fold, symbol
-from algestim.algebra.rationals import check_size
-from algestim.algebra.values import in_balls
+from algestim.algebra.numbers.rationals import check_size
+from algestim.algebra.numbers.values import in_balls
 from algestim.runtime.precision import working_bits
 from algestim_bridges.errors import InputError
 

@@ -10,10 +10,10 @@ from flint import fmpq, fmpq_mat, fmpq_mpoly
 
 from algestim.algebra.polynomial import ring
 from algestim.data.arrays import Floats
-from algestim.models.likelihood.algebraic.limits import Limit, open_ends
-from algestim.models.likelihood.form.charts import Chart, complete_squares, exact
-from algestim.models.likelihood.form.problem import Problem
 from algestim.runtime.deadline import checked
+from algestim.search.algebraic.form.charts import Chart, complete_squares, exact
+from algestim.search.algebraic.form.problem import Problem
+from algestim.search.algebraic.limits import Limit, open_ends
 
 _MAX_LINES = 300
 _MAIN_ANCHORS = 2  # the first, which get lines along every axis

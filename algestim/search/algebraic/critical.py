@@ -16,19 +16,19 @@ from algestim.algebra.expression import Expression, constant, symbols, total
 from algestim.algebra.ideals.budget import Budget, OverBudgetError
 from algestim.algebra.ideals.components import Patch, atlas, components, patch_of
 from algestim.algebra.ideals.ideal import Ideal
+from algestim.algebra.matrices import determinant
 from algestim.algebra.polynomial import from_flint, ring, to_flint
 from algestim.algebra.system import System
-from algestim.inference.model import is_native
-from algestim.models.core.matrices import determinant
-from algestim.models.likelihood.algebraic.cost import suits_substitution, within_limit
-from algestim.models.likelihood.algebraic.faces import GEOMETRY_SECONDS, Face
-from algestim.models.likelihood.algebraic.many_poles import is_long, roots_of_score, zeros_of_logs
-from algestim.models.likelihood.form.problem import Builder, Problem
 from algestim.roots.evidence import Completeness
 from algestim.roots.exact.finite_ideal import finite_zeros
 from algestim.roots.exact.substitution import zeros_by_substitution
 from algestim.roots.exact.zeros import Zeros, zeros_by_paths, zeros_of
+from algestim.roots.options import is_native
 from algestim.runtime.work import Work
+from algestim.search.algebraic.cost import suits_substitution, within_limit
+from algestim.search.algebraic.faces import GEOMETRY_SECONDS, Face
+from algestim.search.algebraic.form.problem import Builder, Problem
+from algestim.search.algebraic.many_poles import is_long, roots_of_score, zeros_of_logs
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:

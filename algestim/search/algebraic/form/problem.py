@@ -13,10 +13,10 @@ from flint import acb, arb, fmpq, fmpq_mpoly
 from algestim.algebra.expression import Expression, log, total
 from algestim.algebra.factoring import irreducible_factors
 from algestim.algebra.polynomial import from_flint, ring
-from algestim.models.likelihood.form.charts import Chart, linear_coefficients
 from algestim.roots.exact.values import BITS, sign_of, value_at
 from algestim.runtime.deadline import checked
 from algestim.runtime.precision import working_bits
+from algestim.search.algebraic.form.charts import Chart, linear_coefficients
 
 Powers = tuple[tuple[int, int], ...]  # (number of a factor, its power)
 

@@ -9,10 +9,10 @@ from flint import arb, fmpq, fmpq_mpoly
 
 from algestim.algebra.polynomial import ring
 from algestim.data.arrays import Floats
-from algestim.models.likelihood.form.charts import Chart, complete_squares, linear_coefficients
-from algestim.models.likelihood.form.problem import Problem
 from algestim.roots.exact.values import BITS
 from algestim.runtime.precision import working_bits
+from algestim.search.algebraic.form.charts import Chart, complete_squares, linear_coefficients
+from algestim.search.algebraic.form.problem import Problem
 
 _FAR = 30  # a coefficient above it is worth a change of origin
 _DECADES = 2  # so many powers of ten are worth a change of units

@@ -1,0 +1,1 @@
+"""Expressions from what users write: text, or sympy objects."""
