@@ -1,8 +1,7 @@
-"""Put roots in order, and make `Roots` of them."""
+"""Put roots in order, and make a `RootList` of them."""
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -11,14 +10,13 @@ from numpy.typing import NDArray
 
 from algestim.algebra.system import System
 from algestim.roots.evidence import Finding, Listed
-from algestim.roots.result import Completeness, Roots
-from algestim_bridges.errors import IncompleteWarning
+from algestim.roots.listing import RootList
 
 if TYPE_CHECKING:
     from algestim.roots.sources import Source
 
 
-def assemble(
+def list_roots(
     system: System,
     findings: Sequence[Finding],
     seed: int,
@@ -32,8 +30,8 @@ def assemble(
     certified: NDArray[np.bool_] | bool = True,
     unsure: NDArray[np.bool_] | bool = False,
     kept: NDArray[np.bool_] | bool = True,
-) -> Roots:
-    """`Roots` from a row for each of the source's roots. Their number joins the `findings`."""
+) -> RootList:
+    """The list, from a row for each of the source's roots. Their number joins the `findings`."""
     if points is None or radii is None:
         points, radii = np.zeros((0, len(system.variables)), complex), np.zeros((0, len(system.variables)))
     real, multiplicities, certified, unsure, kept = (
@@ -42,7 +40,7 @@ def assemble(
     rounded = np.where(real[:, None], points.real, points) + 0j
     rows = in_order(rounded, real, np.zeros(len(points), np.int64))
     rows = rows[kept[rows]]
-    return Roots(
+    return RootList(
         variables=system.variables,
         points=rounded[rows],
         radii=radii[rows],
@@ -58,17 +56,6 @@ def assemble(
         _numbers=rows,
         _unsure=unsure[rows],
     )
-
-
-def warn_if_incomplete(roots: Roots, which: str = "") -> Roots:
-    if roots.completeness is Completeness.INCOMPLETE:
-        warnings.warn(
-            f"Roots may be missing{which}. {' '.join(map(str, roots.evidence))} "
-            "A higher effort, or another seed or backend, may find more.",
-            IncompleteWarning,
-            stacklevel=3,
-        )
-    return roots
 
 
 def in_order(

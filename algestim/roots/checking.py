@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.algebra.system import System
 from algestim.certification.certifier import MOST_BITS, PRECISE_BITS, Certifier
 from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.endgame.endings import SingularEndpoint
 from algestim.kernels.precision import Exact
-from algestim.roots.assembly import assemble, warn_if_incomplete
-from algestim.roots.evidence import ONE_UNKNOWN, Curves, Finding, PathTally, RootBound
 from algestim.roots.preparation import Prepared
-from algestim.roots.result import Roots
+from algestim.roots.result import Roots, assemble
 from algestim.roots.singular.endpoints import MultipleRoots
 from algestim.roots.sources import CheckedSource
 from algestim.roots.surplus import ZeroTest, may_vanish
@@ -133,36 +130,3 @@ def _rounded(endpoint: SingularEndpoint) -> NDArray[np.complex128]:
     x = endpoint.rounded
     error = np.minimum(endpoint.slack, 10**-endpoint.digits * np.maximum(1, np.abs(x)))
     return np.asarray(x.real * (np.abs(x.real) > error) + 1j * x.imag * (np.abs(x.imag) > error))
-
-
-def check_points(
-    system: System,
-    points: NDArray[np.complex128],
-    work: Work,
-    *,
-    bound: int,
-    theorem: str = "the degrees of the equations",
-    paths: Mapping[str, int] | None = None,
-    seed: int = 0,
-) -> Roots:
-    """The simple roots of a real square system, polynomial or rational, that are close to `points`.
-
-    `bound` on the isolated roots is proved by `theorem`. `paths` tallies any paths that led to the points.
-    """
-    certifier = Certifier(system)
-    found = certifier.enclose(points, work)
-    rescued = []
-    for point in found.points[~found.proved & np.isfinite(found.points).all(axis=1)]:
-        work.remaining()
-        rescued.append(certifier.enclose_precisely(certifier.newton(point.tolist(), PRECISE_BITS, 100, 8)[0]))
-    balls = Enclosures.from_balls([ball for ball in rescued if ball], points.shape[1])
-    reached = Enclosures.join([found[found.proved], balls]).distinct()
-    roots = polished(with_conjugates(reached), certifier, work)
-    findings: list[Finding] = [RootBound.proved(bound, theorem)]
-    if paths:
-        accounted = not paths.get("failed") and len(roots) == len(reached) == len(points)
-        findings.append(PathTally("of the model's own homotopy", paths, accounted))
-    findings.append(ONE_UNKNOWN if points.shape[1] == 1 else Curves(False, "no path ended on one"))
-    source, real = CheckedSource(system, certifier, roots), roots.self_conjugate
-    found_roots = assemble(system, findings, seed, source, roots.points, roots.radii, real=real, paths=paths)
-    return warn_if_incomplete(found_roots)

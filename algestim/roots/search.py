@@ -34,10 +34,10 @@ from algestim.roots.evidence import (
     Standing,
     completeness,
 )
+from algestim.roots.listing import RootList
 from algestim.roots.options import Settings
 from algestim.roots.pool import Pool
 from algestim.roots.preparation import Prepared
-from algestim.roots.result import Roots
 from algestim.roots.singular.curves import curves_by_count, search_for_curves
 from algestim.roots.singular.endpoints import (
     SHARP_DIGITS,
@@ -77,7 +77,7 @@ class RootSearch:
         self._last_budget = settings.effort * LAST_BUDGET
         self._run: Run | None = None  # the one under way
 
-    def roots(self) -> Roots:
+    def roots(self) -> RootList:
         pool = self._search()
         return self._conclude(pool, pool.tallies(), self._curves(pool), traced=pool.accounted)
 
@@ -224,7 +224,7 @@ class RootSearch:
 
     def _conclude(
         self, pool: Pool, findings: Sequence[Finding], curves: Curves | None, traced: bool
-    ) -> Roots:
+    ) -> RootList:
         """`traced` says that paths, had they met a curve, would have shown it."""
         prepared, settings = self._prepared, self._settings
         simple = pool.simple[:0] if prepared.sliced else pool.simple

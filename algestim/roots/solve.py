@@ -1,21 +1,12 @@
 """All isolated roots of a system of polynomial or rational equations."""
 
-from dataclasses import replace
-from functools import partial
 from typing import Any, Unpack
 
 from algestim.algebra.system import System
-from algestim.roots.assembly import assemble, warn_if_incomplete
-from algestim.roots.evidence import Curves, RootBound
-from algestim.roots.options import Settings, SolverOptions, check_bound, read_bound
-from algestim.roots.preparation import check_degrees, prepare
-from algestim.roots.result import Roots
-from algestim.roots.univariate.complex_coefficients import solve_by_norm
-from algestim.roots.univariate.isolation import (
-    as_one_polynomial,
-    solve_univariate,
-    with_multiplicities,
-)
+from algestim.roots.evidence import RootBound
+from algestim.roots.options import Settings, SolverOptions, read_bound
+from algestim.roots.result import Roots, warn_if_incomplete
+from algestim.roots.routes import find_roots
 from algestim.runtime.work import Work
 
 
@@ -44,48 +35,4 @@ def solve(
 
 def solve_system(system: System, bound: RootBound | None, settings: Settings, work: Work) -> Roots:
     """`solve` within a larger job, which is left to warn if the roots are incomplete."""
-    if system.is_exact:
-        roots = _solve(system, bound, settings, work)
-    else:
-        from algestim.roots.inexact.solve import solve_inexact
-
-        check_degrees(system, settings.max_degree)
-        roots = solve_inexact(system, bound, settings, partial(_solve, settings=settings, work=work))
-    check_bound(bound, len(roots))
-    return roots
-
-
-def _solve(system: System, bound: RootBound | None, settings: Settings, work: Work) -> Roots:
-    if len(system.variables) > 1:
-        return _by_paths(system, system, bound, settings, work)
-    check_degrees(system, settings.max_degree)
-    if not system.is_real:
-        exact = solve_by_norm(system, settings) if settings.native else None
-        return _by_paths(system, system, bound, settings, work) if exact is None else exact
-    if settings.native:
-        return solve_univariate(system, settings)
-    roots = _by_paths(system, as_one_polynomial(system, settings), bound, settings, work)
-    return with_multiplicities(roots, settings, work)
-
-
-def _by_paths(
-    system: System, solved: System, bound: RootBound | None, settings: Settings, work: Work
-) -> Roots:
-    """`solved` has the same roots as `system`."""
-    backend = "native"
-    if not settings.native:
-        from algestim.roots.external.engines import resolve
-
-        backend = resolve(settings.backend).name
-    prepared = prepare(solved, settings, work.remaining)
-    if prepared is None:
-        reason = "an equation that is a constant other than zero"
-        findings = RootBound.proved(0, reason), Curves(False, f"it has {reason}")
-        return replace(assemble(system, findings, settings.seed), backend=backend)
-    # Imported late: one unknown needs no numba, which takes longer to load than flint takes to answer.
-    from algestim.roots.external.cross_check import CrossCheckedSearch
-    from algestim.roots.search import RootSearch
-
-    search = RootSearch if settings.native else CrossCheckedSearch
-    prepared = prepared if solved is system else replace(prepared, source=system)
-    return search(prepared, bound, settings, work).roots()
+    return Roots.of(find_roots(system, bound, settings, work))

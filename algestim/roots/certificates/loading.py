@@ -11,14 +11,13 @@ import numpy as np
 
 from algestim.algebra.polynomial import Polynomial
 from algestim.certification.enclosures import Point
-from algestim.roots.assembly import assemble
 from algestim.roots.certificates.bounds import SOURCES, bound_by
 from algestim.roots.certificates.boxes import overlaps
 from algestim.roots.certificates.file import Certificate, read, renamed
 from algestim.roots.certificates.prover import Proof, Prover
 from algestim.roots.evidence import Confirmation, Curves, Finding, Listed, Remark, RootBound
 from algestim.roots.options import Settings, SolverOptions
-from algestim.roots.result import Roots
+from algestim.roots.result import Roots, assemble
 from algestim.runtime.precision import working_bits
 from algestim.runtime.schedule import LAST_BUDGET
 from algestim.runtime.work import Work

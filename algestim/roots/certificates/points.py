@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from algestim.algebra.system import System
 from algestim.certification.certifier import PRECISE_BITS, Certifier
 from algestim.certification.enclosures import Enclosures
-from algestim.roots.assembly import assemble
 from algestim.roots.certificates.bounds import SOURCES, first_bound_met
 from algestim.roots.certificates.loading import check
 from algestim.roots.certificates.prover import Prover
@@ -20,7 +19,7 @@ from algestim.roots.checking import checked_roots
 from algestim.roots.evidence import Finding, Remark, RootBound
 from algestim.roots.options import Settings, SolverOptions
 from algestim.roots.preparation import Prepared, prepare
-from algestim.roots.result import Roots
+from algestim.roots.result import Roots, assemble
 from algestim.roots.surplus import may_vanish
 from algestim.runtime.deadline import checked
 from algestim.runtime.work import Work

@@ -10,7 +10,6 @@ from typing import Any, Self, Unpack
 
 from algestim.algebra.system import System
 from algestim.homotopy.parameter.routes import Routes, Symmetries
-from algestim.roots.assembly import warn_if_incomplete
 from algestim.roots.evidence import Evidence, RootBound
 from algestim.roots.family import cache
 from algestim.roots.family.batch import Collector, ManyRoots
@@ -22,8 +21,9 @@ from algestim.roots.family.orbits import Orbits, images_of
 from algestim.roots.family.parameter_tracker import ParameterTracker
 from algestim.roots.family.screening import Screen
 from algestim.roots.family.special import Rescue
+from algestim.roots.listing import spell_names
 from algestim.roots.options import Settings, SolverOptions, read_bound
-from algestim.roots.result import Completeness, Roots, spell_names
+from algestim.roots.result import Completeness, Roots, warn_if_incomplete
 from algestim.roots.solve import solve_system
 from algestim.runtime.work import Work
 from algestim_bridges.errors import IncompleteWarning, InputError, SolverTimeout

@@ -17,7 +17,6 @@ from algestim.certification.certifier import PRECISE_BITS
 from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.parameter.routes import Complexes, Routes, StartSolutions, between, random_values
 from algestim.kernels.precision import Exact, Precision
-from algestim.roots.assembly import assemble
 from algestim.roots.checking import polished, with_conjugates
 from algestim.roots.evidence import Contradiction, Curves, Evidence, PathTally, RootBound
 from algestim.roots.family.data_sets import DataSets
@@ -27,7 +26,7 @@ from algestim.roots.family.parameter_tracker import ParameterTracker
 from algestim.roots.family.screening import Screen
 from algestim.roots.options import Settings
 from algestim.roots.preparation import Prepared, prepare
-from algestim.roots.result import Completeness, Roots
+from algestim.roots.result import Completeness, Roots, assemble
 from algestim.roots.search import RootSearch
 from algestim.roots.solve import solve_system
 from algestim.roots.sources import CheckedSource

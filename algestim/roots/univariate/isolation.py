@@ -14,10 +14,9 @@ from flint import acb, acb_poly, fmpq, fmpq_poly, fmpz_poly
 from algestim.algebra.expression import Expression
 from algestim.algebra.polynomial import Polynomial, degree_bound, from_polynomial, to_flint
 from algestim.algebra.system import System
-from algestim.roots.assembly import assemble
 from algestim.roots.evidence import ONE_UNKNOWN, Curves, Listed, RootBound
 from algestim.roots.options import Settings
-from algestim.roots.result import Roots
+from algestim.roots.result import Roots, assemble
 from algestim.runtime.child import stoppable
 from algestim.runtime.deadline import check
 from algestim.runtime.precision import working_bits

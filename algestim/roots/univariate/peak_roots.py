@@ -11,10 +11,9 @@ from algestim.algebra.numbers.rationals import rational, to_float
 from algestim.algebra.polynomial import Polynomial, expand
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats
-from algestim.roots.assembly import assemble
 from algestim.roots.evidence import ONE_UNKNOWN, RootBound
 from algestim.roots.options import Settings
-from algestim.roots.result import Roots
+from algestim.roots.result import Roots, assemble
 from algestim.roots.univariate.partial_fractions import Complexes, isolate
 from algestim.runtime.precision import working_bits
 

@@ -17,11 +17,10 @@ from algestim.homotopy.start.planning import check_paths
 from algestim.models.regression.logit.arrangement import Corner, start_points
 from algestim.models.regression.logit.lattice import Lattice
 from algestim.models.regression.logit.paths import follow_all
-from algestim.roots.assembly import assemble
-from algestim.roots.checking import check_points
 from algestim.roots.evidence import Curves, Listed, RootBound
 from algestim.roots.options import Settings
-from algestim.roots.result import Roots
+from algestim.roots.proposed import check_points
+from algestim.roots.result import Roots, assemble
 from algestim.roots.solve import solve
 from algestim.roots.univariate.partial_fractions import Complexes
 from algestim_bridges.errors import InputError
