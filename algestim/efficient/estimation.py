@@ -9,7 +9,7 @@ from algestim.efficient.estimators import Estimator, RootEstimator, batches
 from algestim.efficient.implicit import Implicit
 from algestim.efficient.result import Estimates
 from algestim.efficient.selection import Status
-from algestim.models.estimating.solving import check_options
+from algestim.inference.estimating.solving import check_options
 from algestim.roots.options import SolverOptions
 from algestim_bridges.errors import InputError
 

@@ -18,7 +18,7 @@ from algestim.efficient.iteration import Iteration, approximation_order
 from algestim.efficient.rational import numeric
 from algestim.efficient.selection import Status
 from algestim.efficient.submodel import Submodel
-from algestim.models.estimating.solving import Solver
+from algestim.inference.estimating.solving import Solver
 from algestim.roots.evidence import RootBound
 from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError

@@ -24,7 +24,7 @@ from algestim.efficient.rational import symbolic
 from algestim.efficient.selection import Status
 from algestim.efficient.submodel import Submodel
 from algestim.efficient.tensors import Tensors, read_rows
-from algestim.inference.model import work_of
+from algestim.roots.options import work_of
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:

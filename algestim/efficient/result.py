@@ -14,9 +14,9 @@ from algestim.algebra.evaluation import Array
 from algestim.efficient.estimators import Draft
 from algestim.efficient.selection import Status
 from algestim.efficient.submodel import Submodel
+from algestim.inference.estimating.solving import missing_roots
 from algestim.inference.summary import Summary, Table, figure, json_number
 from algestim.inference.wald import WaldResult, spread
-from algestim.models.estimating.solving import missing_roots
 from algestim.runtime.extras import pandas
 from algestim_bridges.errors import NoEstimate
 

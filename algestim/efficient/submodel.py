@@ -26,8 +26,8 @@ from algestim.algebra.expression import ONE, Expression, fold, log, symbol, tota
 from algestim.algebra.text.reading import Condition, as_list, read_expression
 from algestim.efficient.geometry import Geometry
 from algestim.efficient.rational import Field, Rational, composed, derivative, inverse, numeric, rank
-from algestim.models.estimating.domain import Domain, read_inequalities
-from algestim.models.estimating.ranges import Ranges
+from algestim.inference.estimating.domain import Domain, read_inequalities
+from algestim.inference.estimating.ranges import Ranges
 from algestim_bridges.errors import InputError
 
 MAX_STATISTICS = 40

@@ -10,16 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
-from algestim.inference.fit import Fit
-from algestim.inference.model import fit_models, work_of
+from algestim.inference.many import fit_models
 from algestim.inference.summary import Summary, estimate_table, json_number
 from algestim.inference.wald import check_alpha
-from algestim.roots.options import Settings, SolverOptions
+from algestim.roots.options import Settings, SolverOptions, work_of
 from algestim.search.statuses import Optimality
 from algestim_bridges.errors import InputError, NoEstimate
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from algestim.inference.fit import Fit
 
 
 _DRAWS_AT_ONCE = 2000

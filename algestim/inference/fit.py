@@ -453,18 +453,3 @@ class Fit(WaldResult):
 
     def __str__(self) -> str:
         return str(self.summary())
-
-
-class Fits(list[Fit]):
-    """One `Fit` for each data set."""
-
-    labels: tuple[str, ...] | None = None
-
-    def to_frame(self) -> pd.DataFrame:
-        """A row for each fit: its parameters (NaN without an estimate), `llf` and `outcome`."""
-        params = [dict(zip(fit.names, fit.values, strict=True)) if fit.has_estimate else {} for fit in self]
-        rest = {"llf": [fit.llf for fit in self], "outcome": [fit.outcome.name for fit in self]}
-        return pandas().concat([pandas().DataFrame(part, self.labels) for part in (params, rest)], axis=1)
-
-    def _repr_html_(self) -> str:
-        return f'<div class="tex2jax_ignore mathjax_ignore">{self.to_frame().to_html(max_rows=20)}</div>'

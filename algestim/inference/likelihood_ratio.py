@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from algestim.inference.model import fit_models, work_of
+from algestim.inference.many import fit_models
 from algestim.inference.nesting import find_nesting, not_nested
 from algestim.inference.summary import Summary, figure, json_number
-from algestim.roots.options import Settings, SolverOptions, whole_number
+from algestim.roots.options import Settings, SolverOptions, whole_number, work_of
 from algestim.search.evidence import proof_gap
 from algestim.search.statuses import Optimality
 from algestim_bridges.errors import InputError, NoEstimate

@@ -5,18 +5,16 @@ from __future__ import annotations
 import inspect
 import math
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
-from algestim.data.arrays import Floats, parts
-from algestim.inference.fit import Fit, Fits
+from algestim.data.arrays import Floats
+from algestim.inference.fit import Fit
+from algestim.inference.many import Fits, fit_each
 from algestim.roots.degrees.degree import Degree
-from algestim.roots.options import Settings, SolverOptions, is_native
-from algestim.runtime.work import Work
+from algestim.roots.options import Settings, SolverOptions, is_native, lasting, work_of
 from algestim.search.candidates import Search
 from algestim.search.information import Information, chart_information
 from algestim_bridges.errors import InputError
@@ -26,9 +24,6 @@ if TYPE_CHECKING:
     from algestim.inference.summary import Table
     from algestim.roots.result import Roots
     from algestim.search.objective import Bounder, Objective
-
-_FEWEST_CHUNKS = 32
-_LARGEST_CHUNK = 250  # data sets
 
 
 class Model(ABC):
@@ -217,61 +212,3 @@ class Model(ABC):
 
     def __repr__(self) -> str:
         return f"<{self.class_name}: {self.nobs:,} observations, {len(self.names):,} parameters>"
-
-
-def fit_each(datasets: Any, build: Callable[[Iterable[Any]], Iterator[Model]], options: Any) -> Fits:
-    """Fit the models that `build` makes of some data sets, keeping their labels."""
-    labels = None
-    if not isinstance(datasets, Iterator):  # a generator's data sets are not all held at once
-        datasets, labels = parts(datasets, "datasets")
-    models: list[Model] = []
-    try:
-        for model in build(datasets):
-            models.append(model)
-    except InputError as error:
-        name = repr(labels[len(models)]) if labels else len(models)
-        raise InputError(f"Data set {name}: {error}") from error
-    fits = fit_models(models, **options)
-    fits.labels = labels
-    return fits
-
-
-def fit_models(models: Iterable[Model], **options: Unpack[SolverOptions]) -> Fits:
-    """Fit several models, in order; those of one class and shape are solved together."""
-    models = list(models)
-    batches = defaultdict(list)
-    for position, model in enumerate(models):
-        batches[type(model), model.shape].append(position)
-    searches: dict[int, Search] = {}
-    with work_of(options) as work:
-        for (kind, _), positions in batches.items():
-            batch = [models[position] for position in positions]
-            if work.executor is None or kind.spreads_own_work:
-                found = kind.search_many(batch, **options)
-            else:
-                found = _search_elsewhere(batch, work, options)
-            searches.update(zip(positions, found, strict=True))
-    kept = lasting(options)
-    return Fits(model.fit_class(model, searches[position], kept) for position, model in enumerate(models))
-
-
-def _search_elsewhere(models: list[Model], work: Work, options: SolverOptions) -> list[Search]:
-    """Send chunks of data sets to the executor."""
-    size = min(-(-len(models) // _FEWEST_CHUNKS), _LARGEST_CHUNK)
-    alone: SolverOptions = {**lasting(options), "workers": 1, "progress": False}
-    chunks = [(models[first : first + size], alone) for first in range(0, len(models), size)]
-    return list(chain.from_iterable(work.map(_search_chunk, chunks, total=len(chunks), label="Fitting")))
-
-
-def _search_chunk(models: list[Model], options: SolverOptions) -> list[Search]:
-    return type(models[0]).search_many(models, **options)
-
-
-def lasting(options: SolverOptions) -> SolverOptions:
-    """The options for work put off until first use, by when an executor may be shut down."""
-    return {**options, "executor": None}
-
-
-def work_of(options: SolverOptions) -> Work:
-    """The clock and bar of a search that calls no solver, or several."""
-    return Settings.read(options).work()

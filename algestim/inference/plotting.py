@@ -1,17 +1,21 @@
 """The picture of a fit: a profile likelihood with the critical points."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from algestim.data.arrays import Floats
-from algestim.inference.fit import Fit
 from algestim.inference.fit_summary import differences
 from algestim.inference.intervals import profiler_at
 from algestim.inference.summary import printable
 from algestim.roots.options import Settings
 from algestim.runtime.extras import pyplot
 from algestim.search.statuses import Kind
+
+if TYPE_CHECKING:
+    from algestim.inference.fit import Fit
 
 _MODES_FOLLOWED = 6
 _MARKERS = {

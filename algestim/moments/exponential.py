@@ -21,8 +21,8 @@ from algestim.algebra.evaluation import (
 from algestim.algebra.expression import Expression
 from algestim.algebra.numbers.rationals import to_float
 from algestim.algebra.text.reading import Condition, as_list, read_expression, read_names
-from algestim.models.estimating.ranges import Ranges
-from algestim.models.estimating.solving import check_options
+from algestim.inference.estimating.ranges import Ranges
+from algestim.inference.estimating.solving import check_options
 from algestim.moments.features import exact_matrix
 from algestim.moments.moment_map import MomentMap
 from algestim.moments.result import MomentFit

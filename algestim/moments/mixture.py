@@ -17,7 +17,6 @@ from algestim.algebra.numbers.rationals import rational, to_float
 from algestim.algebra.system import System
 from algestim.data.arrays import numbers, parts, vector
 from algestim.data.labels import is_pandas, match_rows
-from algestim.inference.model import work_of
 from algestim.moments.mixture_fit import MixtureFit, log_density
 from algestim.moments.mixture_system import (
     Standardised,
@@ -30,6 +29,7 @@ from algestim.moments.mixture_system import (
     unpack,
 )
 from algestim.moments.result import Ranking
+from algestim.roots.options import work_of
 from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError
 

@@ -18,7 +18,7 @@ from algestim.algebra.evaluation import Array
 from algestim.algebra.expression import symbol, symbols, total
 from algestim.algebra.numbers.rationals import to_float
 from algestim.algebra.system import System
-from algestim.models.estimating.solving import Solver
+from algestim.inference.estimating.solving import Solver
 from algestim.roots.evidence import RootBound
 
 _PEARSON_ROOTS = 18  # each root of his nonic, with its two labellings

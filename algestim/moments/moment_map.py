@@ -26,13 +26,13 @@ from algestim.algebra.system import System
 from algestim.algebra.text.reading import as_list, read_expression, read_names
 from algestim.data.arrays import numbers, vector
 from algestim.data.labels import by_name, square
-from algestim.inference.model import work_of
-from algestim.models.estimating.domain import Domain, read_inequalities
-from algestim.models.estimating.ranges import Ranges
-from algestim.models.estimating.solving import Solver
+from algestim.inference.estimating.domain import Domain, read_inequalities
+from algestim.inference.estimating.ranges import Ranges
+from algestim.inference.estimating.solving import Solver
 from algestim.moments.bounds import read_symmetric
 from algestim.moments.features import Features, exact_matrix
 from algestim.moments.result import MomentFit, Ranking
+from algestim.roots.options import work_of
 from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError
 

@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from algestim.algebra.evaluation import Array
+from algestim.inference.estimating.solving import missing_roots
 from algestim.inference.summary import Summary, Table, figure, json_number
 from algestim.inference.wald import WaldResult
-from algestim.models.estimating.solving import missing_roots
 from algestim.runtime.extras import pandas
 from algestim_bridges.errors import InputError, NoEstimate
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from algestim.models.estimating.ranges import Ranges
+    from algestim.inference.estimating.ranges import Ranges
     from algestim.roots.result import Completeness, Roots
 
 _TIE = 1e-10  # gaps in a moment are tied within this share of their size, or of the moment's terms

@@ -97,3 +97,13 @@ class Settings:
 
 def is_native(options: SolverOptions) -> bool:
     return bool(options.get("backend", "native") == "native")
+
+
+def lasting(options: SolverOptions) -> SolverOptions:
+    """The options for work put off until first use, by when an executor may be shut down."""
+    return {**options, "executor": None}
+
+
+def work_of(options: SolverOptions) -> Work:
+    """The clock and bar of a search that calls no solver, or several."""
+    return Settings.read(options).work()

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import algestim as ae
+from algestim.algebra.numbers.balls import ball_column, precise
 from algestim.models import Correlation, LinearCovariance, Toeplitz
-from algestim.models.core.balls import ball_column, precise
 from algestim.models.gaussian.affine.close_fit import shortfall
 from algestim.models.gaussian.affine.model import AffineModel
 

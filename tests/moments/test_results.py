@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 import algestim as ae
 from algestim.algebra.text.reading import read_conditions
 from algestim.efficient import LogMarginal, ParametricFamily, PeriodicGaussian, multinomial
-from algestim.models.estimating.ranges import Ranges
+from algestim.inference.estimating.ranges import Ranges
 from algestim.moments import ExponentialFamily, GaussianMixture, MomentMap
 
 INF = np.inf

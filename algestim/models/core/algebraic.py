@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 import numpy as np
 
 from algestim.algebra.expression import Expression
+from algestim.algebra.numbers.balls import ball_column, precise
 from algestim.algebra.polynomial import spell_count
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats
-from algestim.inference.model import Model, lasting, work_of
-from algestim.models.core.balls import ball_column, precise
-from algestim.models.core.units import Units
+from algestim.inference.model import Model
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import RootBound
-from algestim.roots.options import Settings, is_native
+from algestim.roots.options import Settings, is_native, lasting, work_of
 from algestim.search.candidates import Bounds, Candidate, Search, coverage_by, enclose
+from algestim.search.critical.units import Units
 from algestim.search.evidence import Ceiling, Rigour, Step
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError

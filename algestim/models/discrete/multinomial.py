@@ -15,12 +15,12 @@ from algestim.algebra.text.reading import Condition, read_names
 from algestim.data.arrays import Floats
 from algestim.data.counts import draw_counts, log_coefficient, read_counts
 from algestim.data.labels import match_cells
-from algestim.inference.model import work_of
 from algestim.models.likelihood.choice import FormulaModel
 from algestim.models.likelihood.degree import degree_of_cells
 from algestim.models.likelihood.reading import read_formula, read_region
 from algestim.models.likelihood.rounding import firm_search, shaken
 from algestim.roots.degrees.degree import Degree
+from algestim.roots.options import work_of
 from algestim.search.algebraic.form.problem import Problem
 from algestim.search.algebraic.form.terms import gather
 from algestim.search.algebraic.points import Setting

@@ -15,11 +15,10 @@ from algestim.algebra.derivatives import jacobian
 from algestim.algebra.text.reading import Condition
 from algestim.data.arrays import Floats
 from algestim.data.arrays import parameters as read_parameters
-from algestim.inference.model import lasting
 from algestim.models.likelihood.equations import with_plain_equations
 from algestim.models.likelihood.exact import ExactModel
 from algestim.models.likelihood.reading import is_algebraic
-from algestim.roots.options import Settings, is_native
+from algestim.roots.options import Settings, is_native, lasting
 from algestim.search.algebraic.form.rows import MAX_DISTINCT_TERMS
 from algestim.search.algebraic.verdict import EmptyRegionError
 from algestim.search.candidates import Search

@@ -11,10 +11,10 @@ import numpy as np
 from algestim.algebra.expression import Expression
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats
-from algestim.inference.model import Model, work_of
+from algestim.inference.model import Model
 from algestim.models.likelihood.degree import degree_of_formula
 from algestim.roots.degrees.degree import Degree
-from algestim.roots.options import is_native
+from algestim.roots.options import is_native, work_of
 from algestim.search.algebraic.cost import estimate_seconds, within_limit
 from algestim.search.algebraic.critical import model_equations
 from algestim.search.algebraic.form.problem import Problem

@@ -12,8 +12,7 @@ from algestim.algebra.expression import symbol, term, total
 from algestim.algebra.text.reading import read_names
 from algestim.data.arrays import Floats
 from algestim.data.labels import match_rows
-from algestim.inference.fit import Fits
-from algestim.inference.model import fit_each, work_of
+from algestim.inference.many import Fits, fit_each
 from algestim.models.likelihood.choice import FormulaModel
 from algestim.models.likelihood.reading import (
     check_data,
@@ -22,6 +21,7 @@ from algestim.models.likelihood.reading import (
     read_weights,
 )
 from algestim.models.likelihood.rounding import Formulas, firm_search
+from algestim.roots.options import work_of
 from algestim.search.algebraic.form.problem import Problem
 from algestim.search.algebraic.form.terms import gather
 from algestim.search.candidates import Search

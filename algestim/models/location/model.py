@@ -13,12 +13,12 @@ import numpy as np
 
 from algestim.algebra.matrices import power_of_two
 from algestim.data.arrays import Floats
-from algestim.inference.model import Model, lasting, work_of
+from algestim.inference.model import Model
 from algestim.roots.evidence import RootBound
-from algestim.roots.options import Settings, SolverOptions, is_native
+from algestim.roots.options import Settings, SolverOptions, is_native, lasting, work_of
 from algestim.search.candidates import Bounds, Candidate, Search, coverage_by, enclose
+from algestim.search.critical.peaks import Peaks
 from algestim.search.evidence import Rigour, Step
-from algestim.search.peaks import Peaks
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
@@ -86,8 +86,8 @@ class LocationModel(Model):
     def _solve_centered(self, options: SolverOptions) -> Roots:
         """Far from zero the roots look like one cluster, which is slow to isolate and easy to lose."""
         from algestim.algebra.expression import symbol
-        from algestim.models.core.units import Units
         from algestim.roots.solve import solve
+        from algestim.search.critical.units import Units
 
         scale = power_of_two(np.hypot(self.centers.std(), np.sqrt(self.squares.min())))
         shift = np.rint(np.median(self.centers) / scale) * scale
@@ -135,8 +135,8 @@ class LocationModel(Model):
         return Search(candidates, [coverage_by(roots.completeness)], roots=partial(copy.copy, roots))
 
     def _enclose(self, roots: Roots, row: int) -> Bounds:
+        from algestim.algebra.numbers.balls import precise
         from algestim.algebra.numbers.rationals import rational
-        from algestim.models.core.balls import precise
 
         with precise():
             place = roots.enclosure(row)[0].real

@@ -10,8 +10,8 @@ from algestim.algebra.matrices import LOG_2PI, power_of_two, symmetric, triangle
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats
 from algestim.models.core.algebraic import Description, FamilyModel
-from algestim.models.core.units import Units
 from algestim.models.location.behrens_fisher import BehrensFisher
+from algestim.search.critical.units import Units
 
 
 class MultivariateBehrensFisher(BehrensFisher, FamilyModel):

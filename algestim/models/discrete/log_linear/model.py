@@ -15,7 +15,7 @@ from algestim.data.arrays import Floats, distinct, is_count, parameters, table
 from algestim.data.categories import MOST_CELLS, MultiwayTable, read_cells, read_multiway_table
 from algestim.data.counts import draw_counts
 from algestim.data.labels import listed
-from algestim.inference.model import Model, work_of
+from algestim.inference.model import Model
 from algestim.models.discrete.log_linear.design import from_matrix, hierarchical
 from algestim.models.discrete.log_linear.faces import Face, find_face
 from algestim.models.discrete.log_linear.likelihood import Coefficients, table_loglik
@@ -23,7 +23,7 @@ from algestim.models.discrete.log_linear.result import LogLinearFit
 from algestim.models.discrete.table_fit import describe_misfit, misfit_details, zero_face
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import Remark
-from algestim.roots.options import is_native
+from algestim.roots.options import is_native, work_of
 from algestim.runtime.extras import pandas
 from algestim.search.ascent import climb
 from algestim.search.candidates import Candidate, Search, known

@@ -14,11 +14,11 @@ import numpy as np
 
 from algestim.data.arrays import Floats
 from algestim.inference.intervals import Intervals, cut_off
-from algestim.inference.model import work_of
 from algestim.models.discrete.log_linear.design import Design
 from algestim.models.discrete.log_linear.faces import find_face
 from algestim.models.discrete.log_linear.likelihood import Coefficients, table_loglik
 from algestim.models.discrete.table_fit import TableFit
+from algestim.roots.options import work_of
 from algestim.search.ascent import climb
 
 

@@ -12,11 +12,12 @@ from scipy.special import ndtr
 
 from algestim.data.arrays import Floats, parameters
 from algestim.data.counts import draw_counts, log_coefficient, multinomial_loglik, read_count_table
-from algestim.inference.model import Model, work_of
+from algestim.inference.model import Model
 from algestim.inference.summary import Table
 from algestim.models.discrete.polychoric.cells import derivatives, log_cells
 from algestim.models.discrete.polychoric.objective import PolychoricObjective
 from algestim.models.discrete.polychoric.scan import marginal_cuts, stationary_points, tetrachoric
+from algestim.roots.options import work_of
 from algestim.runtime.deadline import check
 from algestim.search.candidates import Candidate, Search, not_identified
 from algestim.search.evidence import Rigour, Step

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 from flint import arb, arb_mat
 
+from algestim.algebra.numbers.balls import precise
 from algestim.data.arrays import Floats
-from algestim.models.core.balls import precise
 from algestim.models.gaussian.affine.span import Span
 
 _WIDEST = 1.995  # x̄

@@ -12,19 +12,18 @@ import numpy as np
 
 from algestim.algebra.expression import Expression, symbols
 from algestim.algebra.matrices import determinant
+from algestim.algebra.numbers.balls import ball_column, precise
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats
 from algestim.data.covariance import NEARLY_SINGULAR, SINGULAR, Covariance, least_correlation
-from algestim.inference.model import lasting
 from algestim.models.core.algebraic import Description, search_roots
-from algestim.models.core.balls import ball_column, precise
-from algestim.models.core.units import Units
 from algestim.models.gaussian.affine.close_fit import CLOSE, shortfall
 from algestim.models.gaussian.affine.span import Span
 from algestim.models.gaussian.likelihood import covariance_terms, normal_loglik, normal_logliks
 from algestim.models.gaussian.structured import CovarianceModel
-from algestim.roots.options import Settings, is_native
+from algestim.roots.options import Settings, is_native, lasting
 from algestim.search.candidates import Candidate, Search, enclose, no_maximum
+from algestim.search.critical.units import Units
 from algestim.search.evidence import Rigour, Step, proof_gap
 from algestim.search.information import Information
 from algestim.search.statuses import Kind

@@ -13,9 +13,9 @@ from flint import arb, arb_mat
 from numpy.typing import NDArray
 
 from algestim.algebra.matrices import LOG_2PI
+from algestim.algebra.numbers.balls import precise
 from algestim.data.arrays import Floats
 from algestim.data.covariance import Covariance
-from algestim.models.core.balls import precise
 from algestim.models.gaussian.factor import boxes
 from algestim.models.gaussian.factor.boxes import EPSILON, Range
 from algestim.models.gaussian.factor.loadings import Triangle

@@ -8,9 +8,9 @@ import numpy as np
 
 from algestim.algebra.expression import symbols
 from algestim.algebra.matrices import LOG_2PI, symmetric, triangle
+from algestim.algebra.numbers.balls import ball_column, precise
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats
-from algestim.models.core.balls import ball_column, precise
 from algestim.models.gaussian.factor.loadings import Triangle
 from algestim.search.candidates import Bounds, enclose
 

@@ -17,7 +17,6 @@ from algestim.data.arrays import Floats, Labels, indexed, is_count, parameters
 from algestim.data.covariance import SINGULAR, Covariance, least_correlation
 from algestim.inference.summary import Table, json_number
 from algestim.models.core.algebraic import Description, search_roots
-from algestim.models.core.units import Units
 from algestim.models.gaussian.factor import lawley
 from algestim.models.gaussian.factor.bounder import OneFactor
 from algestim.models.gaussian.factor.loadings import Triangle, signs
@@ -30,6 +29,7 @@ from algestim.roots.evidence import RootBound
 from algestim.roots.options import Settings, is_native
 from algestim.runtime.extras import pandas
 from algestim.search.candidates import Candidate, Search, no_maximum
+from algestim.search.critical.units import Units
 from algestim.search.evidence import Rigour, Step
 from algestim.search.information import Information
 from algestim.search.statuses import Kind

@@ -16,14 +16,13 @@ from algestim.algebra.system import System
 from algestim.data.arrays import Floats, Labels, indexed, parameters
 from algestim.data.covariance import Covariance
 from algestim.data.labels import listed
-from algestim.inference.model import lasting, work_of
 from algestim.models.core.algebraic import Description, search_roots
-from algestim.models.core.units import Units
 from algestim.models.gaussian.graph import certificates
 from algestim.models.gaussian.graph.misfit import GraphObjective, Misfit
 from algestim.models.gaussian.structured import CovarianceModel
-from algestim.roots.options import is_native
+from algestim.roots.options import is_native, lasting, work_of
 from algestim.search.candidates import Candidate, Search, no_maximum
+from algestim.search.critical.units import Units
 from algestim.search.evidence import Rigour, Step, proof_gap
 from algestim.search.information import Information
 from algestim.search.statuses import Kind

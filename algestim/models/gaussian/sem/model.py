@@ -14,9 +14,8 @@ from algestim.algebra.system import System
 from algestim.data.arrays import Floats, parameters
 from algestim.data.covariance import Covariance
 from algestim.data.labels import listed
-from algestim.inference.model import fit_each
+from algestim.inference.many import fit_each
 from algestim.models.core.algebraic import Description
-from algestim.models.core.units import Units
 from algestim.models.gaussian.factor.model import FactorModel
 from algestim.models.gaussian.goodness import LatentFit
 from algestim.models.gaussian.likelihood import covariance_terms, normal_loglik, normal_logliks
@@ -31,13 +30,14 @@ from algestim.models.gaussian.sem.specification import specify
 from algestim.models.gaussian.structured import CovarianceModel, LatentModel
 from algestim.roots.evidence import RootBound
 from algestim.search.candidates import Candidate, Search, no_maximum
+from algestim.search.critical.units import Units
 from algestim.search.evidence import Rigour, Step
 from algestim.search.information import Information, flat_direction
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
-    from algestim.inference.fit import Fits
+    from algestim.inference.many import Fits
     from algestim.inference.summary import Table
     from algestim.roots.options import SolverOptions
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from algestim.data.arrays import Floats, parameters
 from algestim.data.labels import is_frame, is_pandas
-from algestim.inference.model import Model, work_of
+from algestim.inference.model import Model
 from algestim.inference.summary import Table
 from algestim.models.regression.logit.design import Design
 from algestim.models.regression.logit.estimate import estimate
@@ -20,6 +20,7 @@ from algestim.models.regression.logit.objective import LogitObjective
 from algestim.models.regression.logit.reading import Responses, from_arrays, from_formula
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import Remark
+from algestim.roots.options import work_of
 from algestim.runtime.extras import pandas
 from algestim.search.candidates import Search
 from algestim.search.information import Information

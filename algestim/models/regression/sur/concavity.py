@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 from flint import arb, arb_mat
 
+from algestim.algebra.numbers.balls import precise
 from algestim.data.arrays import Floats
-from algestim.models.core.balls import precise
 from algestim.models.regression.sur.objective import Steps
 from algestim.search.candidates import enclose
 from algestim.search.objective import Bounder, CellBounds, Peak

@@ -16,7 +16,6 @@ from algestim.data.arrays import Floats, Labels, indexed, parameters, parts, tab
 from algestim.data.covariance import NEARLY_SINGULAR
 from algestim.data.labels import is_frame, is_pandas
 from algestim.models.core.algebraic import Description, FamilyModel
-from algestim.models.core.units import Units
 from algestim.models.gaussian.likelihood import normal_loglik
 from algestim.models.regression.sur.concavity import Concavity
 from algestim.models.regression.sur.equations import Layout
@@ -34,6 +33,7 @@ from algestim.roots.evidence import Remark, RootBound
 from algestim.runtime.extras import pandas
 from algestim.search.ascent import climb
 from algestim.search.candidates import Search, no_maximum, not_identified
+from algestim.search.critical.units import Units
 from algestim.search.evidence import Rigour, Step
 from algestim.search.information import Information
 from algestim_bridges.errors import InputError

@@ -13,17 +13,16 @@ from flint import arb, fmpq_poly
 
 from algestim.algebra.expression import symbol, total
 from algestim.algebra.matrices import LOG_2PI
+from algestim.algebra.numbers.balls import ball_column, precise
 from algestim.algebra.numbers.rationals import rational, to_float
 from algestim.algebra.system import System
 from algestim.data.arrays import LARGEST, Floats, flag
 from algestim.data.groups import read_groups
-from algestim.inference.model import lasting, work_of
-from algestim.models.core.balls import ball_column, precise
 from algestim.models.regression.mixed.base import VarianceModel
 from algestim.models.regression.variance_components.score import score_polynomial
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import Remark
-from algestim.roots.options import is_native
+from algestim.roots.options import is_native, lasting, work_of
 from algestim.roots.univariate.descartes import positive_roots
 from algestim.runtime.child import stoppable
 from algestim.search.candidates import (

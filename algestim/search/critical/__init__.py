@@ -1,0 +1,1 @@
+"""The route to a maximum through all the critical points."""
