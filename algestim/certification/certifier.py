@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import compress
 from typing import Any
 
 import numpy as np
-from flint import acb, acb_mat, arb
+from flint import acb, acb_mat
 from numpy.typing import NDArray
 
 from algestim.algebra.atoms import Call, Function
@@ -17,6 +17,8 @@ from algestim.algebra.expression import Expression, reciprocal
 from algestim.algebra.system import System
 from algestim.certification import krawczyk
 from algestim.certification.enclosures import Enclosures, Point
+from algestim.certification.newton import has_converged, newton
+from algestim.certification.newton import log_size as log_size
 from algestim.kernels import evaluation
 from algestim.kernels.lanes import widen
 from algestim.kernels.pieces import as_table, flat, owned_rows, path_seconds, pieces, run_pieces
@@ -28,6 +30,7 @@ from algestim.runtime.work import Work
 PRECISE_BITS = 256
 MOST_BITS = 900  # radii are doubles, which end near 2**-1000
 _VECTOR_PASSES = 4
+_RESCUE_BITS, _RESCUE_STEPS = 50, 12  # the test itself takes one more step
 _POLISHED = 2e-15  # a relative radius above this is worth another pass
 
 
@@ -66,6 +69,22 @@ class Certifier:
                 return None
             return tuple(widen(x, r) for x, r in zip(points[:, 0], radii, strict=True))
 
+    def rescue(
+        self, found: Enclosures, values: Sequence[Exact] = (), most_failures: float = math.inf
+    ) -> Enclosures:
+        """The same rows. Where the vector test has failed, Newton's method and the test get more digits."""
+        balls, failures = {}, 0
+        for row in np.flatnonzero(~found.proved & np.isfinite(found.points).all(axis=1)).tolist():
+            start = found.points[row].tolist()
+            point, lengths = self.newton(start, PRECISE_BITS, _RESCUE_BITS, _RESCUE_STEPS, values)
+            if has_converged(lengths, _RESCUE_BITS) and (
+                ball := self.enclose_precisely(point, values=values)
+            ):
+                balls[row] = ball
+            elif (failures := failures + 1) > most_failures:
+                break
+        return found.with_balls(balls)
+
     def sample(
         self, points: Table, precision: Precision = DOUBLE
     ) -> tuple[NDArray[np.complex128], NDArray[np.complex128]]:
@@ -95,29 +114,12 @@ class Certifier:
         rows = [r[i * (n + 2) : (i + 1) * (n + 2)] for i in range(n)]
         return acb_mat([row[:n] for row in rows]), acb_mat([row[-1:] for row in rows])
 
-    def newton_step(self, point: Point, bits: int, values: Sequence[Exact] = ()) -> Point | None:
-        """What Newton's method subtracts from `point`; None where the Jacobian is singular."""
-        jacobian, residual = self.linearise(point, bits, values)
-        with Precision(bits).active():
-            try:
-                step = jacobian.mid().solve(residual.mid(), algorithm="approx").entries()
-            except ZeroDivisionError:
-                return None
-        return tuple(step) if all(d.is_finite() for d in step) else None
-
     def newton(
         self, point: Sequence[Any], bits: int, goal: int, most_steps: int, values: Sequence[Exact] = ()
     ) -> tuple[Point, list[float]]:
         """Newton's method until steps fall below 2**-goal, with log2 of each step's length."""
-        lengths: list[float] = []
-        with Precision(bits).active():
-            current = tuple(acb(x).mid() for x in point)
-            while len(lengths) < most_steps and (not lengths or lengths[-1] > -goal):
-                if (step := self.newton_step(current, bits, values)) is None:
-                    break
-                lengths.append(step_length(step, current))
-                current = tuple((x - d).mid() for x, d in zip(current, step, strict=True))
-        return current, lengths
+        with working_bits(bits):
+            return newton(partial(self.linearise, bits=bits, values=values), point, goal, most_steps)
 
     def forces_zeros(self, maybe_zero: tuple[bool, ...]) -> bool:
         """Whether these coordinates, whose certified discs hold zero, are proved to be zero.
@@ -176,17 +178,6 @@ def _vanishes_with(names: Collection[str], expression: Expression) -> bool:
         return all(any(is_zero(atom) for atom, _ in monomial) for monomial in part.terms)
 
     return all_zero(expression)
-
-
-@working_bits()
-def log_size(number: acb | arb) -> float:
-    mantissa, exponent = number.abs_upper().mid().man_exp()
-    return math.log2(int(mantissa)) + int(exponent) if mantissa else -math.inf
-
-
-def step_length(step: Point, point: Point) -> float:
-    """log2 of the longest change, relative to the coordinates that exceed one."""
-    return max(log_size(d) - max(log_size(x), 0) for x, d in zip(point, step, strict=True))
 
 
 @working_bits()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -11,10 +11,9 @@ import numpy as np
 from flint import acb
 from numpy.typing import NDArray
 
+from algestim.certification.newton import Point as Point
 from algestim.kernels.lanes import widen
 from algestim.runtime.precision import working_bits
-
-Point = tuple[acb, ...]
 
 TIGHT = 1e-13  # radius, relative to its coordinate, up to which a root counts as fully polished
 _TIGHT_ZERO = 1e-20  # the same for a coordinate that may be zero, in absolute terms
@@ -78,6 +77,14 @@ class Enclosures:
 
     def __getitem__(self, rows: Any) -> Enclosures:
         return Enclosures(self.points[rows], self.radii[rows], self.precise[rows])
+
+    def with_balls(self, balls: Mapping[int, Point]) -> Enclosures:
+        """The same rows, with some replaced by flint's balls."""
+        if not balls:
+            return self
+        rows = np.arange(len(self))
+        rows[list(balls)] = len(self) + np.arange(len(balls))
+        return self.join([self, self.from_balls(list(balls.values()), self.points.shape[1])])[rows]
 
     @property
     def proved(self) -> NDArray[np.bool_]:

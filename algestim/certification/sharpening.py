@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from flint import acb, acb_mat
 
-from algestim.certification.certifier import Certifier, log_size, step_length
+from algestim.certification.certifier import Certifier
 from algestim.certification.enclosures import Point, fixed_turns
+from algestim.certification.newton import Linearise, log_size, moved, newton_step, step_length
 from algestim.kernels.precision import Exact
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
@@ -28,15 +29,19 @@ def sharpen(
     """
     bits = (multiplicity + 1) * (goal + 32)
 
-    def moved(point: Point, step: Point, times: int) -> tuple[Point, Point | None]:
-        point = tuple((x - d * times).mid() for x, d in zip(point, step, strict=True))
-        # Not after a leap: half settled, a point has a step that is far shorter than its error.
+    def linearise(point: Point) -> tuple[acb_mat, acb_mat]:
+        return certifier.linearise(point, bits, values)
+
+    def advance(point: Point, step: Point, times: int) -> tuple[Point, Point | None]:
+        """The next point, and the step from there."""
+        point = moved(point, step, times)
+        # Not after a leap: a point that is only half settled has a step far shorter than its error.
         if leaping and settling and times == 1:
-            point = _settled(certifier, point, multiplicity - 2, bits, values)
-        return point, certifier.newton_step(point, bits, values)
+            point = _settled(linearise, point, multiplicity - 2, bits)
+        return point, newton_step(*linearise(point))
 
     with working_bits(bits):
-        point, step = start, certifier.newton_step(start, bits, values)
+        point, step = start, newton_step(*linearise(start))
         before, shortest, idle, leaping, unsteady, settling = None, math.inf, 0, True, 0, False
         while step is not None and idle < _PATIENCE * multiplicity:
             work.remaining()
@@ -44,16 +49,16 @@ def sharpen(
                 return point
             shortest, idle = (length, 0) if length < shortest - 1 else (shortest, idle + 1)
             if leaping and before is not None and 2 <= (k := _steps_left(before, step)) <= multiplicity:
-                there, onward = moved(point, step, k)
-                if onward is None and _solves(certifier, there, bits, values):
+                there, onward = advance(point, step, k)
+                if onward is None and all(value.contains(0) for value in linearise(there)[1].entries()):
                     return there
                 if leaping := onward is not None and step_length(onward, there) < length - 3:
                     before, point, step, unsteady = None, there, onward, 0
                     continue
             unsteady += 1
             if leaping and multiplicity > 2 and unsteady > _ERRATIC and not settling:
-                settling = _loses_one_rank(certifier.linearise(point, bits, values)[0], length)
-            before, (point, step) = step, moved(point, step, 1)
+                settling = _loses_one_rank(linearise(point)[0], length)
+            before, (point, step) = step, advance(point, step, 1)
     return None
 
 
@@ -63,18 +68,17 @@ def _loses_one_rank(jacobian: acb_mat, length: float) -> bool:
     return len(sizes) > 1 and bool(sizes[-2] > sizes[0] * max(2 ** min(length / 2, 0), 1e-12))
 
 
-def _settled(
-    certifier: Certifier, point: Point, most_steps: int, bits: int, values: Sequence[Exact]
-) -> Point:
+def _settled(linearise: Linearise, point: Point, most_steps: int, bits: int) -> Point:
     """Newton's steps with a Jacobian shifted to be regular, which barely move in singular directions."""
     n, last = len(point), math.inf
     for _ in range(most_steps):
-        jacobian, sides = (part.mid() for part in certifier.linearise(point, bits, values))
-        if not -bits < (residual := max(map(log_size, sides.entries()))) < last - _STEADY_BITS:
+        jacobian, sides = linearise(point)
+        if not -bits < (residual := max(map(log_size, sides.mid().entries()))) < last - _STEADY_BITS:
             break
         shift, last = acb_mat(n, n, fixed_turns(n * n).tolist()) * acb(2) ** int(residual / 2), residual
-        step = (jacobian + shift).mid().solve(sides, nonstop=True, algorithm="approx").entries()
-        point = tuple((x - d).mid() for x, d in zip(point, step, strict=True))
+        if (step := newton_step(jacobian + shift, sides)) is None:
+            break
+        point = moved(point, step)
     return point
 
 
@@ -85,7 +89,3 @@ def _steps_left(before: Point, step: Point) -> int:
     k = round(1 / gap) if gap > 1e-6 else 0
     off = max(log_size(d * k - b * (k - 1)) for b, d in zip(before, step, strict=True))
     return k if off < log_size(before[longest]) - _STEADY_BITS else 0
-
-
-def _solves(certifier: Certifier, point: Sequence[acb], bits: int, values: Sequence[Exact]) -> bool:
-    return all(value.contains(0) for value in certifier.linearise(point, bits, values)[1].entries())

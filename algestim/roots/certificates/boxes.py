@@ -1,9 +1,4 @@
-"""Krawczyk's test on a given box, in flint's balls alone. It shares no arithmetic with the solver's kernels.
-
-Let c be the centre of a box X, J hold the Jacobian matrices over X, and Y be any matrix. If
--Y f(c) + (1 - Y J)(X - c) lies strictly inside X - c, then X holds exactly one root of f, and it is simple
-(Krawczyk 1969; Rump 1983).
-"""
+"""The boxes of a file, in flint's balls alone. No arithmetic is shared with the solver's kernels."""
 
 from __future__ import annotations
 
@@ -11,11 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from flint import acb, acb_mat, arb
+from flint import acb, arb
 
 from algestim.algebra.atoms import UNIT
 from algestim.algebra.expression import Expression, fold
 from algestim.algebra.numbers.values import in_balls
+from algestim.certification.newton import about_zero
 from algestim.roots.certificates.file import Entry
 from algestim.runtime.deadline import checked
 from algestim.runtime.precision import working_bits
@@ -54,7 +50,7 @@ class Box:
     @property
     def offsets(self) -> list[acb]:
         """Balls that hold the box less its centre."""
-        return [acb(arb(0, r), arb(0, r)) for r in self.radii]
+        return list(map(about_zero, self.radii))
 
     @property
     def balls(self) -> tuple[acb, ...]:
@@ -90,15 +86,6 @@ def values_at(
     for row, column in zip(table, columns, strict=True):
         row[:] = column
     return list(table.T.tolist())
-
-
-def krawczyk_image(box: Box, values: Sequence[acb], slopes: Sequence[Sequence[acb]]) -> list[acb]:
-    """-Y f(c) + (1 - Y J)(X - c), from the values at the centre and the slopes over the box."""
-    n, jacobian = len(values), acb_mat(slopes)
-    one = acb_mat(n, n, 1)
-    inverse = jacobian.mid().solve(one, algorithm="approx", nonstop=True).mid()
-    image = (one - inverse * jacobian) * acb_mat(n, 1, box.offsets) - inverse * acb_mat(n, 1, values)
-    return list(image.entries())
 
 
 def independent_rows(slopes: Sequence[Sequence[acb]]) -> tuple[int, ...]:

@@ -9,7 +9,7 @@ from enum import Enum
 from functools import cached_property
 
 import numpy as np
-from flint import acb, arb
+from flint import acb, acb_mat, arb
 
 from algestim.algebra.atoms import UNIT
 from algestim.algebra.derivatives import jacobian
@@ -19,13 +19,13 @@ from algestim.algebra.numbers.constants import enclose
 from algestim.algebra.polynomial import Polynomial, degree_bound, expand
 from algestim.algebra.system import System
 from algestim.certification.certifier import Certifier
-from algestim.certification.enclosures import Point
-from algestim.roots.certificates.boxes import Box, independent_rows, krawczyk_image, values_at
+from algestim.certification.newton import Point, krawczyk_image
+from algestim.roots.certificates.boxes import Box, independent_rows, values_at
 from algestim.roots.certificates.file import Entry
 from algestim.roots.certificates.syzygies import syzygies
 from algestim.roots.inexact.radicals import Radicals
+from algestim.roots.listing import RootList
 from algestim.roots.options import Settings
-from algestim.roots.result import Roots
 from algestim.roots.sources import MOST_PROOF_BITS, settle, zero_bits
 from algestim.roots.univariate.complex_coefficients import solve_by_norm
 from algestim.roots.univariate.isolation import solve_univariate
@@ -73,7 +73,7 @@ class Prover:
         self._needed_bits: dict[tuple[Rows, tuple[Expression, ...]], float] = {}
 
     @cached_property
-    def isolated(self) -> Roots | None:
+    def isolated(self) -> RootList | None:
         """All roots, if there is one unknown and exact algebra can isolate them."""
         if len(self._variables) > 1 or self._constants:
             return None
@@ -117,7 +117,7 @@ class Prover:
         is_plain = self.system.is_real and len(self._equations) == entry.multiplicity == 1
         return not (is_plain and self._poles)
 
-    def _by_algebra(self, entry: Entry, box: Box, roots: Roots) -> Proof:
+    def _by_algebra(self, entry: Entry, box: Box, roots: RootList) -> Proof:
         (ball,), digits = box.balls, math.ceil(box.bits * DIGITS_PER_BIT / 3)
         with np.errstate(all="ignore"), working_bits(box.bits):
             centre = complex(box.centre[0])
@@ -158,7 +158,8 @@ class Prover:
             if has_pole or len(rows) < n:
                 proofs.append(Proof(box, Fault.NOT_ALONE))
                 continue
-            image = krawczyk_image(box, [values[i] for i in rows], [slopes[i] for i in rows])
+            square = acb_mat([slopes[i] for i in rows]), acb_mat([[values[i]] for i in rows])
+            image = krawczyk_image(box.offsets, *square)
             proof = Proof(box, Fault.NOT_ALONE, image, rows)
             if box.has_room_for(image):
                 proof = Proof(box, self._further_fault(entry, proof), image, rows)

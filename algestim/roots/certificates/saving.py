@@ -16,8 +16,8 @@ from algestim.roots.certificates.boxes import Box, overlaps
 from algestim.roots.certificates.file import Certificate, Entry, as_written, to_text
 from algestim.roots.certificates.prover import Fault, Proof, Prover
 from algestim.roots.evidence import Completeness, Curves, Listed
+from algestim.roots.listing import RootList
 from algestim.roots.options import Settings, SolverOptions
-from algestim.roots.result import Roots
 from algestim.runtime.deadline import checked
 from algestim.runtime.files import write_file
 from algestim.runtime.precision import DIGITS_PER_BIT, working_bits
@@ -30,7 +30,7 @@ _DIGITS = (_DOUBLE_DIGITS, 40, 160, 640, 2560)
 _WIDENINGS = 4
 
 
-def save(roots: Roots, path: str | os.PathLike[str], **options: Unpack[SolverOptions]) -> None:
+def save(roots: RootList, path: str | os.PathLike[str], **options: Unpack[SolverOptions]) -> None:
     """See `Roots.save`."""
     settings = Settings.read(options)
     with settings.work() as work:
@@ -45,7 +45,7 @@ def save(roots: Roots, path: str | os.PathLike[str], **options: Unpack[SolverOpt
         )
 
 
-def certificate_of(roots: Roots, settings: Settings, work: Work) -> Certificate:
+def certificate_of(roots: RootList, settings: Settings, work: Work) -> Certificate:
     prover = Prover(as_written(roots.system), settings)
     entries = _certified_entries(roots, prover)
     bound = None
@@ -70,7 +70,7 @@ def certificate_of(roots: Roots, settings: Settings, work: Work) -> Certificate:
     )
 
 
-def _certified_entries(roots: Roots, prover: Prover) -> dict[int, Entry]:
+def _certified_entries(roots: RootList, prover: Prover) -> dict[int, Entry]:
     """Each root gets more digits until it is proved, and its box meets no other."""
     entries, boxes = dict[int, Entry](), dict[int, Box]()
     # A simple root that lacks only the proof for surplus equations may get one here.
@@ -113,7 +113,7 @@ def _wider(proof: Proof) -> tuple[str, ...]:
         return tuple(_above(r.max(4 * d.abs_upper())) for d, r in pairs)
 
 
-def _uncertified_entries(roots: Roots, rows: Sequence[int], prover: Prover) -> dict[int, Entry]:
+def _uncertified_entries(roots: RootList, rows: Sequence[int], prover: Prover) -> dict[int, Entry]:
     """Their radii are estimates, which grow until the equations can vanish in the box."""
     entries = tried = {row: _entry(roots, row, _DOUBLE_DIGITS, certified=False) for row in checked(rows)}
     for _ in range(_DOUBLE_DIGITS):
@@ -127,7 +127,7 @@ def _uncertified_entries(roots: Roots, rows: Sequence[int], prover: Prover) -> d
     return entries
 
 
-def _entry(roots: Roots, row: int, digits: int, *, certified: bool) -> Entry:
+def _entry(roots: RootList, row: int, digits: int, *, certified: bool) -> Entry:
     point, radii = roots.points[row], roots.radii[row]
     if digits == _DOUBLE_DIGITS and np.isfinite([point, radii]).all() and certified:
         balls = [acb(arb(x.real, r), arb(x.imag, r)) for x, r in zip(point.tolist(), radii, strict=True)]

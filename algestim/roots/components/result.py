@@ -11,7 +11,7 @@ import numpy as np
 
 from algestim.certification.enclosures import first_overlap
 from algestim.homotopy.parameter.routes import Complexes, random_values
-from algestim.roots.certificates.points import read_points
+from algestim.roots.certificates.given_points import read_points
 from algestim.roots.components.witness import Witness
 from algestim.roots.evidence import Completeness, Evidence
 from algestim.roots.options import whole_number

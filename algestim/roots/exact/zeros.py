@@ -15,8 +15,8 @@ from algestim.roots.exact.values import BITS
 from algestim.runtime.precision import working_bits
 
 if TYPE_CHECKING:
+    from algestim.roots.listing import RootList
     from algestim.roots.options import SolverOptions
-    from algestim.roots.result import Roots
 
 _DIGITS = 60
 _REFINED_POLES = 10  # with more, the tracker's own discs serve, since each pole is an unknown to refine
@@ -62,13 +62,13 @@ def zeros_by_paths(system: System, options: SolverOptions) -> Zeros:
     return found
 
 
-def zeros_of(roots: Roots) -> Zeros:
+def zeros_of(roots: RootList) -> Zeros:
     real = [tuple(value.real for value in _balls(roots, int(row))) for row in np.flatnonzero(roots.is_real)]
     return Zeros(real, len(roots), completeness=[roots.completeness])
 
 
 @working_bits(BITS)
-def _balls(roots: Roots, index: int) -> tuple[acb, ...]:
+def _balls(roots: RootList, index: int) -> tuple[acb, ...]:
     """A certified root's enclosure. A singular one gets balls as wide as its likely error."""
     if roots.certified[index] and len(roots.system.denominators) <= _REFINED_POLES:
         return tuple(roots.enclosure(index, _DIGITS))

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.endgame.endings import SingularEndpoint
 from algestim.homotopy.start.planning import check_paths
-from algestim.roots.evidence import Confirmation, Finding, Standing
+from algestim.roots.evidence import Completeness, Confirmation, Finding, Standing
 from algestim.roots.external.proposals import external_runs
+from algestim.roots.listing import RootList
 from algestim.roots.pool import ExaminedRun, Pool
-from algestim.roots.result import Completeness, Roots
 from algestim.roots.search import RootSearch
 from algestim.roots.singular.endpoints import Singular, examine_endpoints, group_endpoints
 from algestim.runtime.schedule import LAST_BUDGET, Method
@@ -30,7 +30,7 @@ _CONFIRMED = Confirmation("The embedded engine found no further root, and one of
 
 
 class CrossCheckedSearch(RootSearch):
-    def roots(self) -> Roots:
+    def roots(self) -> RootList:
         prepared, monomials, settings, work = self._prepared, self._monomials, self._settings, self._work
         for_cells = _CELLS_SHARE * LAST_BUDGET * settings.effort
         if monomials.bezout > settings.max_paths:

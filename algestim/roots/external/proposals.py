@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from algestim.algebra.polynomial import Polynomial
 from algestim.certification.certifier import Certifier
 from algestim.certification.enclosures import Enclosures, Point, first_overlap, fixed_turns
+from algestim.certification.newton import has_converged
 from algestim.homotopy.endgame.endings import SingularEndpoint
 from algestim.homotopy.run import RunResult
 from algestim.roots.external.engines import resolve
@@ -101,7 +102,7 @@ def _in_one_unknown(
 ) -> Iterator[_Step]:
     """No path diverges here. Each later run gets what is left of the polynomial, while that helps."""
     (polynomial,) = prepared.polynomials
-    known, rest, idle = Enclosures.from_balls([], 1), Remainder(polynomial, 0, 1), 0
+    known, rest, idle = Enclosures.empty(1), Remainder(polynomial, 0, 1), 0
     while idle < _RUNS - 1:
         proposal = run([rest.polynomial], False)
         proposal = replace(proposal, points=rest.restore(proposal.points))
@@ -161,12 +162,12 @@ def _polish(start: NDArray[np.complex128], certifier: Certifier) -> Point | Sing
     # An engine's point can be exact, with a Jacobian that is exactly singular.
     nudge = 2.0**-40 * fixed_turns(len(start)) * (np.abs(start) + 1e-3)
     point, lengths = tuple((start + nudge).tolist()), list[float]()
-    while len(lengths) < _MOST_STEPS and (not lengths or lengths[-1] > -_GOAL):
+    while len(lengths) < _MOST_STEPS and not has_converged(lengths, _GOAL):
         point, more = certifier.newton(point, _BITS, _GOAL, 20)
         lengths += more
         if not _stays(start, np.array([complex(x) for x in point])):
             return None
-        if len(more) < 20 and (not lengths or lengths[-1] > -_GOAL):  # singular for good: on a solution set
+        if len(more) < 20 and not has_converged(lengths, _GOAL):  # singular for good: on a solution set
             values = certifier.linearise(point, _BITS)[1].entries()
             with working_bits():
                 return (

@@ -9,7 +9,8 @@ import numpy as np
 
 from algestim.algebra.polynomial import from_polynomial
 from algestim.algebra.system import System
-from algestim.certification.certifier import Certifier, log_size
+from algestim.certification.certifier import Certifier
+from algestim.certification.newton import has_converged, log_size
 from algestim.roots.external.engines import resolve
 from algestim.runtime.work import Work
 from algestim_bridges import forms
@@ -85,6 +86,6 @@ def _beyond_doubles(form: Sequence[Polynomial], rays: Points, work: Work) -> Poi
     for ray in rays.tolist():
         work.remaining()
         (*head, last), lengths = certifier.newton(ray, 2 * _RANGE_BITS, _RANGE_BITS, 7)
-        if lengths and lengths[-1] <= -_RANGE_BITS < log_size(last):
+        if has_converged(lengths, _RANGE_BITS) and log_size(last) > -_RANGE_BITS:
             finite.append([complex(x) / complex(last) for x in head])
     return finite_points(finite, len(form) - 1)

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
-from flint import acb, acb_mat, arb
+from flint import acb, arb
 from numpy.typing import NDArray
 
 from algestim.algebra.numbers.constants import APPROXIMATION_BITS, enclose
 from algestim.algebra.polynomial import Polynomial
+from algestim.certification.newton import Linearise, Point, about_zero, krawczyk_image, newton
 from algestim.roots.inexact.template import Template
-from algestim.roots.result import Roots
+from algestim.roots.listing import RootList
 from algestim.runtime.deadline import checked
 from algestim.runtime.precision import working_bits
 
@@ -25,7 +27,7 @@ class InexactSource:
 
     polynomials: Sequence[Polynomial] = ()  # there is no proof that a value is exactly zero
 
-    def __init__(self, template: Template, roots: Roots, drifts: NDArray[np.float64]) -> None:
+    def __init__(self, template: Template, roots: RootList, drifts: NDArray[np.float64]) -> None:
         self._template, self._roots, self._drifts = template, roots, drifts
         self._rows = {number: row for row, number in enumerate(roots._numbers.tolist())}
 
@@ -39,9 +41,9 @@ class InexactSource:
             if ball is None:
                 # For a multiple root, the effect of the constants is an estimate.
                 error = 2.0 ** (20 - APPROXIMATION_BITS) * bool(self._template.constants)
-                ball = [x + _square(abs(x) * error) for x in self._approximate(row, bits)]
+                ball = [x + about_zero(abs(x) * error) for x in self._approximate(row, bits)]
             return tuple(
-                x + _square(2 * drift) for x, drift in zip(ball, self._drifts[row].tolist(), strict=True)
+                x + about_zero(2 * drift) for x, drift in zip(ball, self._drifts[row].tolist(), strict=True)
             )
 
     def _approximate(self, row: int, bits: int) -> tuple[acb, ...]:
@@ -57,11 +59,10 @@ class InexactSource:
         for precision in (bits + _GUARD_BITS, 2 * bits + 4 * _GUARD_BITS):
             constants = {name: enclose(atom, precision) for name, atom in template.constants.items()}
             with working_bits(precision):
-                numbers = template.middle_balls() | constants
-                centre = _newton(
-                    template, [x.mid() for x in start], numbers, zeros, precision.bit_length() - 5
-                )
-                ball = _krawczyk(template, centre, numbers, precision)
+                linearise = partial(template.linearise, numbers=template.middle_balls() | constants)
+                centre, _ = newton(linearise, start, precision, precision.bit_length() - 5)
+                centre = tuple(acb(0) if is_zero else x for x, is_zero in zip(centre, zeros, strict=True))
+                ball = _proved_about(linearise, centre, precision)
             if ball and all(x.contains(0) or x.rel_accuracy_bits() >= bits for x in ball):
                 # Newton's method keeps these coordinates at zero, so the root has them there.
                 return [acb(0) if is_zero else x for x, is_zero in zip(ball, zeros, strict=True)]
@@ -76,35 +77,16 @@ class InexactSource:
         return is_mirrored and self._template.system.is_real and all(c.imag.is_zero() for c in constants)
 
 
-def _square(radius: arb | float) -> acb:
-    return acb(arb(0, radius), arb(0, radius))
-
-
-def _newton(
-    template: Template, point: list[acb], numbers: dict[str, acb], zeros: list[bool], steps: int
-) -> list[acb]:
-    for _ in range(steps):
-        values, slopes, _ = template.in_balls(point, numbers)
-        step = slopes.solve(values, algorithm="approx", nonstop=True).entries()
-        point = [x if is_zero else (x - d).mid() for x, d, is_zero in zip(point, step, zeros, strict=True)]
-    return point
-
-
-def _krawczyk(template: Template, centre: list[acb], numbers: dict[str, acb], bits: int) -> list[acb] | None:
-    """The box is widened until the operator maps it into its interior (Rump 1980)."""
-    n = len(centre)
-    values, slopes, _ = template.in_balls(centre, numbers)
-    inverse = slopes.mid().solve(acb_mat(n, n, 1), algorithm="approx", nonstop=True).mid()
-    image = step = -inverse * values
+def _proved_about(linearise: Linearise, centre: Point, bits: int) -> list[acb] | None:
+    """The box is widened until Krawczyk's operator maps it into its interior (Rump 1980)."""
+    jacobian, values = linearise(centre)
+    image = krawczyk_image([acb(0)] * len(centre), jacobian, values)
     floors = [(abs(x) + arb(2) ** -bits) * arb(2) ** -bits for x in centre]
     for _ in range(_INFLATIONS):
-        box = [_square(2 * d.abs_upper() + floor) for d, floor in zip(image.entries(), floors, strict=True)]
+        box = [about_zero(2 * d.abs_upper() + floor) for d, floor in zip(image, floors, strict=True)]
         ball = [x + d for x, d in zip(centre, box, strict=True)]
-        image = step + (acb_mat(n, n, 1) - inverse * template.in_balls(ball, numbers)[1]) * acb_mat(n, 1, box)
-        if all(
-            d.is_finite() and outer.contains_interior(d)
-            for outer, d in zip(box, image.entries(), strict=True)
-        ):
+        image = krawczyk_image(box, linearise(tuple(ball))[0], values)
+        if all(d.is_finite() and outer.contains_interior(d) for outer, d in zip(box, image, strict=True)):
             return ball
     return None
 

@@ -21,7 +21,7 @@ from algestim.algebra.numbers.rationals import check_size
 from algestim.algebra.polynomial import Polynomial
 from algestim.algebra.system import System
 from algestim.roots.inexact.restating import restate
-from algestim.roots.result import Roots
+from algestim.roots.listing import RootList
 from algestim.roots.sources import Source
 
 MAX_DEGREE = 8  # the new unknowns multiply the paths by their degree; further radicals are approximated
@@ -75,7 +75,7 @@ class Radicals:
             return new
         return None
 
-    def restrict(self, roots: Roots) -> Roots:
+    def restrict(self, roots: RootList) -> RootList:
         """Those roots of `extended` at which each new unknown is the positive root of its equation."""
         if self.degree == 1:
             return roots

@@ -7,15 +7,15 @@ from numpy.typing import NDArray
 
 from algestim.roots.assembly import in_order
 from algestim.roots.evidence import Completeness, Confirmation, Curves, Finding, Listed, Remark, RootBound
-from algestim.roots.result import Roots
+from algestim.roots.listing import RootList
 from algestim.roots.sources import Source
 
 _INNER = "In that solve: "
 
 
 def restate(
-    roots: Roots, source: Source, kept: NDArray[np.bool_], unknowns: int, how: str, *, keeps_bound: bool
-) -> Roots:
+    roots: RootList, source: Source, kept: NDArray[np.bool_], unknowns: int, how: str, *, keeps_bound: bool
+) -> RootList:
     """The `kept` roots in their first `unknowns`. The sentence `how` says what was solved.
 
     `keeps_bound` says that if the auxiliary list is provably complete, so is this one.

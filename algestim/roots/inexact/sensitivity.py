@@ -22,7 +22,7 @@ from algestim.algebra.polynomial import expand
 from algestim.algebra.scaling import balance
 from algestim.roots.inexact.multiple import may_lie_on_a_curve
 from algestim.roots.inexact.template import FIRM, Template
-from algestim.roots.result import Roots
+from algestim.roots.listing import RootList
 from algestim.runtime.deadline import check, checked
 from algestim.runtime.precision import working_bits
 
@@ -41,7 +41,7 @@ class Fate(Enum):
     EXTRANEOUS = "failing a surplus equation"
 
 
-def examine(template: Template, roots: Roots) -> tuple[NDArray[Any], NDArray[np.float64]]:
+def examine(template: Template, roots: RootList) -> tuple[NDArray[Any], NDArray[np.float64]]:
     """Each root's fate, and how far the error moves each coordinate. Raises where the fate cannot be told."""
     fates, drifts = np.full(len(roots), Fate.FIRM), np.zeros(roots.points.shape)
     if not len(roots):
@@ -64,7 +64,7 @@ def examine(template: Template, roots: Roots) -> tuple[NDArray[Any], NDArray[np.
     return fates, drifts
 
 
-def _check_multiple_roots(template: Template, roots: Roots, chosen: NDArray[np.bool_]) -> None:
+def _check_multiple_roots(template: Template, roots: RootList, chosen: NDArray[np.bool_]) -> None:
     if len(template.variables) < 2 or not chosen.any():
         return
     sizes = _sizes(template)
@@ -119,10 +119,10 @@ def _look_closely(
     template: Template, point: tuple[acb, ...], turns: NDArray[Any], is_simple: bool, is_real: bool
 ) -> tuple[Fate, NDArray[np.float64]]:
     n, middles, centre = len(point), template.middle_balls(), [x.mid() for x in point]
-    _, slopes, surplus = template.in_balls(centre, middles)
+    slopes, _, surplus = template.in_balls(centre, middles)
     # A multiple root is one by the form of the equations, whatever the numbers. It is not moved.
     inverse = (
-        slopes.mid().solve(_identity(n), algorithm="approx", nonstop=True) if is_simple else acb_mat(n, n)
+        slopes.mid().solve(acb_mat(n, n, 1), algorithm="approx", nonstop=True) if is_simple else acb_mat(n, n)
     )
     drift, change = np.zeros(n), 0.0
     slack = [value.rad() for value in template.in_balls(point, middles)[2]]
@@ -131,12 +131,12 @@ def _look_closely(
             k: middles[k] + acb(turn) * template.radii[k]
             for k, turn in zip(template.numbers, row, strict=True)
         }
-        step = (inverse * template.in_balls(centre, numbers)[0]).mid().entries()
-        _, new_slopes, new_surplus = template.in_balls(
+        step = (inverse * template.in_balls(centre, numbers)[1]).mid().entries()
+        new_slopes, _, new_surplus = template.in_balls(
             [x - d for x, d in zip(centre, step, strict=True)], numbers
         )
         drift = np.maximum(drift, [abs(complex(d)) for d in step])
-        change = max(change, _spectral_radius(inverse * new_slopes - _identity(n)) if is_simple else 0)
+        change = max(change, _spectral_radius(inverse * new_slopes - acb_mat(n, n, 1)) if is_simple else 0)
         slack = [s + abs(new - old) for s, new, old in zip(slack, new_surplus, surplus, strict=True)]
     x = np.array([0 if part.contains(0) else complex(part) for part in point], complex)
     if not change < FIRM:
@@ -164,10 +164,6 @@ def _look_closely(
         not is_real and (np.abs(x.imag) <= drift).all()
     )
     return Fate.BLURRED if template.surplus or is_near_zero else Fate.FIRM, drift
-
-
-def _identity(n: int) -> acb_mat:
-    return acb_mat(n, n, 1)
 
 
 def _spectral_radius(matrix: acb_mat) -> float:

@@ -17,15 +17,17 @@ from algestim.roots.inexact.radicals import Radicals
 from algestim.roots.inexact.restating import restate
 from algestim.roots.inexact.sensitivity import Fate, examine
 from algestim.roots.inexact.template import Template
+from algestim.roots.listing import RootList
 from algestim.roots.options import Settings
-from algestim.roots.result import Roots
 
-ExactSolver = Callable[[System, RootBound | None], Roots]
+ExactSolver = Callable[[System, RootBound | None], RootList]
 
 _DROPPED = {Fate.AT_INFINITY: "diverged", Fate.EXTRANEOUS: "extraneous"}
 
 
-def solve_inexact(system: System, bound: RootBound | None, settings: Settings, solve: ExactSolver) -> Roots:
+def solve_inexact(
+    system: System, bound: RootBound | None, settings: Settings, solve: ExactSolver
+) -> RootList:
     radicals = Radicals(system.marked or system)
     extended, bound = radicals.extended, bound if radicals.degree == 1 else None
     template = Template(extended, np.random.default_rng([settings.seed, 2]), settings.max_terms)
@@ -33,7 +35,7 @@ def solve_inexact(system: System, bound: RootBound | None, settings: Settings, s
     return replace(radicals.restrict(roots), system=system)
 
 
-def _approximately(template: Template, bound: RootBound | None, solve: ExactSolver) -> Roots:
+def _approximately(template: Template, bound: RootBound | None, solve: ExactSolver) -> RootList:
     roots = solve(template.approximated, None if template.surplus else bound)
     fates, drifts = examine(template, roots)
     how = (

@@ -99,10 +99,13 @@ class Template:
     def in_balls(
         self, point: Sequence[acb], numbers: Mapping[str, acb]
     ) -> tuple[acb_mat, acb_mat, list[acb]]:
-        """The three parts of `expressions`, at the working precision."""
+        """The square part's Jacobian and values, and the surplus, at the working precision."""
         leaves = {**numbers, **dict(zip(self.variables, point, strict=True)), UNIT: acb(0, 1)}
         values, n = fold(self.expressions, leaves.__getitem__, acb, in_balls), len(point)
-        return acb_mat(n, 1, values[:n]), acb_mat(n, n, values[n : n + n * n]), values[n + n * n :]
+        return acb_mat(n, n, values[n : n + n * n]), acb_mat(n, 1, values[:n]), values[n + n * n :]
+
+    def linearise(self, point: Sequence[acb], numbers: Mapping[str, acb]) -> tuple[acb_mat, acb_mat]:
+        return self.in_balls(point, numbers)[:2]
 
     def middle_balls(self) -> dict[str, acb]:
         return {name: acb(*(middle.as_number() or ())) for name, middle in self.middles.items()}
