@@ -1,11 +1,13 @@
 """The dimension of a set of maxima, in floating point.
 
-Flat directions of the curvature bound it from above. It is at least k if k coordinates can be held at random
-places, and the others still reach the top. Only where the two agree is there an answer.
+Climbs from all round a maximum end on the set, and so span its tangent space. A set that is merely very flat
+does the same, so the dimension k counts only if k coordinates can be held far away and the others still
+reach the top.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -13,69 +15,123 @@ import numpy as np
 from algestim.data.arrays import Floats
 from algestim.search.ascent import climb
 from algestim.search.evidence import proof_gap
-from algestim.search.information import Information
+from algestim.search.modes import STEPS_PER_CLIMB
 from algestim.search.objective import Objective
+from algestim.search.springs import Springs
 
-_BASES, _TRIALS, _SUCCESSES = 8, 16, 12  # maxima that are moved, moves of each, and how many must stay on top
-_STEP = 1 / 8  # of a coordinate's size; over much less, a high power looks constant
+STARTS = 64
+_TYPICAL, _FLATTEST = 5, 3  # maxima at which the set is examined
+_TRIALS, _SUCCESSES = 16, 6  # far moves from one of them, and how many must stay on top
+_NEAR, _FAR = 1 / 256, 1 / 8  # shares of a coordinate's size; over much less, a high power looks constant
+_SPANNED = 0.1  # of the near moves; less comes from the bending of the set
 _NOTHING = 1e-30  # a gain that ends a climb; a sum of squares can get this near to zero
-# A curvature is flat below the first, over a coordinate's size, or below the second's share of the largest.
-_FLAT, _FLAT_SHARE = 1e-4, 1e-10
+_MOST_NANOSECONDS = 1e10  # for each unit of effort
 
 
 def ridge_dimension(
     objective: Objective,
-    starts: Floats,
     height: float,
-    admits: Callable[[Floats], bool],
-    rng: np.random.Generator,
+    seed: int,
+    effort: float = 1,
+    *,
+    starts: Floats | None = None,
+    admits: Callable[[Floats], bool] = lambda _: True,
 ) -> int | None:
-    """That of the largest piece at `height` which climbs from `starts` reach; None if it is in doubt.
+    """That of the largest piece at `height` which climbs reach; None if it is in doubt or too costly.
 
-    `admits` refuses the points that only rounding tells from an edge which the region leaves out.
+    It is counted in the model's parameters. A `height` of NaN stands for the highest that climbs reach.
+    `starts` are climbed from beside random ones. `admits` refuses the points that only rounding tells from
+    an edge which the region leaves out.
     """
-    ends = climb(objective, starts, tolerance=_NOTHING)
-    top, gap = ends.values.max(), proof_gap(height)
-    if not abs(top - height) <= gap:
+    climbs = 2 * STARTS + (_TYPICAL + _FLATTEST) * (2 * len(objective.lower) + _TRIALS)
+    if climbs * STEPS_PER_CLIMB * objective.cost > effort * _MOST_NANOSECONDS:
         return None
-    units, tops = np.minimum(objective.upper - objective.lower, 1), ends.points[ends.values >= top - gap]
-    # Climbs pile up on the edge of a piece, where it looks smaller.
-    beside = climb(objective, tops + _STEP * (np.abs(tops) + units) * rng.uniform(-1, 1, tops.shape))
-    tops = np.vstack([tops, beside.points[beside.values >= top - gap]])
-    sizes, curvatures = np.abs(tops) + units, objective.derivatives(tops).curvatures
-    if not np.isfinite(curvatures).all():
-        return None
-    flats = [_flat_axes(objective, *each) for each in zip(tops, curvatures, sizes, strict=True)]
-    most: int = max(axes.shape[1] for axes in flats)
-    floor = top - 1e-13 * abs(top) - 1e4 * _NOTHING
-    # Far out, a likelihood that underflows is flat in every way, so only the nearest maxima are witnesses.
-    for base in np.argsort(np.abs(tops).max(axis=1))[:_BASES]:
-        if most and flats[base].shape[1] == most <= Information(curvatures[base]).nullity():
-            held = _pivots(flats[base])
-            moved, lower, upper = (
-                np.tile(row, (_TRIALS, 1)) for row in (tops[base], objective.lower, objective.upper)
-            )
-            moved[:, held] += _STEP * sizes[base, held] * rng.uniform(-1, 1, (_TRIALS, most))
-            inside = ((lower <= moved) & (moved <= upper)).all(axis=1)
-            lower[:, held] = upper[:, held] = moved[:, held]
-            found = climb(objective, moved, tolerance=_NOTHING, lower=lower, upper=upper)
-            if sum(map(admits, found.points[inside & (found.values >= floor)])) >= _SUCCESSES:
-                return most
-    return None
+    rng = np.random.default_rng([seed, *b"ridge"])
+    with np.errstate(all="ignore"):
+        drawn = objective.approach(objective.starts(STARTS, rng))
+        ends = climb(objective, drawn if starts is None else np.vstack([starts, drawn]), tolerance=_NOTHING)
+        top = float(ends.values.max())
+        if not math.isfinite(top) or abs(top - height) > proof_gap(top):
+            return None
+        ridge = _Ridge(objective, top, admits, rng)
+        found = ridge.largest(ends.points[ends.values >= top - proof_gap(top)])
+    # A model may be unidentified by its form, and yet have a single maximum in a corner of its region.
+    return found if found or math.isnan(height) else None
 
 
-def _flat_axes(objective: Objective, point: Floats, curvature: Floats, sizes: Floats) -> Floats:
-    """Orthonormal columns, in units of `sizes`, that move no coordinate off a side of the box."""
-    free = np.eye(len(point))[:, (objective.lower < point) & (point < objective.upper)]
-    values, axes = np.linalg.eigh(free.T @ (curvature * sizes * sizes[:, None]) @ free)
-    return np.asarray(free @ axes[:, values < max(_FLAT, _FLAT_SHARE * values.max(initial=0))])
+class _Ridge:
+    """The points at which an objective has the height `top`."""
 
+    def __init__(
+        self, objective: Objective, top: float, admits: Callable[[Floats], bool], rng: np.random.Generator
+    ) -> None:
+        self._objective, self._admits, self._rng, self._gap = objective, admits, rng, proof_gap(top)
+        self._top, self._floor = top, top - 1e-12 * abs(top) - 1e4 * _NOTHING
 
-def _pivots(axes: Floats) -> list[int]:
-    """As many coordinates as there are columns, which best fix a point in their span."""
-    chosen = []
-    for _ in range(axes.shape[1]):
-        chosen.append(int(np.linalg.norm(axes, axis=1).argmax()))
-        row = axes[chosen[-1]]
-        axes = axes - np.outer(axes @ row, row) / (row @ row)
-    return chosen
+    def largest(self, tops: Floats) -> int | None:
+        # Climbs pile up where pieces meet or end, so they are moved on from there.
+        bases = self._beside(np.resize(tops, (max(len(tops), STARTS), tops.shape[1])), _FAR)
+        bases = bases[np.array(list(map(self._admits, bases)), bool)]
+        if not len(bases):
+            return None
+        # Far out, a likelihood that underflows is flat in every way, so the nearer half are the witnesses.
+        bases = bases[np.argsort(np.abs(bases).max(axis=1).round())[: len(bases) // 2 + 1]]
+        flat_counts = (np.abs(np.linalg.eigvalsh(self._bends(bases))) < 100 * self._gap).sum(axis=1)
+        flattest = np.argsort(-flat_counts, kind="stable")[:_FLATTEST]
+        found = list(map(self._dimension_at, np.vstack([bases[flattest], self._rng.choice(bases, _TYPICAL)])))
+        sure = [dimension for dimension in found if dimension is not None]
+        return max(sure) if len(sure) >= len(found) / 2 else None
+
+    def _sizes(self, points: Floats) -> Floats:
+        return np.abs(points) + np.clip(self._objective.upper - self._objective.lower, 1e-100, 1)
+
+    def _bends(self, points: Floats) -> Floats:
+        """The curvatures, with each coordinate in its own size."""
+        sizes, curvatures = self._sizes(points), self._objective.derivatives(points).curvatures
+        return np.nan_to_num(curvatures * sizes[:, None] * sizes[:, :, None], posinf=0, neginf=0)
+
+    def _beside(self, points: Floats, share: float) -> Floats:
+        """The maxima nearest to random points beside these. Without springs, climbs drift along the set."""
+        sizes = self._sizes(points)
+        ends = anchors = points + share * sizes * self._rng.uniform(-1, 1, points.shape)
+        springs = Springs(self._objective, anchors, sizes)
+        firm = float(np.median(np.abs(self._bends(points[:8])).max(axis=(1, 2))))
+        for stiffness in 1e-3 * firm, 1e-6 * firm, 1e-3 * self._gap:
+            ends, values, *_ = springs.climb(ends, stiffness)
+        return np.asarray(ends[values >= self._top - self._gap])
+
+    def _dimension_at(self, base: Floats) -> int | None:
+        sizes = self._sizes(base)
+        cloud = self._beside(np.tile(base, (2 * len(base) + 8, 1)), _NEAR)
+        if len(cloud) <= len(base):
+            return None
+        centre = cloud.mean(axis=0)
+        _, spreads, axes = np.linalg.svd((cloud - centre) / (_NEAR * sizes * math.sqrt(len(cloud) / 3)))
+        tangents = axes[spreads > _SPANNED]
+        if not len(tangents):
+            return 0
+        return self._rank_in_params(centre, tangents * sizes) if self._extends(base, tangents) else None
+
+    def _extends(self, base: Floats, tangents: Floats) -> bool:
+        """Whether the top is reached with as many coordinates held far off as there are tangents."""
+        from scipy.linalg import qr
+
+        objective, sizes = self._objective, self._sizes(base)
+        held = qr(tangents, mode="r", pivoting=True)[1][: len(tangents)]
+        # The held coordinates move either way, unless that would take them near a side of the box.
+        reach = _FAR * sizes * self._rng.uniform(0.2, 1, (_TRIALS, len(base))) / math.sqrt(len(held))
+        moves = reach * self._rng.choice([-1, 1], reach.shape)
+        moves *= np.where((objective.lower < base + 2 * moves) & (base + 2 * moves < objective.upper), 1, -1)
+        moved = base + (moves / sizes)[:, held] @ np.linalg.solve(tangents[:, held], tangents) * sizes
+        lower, upper = np.tile(objective.lower, (_TRIALS, 1)), np.tile(objective.upper, (_TRIALS, 1))
+        lower[:, held] = upper[:, held] = np.clip(moved, lower, upper)[:, held]
+        ends = climb(objective, moved, tolerance=_NOTHING, lower=lower, upper=upper)
+        return sum(map(self._admits, ends.points[ends.values >= self._floor])) >= _SUCCESSES
+
+    def _rank_in_params(self, point: Floats, tangents: Floats) -> int:
+        """Coordinates may have a freedom of their own, such as a scale that two factors share."""
+        ahead, behind = (self._objective.params(point + way * tangents) for way in (1e-5, -1e-5))
+        changes, sizes = (ahead - behind) / 2e-5, np.abs(ahead).max(axis=0)
+        lengths = np.linalg.norm(changes, axis=0)
+        changes /= np.maximum(sizes + lengths, 1e-9 * (sizes + lengths).max()) + 1e-300
+        return int((np.linalg.svd(changes, compute_uv=False) > 1e-3).sum())

@@ -201,6 +201,10 @@ class NonlinearRegression(CurveModel):
             rigour=Rigour.GAP,
         )
 
+    def dimension_of_maxima(self, height: float, options: SolverOptions) -> int | None:
+        """The objective hides a ridge among the linear parameters, which it projects out."""
+        return self._profiled.dimension_of_maxima(height, Settings.read(options).seed)
+
     def _idle_change(self, point: Candidate) -> Floats | None:
         """A direction that the conditions allow, and in which the curve's derivative is zero."""
         assert point.information is not None

@@ -30,14 +30,13 @@ from algestim.search.programs.region import read_region
 from algestim.search.programs.review import Review
 from algestim.search.programs.walls import Walls
 from algestim.search.real import search_real
-from algestim.search.ridges import ridge_dimension
+from algestim.search.ridges import STARTS, ridge_dimension
 from algestim.search.statuses import Kind as Shape
 
 _WEIGHT = "\0weight"
 _COMPILED = ("objective", "_walls", "_plain", "_penalised")
 _TIE = 1e-12  # between log-likelihoods of ordinary size
 _SMALL = 0.1  # a log-likelihood that is typically smaller than this is scaled up
-_RIDGE_STARTS = 64
 _CLEARANCE = 1e-3  # of 1 + |coordinate|: nearer to an open edge, a point may be at the top only in the limit
 _ON_SURFACE = 1e-9  # how far given parameters may miss a condition, as a share of the size of its terms
 
@@ -183,10 +182,10 @@ class Statement:
         factor, rng = self._magnification(seed), np.random.default_rng(seed)
         scaled = self._times(factor)
         with np.errstate(all="ignore"):
-            starts = scaled.objective.starts(_RIDGE_STARTS, rng)
-            if self.region.walls:
-                starts = np.vstack([starts, scaled.objective.approach(starts)])
-            return ridge_dimension(scaled._penalised, starts, height * factor, self._is_clear_of_edges, rng)
+            starts = scaled.objective.approach(scaled.objective.starts(STARTS, rng))
+        return ridge_dimension(
+            scaled._penalised, height * factor, seed, starts=starts, admits=self._is_clear_of_edges
+        )
 
     def _is_clear_of_edges(self, point: Floats) -> bool:
         """Whether each strict condition holds by more than a small move of the point would change it."""

@@ -15,13 +15,16 @@ from algestim.data.arrays import Floats, distinct, is_count, parameters
 from algestim.data.categories import Responses, read_responses, recode
 from algestim.inference.model import Model
 from algestim.models.discrete.latent_class.identification import identifies
-from algestim.models.discrete.latent_class.objective import Weights
+from algestim.models.discrete.latent_class.objective import Weights, random_models
 from algestim.models.discrete.latent_class.patterns import columns_of, distinct_rows, lay_out
 from algestim.models.discrete.table_fit import TableFit, describe_misfit, misfit_details, zero_face
+from algestim.roots.options import Settings
 from algestim.runtime.extras import pandas
+from algestim.search.ascent import climb
 from algestim.search.candidates import Candidate, Search, not_identified
 from algestim.search.evidence import Rigour, Step, proof_gap
 from algestim.search.information import chart_information, flat_direction
+from algestim.search.ridges import STARTS, ridge_dimension
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
@@ -134,6 +137,16 @@ class LatentClass(Model):
             supremum=best.loglik,
             rigour=Rigour.GAP,
         )
+
+    def dimension_of_maxima(self, height: float, options: SolverOptions) -> int | None:
+        """If fewer classes fit as well, an empty class can have any probabilities. Few climbs end so."""
+        objective, settings = self.objective(), Settings.read(options)
+        fewer = Weights(self._patterns, self.classes - 1, self.names, by_size=True)
+        rng = np.random.default_rng(settings.seed)
+        empty = random_models(self._patterns, 1, STARTS, rng)[:, 0]
+        empty[:, 0] = 0
+        starts = np.hstack([climb(fewer, fewer.approach(fewer.starts(STARTS, rng))).points, empty])
+        return ridge_dimension(objective, height, settings.seed, settings.effort, starts=starts)
 
     def _like(self, mode: Candidate, best: Candidate) -> Candidate:
         """A rival with its classes in the order of the best mode's, so that only real differences show."""
