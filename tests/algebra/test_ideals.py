@@ -13,7 +13,7 @@ from algestim.algebra.ideals.budget import Budget, OverBudgetError
 from algestim.algebra.ideals.components import atlas, components
 from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.polynomial import ring
-from algestim.roots.exact.finite_ideal import finite_zeros
+from algestim.roots.exact.conjugates import finite_zeros
 from algestim.roots.exact.substitution import zeros_by_substitution
 
 X, Y, Z = ring(3).gens()

@@ -2,43 +2,22 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from flint import acb, fmpq, fmpq_mpoly, fmpq_poly, fmpz_poly, nmod_poly
+from flint import acb, fmpq, fmpq_mpoly, fmpz_poly
 
-from algestim.roots.exact.values import BITS, dense, real_roots
+from algestim.roots.exact.conjugates import Conjugates
+from algestim.roots.exact.values import dense, real_roots
 from algestim.roots.exact.zeros import Zeros
 from algestim.runtime.child import stoppable
-from algestim.runtime.precision import working_bits
 
 _MAX_BITS = 4e7  # of the resultant
 _QUICK_BITS = 2e5  # a longer one is worked on in a process that can be stopped
 _MAX_EFFORT = 2e8  # those bits times both degrees in y; about a second
-_PRIME = 2**61 - 1
 _SHEARS = (0, 1, -2, 3, -7, 19)
 
 Rows = list[fmpz_poly]  # a polynomial in y, lowest power first, whose coefficients are polynomials in t
-
-
-@dataclass(frozen=True)
-class Crossing:
-    """The points y = above(t)/below(t), x = t + shear·y, for the roots t of the irreducible `minimal`."""
-
-    minimal: fmpz_poly
-    above: fmpz_poly
-    below: fmpz_poly
-    shear: int
-
-    def lies_on(self, curve: fmpq_mpoly, x: int, y: int) -> bool:
-        def value(reduce: Callable[[Any], Any], modulus: Any) -> Iterator[Any]:
-            above, below, total, scale = reduce(self.above), reduce(self.below), 0, 1
-            for row in reversed(_rows(curve, x, y, self.shear)):
-                total, scale = (total * above + reduce(row) * scale) % modulus, scale * below % modulus
-            yield total
-
-        return _vanish(self.minimal, value)
 
 
 def plane_zeros(equations: list[list[fmpq_mpoly]], nonzero: list[fmpq_mpoly], x: int, y: int) -> Zeros | None:
@@ -62,21 +41,23 @@ def _plane_zeros(
             if (met := _crossings(curve, second, x, y)) is None:
                 return None
             avoided = [*nonzero, *factors[:place], *cutting[0][:number]]
-            for crossing in met:
-                on = partial(crossing.lies_on, x=x, y=y)
+            shear, crossings = met
+            for crossing in crossings:
+                on = partial(_lies_on, crossing, x=x, y=y, shear=shear)
                 if all(map(on, filters)) and not any(map(on, avoided)):
-                    found.count += crossing.minimal.degree()
-                    found.real += _real_points(crossing)
+                    found += crossing.zeros()
     return found
 
 
-def _real_points(crossing: Crossing) -> list[tuple[Any, Any]]:
-    """Evaluating the large coefficients cancels about as many bits as they have."""
-    with working_bits(2 * BITS + 2 * crossing.below.height_bits() + 8 * crossing.below.degree()):
-        heights = [
-            (t, crossing.above(t) / crossing.below(t)) for t in real_roots(fmpq_poly(crossing.minimal))
-        ]
-    return [(t + crossing.shear * y, +y) for t, y in heights]
+def _lies_on(crossing: Conjugates, curve: fmpq_mpoly, x: int, y: int, shear: int) -> bool:
+    def value(reduce: Callable[[Any], Any], modulus: Any) -> Iterator[Any]:
+        """The curve's numerator, by Horner's rule in y."""
+        (above, below), total, scale = map(reduce, crossing.ratios[1]), 0, 1
+        for row in reversed(_rows(curve, x, y, shear)):
+            total, scale = (total * above + reduce(row) * scale) % modulus, scale * below % modulus
+        yield total
+
+    return crossing.are_zero(value)
 
 
 def _points_on(curve: fmpq_mpoly, x: int, y: int) -> list[tuple[acb, acb]]:
@@ -96,8 +77,11 @@ def _resultant_bits(first: fmpq_mpoly, second: fmpq_mpoly, x: int, y: int) -> in
     return math.prod(degrees) * (degrees[0] * bits[1] + degrees[1] * bits[0])
 
 
-def _crossings(first: fmpq_mpoly, second: fmpq_mpoly, x: int, y: int) -> list[Crossing] | None:
-    """The common points of two curves with no common factor, in the unknowns x and y; None if too large."""
+def _crossings(first: fmpq_mpoly, second: fmpq_mpoly, x: int, y: int) -> tuple[int, list[Conjugates]] | None:
+    """The common points of two curves with no common factor; None if the curves are too large.
+
+    First comes a shear for which t = x − shear·y tells the points apart.
+    """
     if (size := _resultant_bits(first, second, x, y)) > _MAX_BITS:
         return None
     for shear in _SHEARS:
@@ -111,7 +95,7 @@ def _crossings(first: fmpq_mpoly, second: fmpq_mpoly, x: int, y: int) -> list[Cr
         resultant = chain.pop()[0]
         found = [_above(minimal, chain, shear) for minimal, _ in resultant.factor()[1]]
         if all(found):
-            return [crossing for crossing in found if crossing]
+            return shear, [crossing for crossing in found if crossing]
     return None
 
 
@@ -147,8 +131,11 @@ def _subresultants(larger: Rows, smaller: Rows) -> list[Rows]:
     return chain
 
 
-def _above(minimal: fmpz_poly, chain: list[Rows], shear: int) -> Crossing | None:
-    """The one y above the roots of `minimal`: some member of the chain is a power of (y − it) there."""
+def _above(minimal: fmpz_poly, chain: list[Rows], shear: int) -> Conjugates | None:
+    """The points whose t is a root of `minimal`; None unless each t has just one y.
+
+    It has if the last member of the chain that keeps its degree there is a power of a linear factor.
+    """
     rows = next((rows for rows in reversed(chain) if minimal.gcd(rows[-1]).degree() < 1), None)
     if rows is None:
         return None
@@ -160,15 +147,6 @@ def _above(minimal: fmpz_poly, chain: list[Rows], shear: int) -> Crossing | None
             before, own = reduce(rows[power - k + 1]), reduce(rows[power - k])
             yield (k * power * lead * own - (power - k + 1) * second * before) % modulus
 
-    if power > 1 and not _vanish(minimal, misfits):
-        return None
-    return Crossing(minimal, -rows[-2], power * rows[-1], shear)
-
-
-def _vanish(minimal: fmpz_poly, values: Callable[[Callable[[Any], Any], Any], Iterator[Any]]) -> bool:
-    """Whether `values` are all zero modulo `minimal`. A prime settles most cases cheaply."""
-    for convert in (lambda p: nmod_poly(p, _PRIME), fmpq_poly):
-        modulus = convert(minimal)
-        if any(values(lambda p, c=convert, m=modulus: c(p) % m, modulus)):  # type: ignore[misc]
-            return False
-    return True
+    above, below = -rows[-2], power * rows[-1]
+    crossing = Conjugates(minimal, [(below.left_shift(1) + shear * above, below), (above, below)])
+    return crossing if power == 1 or crossing.are_zero(misfits) else None

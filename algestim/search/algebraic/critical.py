@@ -20,7 +20,7 @@ from algestim.algebra.matrices import determinant
 from algestim.algebra.polynomial import from_flint, ring, to_flint
 from algestim.algebra.system import System
 from algestim.roots.evidence import Completeness
-from algestim.roots.exact.finite_ideal import finite_zeros
+from algestim.roots.exact.conjugates import finite_zeros
 from algestim.roots.exact.substitution import zeros_by_substitution
 from algestim.roots.exact.zeros import Zeros, zeros_by_paths, zeros_of
 from algestim.roots.options import is_native

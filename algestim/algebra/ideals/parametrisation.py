@@ -6,7 +6,7 @@ polynomial.
 """
 
 import itertools
-from typing import Any
+from collections.abc import Sequence
 
 from flint import fmpq_mat, fmpq_mpoly, fmpq_poly
 
@@ -14,19 +14,17 @@ from algestim.algebra.ideals.buchberger import Monomial
 from algestim.algebra.ideals.budget import Budget
 from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.polynomial import ring
-from algestim.roots.exact.values import BITS, real_roots
-from algestim.roots.exact.zeros import Zeros
 from algestim.runtime.child import words
-from algestim.runtime.precision import working_bits
 
 _MATRIX_SECONDS = 4e-8  # for each word of a matrix, times the square of its order
 
 
-def finite_zeros(ideal: Ideal, kept: int, budget: Budget) -> Zeros:
-    """The first `kept` coordinates of each zero. They must determine the others."""
+def parametrise(ideal: Ideal, kept: int, budget: Budget) -> list[fmpq_poly]:
+    """A squarefree q with a root t for each zero, then a g for each unknown, whose value is g(t)/q'(t).
+
+    The ideal must have zeros. Only the first `kept` unknowns are given, and they must determine the others.
+    """
     unknowns = ring(ideal.size).gens()[:kept]
-    if not ideal.has_zeros:
-        return Zeros()
     # Any `kept` of these forms are independent, and only finitely many fail to separate the zeros.
     for base in itertools.count(2):
         form = sum((-base) ** j * unknown for j, unknown in enumerate(unknowns))
@@ -53,36 +51,12 @@ def finite_zeros(ideal: Ideal, kept: int, budget: Budget) -> Zeros:
     for coefficient in reversed(slope.coeffs()):
         scaled = action * scaled + columns * coefficient
     numerators = [fmpq_poly(row) for row in in_form.solve(scaled).transpose().tolist()]
-    points = [_real_points(factor, numerators, slope) for factor, _ in characteristic.factor()[1]]
-    return Zeros(list(itertools.chain(*points)), len(monomials))
+    return [characteristic, *numerators]
 
 
-def _columns(ideal: Ideal, polynomials: Any, monomials: list[Monomial], budget: Budget) -> fmpq_mat:
+def _columns(
+    ideal: Ideal, polynomials: Sequence[fmpq_mpoly], monomials: list[Monomial], budget: Budget
+) -> fmpq_mat:
     """A column for each polynomial: the coefficients of its normal form."""
-    forms: list[fmpq_mpoly] = [ideal.normal_form(polynomial, budget) for polynomial in polynomials]
+    forms = [ideal.normal_form(polynomial, budget) for polynomial in polynomials]
     return fmpq_mat([[form[monomial] for form in forms] for monomial in monomials])
-
-
-def _real_points(factor: Any, numerators: list[fmpq_poly], slope: fmpq_poly) -> list[tuple[Any, ...]]:
-    """Those at the roots of one irreducible factor. A coordinate that is rational is given exactly."""
-    factor = fmpq_poly(factor)
-    below, aboves = slope % factor, [numerator % factor for numerator in numerators]
-    divisions = [divmod(above, below) for above in aboves]
-    exact = {j: whole[0] for j, (whole, rest) in enumerate(divisions) if rest == 0 and whole.degree() < 1}
-    bits = 2 * BITS
-    while True:  # long coefficients cancel, by an amount that is not known beforehand
-        with working_bits(bits):
-            points = [
-                tuple(
-                    exact[j] if j in exact else _value(above, t) / _value(below, t)
-                    for j, above in enumerate(aboves)
-                )
-                for t in real_roots(factor)
-            ]
-        if all(j in exact or x.rel_accuracy_bits() > BITS for point in points for j, x in enumerate(point)):
-            return points
-        bits *= 2
-
-
-def _value(polynomial: fmpq_poly, ball: Any) -> Any:
-    return polynomial.numer()(ball) / polynomial.denom()
