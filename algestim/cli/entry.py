@@ -1,5 +1,6 @@
 """Run one command, and turn whatever ends it into a message and an exit status."""
 
+import gc
 import logging
 import os
 import sys
@@ -11,11 +12,19 @@ from contextlib import contextmanager
 from algestim.cli.output.results import Status, in_command_terms, notice
 from algestim_bridges.errors import AlgestimError, InputError
 
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run `algestim` with `arguments` (by default the process's own) and return its exit status."""
-    status = _run(arguments)
-    if arguments is None and status != Status.ANSWER and threading.active_count() > 1:
+    if arguments is not None:
+        return _run(arguments)
+    # The libraries make many objects and little garbage. Searching them for cycles, during the imports and
+    # again on leaving, would take a third of a short command's time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    status = _run(None)
+    gc.freeze()
+    if status != Status.ANSWER and threading.active_count() > 1:
         # Python would wait for abandoned threads, and one that compiles a kernel cannot be stopped.
         # Results are flushed as they are written, and an engine's process and files go when we do.
         os._exit(status)

@@ -1,9 +1,12 @@
 """Formulas give R's model matrices and lme4's random terms, or an error that names the cause."""
 
+import contextlib
 import json
 import pickle
+import random
 import shutil
 import subprocess
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -140,3 +143,71 @@ def test_labels_held_as_objects_or_dates():
     assert read_formula("y ~ g", {"y": [1, 2, 3, 5], "g": labels}, missing="drop").names[1] == "gb"
     days = pd.to_datetime(["2020-01-02", "2020-01-01", "2020-01-02"])
     assert read_formula("y ~ factor(day)", {"y": [1, 2, 4], "day": days}).matrix[:, 1].tolist() == [1, 0, 1]
+
+
+def random_formula(rng):
+    """Half are grammatical, so that the design is reached, and half of those are then damaged."""
+    leaves = [*DATA.columns, "`x`", ".", "0", "1", "2", "1e308", "1e999", "'p'", "nothing"]
+    calls = ["I", "log", "exp", "factor", "scale", "center", "poly", "cbind", "np.sqrt", "__import__"]
+    signs = [*"++++-*/:^|<~", "||", "==", "**"]
+    junk = [*"()[]{}`'\"=,;%$@\\#!&\n\0é٣²", "lambda:", "1e", ".."]
+
+    def tree(depth):
+        shape = rng.randrange(7) if depth else 0
+        if shape < 2:
+            return rng.choice(leaves)
+        if shape == 2:
+            return (
+                f"{rng.choice(calls)}({', '.join(tree(depth - 1) for _ in range(rng.choice([0, 1, 1, 2])))})"
+            )
+        if shape == 3:
+            return rng.choice(["({})", "-{}", "(1 | {})", "({} | a)", "poly({}, 2)"]).format(tree(depth - 1))
+        return f"{tree(depth - 1)} {rng.choice(signs)} {tree(depth - 1)}"
+
+    text = f"{rng.choice(['y', 'y', tree(2)])} ~ {tree(3)}"
+    for _ in range(rng.choice([0, 0, 1, 3])):
+        place = rng.randrange(len(text))
+        text = text[:place] + rng.choice(junk + signs) + text[place + rng.randrange(2) :]
+    return text
+
+
+def read_random_formulas(count, seed):
+    """How many gave a design. Any other must raise an InputError, and none may warn."""
+    rng, designs = random.Random(seed), 0
+    for _ in range(count):
+        formula = random_formula(rng)
+        with warnings.catch_warnings(action="error"), contextlib.suppress(InputError):
+            design = read_formula(formula, DATA, random=True, binary=rng.random() < 0.5)
+            assert np.isfinite(design.matrix).all() and np.isfinite(design.response).all(), formula
+            np.testing.assert_allclose(design.apply(DATA), design.matrix, err_msg=formula)
+            designs += 1
+    return designs
+
+
+def test_random_text_gives_a_design_or_an_input_error():
+    assert 100 < read_random_formulas(2000, seed=0) < 1000
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "y ~ " + "x + " * 300 + "z",
+        "y ~ " + "-" * 5000 + "x",
+        "y ~ I(" + "x^" * 5000 + "2)",
+        "y ~ " + "(" * 199 + "x" + ")" * 199 + " + w",
+        "y ~ x + " + " " * 20_000,
+        "y ~ " + "*".join(f"v{number}" for number in range(40)),
+        "y ~ (1 | " + ":".join(["(a/b)"] * 40) + ")",
+    ],
+    ids=lambda value: value[:16],
+)
+def test_huge_formulas_are_refused(formula):
+    with pytest.raises(InputError):
+        read_formula(formula, DATA, random=True)
+
+
+def test_nothing_is_evaluated(tmp_path):
+    for call in (f"open('{tmp_path}/ran', 'w')", f"I(__import__('os').mkdir('{tmp_path}/ran'))"):
+        with pytest.raises(InputError):
+            read_formula(f"y ~ {call}", DATA)
+    assert not list(tmp_path.iterdir())

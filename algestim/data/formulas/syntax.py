@@ -1,10 +1,11 @@
-"""A formula's text as a tree that holds only the allowed kinds of node."""
+"""A formula's text as a tree, with the precedence that R gives its operators."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from algestim_bridges.errors import InputError
@@ -12,7 +13,27 @@ from algestim_bridges.errors import InputError
 _LONGEST = 20_000
 _DEEPEST = 200
 _TIGHT = ("^", ":", "/")  # R prints these without spaces
-_OPERATORS = ("~", "+", "-", "*", "|", "||", "==", "!=", "<", "<=", ">", ">=", *_TIGHT)
+_TOKEN = re.compile(
+    r"""(?P<number> (?:[0-9]+\.?[0-9]*|\.[0-9]+) (?:[eE][-+]?[0-9]+)? )
+      | (?P<name> (?:[^\W\d]|\.) [\w.]* )
+      | (?P<column> `[^`]+` )
+      | (?P<text> "[^"]*" | '[^']*' )
+      | (?P<sign> \*\* | \|\| | [=!<>]= | \S )""",
+    re.VERBOSE,
+)
+_LOOSEST_FIRST = ("~", "| ||", "== != < <= > >=", "+ -", "* /", ":", "^")
+_PRECEDENCE = {sign: level for level, signs in enumerate(_LOOSEST_FIRST) for sign in signs.split()}
+_ADVICE = {
+    "=": "Write ~ after the response, == to compare, and arguments without their names",
+    "`": "Put a backtick at both ends of the name",
+    '"': "Close the quote",
+    "'": "Close the quote",
+    "%": "For b %in% a, write a:b",
+    "$": "Write the column's name alone",
+    ",": "Join terms with +",
+    ")": "Check the brackets",
+}
+_USUAL_ADVICE = "Join terms with +, and put a name that has spaces or signs in backticks: y ~ `body mass`"
 
 
 @dataclass(frozen=True)
@@ -22,6 +43,10 @@ class Node:
     kind: str
     value: Any = None
     operands: tuple[Node, ...] = ()
+
+    @cached_property
+    def depth(self) -> int:
+        return 1 + max((operand.depth for operand in self.operands), default=0)
 
     def is_operator(self, *signs: str) -> bool:
         return self.kind == "operator" and self.value in signs
@@ -50,47 +75,75 @@ class Node:
 
 
 def parse(formula: str) -> Node:
-    from algestim.data.formulas.grammar import FAILURES, syntax_tree  # slow to import
-
     if len(formula) > _LONGEST:
         raise InputError(f"The formula has {len(formula):,} characters; the limit is {_LONGEST:,}.")
+    parser = _Parser(formula)
     try:
-        return _allowed(syntax_tree(formula), 0)
+        tree = parser.expression()
     except RecursionError:
         raise InputError("The formula has too many brackets inside one another.") from None
-    except FAILURES as error:
-        reason = re.sub("^Don't know how to parse ''$", "It ends too early", str(error)).rstrip(".")
-        raise InputError(
-            f"Cannot read the formula {formula!r}. {reason}. "
-            "A column whose name has spaces or signs goes in backticks, as in y ~ `body mass`."
-        ) from None
+    parser.expect("")
+    return tree
 
 
-def _allowed(tree: Any, depth: int) -> Node:
-    if depth > _DEEPEST:
-        raise InputError(f"The formula has more than {_DEEPEST} terms. Write `.` for all other columns.")
+class _Parser:
+    """Precedence climbing over a stack of (kind, text), with the next token on top and "" for the end."""
 
-    def each(*operands: Any) -> tuple[Node, ...]:
-        return tuple(_allowed(operand, depth + 1) for operand in operands)
+    def __init__(self, formula: str) -> None:
+        self._formula = formula
+        found = reversed(list(_TOKEN.finditer(formula)))
+        self._tokens = [("sign", ""), *((str(t.lastgroup), "^" if t[0] == "**" else t[0]) for t in found)]
 
-    match type(tree).__name__:
-        case "Variable" if tree.level is None:
-            return Node("dot" if tree.name.lexeme == "." else "column", tree.name.lexeme)
-        case "QuotedName":
-            return Node("column", tree.expression.lexeme[1:-1])
-        case "Literal" if isinstance(tree.value, str):
-            return Node("text", tree.value)
-        case "Literal":
-            return Node("number", float(tree.value))
-        case "Grouping":
-            return Node("brackets", None, each(tree.expression))
-        case "Unary":
-            return Node("operator", tree.operator.lexeme, each(tree.right))
-        case "Binary" if tree.operator.lexeme in _OPERATORS:
-            return Node("operator", tree.operator.lexeme, each(tree.left, tree.right))
-        case "Call" if type(tree.callee).__name__ == "Variable":
-            return Node("call", tree.callee.name.lexeme, each(*tree.args))
-    raise InputError(
-        "A formula holds only columns, numbers, operators and functions, "
-        "with no named arguments (=) and no square brackets."
-    )
+    @property
+    def _next(self) -> str:
+        return self._tokens[-1][1]
+
+    def expression(self, loosest: int = 0) -> Node:
+        node = self._operand()
+        while node.depth <= _DEEPEST and (level := _PRECEDENCE.get(self._next, -1)) >= loosest:
+            sign = self._tokens.pop()[1]
+            node = Node("operator", sign, (node, self.expression(level + (sign != "^"))))  # a^b^c is a^(b^c)
+        if node.depth > _DEEPEST:
+            raise InputError(f"The formula has more than {_DEEPEST} terms. Write `.` for all other columns.")
+        return node
+
+    def _operand(self) -> Node:
+        kind, text = self._tokens[-1]
+        if kind == "sign" and text not in ("+", "-", "("):
+            raise self._mistake()
+        self._tokens.pop()
+        if text == "(":
+            inside = self.expression()
+            self.expect(")")
+            return Node("brackets", None, (inside,))
+        if kind == "sign":
+            return Node("operator", text, (self.expression(_PRECEDENCE["^"]),))  # -x^2 is -(x^2)
+        if kind == "number":
+            return Node(kind, float(text))
+        if kind != "name":
+            return Node(kind, text[1:-1])
+        if self._takes("("):
+            return Node("call", text, self._arguments())
+        return Node("dot" if text == "." else "column", text)
+
+    def _arguments(self) -> tuple[Node, ...]:
+        arguments = [] if self._next == ")" else [self.expression()]
+        while self._takes(","):
+            arguments.append(self.expression())
+        self.expect(")")
+        return tuple(arguments)
+
+    def _takes(self, sign: str) -> bool:
+        return self._next == sign and bool(self._tokens.pop())
+
+    def expect(self, sign: str) -> None:
+        if not self._takes(sign):
+            raise self._mistake()
+
+    def _mistake(self) -> InputError:
+        reason = f"{self._next!r} is out of place. {_ADVICE.get(self._next, _USUAL_ADVICE)}"
+        if not self._next:
+            reason = "It ends too early: a term or a closing bracket is missing"
+        if self._next == "~" or not self._formula.strip():
+            reason = "Write it as 'response ~ terms'"
+        return InputError(f"Cannot read the formula {self._formula!r}. {reason}.")

@@ -44,8 +44,9 @@ class Formula:
 def expand(text: str, columns: tuple[str, ...]) -> Formula:
     """`columns` are those of the data, which a dot stands for."""
     tree = parse(text)
-    if not tree.is_operator("~"):
-        raise InputError(f"The formula {text!r} has no '~'. Write it as 'response ~ terms'.")
+    if not tree.is_operator("~") or tree.operands[0].is_operator("~"):
+        fault = "a second" if tree.is_operator("~") else "no"
+        raise InputError(f"The formula {text!r} has {fault} '~'. Write it as 'response ~ terms'.")
     response, right = tree.operands
     taken = set(response.columns())
     expansion = _Expansion([Node("column", name) for name in columns if name not in taken])
@@ -73,6 +74,7 @@ class _Expansion:
             return []
         if node.kind == "brackets" and added and node.operands[0].is_operator("|", "||"):
             self.bars += _bars(node.operands[0])
+            _check_count(len(self.bars))
             return []
         if node.kind == "brackets":
             return self.summands(node.operands[0], added)
@@ -99,13 +101,20 @@ class _Expansion:
                     terms = _joined(":", base, terms)
                 return terms
         if node.is_operator("|", "||"):
-            raise InputError(f"The random term ({node}) must be added to the other terms with '+'.")
+            raise InputError(
+                f"Cannot use {node} there. A random term goes in brackets, and is added to the other terms, "
+                "as in y ~ x + (1 | group)."
+            )
         raise InputError(f"{node} is not a term of a formula. For arithmetic, write I({node}).")
 
 
-def _joined(sign: str, left: list[frozenset[Node]], right: list[frozenset[Node]]) -> list[frozenset[Node]]:
-    if (len(left) * len(right) if sign in ":*" else len(left) + len(right)) > _MOST_TERMS:
+def _check_count(terms: int) -> None:
+    if terms > _MOST_TERMS:
         raise InputError(f"The formula spells out more than {_MOST_TERMS:,} terms. Use fewer interactions.")
+
+
+def _joined(sign: str, left: list[frozenset[Node]], right: list[frozenset[Node]]) -> list[frozenset[Node]]:
+    _check_count(len(left) * len(right) if sign in ":*" else len(left) + len(right))
     terms: Iterable[frozenset[Node]]
     if sign == "+":
         terms = left + right
@@ -126,7 +135,9 @@ def _bars(node: Node) -> list[Bar]:
     pieces = [effects]
     if node.value == "||":
         pieces = [Terms(True, ())] * effects.intercept + [Terms(False, (term,)) for term in effects.terms]
-    return [Bar(piece, group) for group in _groups(node.operands[1]) for piece in pieces]
+    groups = _groups(node.operands[1])
+    _check_count(len(groups) * len(pieces))
+    return [Bar(piece, group) for group in groups for piece in pieces]
 
 
 def _groups(node: Node) -> list[Term]:
@@ -137,6 +148,7 @@ def _groups(node: Node) -> list[Term]:
         return _groups(node.operands[0])
     if node.is_operator("/", ":"):
         outer, inner = map(_groups, node.operands)
+        _check_count(len(outer) * len(inner))
         if node.value == "/":
             return [group + outer[0] for group in inner] + outer
         return [first + second for first in outer for second in inner]
