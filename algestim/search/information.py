@@ -30,26 +30,18 @@ class Information:
         size[size == 0] = 1
         return self.matrix / size / size[:, None], size
 
-    def _spectrum(self) -> Floats:
-        return np.asarray(np.linalg.eigvalsh(self._balanced()[0]), float)
-
     def kind(self) -> Kind:
         if not len(self.matrix):
             return Kind.MAXIMUM
         if not np.isfinite(self.matrix).all():
             return Kind.DEGENERATE
-        values = self._spectrum()
+        values = np.linalg.eigvalsh(self._balanced()[0])
         flat = _FLAT * np.abs(values).max()
         if values.min() > flat:
             return Kind.MAXIMUM
         if values.max() < -flat:
             return Kind.MINIMUM
         return Kind.SADDLE if values.min() < -flat and values.max() > flat else Kind.DEGENERATE
-
-    def nullity(self) -> int:
-        """The number of independent directions in which the log-likelihood does not clearly bend down."""
-        values = self._spectrum()
-        return int((values <= _FLAT * np.abs(values).max()).sum())
 
     def _inverse(self) -> Floats:
         balanced, size = self._balanced()
@@ -75,6 +67,12 @@ def flat_direction(columns: Floats, tolerance: float = 1e-10) -> Floats | None:
         return None
     direction = np.where(np.abs(axes[-1]) > 100 * tolerance, axes[-1], 0) / lengths
     return np.asarray(direction / direction[np.abs(direction).argmax()] + 0.0)
+
+
+def nullity(columns: Floats, tolerance: float = 1e-10) -> int:
+    """How many independent vectors `columns` takes to zero, by the measure of `flat_direction`."""
+    lengths = np.linalg.norm(columns, axis=0)
+    return len(lengths) - int(np.linalg.matrix_rank(columns / np.where(lengths > 0, lengths, 1), tolerance))
 
 
 def chart_information(objective: Objective, point: Floats) -> Information | None:
