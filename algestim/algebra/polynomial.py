@@ -11,7 +11,7 @@ from typing import Any
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
-from algestim.algebra.atoms import UNIT, Call, Function, atoms
+from algestim.algebra.atoms import UNIT, Call, Function
 from algestim.algebra.expression import Expression, fold, symbol, term, total
 from algestim.algebra.numbers.constants import functions_in
 from algestim.runtime.child import stoppable
@@ -32,25 +32,32 @@ def degree_bound(expression: Expression, variables: Sequence[str]) -> int:
     degrees = dict.fromkeys(variables, 1)
 
     def degree(part: Expression) -> int:
-        return max((sum(degrees.get(atom, 0) * power for atom, power in m) for m in part.terms), default=0)
+        largest = 0
+        for monomial in part.terms:
+            own = 0
+            for atom, power in monomial:
+                if atom not in degrees:
+                    degrees[atom] = degree(atom.argument) if isinstance(atom, Call) else 0
+                own += degrees[atom] * power
+            if own > largest:
+                largest = own
+        return largest
 
-    for atom in atoms([expression]):
-        if isinstance(atom, Call):
-            degrees[atom] = degree(atom.argument)
     return degree(expression)
 
 
 def expand(expression: Expression, variables: Sequence[str], max_terms: int = MAX_TERMS) -> Polynomial:
     """The terms of a polynomial expression."""
-    place = {name: column for column, name in enumerate((*variables, UNIT))}
-    if all(atom in place for monomial in expression.terms for atom, _ in monomial):
-        rows = []
+    place, rows = {name: column for column, name in enumerate((*variables, UNIT))}, []
+    try:
         for monomial, coefficient in checked(expression.terms.items()):
             exponents = [0] * len(place)
             for atom, power in monomial:
                 exponents[place[atom]] = power
             rows.append((exponents, coefficient))
-    else:
+    except KeyError:  # it is not multiplied out yet
+        rows = []
+    if len(rows) < len(expression.terms):
         numerator, denominator = to_flint(expression, [*variables, UNIT], max_terms)
         if not denominator.is_constant():
             raise InputError(f"{expression} is not a polynomial: it divides by an unknown.")
@@ -58,10 +65,15 @@ def expand(expression: Expression, variables: Sequence[str], max_terms: int = MA
     polynomial: Polynomial = {}
     for exponents, coefficient in checked(rows):
         turns, key = exponents.pop(), tuple(exponents)
+        if not turns and key not in polynomial:
+            polynomial[key] = coefficient, _ZERO
+            continue
         signed = -coefficient if turns & 2 else coefficient
         re, im = polynomial.get(key, (_ZERO, _ZERO))
         polynomial[key] = (re, im + signed) if turns & 1 else (re + signed, im)
-    return {key: parts for key, parts in polynomial.items() if parts[0] or parts[1]}
+        if not any(polynomial[key]):
+            del polynomial[key]
+    return polynomial
 
 
 def terms_of(polynomial: fmpq_mpoly) -> Iterator[tuple[list[int], fmpq]]:

@@ -12,12 +12,11 @@ from algestim.algebra.expression import Expression, constant, reciprocal, substi
 from algestim.algebra.numbers.constants import approximation, functions_in
 from algestim.algebra.numbers.rounding import Rounded
 from algestim.algebra.text.functions import CONSTANTS
-from algestim.algebra.text.parser import PI_SPELLINGS, ParseError
-from algestim.algebra.text.reading import Relation, entries, natural_order, read_names, read_relation
+from algestim.algebra.text.parser import BUILT_IN, ParseError
+from algestim.algebra.text.reading import Relation, entries, read_names, read_relation
 from algestim_bridges.errors import InputError
 
 MAX_UNKNOWNS = 500  # with one for each denominator
-_BUILT_IN = {"I", *PI_SPELLINGS}  # numbers in text, unless declared as names
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,6 +43,7 @@ class System:
         ('x', 'y')
         """
         parameters = read_names(parameters, "parameters")
+        variables = None if variables is None else read_names(variables)
         if isinstance(equations, System):
             if variables is None and not parameters:
                 return equations
@@ -51,7 +51,9 @@ class System:
             return cls._assemble(
                 [Relation([e], [], list(stated.nonzero)) for e in stated], variables, parameters
             )
-        names = None if variables is None else read_names([*read_names(variables), *parameters], "names")
+        names = variables
+        if variables is not None and parameters:
+            names = read_names(variables + parameters, "names")
         relations, found = [], set(names or ())
         for number, source in enumerate(_listed(equations)):
             try:
@@ -60,7 +62,7 @@ class System:
                 reason, text, offset, _ = error.args
                 raise ParseError(reason, text, offset, number) from None
             found.update(relations[-1].undeclared)
-            check_unknowns(len(found) - len(parameters) - len(found & _BUILT_IN))
+            check_unknowns(len(found) - len(parameters) - len(found & BUILT_IN))
         return cls._assemble(relations, variables, parameters)
 
     @classmethod
@@ -70,18 +72,17 @@ class System:
         equations = tuple(relation.difference for relation in relations)
         nonzero = tuple(dict.fromkeys(part for relation in relations for part in relation.denominators))
         parts = atoms(equations + nonzero)
-        for value in map(symbol, functions_in(equations + nonzero)):
+        for value in map(symbol, functions_in(equations + nonzero) if _has_calls(parts) else ()):
             if value.names:
                 raise InputError(f"{value} is not polynomial or rational.")
         found = {atom for atom in parts if atom[0] != "\0"}.difference(parameters)
         if variables is None:
             written = {name for relation in relations for name in relation.undeclared}
-            variables = sorted(found | written.difference(_BUILT_IN, parameters), key=natural_order)
-            for name in sorted(written & _BUILT_IN):
+            variables = read_names(found | written.difference(BUILT_IN, parameters))
+            for name in sorted(written & BUILT_IN):
                 if len(equations) > len(variables) or name in (*parameters, *found):
                     number = "the imaginary unit" if name == "I" else "the number 3.14159..."
                     raise InputError(f"{name} could be an unknown or {number} here. Name the variables.")
-        variables = read_names(variables)
         if not variables:
             raise InputError("The equations have no unknowns.")
         if strangers := found.difference(variables):
@@ -117,7 +118,7 @@ class System:
 
     @property
     def is_multiplied_out(self) -> bool:
-        return not any(isinstance(atom, Call) for atom in self._atoms)
+        return not _has_calls(self._atoms)
 
     @cached_property
     def denominators(self) -> tuple[Expression, ...]:
@@ -128,7 +129,7 @@ class System:
     @cached_property
     def constants(self) -> list[Call]:
         """The numbers in it that are not rational, such as pi and sqrt(2)."""
-        return functions_in([*self.equations, *self.nonzero])
+        return [] if self.is_multiplied_out else functions_in([*self.equations, *self.nonzero])
 
     @property
     def is_exact(self) -> bool:
@@ -176,6 +177,10 @@ class System:
         from algestim.algebra.text.symbolic import to_sympy
 
         return [to_sympy(equation) for equation in self.equations]
+
+
+def _has_calls(parts: list[str]) -> bool:
+    return any(isinstance(atom, Call) for atom in parts)
 
 
 def check_unknowns(count: int) -> None:

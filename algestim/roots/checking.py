@@ -12,8 +12,9 @@ from algestim.certification.certifier import MOST_BITS, PRECISE_BITS, Certifier
 from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.endgame.endings import SingularEndpoint
 from algestim.kernels.precision import Exact
+from algestim.roots.assembly import list_roots
+from algestim.roots.listing import RootList
 from algestim.roots.preparation import Prepared
-from algestim.roots.result import Roots, assemble
 from algestim.roots.singular.endpoints import MultipleRoots
 from algestim.roots.sources import CheckedSource
 from algestim.roots.surplus import ZeroTest, may_vanish
@@ -46,17 +47,11 @@ def polished(
         for row in np.flatnonzero(zeros.any(axis=1)).tolist():
             if not certifier.forces_zeros(tuple(zeros[row].tolist())):
                 bits[row] = min(2 * _POLISHED_BITS + digits / DIGITS_PER_BIT, MOST_BITS)
-    loose = np.flatnonzero(bits)
-    if not len(loose):
-        return roots
-    balls = []
-    for row in loose.tolist():
-        work.remaining()
+    balls = {}
+    for row in np.flatnonzero(bits).tolist():
         with working_bits(PRECISE_BITS):
-            balls.append(certifier.narrow(roots.ball(row), int(bits[row]), values))
-    rows = np.arange(len(roots))
-    rows[loose] = len(roots) + np.arange(len(loose))
-    return Enclosures.join([roots, Enclosures.from_balls(balls, roots.points.shape[1])])[rows]
+            balls[row] = certifier.narrow(roots.ball(row), int(bits[row]), values)
+    return roots.with_balls(balls)
 
 
 def checked_roots(
@@ -68,8 +63,8 @@ def checked_roots(
     work: Work,
     *,
     counted: bool = False,
-) -> Roots:
-    """`Roots` in the user's unknowns, from the distinct roots of the square system.
+) -> RootList:
+    """The roots in the user's unknowns, from the distinct roots of the square system.
 
     `counted` says that an exact count leaves room for all those that seem to solve the surplus equations.
     """
@@ -108,7 +103,7 @@ def checked_roots(
     def extended(column: NDArray[Any], rest: Any) -> NDArray[Any]:
         return np.concatenate([column, np.full(len(endpoints), rest, column.dtype)]) if endpoints else column
 
-    return assemble(
+    return list_roots(
         prepared.source,
         *((), seed, source, points, radii),
         real=extended(

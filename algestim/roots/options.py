@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, TypedDict
 
@@ -15,6 +15,7 @@ from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError
 
 STARTS = ("auto", "total-degree", "polyhedral")
+_LEAST = {"seed": 0, "max_paths": 1, "max_degree": 1, "max_terms": 1}  # of the whole numbers
 
 
 class SolverOptions(TypedDict, total=False):
@@ -34,7 +35,7 @@ class SolverOptions(TypedDict, total=False):
 
 def whole_number(name: str, value: Any, least: int) -> int:
     if (
-        not (isinstance(value, Integral) or (isinstance(value, float) and value.is_integer()))
+        not (isinstance(value, int | Integral) or (isinstance(value, float) and value.is_integer()))
         or value < least
     ):
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
@@ -71,19 +72,19 @@ class Settings:
 
     @classmethod
     def read(cls, options: Mapping[str, Any]) -> Settings:
-        known = [field.name for field in fields(cls)]
-        if strangers := set(options).difference(known):
-            raise InputError(f"Unknown option {min(strangers)!r}; the options are {', '.join(known)}.")
-        settings = cls(**options)
-        for name, least in (("seed", 0), ("max_paths", 1), ("max_degree", 1), ("max_terms", 1)):
-            object.__setattr__(settings, name, whole_number(name, getattr(settings, name), least))
-        effort = settings.effort
-        if isinstance(effort, bool) or not isinstance(effort, Real) or not 0 < float(effort) < math.inf:
-            raise InputError(f"effort must be a positive number, such as 1 or 10, not {effort!r}.")
-        object.__setattr__(settings, "effort", float(effort))
-        if settings.start not in STARTS:
-            raise InputError(f"start must be one of {', '.join(STARTS)}, not {settings.start!r}.")
-        return settings
+        checked = dict(options)
+        for name, value in options.items():
+            if name in _LEAST:
+                checked[name] = whole_number(name, value, _LEAST[name])
+            elif name == "effort":
+                if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+                    raise InputError(f"effort must be a positive number, such as 1 or 10, not {value!r}.")
+                checked[name] = float(value)
+            elif name == "start" and value not in STARTS:
+                raise InputError(f"start must be one of {', '.join(STARTS)}, not {value!r}.")
+            elif name not in (known := SolverOptions.__annotations__):
+                raise InputError(f"Unknown option {name!r}; the options are {', '.join(known)}.")
+        return cls(**checked)
 
     @property
     def native(self) -> bool:

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.algebra.system import System
-from algestim.certification.certifier import PRECISE_BITS, Certifier
-from algestim.certification.enclosures import Enclosures
+from algestim.certification.certifier import Certifier
 from algestim.roots.checking import polished, with_conjugates
 from algestim.roots.evidence import ONE_UNKNOWN, Curves, Finding, PathTally, RootBound
 from algestim.roots.result import Roots, assemble, warn_if_incomplete
@@ -32,13 +31,8 @@ def check_points(
     `bound` on the isolated roots is proved by `theorem`. `paths` tallies any paths that led to the points.
     """
     certifier = Certifier(system)
-    found = certifier.enclose(points, work)
-    rescued = []
-    for point in found.points[~found.proved & np.isfinite(found.points).all(axis=1)]:
-        work.remaining()
-        rescued.append(certifier.enclose_precisely(certifier.newton(point.tolist(), PRECISE_BITS, 100, 8)[0]))
-    balls = Enclosures.from_balls([ball for ball in rescued if ball], points.shape[1])
-    reached = Enclosures.join([found[found.proved], balls]).distinct()
+    found = certifier.rescue(certifier.enclose(points, work))
+    reached = found[found.proved].distinct()
     roots = polished(with_conjugates(reached), certifier, work)
     findings: list[Finding] = [RootBound.proved(bound, theorem)]
     if paths:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from algestim.roots.components.result import Components
     from algestim.roots.options import SolverOptions
 
+_FIELDS = fields(RootList)
 Arguments = ParamSpec("Arguments")
 
 
@@ -31,7 +32,7 @@ class Roots(RootList):
 
     @classmethod
     def of(cls, listed: RootList) -> Roots:
-        return cls(*(getattr(listed, field.name) for field in fields(listed)))
+        return cls(*(getattr(listed, field.name) for field in _FIELDS))
 
     def components(self, **options: Unpack[SolverOptions]) -> Components:
         """Every irreducible component of the system's complex solutions, whatever the filters.

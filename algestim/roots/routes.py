@@ -6,6 +6,7 @@ from functools import partial
 from algestim.algebra.system import System
 from algestim.roots.assembly import list_roots
 from algestim.roots.evidence import Curves, RootBound
+from algestim.roots.exact.two_unknowns import solve_by_resultant
 from algestim.roots.listing import RootList
 from algestim.roots.options import Settings, check_bound
 from algestim.roots.preparation import check_degrees, prepare
@@ -32,7 +33,8 @@ def find_roots(system: System, bound: RootBound | None, settings: Settings, work
 
 def _solve(system: System, bound: RootBound | None, settings: Settings, work: Work) -> RootList:
     if len(system.variables) > 1:
-        return _by_paths(system, system, bound, settings, work)
+        exact = solve_by_resultant(system, settings) if settings.native and settings.start == "auto" else None
+        return _by_paths(system, system, bound, settings, work) if exact is None else exact
     check_degrees(system, settings.max_degree)
     if not system.is_real:
         exact = solve_by_norm(system, settings) if settings.native else None
@@ -57,7 +59,7 @@ def _by_paths(
         reason = "an equation that is a constant other than zero"
         findings = RootBound.proved(0, reason), Curves(False, f"it has {reason}")
         return replace(list_roots(system, findings, settings.seed), backend=backend)
-    # Imported late: one unknown needs no numba, which takes longer to load than flint takes to answer.
+    # Imported late: flint solves the smallest systems in less time than numba takes to load.
     from algestim.roots.external.cross_check import CrossCheckedSearch
     from algestim.roots.search import RootSearch
 

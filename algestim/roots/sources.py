@@ -17,9 +17,9 @@ from algestim.algebra.scaling import height_bits
 from algestim.algebra.system import System
 from algestim.certification.certifier import Certifier
 from algestim.certification.enclosures import Enclosures, Point
+from algestim.certification.newton import about_zero
 from algestim.certification.sharpening import sharpen
 from algestim.homotopy.endgame.endings import SingularEndpoint
-from algestim.kernels.lanes import widen
 from algestim.kernels.precision import Exact
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
@@ -78,7 +78,7 @@ class CheckedSource:
                 better := sharpen(self.certifier, start, multiplicity, bits + 24, Work(), self.values)
             ) is not None:
                 point, accuracy = better, bits + 8
-        return tuple(x + widen(acb(0), 1.0) * (abs(x) + 1) * arb(2) ** -int(accuracy) for x in point)
+        return tuple(x + about_zero(1) * (abs(x) + 1) * arb(2) ** -int(accuracy) for x in point)
 
     @cached_property
     def polynomials(self) -> Sequence[Polynomial]:

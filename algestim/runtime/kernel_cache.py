@@ -21,6 +21,7 @@ import llvmlite
 import numba
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from algestim.runtime.files import cache_folder, write_atomically
@@ -67,7 +68,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any, *_: Any, **__: Any) -> Any:
         with suppress(Exception):
-            context.refresh()
+            rtsys.initialize(context)  # the allocator; the rest of numba is needed only to compile
             path = self._path(signature, context.codegen())
             content = path.read_bytes()
             checksum, payload = content[:_DIGEST_LENGTH], content[_DIGEST_LENGTH:]

@@ -66,7 +66,8 @@ def test_the_decision(evidence, expected):
     [
         (katsura(3), "By Bézout's theorem, the number of isolated roots is at most 8.", PROVED),
         (cyclic(5), "By the mixed volume, the number of isolated roots is at most 70.", PROVED),
-        (CIRCLES, "By a Gröbner basis over the rationals", PROVED),
+        (CIRCLES, "By the resultant", PROVED),
+        ([*CIRCLES, "z = 1"], "By a Gröbner basis over the rationals", PROVED),
         (["x^3 = 2"], "exact factoring", PROVED),
         (["x^2", "y^2"], "modulo a random prime counts 4 isolated roots", NUMERICAL),
         (["x^2 + y^2 = 1"], "Curves or surfaces solve the system", PROVED),

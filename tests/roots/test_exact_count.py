@@ -17,6 +17,8 @@ from benchmarks.check_degenerate import exact_counts, nearly_degenerate, random_
 from benchmarks.systems import katsura
 from tests.bridges.engines import need
 
+pytestmark = pytest.mark.usefixtures("no_resultant")
+
 
 def summary(roots):
     assert roots.completeness is not ae.Completeness.INCOMPLETE

@@ -90,6 +90,7 @@ def test_a_root_where_newton_is_erratic_is_sharpened_in_few_steps(equation, mult
     assert max(map(abs, map(complex, point))) < 2.0**-195 and len(calls) < 60
 
 
+@pytest.mark.usefixtures("no_resultant")
 def test_far_below_the_bound_the_count_spares_a_second_run():
     roots = ae.solve(["(x*y - 1)^2*(x - 3)", "x*y^2 + x - 5"])
     assert sorted(roots.multiplicities) == [1, 1, 2, 2]

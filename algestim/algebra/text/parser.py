@@ -33,6 +33,7 @@ from algestim.runtime.deadline import check
 from algestim_bridges.errors import InputError
 
 PI_SPELLINGS = ("pi", "π")
+BUILT_IN = frozenset({"I", *PI_SPELLINGS})  # numbers in text, unless declared as names
 MAX_NESTING = 100
 MAX_CHARACTERS = 20_000_000
 

@@ -10,7 +10,8 @@ from flint import fmpq, fmpz
 
 from algestim.algebra.atoms import spelling_of
 from algestim.algebra.expression import Expression, constant
-from algestim.algebra.text.parser import Parser
+from algestim.algebra.text.parser import BUILT_IN, MAX_CHARACTERS, Parser
+from algestim.algebra.text.plain_sums import read_plain_sum
 from algestim_bridges.errors import InputError
 
 _COMPARISONS = ("=", "!=", ">", ">=", "<", "<=")
@@ -54,6 +55,8 @@ def read_relation(
 ) -> Relation:
     """If `marked`, the floats that stand for no exact number become `Rounded` atoms."""
     if isinstance(source, str):
+        if plain := _read_plain(source, names, most if "=" in allowed else 0):
+            return plain
         parser = Parser(source, names, functions)
         sides, signs = parser.relation(allowed, most)
         return Relation(sides, signs, parser.denominators, parser.found, parser.logarithms, parser.calls)
@@ -76,6 +79,20 @@ def read_relation(
             if strangers := side.names.difference(names):
                 raise InputError(f"Undeclared name {min(strangers)!r}; the names are {sorted(names)[:20]}.")
     return relation
+
+
+def _read_plain(text: str, names: Collection[str] | None, most_signs: int) -> Relation | None:
+    """Plain sums with any = between them. Names with a meaning of their own need the full grammar."""
+    if len(text) > MAX_CHARACTERS or (names is not None and not all(map(str.isidentifier, names))):
+        return None
+    sides, found = [], set[str]()
+    for part in text.split("=", most_signs):
+        if (side := read_plain_sum(part, found)) is None:
+            return None
+        sides.append(side)
+    if not (found.isdisjoint(BUILT_IN) if names is None else found.issubset(names)):
+        return None
+    return Relation(sides, ["="] * (len(sides) - 1), [], found if names is None else ())
 
 
 def _read_sympy(source: Any, functions: Collection[str], allowed: Collection[str], marked: bool) -> Relation:
@@ -129,6 +146,8 @@ def as_list(sources: Any) -> list[Any]:
 
 def entries(sources: Any) -> list[Any]:
     """The single formulas in lists, arrays and matrices at any depth, and in equations between matrices."""
+    if isinstance(sources, str):
+        return [sources]
     if isinstance(sources, Mapping):
         raise InputError("Expected formulas, not a mapping. Give a list of them, such as list(x.values()).")
     if getattr(sources, "is_Equality", False) and any(map(_is_array, sources.args)):
@@ -142,7 +161,7 @@ def entries(sources: Any) -> list[Any]:
         sources = sources.doit().as_explicit()
     elif hasattr(sources, "to_numpy"):
         sources = sources.to_numpy()
-    if not _is_array(sources) and (isinstance(sources, str | bytes) or not hasattr(sources, "__iter__")):
+    if not _is_array(sources) and (isinstance(sources, bytes) or not hasattr(sources, "__iter__")):
         return [] if sources is None else [sources]
     parts = sources.flat if hasattr(sources, "flags") else sources  # a numpy matrix has matrices as rows
     return [entry for part in parts for entry in ([None] if part is None else entries(part))]

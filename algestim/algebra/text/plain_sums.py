@@ -1,0 +1,64 @@
+"""A quick reader for sums that are multiplied out, such as `3*x^2*y - x/2 + (-0.25)`.
+
+Most long input has this form. Each term takes one match, and each distinct monomial is read once. Any other
+text, and any mistake, is left to the full grammar in `parser.py`.
+"""
+
+import re
+from decimal import Decimal
+
+from flint import fmpq
+
+from algestim.algebra.atoms import Monomial
+from algestim.algebra.expression import ONE, Expression
+from algestim.algebra.numbers.rationals import check_size
+from algestim.runtime.deadline import check, checked
+
+_NUMBER = r"[0-9]{1,999}+(?:\.[0-9]{0,999}+)?+(?:[eE][+-]?[0-9]{1,3}+)?+"
+_DIVISOR = r"(?:/([1-9][0-9]{0,999}+))?"
+_TERM = re.compile(
+    rf"""\s*+ ([+-]|^) \s*+
+    (?: (\()? (-?{_NUMBER}) {_DIVISOR} (?(2)\)) (?: \*(?=[A-Za-z]) | (?![A-Za-z]) ) )?
+    ([A-Za-z][\w*^]*+)? {_DIVISOR} \s*+""",
+    re.ASCII | re.VERBOSE,
+)
+_POWER = re.compile(r"([A-Za-z]\w*)(?:\^([0-9]{1,9}))?", re.ASCII)
+
+
+def read_plain_sum(text: str, found: set[str]) -> Expression | None:
+    """The sum, or None if the text is not one. Every name in it is added to `found`."""
+    terms: dict[Monomial, fmpq] = {}
+    monomials: dict[str | None, Monomial | None] = {None: ()}
+    position = 0
+    while match := _TERM.match(text, position):
+        check()
+        sign, _, number, divisor, powers, last_divisor = match.groups()
+        if powers not in monomials:
+            monomials[powers] = _monomial(powers, found)
+        if (monomial := monomials[powers]) is None or not (number or powers):
+            return None
+        coefficient = fmpq(*Decimal(number).as_integer_ratio()) if number else ONE
+        if divisor or last_divisor:
+            coefficient /= int(divisor or 1) * int(last_divisor or 1)
+        coefficient = -coefficient if sign == "-" else coefficient
+        if monomial in terms:
+            coefficient += terms[monomial]
+            check_size(coefficient.height_bits())
+        if coefficient:
+            terms[monomial] = coefficient
+        else:
+            terms.pop(monomial, None)
+        position = match.end()
+    return Expression(terms) if position == len(text) > 0 else None
+
+
+def _monomial(text: str, found: set[str]) -> Monomial | None:
+    powers: dict[str, int] = {}
+    for factor in checked(text.replace("**", "^").split("*")):
+        if not (match := _POWER.fullmatch(factor)):
+            return None
+        name, power = match.groups("1")
+        found.add(name)
+        if times := int(power):
+            powers[name] = powers.get(name, 0) + times
+    return tuple(sorted(powers.items()))

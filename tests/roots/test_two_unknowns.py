@@ -1,0 +1,85 @@
+"""Two equations in two unknowns, by their resultant."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from flint import fmpq, fmpz_mpoly_ctx, fmpz_poly
+
+import algestim as ae
+from algestim.algebra.elimination.resultant import _sheared, subresultants
+
+
+def by_resultant(equations):
+    roots = ae.solve(equations, "x y")
+    assert "resultant" in roots.summary() and not roots.paths
+    return roots
+
+
+def random_curve(rng):
+    """Small coefficients make tangents, zeros and points above one another common."""
+    monomials = ["1", "x", "y", "x*y", "x^2", "y^2"]
+    sums = (" + ".join(f"({rng.integers(-2, 3)})*{m}" for m in monomials[: rng.choice([3, 6])]) for _ in "ab")
+    return "({})*({})".format(*sums) if rng.random() < 0.5 else f"({next(sums)})^{rng.integers(1, 3)}"
+
+
+def test_the_roots_are_those_that_paths_find():
+    rng, compared = np.random.default_rng(1), 0
+    for _ in range(60):
+        equations = [random_curve(rng), random_curve(rng)]
+        if "resultant" not in (exact := ae.solve(equations, "x y")).summary():
+            continue
+        tracked, compared = ae.solve(equations, "x y", start="total-degree", workers=1), compared + 1
+        assert not tracked.positive_dimensional, equations
+        np.testing.assert_allclose(exact.points, tracked.points, rtol=1e-13, err_msg=str(equations))
+        for name in ("multiplicities", "is_real", "certified"):
+            assert getattr(exact, name).tolist() == getattr(tracked, name).tolist(), equations
+    assert compared > 30
+
+
+def test_subresultants_end_in_flints_resultant():
+    rng, ring = np.random.default_rng(0), fmpz_mpoly_ctx.get(("x", "y"))
+    for _ in range(200):
+        pair = [{(0, 3): 1} | {tuple(rng.integers(0, 5, 2).tolist()): k for k in (2, -3, 1)} for _ in "fg"]
+        rows = [_sheared({key: (fmpq(c), fmpq(0)) for key, c in curve.items()}, 0) for curve in pair]
+        terms = ring.from_dict(pair[0]).resultant(ring.from_dict(pair[1]), "y").to_dict()
+        expected = fmpz_poly([terms.get((power, 0), 0) for power in range(33)])
+        chain = subresultants(*sorted(rows, key=len, reverse=True))
+        assert (chain[-1][0] if chain else 0) in (expected, -expected)
+
+
+def test_points_above_one_another_are_not_taken_for_a_double_root():
+    roots = by_resultant(["x^2 + y^2 - 5", "x^2 - y^2 + 3"])
+    assert roots.points.tolist() == [[-1, -2], [-1, 2], [1, -2], [1, 2]]
+    assert roots.completeness is ae.Completeness.PROVED
+
+
+def test_a_common_asymptote_is_no_root():
+    assert by_resultant(["x*y - 1", "x*y + x - 2"]).points.tolist() == [[1, 1]]
+
+
+def test_tiny_parts_are_told_from_zero():
+    roots = by_resultant(["y*(y - 1e-70)", "x - y^2 - 3*y - 1"])
+    assert sorted(roots.points[:, 1].real) == [0, 1e-70] and len(roots.where("y = 0")) == 1
+    assert by_resultant(["((x - 1)^2 + 1e-40)^2", "y = x"]).points[0].tolist() == [1 - 1e-20j] * 2
+    pair = by_resultant(["(x - 1)^2 + 1e-200", "y - x"])
+    assert not pair.is_real.any() and sorted(pair.points[:, 0].imag) == [-1e-100, 1e-100]
+
+
+def test_a_double_root_has_exact_digits_and_signs():
+    roots = by_resultant(["x^2 + y^2 - 1", "y - x^2 + 1"])
+    assert roots.multiplicities.tolist() == [1, 2, 1]
+    assert roots.where("x = 0", "y + 1 = 0").points.tolist() == [[0, -1]]
+    assert all(x.rad() < 1e-200 for x in by_resultant(["(x^2 - 2)^2", "y - x^3"]).enclosure(0, 200))
+
+
+@pytest.mark.parametrize(("equations", "curves"), [(["x*(x - 1)", "x*y"], True), (["x^2", "y^2"], False)])
+def test_shared_factors_and_singular_points_are_left_to_paths(equations, curves):
+    roots = ae.solve(equations, workers=1)
+    assert len(roots) == 1 and roots.paths and roots.positive_dimensional == curves
+
+
+def test_numba_is_not_loaded():
+    code = "import algestim, sys; algestim.solve(['x*y = 2', 'x + y = 3']); sys.exit('numba' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
