@@ -9,43 +9,13 @@ from algestim.algebra.text.plain_sums import read_plain_sum
 from algestim.algebra.text.reading import read_relation
 from algestim_bridges.errors import InputError
 
-PIECES = [
-    "x",
-    "x",
-    "y",
-    "e",
-    "x1",
-    "j",
-    "+",
-    "+",
-    "-",
-    "-",
-    "*",
-    "*",
-    "*",
-    "^",
-    "**",
-    "/",
-    "(",
-    ")",
-    "0",
-    "1",
-    "2",
-    "2",
-    "30",
-    "0.5",
-    "1.",
-    "1e-3",
-    "2E2",
-    ".",
-    ";",
-]
+PIECES = [*"xxyej++--***^/()0122.; ", "x1", "**", "30", "0.5", "1.", "1e-3", "2E2"]
 
 
 def test_random_text_is_read_as_the_grammar_reads_it_or_not_at_all():
     rng, read = random.Random(0), 0
     for _ in range(40_000):
-        text, found = "".join(rng.choices([*PIECES, " "], k=rng.randint(0, 7))), set()
+        text, found = "".join(rng.choices(PIECES, k=rng.randint(0, 7))), set()
         if (plain := read_plain_sum(text, found)) is not None:
             parser, read = Parser(text, None), read + 1
             (full,), _ = parser.relation((), 0)

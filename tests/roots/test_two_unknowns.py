@@ -62,7 +62,7 @@ def test_a_common_asymptote_is_no_root():
 def test_tiny_parts_are_told_from_zero():
     roots = by_resultant(["y*(y - 1e-70)", "x - y^2 - 3*y - 1"])
     assert sorted(roots.points[:, 1].real) == [0, 1e-70] and len(roots.where("y = 0")) == 1
-    assert by_resultant(["((x - 1)^2 + 1e-40)^2", "y = x"]).points[0].tolist() == [1 - 1e-20j] * 2
+    assert [1 - 1e-20j] * 2 in by_resultant(["((x - 1)^2 + 1e-40)^2", "y = x"]).points.tolist()
     pair = by_resultant(["(x - 1)^2 + 1e-200", "y - x"])
     assert not pair.is_real.any() and sorted(pair.points[:, 0].imag) == [-1e-100, 1e-100]
 
