@@ -15,7 +15,6 @@ import numpy as np
 
 from algestim.inference.fit import Fit
 from algestim.models import Likelihood, Optimality, Outcome
-from algestim.models.likelihood.exact import ExactModel
 
 Array = np.ndarray
 SEARCHES, STEPS, GRID = 1000, 60, 40_000
@@ -206,8 +205,8 @@ def check(seed: int, searches: int = SEARCHES) -> list[str]:
     if fit.has_estimate:
         own = float(np.ravel(case.loglik(*fit.best.params[:, None, None]))[0])
         labels += ["WRONG HEIGHT"] * (not abs(own - fit.llf) < 1e-9 * (1 + abs(own)))
-    if is_proved and model.is_algebraic and model.exact_seconds(options) < 0.1:
-        exact = Fit(model, ExactModel.search(model, **options), options)
+    if is_proved and model.root_search().takes_at_most(0.1, options):
+        exact = Fit(model, model.root_search().search(options), options)
         if exact.optimality is not Optimality.UNKNOWN:
             labels.append("strategies agree" if abs(exact.llf - fit.llf) <= 2e-6 else "STRATEGIES DIFFER")
     return labels

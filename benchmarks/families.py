@@ -24,7 +24,7 @@ OBSERVATIONS = 20
 
 def correlation_system(size: int) -> ae.System:
     """R - S = RΛR, with the upper triangle of S as parameters."""
-    return ae.models.Correlation(ae.Covariance(np.eye(size), OBSERVATIONS)).family_system()
+    return ae.models.Correlation(ae.Covariance(np.eye(size), OBSERVATIONS)).root_search().family_system()
 
 
 def covariances(size: int, count: int, seed: int = 0) -> NDArray[np.float64]:

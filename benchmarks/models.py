@@ -59,7 +59,7 @@ def measure() -> Iterator[Row]:
     for size, count in ((3, 2000), (3, 20_000), (4, 200)):
         samples = rng.standard_normal((count, 20, size))
         statistics = np.array([Covariance.of(sample).S[np.triu_indices(size)] for sample in samples])
-        family = models.Correlation(samples[0]).family({})
+        family = models.Correlation(samples[0]).root_search().family({})
         yield Row(
             f"Correlation.fit_many, {count:,} data sets of 20×{size}",
             best_time(partial(_estimates, samples), 2),

@@ -274,8 +274,8 @@ class Fit(WaldResult):
         """
         from algestim.inference.likelihood_ratio import likelihood_ratio_test
 
-        if smaller_fit is None and hasattr(self.model, "without_random_effects"):
-            smaller_fit = self.model.without_random_effects().fit()
+        if smaller_fit is None and (null := self.model.without_random_effects()):
+            smaller_fit = null.fit()
         if not isinstance(smaller_fit, Fit):
             raise InputError(f"lr_test takes the fit of a smaller model, not {type(smaller_fit).__name__}.")
         return likelihood_ratio_test(self, smaller_fit, draws, {**self.options, **options})
@@ -371,7 +371,9 @@ class Fit(WaldResult):
 
         def of_twin(mode: Candidate) -> int | None:
             tie = 1e3 * _TIE * (abs(mode.loglik) + self.nobs)  # the survey may have polished it further
-            return next((point.reached for point in counted if abs(point.loglik - mode.loglik) <= tie), None)
+            level = [point for point in counted if abs(point.loglik - mode.loglik) <= tie]
+            twin = min(level, key=lambda point: np.abs(point.params - mode.params).sum(), default=None)
+            return twin.reached if twin else None
 
         return np.array([of_twin(mode) if mode.reached is None else mode.reached for mode in modes], float)
 

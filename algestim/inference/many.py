@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -61,18 +62,25 @@ def fit_models(models: Iterable[Model], **options: Unpack[SolverOptions]) -> Fit
     models = list(models)
     batches = defaultdict(list)
     for position, model in enumerate(models):
-        batches[type(model), model.shape].append(position)
+        batches[type(model)].append(position)
     searches: dict[int, Search] = {}
     with work_of(options) as work:
-        for (kind, _), positions in batches.items():
+        for kind, positions in batches.items():
             batch = [models[position] for position in positions]
-            if work.executor is None or kind.spreads_own_work:
-                found = kind.search_many(batch, **options)
+            if work.executor is None or _spread_own_work(batch, options):
+                found = kind.search_many(batch, options)
             else:
                 found = _search_elsewhere(batch, work, options)
             searches.update(zip(positions, found, strict=True))
     kept = lasting(options)
     return Fits(model.fit_class(model, searches[position], kept) for position, model in enumerate(models))
+
+
+def _spread_own_work(models: list[Model], options: SolverOptions) -> bool:
+    with suppress(InputError):  # the first model may have no equations to solve
+        roots = models[0].root_search()
+        return roots is not None and roots.spreads_own_work and roots.is_cheap(options, len(models))
+    return False
 
 
 def _search_elsewhere(models: list[Model], work: Work, options: SolverOptions) -> list[Search]:
@@ -84,4 +92,4 @@ def _search_elsewhere(models: list[Model], work: Work, options: SolverOptions) -
 
 
 def _search_chunk(models: list[Model], options: SolverOptions) -> list[Search]:
-    return type(models[0]).search_many(models, **options)
+    return type(models[0]).search_many(models, options)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
@@ -14,15 +14,17 @@ from algestim.data.arrays import Floats
 from algestim.inference.fit import Fit
 from algestim.inference.many import Fits, fit_each
 from algestim.roots.degrees.degree import Degree
-from algestim.roots.options import Settings, SolverOptions, is_native, lasting, work_of
+from algestim.roots.options import Settings, SolverOptions, lasting
 from algestim.search.candidates import Search
 from algestim.search.information import Information, chart_information
+from algestim.search.strategy import maximise
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
     from algestim.algebra.system import System
     from algestim.inference.summary import Table
     from algestim.roots.result import Roots
+    from algestim.search.critical.root_search import RootSearch
     from algestim.search.objective import Bounder, Objective
 
 
@@ -38,7 +40,6 @@ class Model(ABC):
     nobs: int
     bootstrap_scheme = "simulated from the fitted model"
     fit_class: type[Fit] = Fit
-    spreads_own_work = False  # whether `search_many` uses an executor better than chunks of data sets would
 
     @abstractmethod
     def loglik(self, params: Any) -> float:
@@ -51,7 +52,7 @@ class Model(ABC):
     # What the search uses
 
     def objective(self) -> Objective | None:
-        """The log-likelihood for a search of the real region. None if `search` needs none."""
+        """The log-likelihood for a search of the real region. None if a theorem or the roots always serve."""
         return None
 
     def bounder(self) -> Bounder | None:
@@ -62,18 +63,17 @@ class Model(ABC):
         """The search for data that a theorem or a closed form settles, or that have no estimate."""
         return None
 
+    def root_search(self) -> RootSearch | None:
+        """The likelihood equations, where the maximum can be sought among all their roots."""
+        return None
+
+    def concave_above(self) -> float:
+        """A level such that any critical point above it is the only global maximum."""
+        return math.inf
+
     def complete(self, search: Search, options: SolverOptions) -> Search:
         """Add what the search leaves out, such as a boundary or a test of identification."""
         return search
-
-    def search(self, **options: Unpack[SolverOptions]) -> Search:
-        """Find every point that could be the maximum."""
-        if not is_native(options):
-            raise InputError(
-                f"{self.class_name} is fitted by a search of its real region, with no equations for an "
-                "engine to solve. Leave out `backend`."
-            )
-        return self.search_special(options) or self.complete(self.search_real(options), options)
 
     def search_real(self, options: SolverOptions) -> Search:
         """Branch and bound, and many starts."""
@@ -82,6 +82,11 @@ class Model(ABC):
         objective = self.objective()
         assert objective is not None, f"{self.class_name} states no objective"
         return search_real(objective, self.bounder(), self.names, Settings.read(options))
+
+    @classmethod
+    def search_many(cls, models: Sequence[Self], options: SolverOptions) -> list[Search]:
+        """For each model, every point that could be the maximum."""
+        return maximise(models, options)
 
     # What inference uses
 
@@ -126,6 +131,14 @@ class Model(ABC):
         """Whether a χ² law holds for the likelihood ratio against a smaller model, its edges aside."""
         return True
 
+    def edges_within(self, smaller: Fit) -> int | None:
+        """How many variances a smaller model puts on their boundary, if this model can tell."""
+        return None
+
+    def without_random_effects(self) -> Model | None:
+        """What `lr_test` compares with when it is given no smaller fit."""
+        return None
+
     def on_data_of(self, other: Any) -> Self:
         """This model on the data of a smaller one, for a bootstrap test."""
         raise InputError(f"{self.class_name} has no bootstrap test against a smaller model.")
@@ -146,48 +159,33 @@ class Model(ABC):
         """Further fields for the JSON of a fit that has an estimate."""
         return {}
 
+    # What users call
+
     @property
     def class_name(self) -> str:
-        """The class that the user called."""
         return type(self).__name__
-
-    @property
-    def shape(self) -> Hashable:
-        """Models of one class with equal shapes can be searched together."""
-        return None
-
-    @classmethod
-    def search_many(cls, models: Sequence[Self], **options: Unpack[SolverOptions]) -> list[Search]:
-        """Search models of one shape. Override it where they can share work."""
-        searches: list[Search] = []
-        with work_of(options) as work:
-            for model in models:
-                work.report("Fitting", len(searches), len(models))
-                searches.append(model.search(**options))
-        return searches
-
-    def concave_above(self) -> float:
-        """A level such that any critical point above it is the only global maximum."""
-        return math.inf
 
     def equations(self) -> System:
         """The likelihood equations."""
+        if roots := self.root_search():
+            return roots.equations()
         raise InputError(f"{self.class_name} is not algebraic: it has no polynomial equations. Use fit().")
 
     def solve(self, **options: Unpack[SolverOptions]) -> Roots:
         """All complex critical points."""
         from algestim.roots.solve import solve
 
-        return solve(self.equations(), **options)
+        roots = self.root_search()
+        return roots.solve(options) if roots else solve(self.equations(), **options)
 
     def ml_degree(self, **options: Unpack[SolverOptions]) -> Degree:
         """The number of complex critical points for generic data of this shape: an int with `evidence`."""
-        return Degree.of_roots(self.solve(**options))
+        roots = self.root_search()
+        return roots.ml_degree(options) if roots else Degree.of_roots(self.solve(**options))
 
     def fit(self, **options: Unpack[SolverOptions]) -> Fit:
         """The global maximum likelihood estimate, with its evidence."""
-        with work_of(options):
-            return self.fit_class(self, self.search(**options), lasting(options))
+        return self.fit_class(self, self.search_many([self], options)[0], lasting(options))
 
     @classmethod
     def fit_many(cls, datasets: Iterable[Any], **options: Any) -> Fits:

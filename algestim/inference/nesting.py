@@ -31,9 +31,9 @@ def not_nested(cause: str) -> InputError:
 
 
 def find_nesting(larger: Fit, smaller: Fit) -> Nesting | None:
-    """None if it is not known. A model that can tell has `edges_within`, and raises `not_nested` there."""
-    if hasattr(larger.model, "edges_within"):
-        return Nesting(larger.model.edges_within(smaller))
+    """None if it is not known. A model that can tell raises `not_nested` in its `edges_within`."""
+    if (edges := larger.model.edges_within(smaller)) is not None:
+        return Nesting(edges)
     if smaller.has_estimate and set(smaller.names) <= set(larger.names):
         return _by_names(larger, smaller)
     return None

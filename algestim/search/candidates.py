@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from algestim.data.arrays import Floats
 from algestim.search.evidence import Ceiling, Finding, Rigour, Step, rigour_of
@@ -82,8 +82,36 @@ class Search:
         return rigour_of(self.findings)
 
     @property
+    def best(self) -> Candidate | None:
+        """The highest admissible candidate."""
+        admissible = (point for point in self.candidates if point.admissible and not point.mirror)
+        return max(admissible, key=lambda point: point.loglik, default=None)
+
+    @property
+    def is_proved(self) -> bool:
+        """Whether a further search is needless, since an argument or a tight ceiling covers the region."""
+        if self.rigour is Rigour.PROOF:
+            return True
+        ceiling = self.ceiling() if self.ceiling else None
+        return ceiling is not None and ceiling.is_tight
+
+    @property
     def reason(self) -> str:
         return " ".join(map(str, self.findings))
+
+
+class Once(Generic[Value]):
+    """A value that is worked out on first use, and then kept. It can be pickled."""
+
+    def __init__(self, compute: Callable[[], Value]) -> None:
+        self._compute = compute
+
+    @cached_property
+    def _value(self) -> Value:
+        return self._compute()
+
+    def __call__(self) -> Value:
+        return self._value
 
 
 def known(value: Value) -> Callable[[], Value]:

@@ -10,6 +10,8 @@ import numpy as np
 
 from algestim.data.arrays import Floats
 
+MOST_CHARTED = 300  # coordinates of a chart; with more, Newton steps are too dear for profile intervals
+
 
 class Derivatives(NamedTuple):
     """The log-likelihood at several points. Outside its domain the value is NaN or minus infinity."""

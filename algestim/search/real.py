@@ -54,7 +54,7 @@ def search_real(
         _many_starts(tally, settings.effort, work)
         if tree:
             tree.advance(settings.effort * _BOUNDING, work)
-    return _result(tally, tree, names, review)
+        return _result(tally, tree, names, review)
 
 
 def _many_starts(tally: Tally, effort: float, work: Work) -> None:
@@ -79,7 +79,7 @@ def _survey(
     tally.modes = [replace(mode, reached=0) for mode in known]
     with settings.work() as work:
         _many_starts(tally, settings.effort, work)
-    return _result(tally, None, names, review)
+        return _result(tally, None, names, review)
 
 
 def _result(

@@ -73,9 +73,9 @@ def test_a_basin_changes_the_covariance_by_less_than_its_radius():
 
 def test_roots_serve_where_no_bound_does():
     rows = np.random.default_rng(0).standard_normal((30, 5)) * [1, 4, 0.5, 2, 1]
-    assert Toeplitz(rows).roots_pay({}, 1)
-    assert Correlation(ae.Covariance.of(rows)).roots_pay({}, 1)
-    assert not ill_fitting(LinearCovariance, 0).roots_pay({}, 1)
+    assert Toeplitz(rows).root_search().is_cheap({}, 1)
+    assert Correlation(ae.Covariance.of(rows)).root_search().is_cheap({}, 1)
+    assert not ill_fitting(LinearCovariance, 0).root_search().is_cheap({}, 1)
 
 
 @pytest.mark.parametrize("kind", [Correlation, Toeplitz])

@@ -136,7 +136,7 @@ def test_edges_by_label():
 
 
 def test_a_family_that_cannot_start_afresh_still_uses_the_trace_test():
-    family = StallingFamily(Toeplitz(rows(4)).family_system())
+    family = StallingFamily(Toeplitz(rows(4)).root_search().family_system())
     assert (family.degree, family.completeness) == (5, ae.Completeness.NUMERICAL)
 
 

@@ -7,7 +7,6 @@ import sympy
 
 from algestim.inference.fit import Fit
 from algestim.models import CauchyLocation, Likelihood, Optimality, Outcome
-from algestim.models.likelihood.exact import ExactModel
 from algestim.roots.evidence import Completeness
 from algestim.roots.exact.zeros import Zeros
 from algestim_bridges.errors import InputError, NoEstimate
@@ -19,7 +18,7 @@ X = np.array([1.2, -0.4, 3.1, 0.7, 2.2, -1.5])
 
 def by_algebra(model):
     """The fit from all critical points alone, with no help from the search of the real region."""
-    return Fit(model, ExactModel.search(model), {})
+    return Fit(model, model.root_search().search({}), {})
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e6, 0), (1e-6, 0), (1, 1e9)])

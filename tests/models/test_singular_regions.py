@@ -13,7 +13,6 @@ import sympy
 
 from algestim.inference.fit import Fit
 from algestim.models import Likelihood, Multinomial, Optimality, Outcome
-from algestim.models.likelihood.exact import ExactModel
 from algestim.roots.exact.zeros import zeros_by_paths
 from algestim.runtime import deadline
 from algestim.search.algebraic import critical
@@ -28,7 +27,7 @@ SQUARE = ["-2 <= x <= 2", "-2 <= y <= 2"]
 
 def fit_exactly(loglik, parameters, where=(), subject_to=(), **options):
     model = Likelihood(loglik, parameters, None, where, subject_to)
-    return Fit(model, ExactModel.search(model, workers=1, **options), {})
+    return Fit(model, model.root_search().search({"workers": 1, **options}), {})
 
 
 @pytest.mark.parametrize("seed", range(1000, 1008))

@@ -87,7 +87,7 @@ def test_a_basis_of_rounded_decimals_agrees_with_one_of_integers():
 def test_stalled_roots_are_cached_and_stay_incomplete(monkeypatch, tmp_path):
     monkeypatch.setattr(stalling.cache, "cache_folder", lambda: tmp_path)
     monkeypatch.setattr(stalling.trace, "complete", lambda *_: False)
-    system = Toeplitz(ROWS[:, :4]).family_system()
+    system = Toeplitz(ROWS[:, :4]).root_search().family_system()
     assert stalling.StallingFamily(system).degree == 5
     with monkeypatch.context() as patch:
         patch.delattr(stalling, "Monodromy")

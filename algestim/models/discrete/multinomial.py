@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
@@ -15,16 +14,15 @@ from algestim.algebra.text.reading import Condition, read_names
 from algestim.data.arrays import Floats
 from algestim.data.counts import draw_counts, log_coefficient, read_counts
 from algestim.data.labels import match_cells
-from algestim.models.likelihood.choice import FormulaModel
-from algestim.models.likelihood.degree import degree_of_cells
+from algestim.models.likelihood.formula import FormulaModel
 from algestim.models.likelihood.reading import read_formula, read_region
-from algestim.models.likelihood.rounding import firm_search, shaken
+from algestim.models.likelihood.rounding import shaken
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.options import work_of
-from algestim.search.algebraic.form.problem import Problem
 from algestim.search.algebraic.form.terms import gather
 from algestim.search.algebraic.points import Setting
 from algestim.search.candidates import Search
+from algestim.search.critical.formula_degree import degree_of_cells
 from algestim.search.evidence import Rigour, Step
 from algestim_bridges.errors import InputError
 
@@ -92,40 +90,32 @@ class Multinomial(FormulaModel):
         cells = zip(self.counts, self.probabilities, strict=True)
         return self._region + [Condition(p, ">=") for count, p in cells if not count]
 
-    def _gather(self) -> Problem:
-        return gather(self.expression, self.names, {}, 1, self.conditions)
-
-    def _degree_of_image(self, options: SolverOptions) -> Degree:
-        return degree_of_cells(self._setting, self.probabilities, options)
-
-    def search(self, **options: Unpack[SolverOptions]) -> Search:
-        """With computed floats in the probabilities, a second search shows whether their rounding matters."""
+    def shaken(self) -> Self | None:
         if not self._shaken:
-            return self._search_once(options)
+            return None
         twin = copy.copy(self)
         twin.probabilities = self._shaken
-        with work_of(options):
-            return firm_search(partial(self._search_once, options), partial(twin._search_once, options))
+        return twin
 
-    def _search_once(self, options: SolverOptions) -> Search:
+    def ml_degree(self, **options: Unpack[SolverOptions]) -> Degree:
+        """The number of complex critical points for generic counts: an int with `evidence`."""
+        generic = copy.copy(self)
+        generic.counts = np.array(list(map(bool, self.probabilities)), float)  # every possible cell is seen
+        with work_of(options):
+            return degree_of_cells(generic.root_search().setting, self.probabilities, options)
+
+    def complete(self, search: Search, options: SolverOptions) -> Search:
         """No probabilities beat the shares themselves, so a fit that gives them need not examine infinity."""
-        found = super().search(**options)
-        if found.rigour is Rigour.GAP:
-            fits = (self._probabilities_at(point.params) for point in found.candidates if point.admissible)
-            if any(np.allclose(fitted * self.nobs, self.counts, 1e-10, 1e-10) for fitted in fits):
+        if search.rigour is Rigour.GAP and search.best:
+            fitted = self.nobs * self._probabilities_at(search.best.params)
+            if np.allclose(fitted, self.counts, 1e-10, 1e-10):
                 reason = "The estimate reproduces the counts, to rounding, so nothing can be higher."
-                return replace(found, findings=[Step(Rigour.FLOATING_POINT, reason)])
-        return found
+                return replace(search, findings=[Step(Rigour.FLOATING_POINT, reason)])
+        return search
 
     def _probabilities_at(self, params: Floats) -> Floats:
         values = dict(zip(self.names, params, strict=True))
         return np.array([probability.evaluate(values) for probability in self.probabilities])
-
-    def _generic(self, rng: np.random.Generator) -> Self:
-        generic = copy.copy(self)
-        possible = np.array(list(map(bool, self.probabilities)), float)
-        generic.counts = possible * rng.integers(1000, 10_000, len(possible))
-        return generic
 
     def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
         drawn = copy.copy(self)

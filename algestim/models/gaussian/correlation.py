@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from algestim.algebra.expression import symbols
 from algestim.algebra.matrices import symmetric, triangle
-from algestim.algebra.system import System
 from algestim.data.arrays import Floats, Labels, indexed
 from algestim.data.covariance import NEARLY_SINGULAR, SINGULAR, Covariance
 from algestim.models.gaussian.affine.model import AffineModel
+from algestim.models.gaussian.affine.roots import CorrelationRoots, PairRoots
 from algestim.models.gaussian.affine.span import Span
 from algestim.search.candidates import Search, no_maximum
 from algestim_bridges.errors import InputError
@@ -22,7 +21,6 @@ from algestim_bridges.errors import InputError
 if TYPE_CHECKING:
     from algestim.roots.options import SolverOptions
 
-_MOST_FINISHED = 4  # variables, for which special data such as the identity are solved in seconds
 _SMALLEST = 1e-14  # variance: the estimate can lie that near to ±1, where doubles run out
 
 
@@ -47,6 +45,7 @@ class Correlation(AffineModel):
             moments.check_unit_variances()
         self.span, self.names = _span(size), _names(moments.labels, size)
         self.inside = np.zeros(len(self.names))
+        self.roots_class = CorrelationRoots if size > 2 else PairRoots
         self.take(moments)
 
     @classmethod
@@ -60,22 +59,6 @@ class Correlation(AffineModel):
     def ranges(self) -> Floats:
         return np.tile([-1.0, 1.0], (len(self.names), 1))
 
-    @property
-    def has_one_unknown(self) -> bool:
-        return self.size == 2
-
-    def family_system(self) -> System:
-        if self.size > 2:
-            return self.span.system
-        r, mean_square, cross = symbols("r12 s11 s12")
-        return System((r**3 - cross * r**2 + (2 * mean_square - 1) * r - cross,), ("r12",), ("s11", "s12"))
-
-    def root_bound(self) -> int | None:
-        return 3 if self.size == 2 else None
-
-    def path_count(self) -> int:
-        return 3 if self.size == 2 else super().path_count()
-
     def take(self, moments: Covariance) -> None:
         super().take(moments)
         self._least_variance = min(moments.S.diagonal().tolist())
@@ -84,10 +67,6 @@ class Correlation(AffineModel):
     def is_nearly_singular(self) -> bool:
         """With the variances known to be one, small data are as near to singular as dependent ones."""
         return self.moments.least * self._least_variance < NEARLY_SINGULAR and not self.moments.singular
-
-    @property
-    def skips_endgame(self) -> bool:
-        return self.size > _MOST_FINISHED or self.is_nearly_singular
 
     def _check_scale(self) -> None:
         least = self._least_variance

@@ -13,6 +13,7 @@ from algestim.data.arrays import Floats, numbers, parts
 from algestim.data.covariance import Covariance
 from algestim.data.labels import square
 from algestim.models.gaussian.affine.model import AffineModel
+from algestim.models.gaussian.affine.roots import LinearRoots, ToeplitzRoots
 from algestim.models.gaussian.affine.span import Span
 from algestim.roots.options import is_native
 from algestim.search.candidates import Search, not_identified
@@ -24,11 +25,6 @@ from algestim_bridges.errors import InputError
 if TYPE_CHECKING:
     from algestim.roots.options import SolverOptions
 
-# Paths, from scratch. Long or widely spread entries in a basis make each diverging path slow to finish.
-_MOST_AFRESH = 1000
-_MOST_SLOW = 200
-_MOST_LAGS_TRACED = 7  # with more, monodromy stalls before the trace test passes
-
 
 class LinearCovariance(AffineModel):
     """Σ = Σᵢ θᵢ·basis[i]. `basis` is a list of symmetric matrices, or a dict whose keys name the θᵢ.
@@ -37,6 +33,7 @@ class LinearCovariance(AffineModel):
     """
 
     title = "Linear covariance model"
+    roots_class = LinearRoots
     _flat: Floats | None = None  # a combination of the basis that is zero
 
     def __init__(self, data: Any, basis: Any) -> None:
@@ -56,20 +53,8 @@ class LinearCovariance(AffineModel):
         self.names = labels or self.span.unknowns
         self.take(moments)
 
-    def unit(self, moments: Covariance) -> float:
+    def unit_of(self, moments: Covariance) -> float:
         return float(power_of_two(moments.S.trace() / len(moments.S)))
-
-    def root_bound(self) -> int | None:
-        # Coons, Marigliano and Ruddy: a generic plane of p×p matrices has ML degree 2p - 3.
-        return super().root_bound() or {1: 1, 2: 2 * self.size - 3}.get(len(self.names))
-
-    def can_start_afresh(self) -> bool:
-        paths = self.path_count()
-        is_quick = paths <= _MOST_SLOW or (paths <= _MOST_AFRESH and _has_trace_test(self.span))
-        return is_quick or self.root_bound() is not None
-
-    def roots_can_be_complete(self) -> bool:
-        return self.can_start_afresh() or _has_trace_test(self.span)
 
     def search_special(self, options: SolverOptions) -> Search | None:
         if self._flat is not None:
@@ -77,7 +62,7 @@ class LinearCovariance(AffineModel):
                 "The matrices of the basis are linearly dependent. Leave one out.",
                 direction=dict(zip(self.names, self._flat.tolist(), strict=True)),
             )
-        if self.path_count() > 1 or self.is_singular or not is_native(options):
+        if self.span.dimension > len(self.names) or self.is_singular or not is_native(options):
             return super().search_special(options)
         basis = np.column_stack([self.span.coordinates(matrix) for matrix in self.span.basis])
         point = np.asarray(np.linalg.solve(basis, self.statistics), float)
@@ -90,6 +75,7 @@ class Toeplitz(LinearCovariance):
     """A stationary covariance, Σᵢⱼ = g|i - j|. `data` is rows of observations or a `Covariance`."""
 
     title = "Toeplitz covariance"
+    roots_class = ToeplitzRoots
 
     def __init__(self, data: Any) -> None:
         moments = Covariance.of(data)
@@ -98,20 +84,10 @@ class Toeplitz(LinearCovariance):
         self.inside = np.eye(len(self.names))[0]
         self.take(moments)
 
-    def roots_can_be_complete(self) -> bool:
-        return self.size <= _MOST_LAGS_TRACED
-
     def ranges(self) -> Floats:
         ranges = super().ranges()
         ranges[0, 0] = 0
         return ranges
-
-
-@lru_cache(16)
-def _has_trace_test(span: Span) -> bool:
-    from algestim.roots.family.form import has_trace_test
-
-    return has_trace_test(span.system)
 
 
 def _bands(size: int) -> Floats:

@@ -6,7 +6,6 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,10 +14,10 @@ import numpy as np
 from algestim.data.arrays import Floats, centered, parameters
 from algestim.data.covariance import Covariance
 from algestim.data.labels import listed
-from algestim.models.core.algebraic import FamilyModel
+from algestim.inference.model import Model
 from algestim.models.gaussian.goodness import LatentFit, discrepancy, indices, verdict
 from algestim.models.gaussian.likelihood import normal_loglik, whiten
-from algestim.search.candidates import Candidate, Search, not_identified
+from algestim.search.candidates import Search, not_identified
 from algestim.search.evidence import Rigour, Step, proof_gap
 from algestim.search.information import Information
 from algestim.search.statuses import Kind, Outcome
@@ -34,7 +33,7 @@ _EXACT = 1e-18  # a discrepancy, which is about the square of the relative misfi
 _PROBE = 1e-3  # a step for a second difference, in standard units
 
 
-class CovarianceModel(FamilyModel):
+class CovarianceModel(Model):
     """The mean is the sample mean; a subclass says how the parameters give the covariance."""
 
     moments: Covariance
@@ -142,27 +141,13 @@ class LatentModel(CovarianceModel):
         moving = listed(name for name, step in steps.items() if step)
         return not_identified(f"{cause} Among those left open are {moving}.", direction=steps, **rest)
 
-    def complete_roots(self, search: Search, options: SolverOptions) -> Search:
-        """The roots say nothing about the boundary, so they only add to what many starts find."""
-        climbed = self.search_real(options)
-        candidates = list(climbed.candidates)
-        for root in search.candidates if candidates else ():
-            if root.admissible and all(
-                abs(root.loglik - old.loglik) > proof_gap(old.loglik) for old in candidates
-            ):
-                params = self.aligned(root.params, candidates[0].params)
-                candidates.append(Candidate(params, root.loglik, kind=partial(self.kind_at, params)))
-        return replace(climbed, candidates=candidates, roots=search.roots)
-
     def complete(self, search: Search, options: SolverOptions) -> Search:
-        admissible = [point for point in search.candidates if point.admissible and not point.mirror]
         if search.failure is Outcome.NOT_IDENTIFIED and search.supremum > self._saturated - proof_gap(
             search.supremum
         ):
             return replace(search, findings=[Step(Rigour.FLOATING_POINT, search.reason)])
-        if not admissible:
+        if (best := search.best) is None:
             return search
-        best = max(admissible, key=lambda point: point.loglik)
         is_open = search.rigour is Rigour.GAP and not self.moments.singular
         if is_open and discrepancy(self.sigma(best.params), self.moments.S) < _EXACT:
             reason = "The fitted covariance is that of the data, which no model can beat."

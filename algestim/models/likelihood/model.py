@@ -3,34 +3,28 @@
 from __future__ import annotations
 
 import copy
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
-from algestim.algebra.expression import symbol, term, total
 from algestim.algebra.text.reading import read_names
 from algestim.data.arrays import Floats
 from algestim.data.labels import match_rows
 from algestim.inference.many import Fits, fit_each
-from algestim.models.likelihood.choice import FormulaModel
+from algestim.models.likelihood.formula import FormulaModel
 from algestim.models.likelihood.reading import (
     check_data,
     read_column,
     read_columns,
     read_weights,
 )
-from algestim.models.likelihood.rounding import Formulas, firm_search
+from algestim.models.likelihood.rounding import Formulas
+from algestim.roots.degrees.degree import Degree
 from algestim.roots.options import work_of
-from algestim.search.algebraic.form.problem import Problem
-from algestim.search.algebraic.form.terms import gather
-from algestim.search.candidates import Search
 from algestim_bridges.errors import InputError, NoEstimate
 
 if TYPE_CHECKING:
     from algestim.roots.options import SolverOptions
-
-_WEIGHT = "(weight)"
 
 
 class Likelihood(FormulaModel):
@@ -94,34 +88,25 @@ class Likelihood(FormulaModel):
         self.columns = {name: values[kept] for name, values in self.columns.items()}
         self.weights, self.rows, self.nobs = weights[kept], int(kept.sum()), int(weights.sum())
 
-    def search(self, **options: Unpack[SolverOptions]) -> Search:
-        """With computed floats in the formulas, a second search shows whether their rounding matters."""
+    def shaken(self) -> Self | None:
         if (moved := self._formulas.shaken) is None:
-            return super().search(**options)
+            return None
         twin = copy.copy(self)
-        twin._formulas, (twin.expression, twin.conditions) = moved, moved.read()
+        twin.expression, twin.conditions = moved.read()
+        return twin
+
+    def ml_degree(self, **options: Unpack[SolverOptions]) -> Degree:
+        """The number of complex critical points on the model for generic data: an int with `evidence`.
+
+        Points at which the constraints or the parametrisation are singular do not count, and parameters that
+        give the same distribution count once.
+        """
         with work_of(options):
-            return firm_search(partial(super().search, **options), partial(twin.search, **options))
-
-    def _gather(self) -> Problem:
-        if not self.is_algebraic:
-            raise InputError(
-                "This likelihood is not algebraic, so it has no polynomial equations, roots or ML degree: "
-                "those need rational terms and multiples of their logarithms. Use fit(), without `backend`."
-            )
-        if self.weights is None:
-            return gather(self.expression, self.names, self.columns, self.rows, self.conditions)
-        weighted = total(symbol(_WEIGHT) * term(c, dict(m)) for m, c in self.expression.terms.items())
-        return gather(
-            weighted, self.names, self.columns | {_WEIGHT: self.weights}, self.rows, self.conditions
-        )
-
-    def _generic(self, rng: np.random.Generator) -> Self:
-        generic = copy.copy(self)
-        generic.columns = {name: rng.integers(1000, 9000, self.rows) / 10_000 for name in self.columns}
-        if self.weights is not None:
-            generic.weights = rng.integers(1000, 9000, self.rows).astype(float)
-        return generic
+            generic, rng = copy.copy(self), np.random.default_rng(options.get("seed", 0))
+            generic.columns = {name: rng.integers(1000, 9000, self.rows) / 10_000 for name in self.columns}
+            if self.weights is not None:
+                generic.weights = rng.integers(1000, 9000, self.rows).astype(float)
+            return generic.root_search().ml_degree(options)
 
     def scores(self, params: Floats) -> Floats:
         return self.statement.scores(params) if self.rows > 1 else super().scores(params)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,9 +17,11 @@ from algestim.algebra.system import System
 from algestim.algebra.text.functions import ANALYTIC
 from algestim.algebra.text.reading import Condition, as_list, entries, read_relation
 from algestim.models.likelihood.reading import read_formula, read_region
+from algestim.roots.options import SolverOptions
 from algestim.runtime.deadline import checked
 from algestim.search.algebraic.verdict import EmptyRegionError
 from algestim.search.candidates import Search
+from algestim.search.strategy import Searchable, maximise
 from algestim_bridges.errors import InputError
 
 _DRAWS = 2**24
@@ -98,10 +100,10 @@ def without_rounded_repeats(subject_to: Any, names: Collection[str]) -> list[Any
     return [equations[place] for place in kept]
 
 
-def firm_search(search: Callable[[], Search], shaken_search: Callable[[], Search]) -> Search:
-    """The result of the first search, unless the second one shows that rounding has decided it."""
+def firm_search(model: Searchable, twin: Searchable, options: SolverOptions) -> Search:
+    """The search of a model, unless that of its shaken twin shows that rounding has decided it."""
     try:
-        found, other = search(), shaken_search()
+        found, other = (maximise([each], options)[0] for each in (model, twin))
     except EmptyRegionError as error:
         raise EmptyRegionError(f"{error} Rounding may be the cause. {_ADVICE}") from None
     first, second = _estimates(found), _estimates(other)

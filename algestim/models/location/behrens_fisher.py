@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import copy
-import math
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,16 +13,16 @@ from algestim.data.covariance import Covariance, wishart
 from algestim.data.groups import group_name, read_groups
 from algestim.inference.model import Model
 from algestim.models.gaussian.likelihood import mean_information, normal_loglik
-from algestim.models.location.model import LocationModel
+from algestim.models.location.common_mean_roots import CommonMeanRoots, critical_point_count
 from algestim.models.location.objectives import CommonMeanObjective
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import Remark
-from algestim.search.candidates import Search
+from algestim.search.critical.peak_search import PeakRoots
+from algestim.search.critical.root_search import RootSearch
 from algestim.search.information import Information
+from algestim.search.objective import MOST_CHARTED
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
-
-_MOST_CHARTED = 300  # parameters
 
 
 class BehrensFisher(Model):
@@ -36,34 +35,14 @@ class BehrensFisher(Model):
     """
 
     title = "Behrens–Fisher common mean"
-    class_name = "BehrensFisher"
     counts: Floats  # (groups,)
     means: Floats  # (groups, variables)
     scatters: Floats  # (groups, variables, variables), with divisor `counts`
 
-    def __new__(cls, groups: Any = None) -> Self:
-        """One variable and several are solved in different ways, by a subclass each."""
-        if groups is None:  # a copy, or unpickling
-            return super().__new__(cls)
-        tables, labels, columns = read_groups(groups)
-        kind: Any = UnivariateBehrensFisher
-        if tables[0].shape[1] > 1:
-            from algestim.models.location.multivariate import MultivariateBehrensFisher
-
-            kind = MultivariateBehrensFisher
-        model: Self = super().__new__(kind)
-        model._read(tables, labels, columns)
-        return model
-
     def __init__(self, groups: Any) -> None:
         if groups is None:
             raise InputError("groups must be a list, a dict or a pandas GroupBy, not None.")
-
-    if TYPE_CHECKING:  # each subclass inherits it, so callers may build this class
-
-        def search(self, **options: Any) -> Search: ...
-
-    def _read(self, tables: list[Floats], labels: Labels, columns: Labels) -> None:
+        tables, labels, columns = read_groups(groups)
         means, scatters, size = [], [], tables[0].shape[1]
         for place, rows in enumerate(tables):
             mean, deviations = centered(rows)
@@ -86,11 +65,18 @@ class BehrensFisher(Model):
         self.counts = np.array([len(rows) for rows in tables], float)
         self.nobs = int(self.counts.sum())
         self.names = _names(len(tables), size, labels, columns)
-        self.take(np.array(means), np.array(scatters))
+        self.means, self.scatters = np.array(means), np.array(scatters)
 
-    def take(self, means: Floats, scatters: Floats) -> None:
-        """Set all that depends on the values of the data."""
-        self.means, self.scatters = means, scatters
+    def root_search(self) -> RootSearch:
+        if self.means.shape[1] > 1:
+            return CommonMeanRoots(self.counts, self.means, self.scatters)
+        centers, squares, weights = self.means[:, 0], self.scatters[:, 0, 0], self.counts / 2
+        level = float(-weights @ (LOG_2PI + 1 + np.log(squares)))
+        return PeakRoots(centers, squares, weights, level, Kind.SADDLE, self._params_at)
+
+    def _params_at(self, places: Floats) -> Floats:
+        """With one variable, the best variances for each mean."""
+        return np.column_stack([places, self.scatters[:, 0, 0] + (self.means[:, 0] - places[:, None]) ** 2])
 
     def _split(self, params: Floats) -> tuple[Floats, Floats]:
         groups, size = self.means.shape
@@ -102,7 +88,7 @@ class BehrensFisher(Model):
         return sum(normal_loglik(sigma, scatter + np.outer(gap, gap), n) for sigma, scatter, gap, n in groups)
 
     def chart(self, params: Floats) -> tuple[CommonMeanObjective, Floats] | None:
-        if len(params) > _MOST_CHARTED:
+        if len(params) > MOST_CHARTED:
             return None
         objective = CommonMeanObjective(self.counts, self.means, self.scatters, *self._split(params))
         return objective, objective.origin
@@ -122,16 +108,11 @@ class BehrensFisher(Model):
         samples = [(n, sigma, n**0.5 * gap[None], n**0.5 * identity[:, None]) for n, sigma, gap in groups]
         return mean_information(samples, identity)
 
-    def root_bound(self) -> int:
-        """The ML degree, by the theorem of Buot, Hoşten and Richards."""
-        groups, size = self.means.shape
-        return sum(
-            (-1) ** (size - k) * math.comb(size, k) * math.comb(groups + k - 1, k) * 2**k
-            for k in range(size + 1)
-        )
-
     def ml_degree(self, **options: Any) -> Degree:
-        return Degree(self.root_bound(), [Remark("This is the formula of Buot, Hoşten and Richards.")])
+        return Degree(
+            critical_point_count(*self.means.shape),
+            [Remark("This is the formula of Buot, Hoşten and Richards.")],
+        )
 
     def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
         mean, sigmas = self._split(params)
@@ -139,20 +120,8 @@ class BehrensFisher(Model):
         means = mean + (factors @ rng.standard_normal((*self.means.shape, 1)))[..., 0]
         scatters = factors @ wishart(self.counts - 1, len(mean), rng) @ factors.transpose(0, 2, 1)
         other = copy.copy(self)
-        other.take(means, scatters)
+        other.means, other.scatters = means, scatters
         return other
-
-
-class UnivariateBehrensFisher(BehrensFisher, LocationModel):
-    valley = Kind.SADDLE
-
-    def take(self, means: Floats, scatters: Floats) -> None:
-        super().take(means, scatters)
-        self.centers, self.squares, self.weights = means[:, 0], scatters[:, 0, 0], self.counts / 2
-        self.level = float(-self.weights @ (LOG_2PI + 1 + np.log(self.squares)))
-
-    def params_at(self, places: Floats) -> Floats:
-        return np.column_stack([places, self.squares + (self.centers - places[:, None]) ** 2])
 
 
 def _names(groups: int, size: int, labels: Labels, columns: Labels) -> tuple[str, ...]:

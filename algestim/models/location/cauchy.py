@@ -7,17 +7,18 @@ from typing import Any, Self
 import numpy as np
 
 from algestim.data.arrays import LARGEST, Floats, parameters, vector
+from algestim.inference.model import Model
 from algestim.inference.summary import Table
-from algestim.models.location.model import LocationModel
 from algestim.models.location.objectives import CauchyObjective
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import Remark
+from algestim.search.critical.peak_search import PeakRoots
 from algestim.search.information import Information
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
 
-class CauchyLocation(LocationModel):
+class CauchyLocation(Model):
     """The location `mu` of a Cauchy distribution of known `scale`, from the observations `x`.
 
     >>> round(CauchyLocation([-21, -20, 0, 12, 26]).fit().params["mu"].item(), 3)
@@ -26,7 +27,6 @@ class CauchyLocation(LocationModel):
 
     title = "Cauchy location"
     names = ("mu",)
-    valley = Kind.MINIMUM
 
     def __init__(self, x: Any, scale: float = 1) -> None:
         values = vector(x, "x")
@@ -48,16 +48,15 @@ class CauchyLocation(LocationModel):
     def fit_details(self, fit: Any) -> dict[str, Any]:
         return {"scale": self.scale}
 
-    def params_at(self, places: Floats) -> Floats:
-        return places[:, None]
+    def root_search(self) -> PeakRoots:
+        return PeakRoots(self.centers, self.squares, self.weights, self.level, Kind.MINIMUM, _as_column)
 
     def loglik(self, params: Any) -> float:
         gaps = (self.centers - parameters(params, self.names)) / self.scale
         return float(self.level - self.weights @ np.log1p(gaps**2))
 
     def information(self, params: Floats) -> Information:
-        damping = 1 / (1 + (self.centers - params) ** 2 / self.squares)
-        return Information(np.array([[2 * self.weights @ (damping * (2 * damping - 1)) / self.scale**2]]))
+        return Information(self.chart(params)[0].derivatives(np.zeros((1, 1))).curvatures[0] / self.scale**2)
 
     def chart(self, params: Floats) -> tuple[CauchyObjective, Floats]:
         return CauchyObjective(self.centers, self.weights, self.scale, self.level, params[0]), np.zeros(1)
@@ -76,3 +75,7 @@ class CauchyLocation(LocationModel):
 
     def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
         return type(self)(params + self.scale * rng.standard_cauchy(self.nobs), self.scale)
+
+
+def _as_column(places: Floats) -> Floats:
+    return places[:, None]

@@ -68,7 +68,7 @@ def test_trace_test_misses_no_twin_of_a_root():
 
 
 def test_trace_test_passes_with_ill_conditioned_points_on_the_cut():
-    system = ae.models.Toeplitz(ae.Covariance(np.eye(7), 20)).family_system()
+    system = ae.models.Toeplitz(ae.Covariance(np.eye(7), 20)).root_search().family_system()
     toeplitz = family(system, seed=1, max_paths=20_000)
     assert (toeplitz.degree, toeplitz.method) == (63, "monodromy")
 

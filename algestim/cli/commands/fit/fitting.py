@@ -123,7 +123,7 @@ def _models_with(context: typer.Context, changes: list[str]) -> list["Model"]:
     """The models that the same command builds with other values of some options."""
     if changes == [_NO_RANDOM_EFFECTS]:
         wholes: list[Any] = _models_with(context, [])
-        if not hasattr(wholes[0], "without_random_effects"):
+        if wholes[0].without_random_effects() is None:
             raise InputError(
                 f"{wholes[0].title} has no random effects. Give --against an option and its value."
             )

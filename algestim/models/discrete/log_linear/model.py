@@ -28,6 +28,7 @@ from algestim.runtime.extras import pandas
 from algestim.search.ascent import climb
 from algestim.search.candidates import Candidate, Search, known
 from algestim.search.evidence import Rigour, Step, proof_gap
+from algestim.search.objective import MOST_CHARTED
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
@@ -36,8 +37,6 @@ if TYPE_CHECKING:
     from algestim.inference.summary import Table
     from algestim.roots.options import SolverOptions
     from algestim.search.information import Information
-
-_LARGEST_CHART = 300  # coefficients
 
 
 class LogLinear(Model):
@@ -114,7 +113,7 @@ class LogLinear(Model):
             return -math.inf
         return table_loglik(self.counts, chances)
 
-    def search(self, **options: Unpack[SolverOptions]) -> Search:
+    def search_special(self, options: SolverOptions) -> Search:
         """The likelihood is concave, so one climb finds the maximum. An engine only lists the roots."""
         with work_of(options) as work:
             objective = self.objective()
@@ -148,7 +147,7 @@ class LogLinear(Model):
     def chart(self, params: Floats) -> tuple[Coefficients, Floats] | None:
         """That of the estimate's face, on which the profiles of its cells lie unless it is a single point."""
         objective = self.objective()
-        if len(objective.lower) == 1 <= self.df_model or self.df_model > _LARGEST_CHART:
+        if len(objective.lower) == 1 <= self.df_model or self.df_model > MOST_CHARTED:
             return None
         logs = np.log(self.nobs * params[objective.cells])
         return objective, np.linalg.lstsq(objective.columns, logs)[0].astype(float)

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Hashable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from flint import fmpz_mat
 
-from algestim.algebra.polynomial import spell_count
-from algestim.algebra.system import System
 from algestim.data.arrays import Floats, distinct, is_count, parameters
 from algestim.data.counts import (
     CountTable,
@@ -22,16 +19,13 @@ from algestim.data.counts import (
     read_count_table,
 )
 from algestim.inference.model import Model
-from algestim.models.core.algebraic import Description, FamilyModel, search_roots
 from algestim.models.discrete.low_rank import geometry
+from algestim.models.discrete.low_rank.roots import TableRoots, cell_candidate, cell_names
 from algestim.models.discrete.table_fit import TableFit, describe_misfit, misfit_details
-from algestim.roots.degrees.degree import Degree
-from algestim.roots.evidence import Remark, RootBound
-from algestim.roots.options import is_native
 from algestim.search.candidates import Candidate, Search
 from algestim.search.evidence import Rigour, Step
-from algestim.search.gauss_newton import Equations
 from algestim.search.information import Information
+from algestim.search.objective import MOST_CHARTED
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
@@ -40,14 +34,11 @@ if TYPE_CHECKING:
     from algestim.models.discrete.low_rank.factors import Factors
     from algestim.roots.options import SolverOptions
 
-_NUDGE = 1e-4  # of a count, and of one observation
-_EMPTY = 1e-7  # of what independence gives an empty cell: if it is fitted less, its probability is zero
 _MOST_COORDINATES = 3000  # the rank times the number of lines; a Newton step costs their cube
-_LARGEST_CHART = 300  # coordinates
 _MOST_MODES = 32  # of a table with zeros, for which the boundary is worked out
 
 
-class LowRankTable(FamilyModel):
+class LowRankTable(Model):
     """The parameters are the cell probabilities, by rows; as a matrix they have at most the given rank.
 
     Rank 1 is independence, and rank 2 is a mixture of two independent tables. A small table is fitted by all
@@ -58,8 +49,6 @@ class LowRankTable(FamilyModel):
     """
 
     fit_class = TableFit
-    path_limit = 7000
-    writing_limit = 2000
 
     def __init__(self, counts: Any, rank: int) -> None:
         table, rows, columns = read_count_table(counts)
@@ -69,7 +58,7 @@ class LowRankTable(FamilyModel):
                 f"rank must be a whole number from 1 to {min(table.shape)} for this table, not {rank!r}."
             )
         self.rank, self.title = int(rank), f"Table of rank {rank}"
-        self.names = _cell_names(table.shape)
+        self.names = cell_names(table.shape)
         if rows or columns:
             labels = (
                 f"p_{i}_{j}" for i in rows or range(1, height + 1) for j in columns or range(1, width + 1)
@@ -79,10 +68,6 @@ class LowRankTable(FamilyModel):
 
     def _take(self, counts: Floats) -> None:
         self.counts, self.nobs = counts, round(counts.sum())
-        # A power of ten keeps the statistics exact decimals.
-        unit = 10.0 ** math.floor(math.log10(counts.sum()))
-        self.statistics = np.r_[counts.ravel(), counts.sum()] / unit
-        self.constants = np.array([unit, log_coefficient(counts)])
 
     def _with_counts(self, counts: Floats) -> Self:
         other = copy.copy(self)
@@ -93,53 +78,11 @@ class LowRankTable(FamilyModel):
     def _size(self) -> tuple[int, int]:
         return self.counts.shape[0], self.counts.shape[1]
 
-    @property
-    def shape(self) -> Hashable:
-        return self._size, self.rank
-
-    def family_system(self) -> System:
-        return geometry.likelihood_equations(_cell_names(self._size), self._size, self.rank)
-
-    def root_bound(self) -> RootBound | None:
-        if (degree := geometry.known_degree(self._size, self.rank)) is None:
-            return None
-        if geometry.proven_degree(self._size, self.rank):
-            return RootBound.proved(degree, "a theorem on tables of this shape and rank")
-        return RootBound.expected(degree, "published computations")
-
-    def ml_degree(self, **options: Unpack[SolverOptions]) -> Degree:
-        """One where the estimate has a closed form; otherwise the roots of a generic table are counted."""
-        if geometry.known_degree(self._size, self.rank) == 1:
-            return Degree(1, [Remark("At rank 1 and at full rank the estimate is rational in the counts.")])
-        return super().ml_degree(**options)
-
-    def path_count(self) -> int:
-        return geometry.least_paths(self._size, self.rank)
-
-    def check_size(self, options: SolverOptions) -> None:
-        limit = options.get("max_paths") or self.path_limit
-        if (paths := self.path_count()) > limit:
-            raise InputError(
-                f"This table is too large to solve at rank {self.rank}: it needs {spell_count(paths)} "
-                f"paths or more, and the limit is {limit:,}. Raise max_paths, or use fit() without `backend`."
-            )
-        super().check_size(options)
-
-    def unknown_count(self) -> int:
-        short, long = sorted(self._size)
-        return short * long + (short - self.rank) * (long + self.rank)
-
-    def describe(self, points: Any, statistics: Any, constants: Any) -> Description:
-        cells = points[: self.counts.size]
-        return Description(
-            cells, (statistics[:-1] * np.log(cells)).sum(axis=0) * constants[0] + constants[1], cells
-        )
-
     def loglik(self, params: Any) -> float:
         cells = parameters(params, self.names).reshape(self._size)
         if not ((cells >= 0).all() and abs(cells.sum() - 1) < 1e-8 and geometry.has_rank(cells, self.rank)):
             return -math.inf
-        return float(self.constants[1]) + multinomial_loglik(self.counts, cells)
+        return log_coefficient(self.counts) + multinomial_loglik(self.counts, cells)
 
     def information(self, params: Floats) -> Information:
         return geometry.curvature(self.counts, np.reshape(params, self._size), self.rank)
@@ -147,12 +90,8 @@ class LowRankTable(FamilyModel):
     def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
         return self._with_counts(draw_counts(self.nobs, params.reshape(self._size), rng))
 
-    def roots_pay(self, options: SolverOptions, count: int) -> bool:
-        """Roots show that a maximum is global, which starts cannot. An `effort` below 1 saves the wait."""
-        limit = options.get("max_paths") or self.path_limit * min(options.get("effort", 1), 1)
-        return self.path_count() <= limit and (
-            "max_paths" in options or self.unknown_count() <= self.unknown_limit
-        )
+    def root_search(self) -> TableRoots:
+        return TableRoots(self.counts, self.rank, self.names)
 
     def objective(self) -> Factors:
         from algestim.models.discrete.low_rank.factors import Factors
@@ -174,13 +113,15 @@ class LowRankTable(FamilyModel):
             if geometry.has_rank(cells.reshape(self._size), self.rank) and not any(
                 np.allclose(cells, other.params, 1e-4, 1e-12) for other in candidates
             ):
-                candidates.append(replace(self._candidate(cells, mode.kind), reached=mode.reached))
+                candidates.append(
+                    replace(cell_candidate(self.counts, self.names, cells, mode.kind), reached=mode.reached)
+                )
         return replace(search, candidates=candidates)
 
     def chart(self, params: Floats) -> tuple[Factors, Floats] | None:
         """A table of lower rank is a singular point of the model."""
         is_singular = geometry.has_rank(params.reshape(self._size), self.rank - 1)
-        if is_singular or self.rank * sum(self._size) > _LARGEST_CHART:
+        if is_singular or self.rank * sum(self._size) > MOST_CHARTED:
             return None
         return self.objective().around(params)
 
@@ -215,18 +156,6 @@ class LowRankTable(FamilyModel):
     def fit_details(self, fit: Any) -> dict[str, Any]:
         return misfit_details(fit)
 
-    def _candidate(self, cells: Floats, kind: Any) -> Candidate:
-        face = ", ".join(
-            f"{name} = 0" for name, cell in zip(self.names, cells.flat, strict=True) if cell == 0
-        )
-        admissible = bool((cells >= 0).all())
-        loglik = (
-            self.constants[1] + multinomial_loglik(self.counts.ravel(), cells.ravel())
-            if admissible
-            else math.nan
-        )
-        return Candidate(cells.ravel(), loglik, admissible and loglik > -math.inf, face, kind)
-
     def search_special(self, options: SolverOptions) -> Search | None:
         shares = self.counts / self.nobs
         if self.rank == 1:
@@ -236,22 +165,13 @@ class LowRankTable(FamilyModel):
         elif not (self.counts.any(axis=0).all() and self.counts.any(axis=1).all()):
             return self._search_filled(options)
         else:
-            by_roots = not is_native(options) or self.roots_pay(options, 1)
-            return self._search_nudged(options) if by_roots and not self.counts.all() else None
-        best = self._candidate(cells, Kind.MAXIMUM)
+            return None
+        best = cell_candidate(self.counts, self.names, cells, Kind.MAXIMUM)
         if geometry.known_degree(self._size, self.rank) == 1 and not best.face:
             return Search([best], [Step(Rigour.PROOF, reason)], unrivalled=True, degree=1)
         return Search(
             [best], [Step(Rigour.PROOF, reason)], unrivalled=True, scope="that have this closed form"
         )
-
-    def complete_roots(self, search: Search, options: SolverOptions) -> Search:
-        """A symmetric table can lose roots, or have curves of them."""
-        if search.rigour is Rigour.PROOF:
-            return search
-        if search.rigour is Rigour.FLOATING_POINT and search.certified_roots == self.ml_degree(**options):
-            return search
-        return self._search_nudged(options)
 
     def _search_filled(self, options: SolverOptions) -> Search:
         """An empty row or column gets no probability, whatever the rank."""
@@ -262,7 +182,9 @@ class LowRankTable(FamilyModel):
             if point.admissible:
                 cells = np.zeros(self._size)
                 cells[filled] = point.params.reshape(cells[filled].shape)
-                candidates.append(replace(self._candidate(cells, kind), bounds=point.bounds))
+                candidates.append(
+                    replace(cell_candidate(self.counts, self.names, cells, kind), bounds=point.bounds)
+                )
         return Search(
             candidates,
             found.search.findings,
@@ -270,46 +192,3 @@ class LowRankTable(FamilyModel):
             scope="with no probability on empty lines",
             ceiling=found.search.ceiling,
         )
-
-    def _search_nudged(self, options: SolverOptions) -> Search:
-        """Solve a generic table close by, and follow its real roots back.
-
-        The model is compact, so the nearby maxima tend to a maximum, on the boundary or not.
-        """
-        rng = np.random.default_rng(options.get("seed", 0))
-        nudge = _NUDGE * (self.counts + 1) * rng.uniform(0.2, 1, self._size)
-        nearby = self._with_counts(self.counts + nudge)
-        found = search_roots([nearby], options)[0]
-        assert found.roots is not None
-        system, roots = self.family_system(), found.roots()
-        equations = Equations(system.equations, system.variables)
-        points = roots.points[roots.is_real].real
-        points = points[(points[:, : self.counts.size] > 0).all(axis=1)]
-        kinds = [nearby.information(point[: self.counts.size]).kind() for point in points]
-        independent = np.outer(self.counts.sum(axis=1), self.counts.sum(axis=0)).ravel() / self.nobs**2
-        for share in [*0.3 ** np.arange(1, 16), 0]:
-            counts = self.counts + share * nudge
-            statistics = np.r_[counts.ravel(), counts.sum()] / nearby.constants[0]
-            data = dict(zip(system.parameters, statistics, strict=True))
-            moved, settled = equations.settle(points, 8 if share else 60, data)
-            points[settled] = moved[settled]
-        candidates: list[Candidate] = []
-        for row in np.argsort([kind is not Kind.MAXIMUM for kind in kinds], kind="stable"):
-            point, kind = points[row], kinds[row]
-            cells = point[: self.counts.size]
-            if kind is Kind.MAXIMUM:  # floats leave a rare cell with few digits, or none
-                polished = equations.polish(point, data)[: self.counts.size]
-                cells = polished if np.allclose(polished, cells, 0, 10 * _NUDGE) else cells
-            cells = np.where((np.abs(cells) < _EMPTY * independent) & (self.counts.ravel() == 0), 0, cells)
-            if not any(np.allclose(cells, other.params, 1e-4, 0) for other in candidates):
-                candidates.append(self._candidate(cells / cells.sum(), kind))
-        coverage = min(found.rigour, Rigour.FLOATING_POINT)
-        reason = "The table has zeros or symmetries, so it was reached from a generic table close by."
-        if coverage is Rigour.GAP:
-            reason += f" {found.reason}"
-        return Search(candidates, [Step(coverage, reason)], scope="with no negative probability")
-
-
-def _cell_names(size: tuple[int, int]) -> tuple[str, ...]:
-    gap = "_" * (max(size) > 9)
-    return tuple(f"p{i + 1}{gap}{j + 1}" for i in range(size[0]) for j in range(size[1]))

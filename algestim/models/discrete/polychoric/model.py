@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.special import ndtr
@@ -17,11 +17,11 @@ from algestim.inference.summary import Table
 from algestim.models.discrete.polychoric.cells import derivatives, log_cells
 from algestim.models.discrete.polychoric.objective import PolychoricObjective
 from algestim.models.discrete.polychoric.scan import marginal_cuts, stationary_points, tetrachoric
-from algestim.roots.options import work_of
 from algestim.runtime.deadline import check
 from algestim.search.candidates import Candidate, Search, not_identified
 from algestim.search.evidence import Rigour, Step
 from algestim.search.information import Information
+from algestim.search.objective import MOST_CHARTED
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from algestim.roots.options import SolverOptions
 
 _MOST_CATEGORIES, _MOST_CELLS = 1000, 50_000
-_MOST_CHARTED = 300  # parameters
 _SCOPE = "that a scan of the correlation shows"
 _SATURATED = "that fit the table exactly"
 
@@ -97,7 +96,7 @@ class Polychoric(Model):
         return PolychoricObjective(self.counts[np.ix_(rows, columns)], log_coefficient(self.counts), places)
 
     def chart(self, params: Floats) -> tuple[PolychoricObjective, Floats] | None:
-        if len(params) > _MOST_CHARTED:
+        if len(params) > MOST_CHARTED:
             return None
         objective = self.objective()
         point = params[np.unique(objective.places, return_index=True)[1]]
@@ -109,7 +108,7 @@ class Polychoric(Model):
     def data_key(self) -> tuple[Any, ...]:
         return (self.counts,)
 
-    def search(self, **options: Unpack[SolverOptions]) -> Search:
+    def search_special(self, options: SolverOptions) -> Search:
         objective = self.objective()
         filled, places = objective.counts, objective.places
         if min(filled.shape) < 2:
@@ -119,8 +118,7 @@ class Polychoric(Model):
                 direction={name: float(name == "rho") for name in self.names},
                 rigour=Rigour.PROOF,
             )
-        with work_of(options):
-            found = _search_filled(objective)
+        found = _search_filled(objective)
         # An empty category takes no probability, so its two thresholds meet.
         met = [f"{self.names[k]} = {self.names[k + 1]}" for k in np.flatnonzero(np.diff(places) == 0)]
         candidates = [

@@ -3,39 +3,33 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
-from functools import lru_cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from algestim.algebra.derivatives import Derivatives
-from algestim.algebra.expression import constant, symbols
-from algestim.algebra.matrices import LOG_2PI, determinant, invert, power_of_two
-from algestim.algebra.system import System
+from algestim.algebra.matrices import LOG_2PI, power_of_two
 from algestim.data.arrays import Floats, Labels, indexed, parameters
 from algestim.data.covariance import Covariance
 from algestim.data.labels import listed
-from algestim.models.core.algebraic import Description, search_roots
 from algestim.models.gaussian.graph import certificates
 from algestim.models.gaussian.graph.misfit import GraphObjective, Misfit
+from algestim.models.gaussian.graph.roots import Entries, GraphRoots
 from algestim.models.gaussian.structured import CovarianceModel
 from algestim.roots.options import is_native, lasting, work_of
 from algestim.search.candidates import Candidate, Search, no_maximum
-from algestim.search.critical.units import Units
 from algestim.search.evidence import Rigour, Step, proof_gap
 from algestim.search.information import Information
+from algestim.search.objective import MOST_CHARTED
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
     from algestim.roots.options import SolverOptions
 
-Entries = tuple[tuple[int, int], ...]
 
 _MOST_PARAMETERS = 6000
 _MOST_SURVEYED = 1024  # paths; with more, the table of critical points has the estimate alone
-_MOST_CHARTED = 300  # parameters
 
 
 class GaussianGraph(CovarianceModel):
@@ -46,7 +40,6 @@ class GaussianGraph(CovarianceModel):
     """
 
     title = "Gaussian graphical model"
-    spreads_own_work = False
 
     def __init__(self, data: Any, edges: Any) -> None:
         moments = Covariance.of(data)
@@ -64,21 +57,15 @@ class GaussianGraph(CovarianceModel):
         super().take(moments)
         spread = power_of_two(np.sqrt(moments.S.diagonal()))
         self._scale = 1 / (spread[self._rows] * spread[self._columns])
-        self.statistics = moments.S[self._rows, self._columns] * self._scale
-        level = -moments.n * (np.log(spread).sum() + self.size * LOG_2PI / 2)
-        self.constants = np.concatenate([[moments.n, level], self._scale])
-        self._misfit = Misfit(self._rows, self._columns, self.statistics)
-
-    @property
-    def shape(self) -> Hashable:
-        return self.entries
+        self._level = -moments.n * (np.log(spread).sum() + self.size * LOG_2PI / 2)
+        self._misfit = Misfit(self._rows, self._columns, moments.S[self._rows, self._columns] * self._scale)
 
     def sigma(self, params: Floats) -> Floats:
         return np.asarray(np.linalg.inv(self._misfit.matrix(params)), float)
 
     def loglik(self, params: Any) -> float:
         misfit = self._misfit.value(parameters(params, self.names) / self._scale)
-        return float(self.constants[1] - self.nobs / 2 * misfit)
+        return float(self._level - self.nobs / 2 * misfit)
 
     def information(self, params: Floats) -> Information:
         misfit, point = self._misfit, params / self._scale
@@ -88,34 +75,15 @@ class GaussianGraph(CovarianceModel):
         return Information(self.nobs / 2 * np.eye(len(point)), self._scale[:, None] * np.linalg.inv(factor))
 
     def chart(self, params: Floats) -> tuple[GraphObjective, Floats] | None:
-        if len(params) > _MOST_CHARTED:
+        if len(params) > MOST_CHARTED:
             return None
-        return GraphObjective(self._misfit, self.nobs, self.constants[1], self._scale), params / self._scale
+        return GraphObjective(self._misfit, self.nobs, self._level, self._scale), params / self._scale
 
     def ranges(self) -> Floats:
         return np.where((self._rows == self._columns)[:, None], [0, np.inf], [-np.inf, np.inf])
 
-    def units(self) -> Units:
-        return Units(np.zeros(len(self._scale)), self._scale)
-
-    def path_count(self) -> int:
-        """Bézout's bound, with the entries of Σ at the missing edges as unknowns."""
-        missing = self.size * (self.size + 1) // 2 - len(self.entries)
-        return int((self.size - 1) ** missing)
-
-    def root_bound(self) -> int:
-        return self.path_count()
-
-    def family_system(self) -> System:
-        return _system(self.entries, self.size)
-
-    def describe(self, points: Any, statistics: Any, constants: Any) -> Description:
-        n, level = constants[:2]
-        pivots = invert(self._misfit.matrix(points))[1]
-        misfit = (points * statistics * self._misfit.weights[:, None]).sum(axis=0) - np.log(pivots).sum(
-            axis=0
-        )
-        return Description(points * constants[2:], level - n / 2 * misfit, pivots)
+    def root_search(self) -> GraphRoots:
+        return GraphRoots(self.entries, self._misfit, self.nobs, self._level, self._scale)
 
     def search_special(self, options: SolverOptions) -> Search | None:
         misfit, is_singular = self._misfit, self.moments.singular
@@ -141,12 +109,14 @@ class GaussianGraph(CovarianceModel):
         else:
             claim = Rigour.GAP
             reason = "The data are too nearly singular to locate the maximum, or to show that there is one."
-        surveyed = self.size < 7 and self.path_count() <= _MOST_SURVEYED
+        roots = self.root_search()
         return Search(
             [Candidate(params, loglik, kind=Kind.MAXIMUM)],
             [Step(claim, reason)],
             unrivalled=True,
-            survey=partial(_survey, self, lasting(options)) if surveyed else None,
+            survey=partial(roots.search, lasting(options))
+            if roots.paths <= _MOST_SURVEYED and self.size < 7
+            else None,
             scope="with a positive definite precision matrix",
         )
 
@@ -156,26 +126,6 @@ class GaussianGraph(CovarianceModel):
 
 def _unbounded(cause: str) -> Search:
     return no_maximum(f"{cause}, so the likelihood grows without bound. Add observations, or remove edges.")
-
-
-def _survey(model: GaussianGraph, options: SolverOptions) -> Search:
-    return search_roots([model], options)[0]
-
-
-@lru_cache(16)
-def _system(entries: Entries, size: int) -> System:
-    """Σ, the gradient of log det K, agrees with S on the graph."""
-    unknowns, moments = (tuple(indexed(stem, None, size, *entry) for entry in entries) for stem in "ks")
-    precision = np.full((size, size), constant(0))
-    for (i, j), unknown in zip(entries, symbols(unknowns), strict=True):
-        precision[i, j] = precision[j, i] = unknown
-    volume = determinant(precision)
-    cofactors = Derivatives(unknowns).gradient(volume)
-    equations = tuple(
-        cofactors[unknown] / volume / (1 if i == j else 2) - moment
-        for (i, j), unknown, moment in zip(entries, unknowns, symbols(moments), strict=True)
-    )
-    return System(equations, unknowns, moments)
 
 
 def _read_edges(edges: Any, labels: Labels, size: int) -> Entries:

@@ -2,38 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
-from algestim.algebra.matrices import invert, symmetric, triangle
-from algestim.algebra.system import System
+from algestim.algebra.matrices import triangle
 from algestim.data.arrays import Floats, parameters
 from algestim.data.covariance import Covariance
 from algestim.data.labels import listed
 from algestim.inference.many import fit_each
-from algestim.models.core.algebraic import Description
 from algestim.models.gaussian.factor.model import FactorModel
 from algestim.models.gaussian.goodness import LatentFit
-from algestim.models.gaussian.likelihood import covariance_terms, normal_loglik, normal_logliks
+from algestim.models.gaussian.likelihood import covariance_terms, normal_loglik
 from algestim.models.gaussian.sem import special
 from algestim.models.gaussian.sem.coordinates import Coordinates
-from algestim.models.gaussian.sem.equations import likelihood_equations
 from algestim.models.gaussian.sem.objective import Chart, StructuralObjective
 from algestim.models.gaussian.sem.result import StructuralFit, check_definitions, extra_details, extra_tables
+from algestim.models.gaussian.sem.roots import StructuralRoots
 from algestim.models.gaussian.sem.sample import read_sample, redraw_given
 from algestim.models.gaussian.sem.scales import VANISHING, Scales
 from algestim.models.gaussian.sem.specification import specify
 from algestim.models.gaussian.structured import CovarianceModel, LatentModel
-from algestim.roots.evidence import RootBound
+from algestim.roots.options import work_of
 from algestim.search.candidates import Candidate, Search, no_maximum
-from algestim.search.critical.units import Units
 from algestim.search.evidence import Rigour, Step
 from algestim.search.information import Information, flat_direction
 from algestim.search.statuses import Kind
+from algestim.search.strategy import maximise
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -61,9 +59,6 @@ class SEM(LatentModel):
 
     title = "Structural equation model"
     fit_class = StructuralFit
-    spreads_own_work = False
-    path_limit = 3**12
-    writing_limit = 24
 
     def __init__(
         self, model: str, data: Any, *, information: Literal["expected", "observed"] = "expected"
@@ -96,8 +91,6 @@ class SEM(LatentModel):
         covariates = moments.S[np.ix_(self.is_covariate, self.is_covariate)]
         jacobian = np.log(units[: self.size]).sum()
         self._constant = -self.nobs * jacobian - normal_loglik(covariates, covariates, self.nobs)
-        self.statistics = self._scatter[triangle(self.size)]
-        self.constants = np.concatenate([[self.nobs, self._constant], self._scale])
 
     @classmethod
     def fit_many(cls, datasets: Iterable[Any], **options: Any) -> Fits:
@@ -134,12 +127,8 @@ class SEM(LatentModel):
             self._standard, variables, self._scatter, self.nobs, self._constant, self._scale
         )
 
-    def roots_pay(self, options: SolverOptions, count: int) -> bool:
-        """With the boundary unexamined, roots show no more than starts do."""
-        return False
-
     def search_special(self, options: SolverOptions) -> Search | None:
-        available = len(self.statistics) - len(triangle(self.covariate_count)[0])
+        available = len(triangle(self.size)[0]) - len(triangle(self.covariate_count)[0])
         # The rank of the Jacobian is the same almost everywhere.
         anywhere = np.random.default_rng(0).uniform(0.3, 0.9, len(self.names)) * self._scale
         self._check_errors_suffice()
@@ -175,22 +164,19 @@ class SEM(LatentModel):
             )
 
     @classmethod
-    def search_many(cls, models: Sequence[Self], **options: Unpack[SolverOptions]) -> list[Search]:
+    def search_many(cls, models: Sequence[Self], options: SolverOptions) -> list[Search]:
         """One factor is left to `FactorModel`, which can prove its estimate."""
-        search_all = super().search_many
-        if not (models and models[0]._is_one_factor):
-            return search_all(models, **options)
-        plain = [FactorModel(model.moments) for model in models]
-        searches = []
-        for model, factor, search in zip(
-            models, plain, FactorModel.search_many(plain, **options), strict=True
-        ):
-            if search.failure:  # whose direction must be in this model's parameters
-                searches += search_all([model], **options)
-            else:
-                own = model._from_factor(factor, search)
-                searches.append(model._marker_fault(own.candidates) or own)
-        return searches
+        plain = {k: FactorModel(model.moments) for k, model in enumerate(models) if model._is_one_factor}
+        found = {}
+        with work_of(options):
+            searches = maximise(list(plain.values()), options)
+            for (place, factor), search in zip(plain.items(), searches, strict=True):
+                if not search.failure:  # whose direction must be in this model's parameters
+                    own = models[place]._from_factor(factor, search)
+                    found[place] = models[place]._marker_fault(own) or own
+            rest = [place for place in range(len(models)) if place not in found]
+            found.update(zip(rest, maximise([models[place] for place in rest], options), strict=True))
+        return [found[place] for place in range(len(models))]
 
     @property
     def _is_one_factor(self) -> bool:
@@ -212,9 +198,10 @@ class SEM(LatentModel):
     def _survey_of_factor(self, factor: FactorModel, survey: Callable[[], Search]) -> Search:
         return self._from_factor(factor, survey())
 
-    def _marker_fault(self, candidates: Sequence[Candidate]) -> Search | None:
+    def _marker_fault(self, search: Search) -> Search | None:
         """If the best point has a marker's loading at zero, the parameters reach it only at infinity."""
-        best = max((point for point in candidates if point.admissible), key=lambda point: point.loglik)
+        if (best := search.best) is None:
+            return None
         with np.errstate(all="ignore"):
             entries = self._standard.entries(best.params / self._scale)
         for entry in np.flatnonzero(self._standard.is_loading & ~(np.abs(entries) < 1 / VANISHING))[:1]:
@@ -227,8 +214,12 @@ class SEM(LatentModel):
         return None
 
     def complete(self, search: Search, options: SolverOptions) -> Search:
-        fault = None if search.failure else self._marker_fault(search.candidates)
-        return fault or super().complete(search, options)
+        """The expected information, which `information` may give, cannot tell a saddle from a maximum."""
+        points = [
+            point if point.kind else replace(point, kind=partial(self.kind_at, point.params))
+            for point in search.candidates
+        ]
+        return self._marker_fault(search) or super().complete(replace(search, candidates=points), options)
 
     def flat_direction(self, params: Floats) -> Floats | None:
         tangents = self._standard.tangents(params / self._scale)[:, *triangle(self.size)]
@@ -236,48 +227,16 @@ class SEM(LatentModel):
         flat = flat_direction(tangents.T, _NEGLIGIBLE)
         return None if flat is None else flat * self._scale
 
-    # The equations
-
-    @property
-    def shape(self) -> Hashable:
-        written = ~np.isnan(self.specification.pattern.coefficients)
-        return self.specification.text, self._standard.coefficients[written].tobytes()
-
-    def family_system(self) -> System:
-        return likelihood_equations(self._standard, self.is_covariate)
-
-    def units(self) -> Units:
-        return Units(np.zeros(len(self.names)), self._scale)
-
-    def root_bound(self) -> RootBound | None:
-        """That of `FactorModel`. A marker merges the two signs, and has no root with all loadings zero."""
-        bound = FactorModel(self.moments).root_bound() if self._is_one_factor else None
-        has_marker = (self.pattern.is_loading & ~self.pattern.is_free).any()
-        return replace(bound, count=bound.count // 2) if bound and has_marker else bound
-
-    def path_count(self) -> int:
-        """A rough price, with each equation taken as a cubic."""
-        return int(3 ** len(self.names))
-
-    def can_start_afresh(self) -> bool:
-        """From scratch, most paths would end on the curves where a factor has no variance."""
-        return not self.specification.latent
-
-    def unknown_count(self) -> int:
-        return len(self.names)
-
-    def describe(self, points: Any, statistics: Any, constants: Any) -> Description:
-        pattern, scatter = self._standard, symmetric(statistics, self.size)
-        entries = np.vstack([points, points[:1] * 0 + 1])[pattern.parameters] * pattern.coefficients[:, None]
-        given = np.isnan(self.specification.pattern.coefficients)
-        entries[given] = scatter[pattern.rows[given], pattern.columns[given]]
-        paths, errors = pattern.matrices(entries.T)
-        effects = invert((np.eye(pattern.size) - paths).transpose(1, 2, 0))[0][: self.size].transpose(2, 0, 1)
-        (n, constant), scale = constants[:2], constants[2:]
-        loglik = normal_logliks((effects @ errors @ effects.mT).transpose(1, 2, 0), scatter, n)[0]
-        varying = pattern.rows[pattern.is_variance & pattern.is_present]
-        margins = invert(errors.transpose(1, 2, 0)[np.ix_(varying, varying)])[1]
-        return Description(points * scale, loglik + constant, margins)
+    def root_search(self) -> StructuralRoots:
+        return StructuralRoots(
+            self.specification,
+            self._standard,
+            self._scatter,
+            self.nobs,
+            self._constant,
+            self._scale,
+            self._is_one_factor,
+        )
 
     # Inference
 

@@ -110,7 +110,7 @@ class Logit(Model):
         variances = self.responses.weights * self.responses.trials * tails / (1 + tails) ** 2
         return Information((design.rows.T * variances) @ design.rows, design.to_user)
 
-    def search(self, **options: Unpack[SolverOptions]) -> Search:
+    def search_special(self, options: SolverOptions) -> Search:
         with work_of(options) as work:
             found = estimate(*self._outcomes(), self.names, work)
         if not (constant := self._constant()):
@@ -216,7 +216,7 @@ class Logit(Model):
         from algestim.models.regression.logit.roots import find_roots
 
         lattice = self._lattice()
-        separated = self.search(**options).failure is Outcome.NO_MAXIMUM
+        separated = self.search_special(options).failure is Outcome.NO_MAXIMUM
         return find_roots(lattice, self.variables, separated, options)
 
 

@@ -3,39 +3,30 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Hashable
 from dataclasses import replace
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from algestim.algebra.matrices import LOG_2PI, block_diagonal, invert, symmetric, triangle
-from algestim.algebra.system import System
+from algestim.algebra.matrices import symmetric, triangle
 from algestim.data.arrays import Floats, Labels, indexed, parameters, parts, table, vector
-from algestim.data.covariance import NEARLY_SINGULAR
 from algestim.data.labels import is_frame, is_pandas
-from algestim.models.core.algebraic import Description, FamilyModel
+from algestim.inference.model import Model
 from algestim.models.gaussian.likelihood import normal_loglik
 from algestim.models.regression.sur.concavity import Concavity
-from algestim.models.regression.sur.equations import Layout
 from algestim.models.regression.sur.objective import Joint, Steps
 from algestim.models.regression.sur.reading import in_order, match_equations, new_rows
 from algestim.models.regression.sur.regression import (
-    IN_SPAN,
     Collinear,
     compress,
     dependent_responses,
-    pool_regressors,
 )
-from algestim.roots.degrees.degree import Degree
-from algestim.roots.evidence import Remark, RootBound
+from algestim.models.regression.sur.roots import RegressionRoots
 from algestim.runtime.extras import pandas
-from algestim.search.ascent import climb
 from algestim.search.candidates import Search, no_maximum, not_identified
-from algestim.search.critical.units import Units
 from algestim.search.evidence import Rigour, Step
 from algestim.search.information import Information
+from algestim.search.objective import MOST_CHARTED
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -43,11 +34,8 @@ if TYPE_CHECKING:
 
     from algestim.roots.options import SolverOptions
 
-_layout = lru_cache(64)(Layout)  # so that data sets of one pattern share its tables
-_MOST_CHARTED = 300  # parameters
 
-
-class SUR(FamilyModel):
+class SUR(Model):
     """Regressions on the same rows whose errors are correlated. No intercept is added.
 
     `responses` is a list or dict of vectors, or a table with a column for each; `regressors` has a design
@@ -59,8 +47,6 @@ class SUR(FamilyModel):
     """
 
     title = "Seemingly unrelated regressions"
-    path_limit = 200_000
-    unknown_limit = 80
 
     def __init__(self, responses: Any, regressors: Any) -> None:
         designs, keys = parts(regressors, "regressors")
@@ -89,7 +75,7 @@ class SUR(FamilyModel):
 
     def _take(self, responses: list[Floats]) -> None:
         self._responses = np.column_stack(responses)
-        self._failure, self._layout, self._open_infinity = None, _layout(self.size, ()), False
+        self._failure, self._open_infinity = None, False
         try:
             self._regressions = compress(responses, self._designs)
         except Collinear as fault:
@@ -107,72 +93,11 @@ class SUR(FamilyModel):
                 f"Some coefficients make the residuals of responses {dependent} (from 0) linearly "
                 "dependent, so the likelihood grows without bound. Add observations, or drop regressors."
             )
-            return
-        lengths = np.array([np.linalg.norm(own.residual) for own in self._regressions])
-        pool, owners = pool_regressors(self._regressions)
-        self._layout = _layout(self.size, owners)
-        frame = np.column_stack([-pool, *(own.residual for own in self._regressions)])
-        frame[:, len(owners) :] /= lengths
-        self._frame = frame
-        self.statistics = (frame.T @ frame)[self._layout.free]
-        self._start = np.concatenate([own.least_squares for own in self._regressions])
-        triples = zip(self._regressions, self._layout.columns, lengths, strict=True)
-        self._steps = block_diagonal([own.directions @ own.basis.T @ pool[:, k] * n for own, k, n in triples])
-        self.constants = np.concatenate([[self.nobs], lengths, self._start, self._steps.ravel()])
 
-    @property
-    def shape(self) -> Hashable:
-        return tuple(design.shape[1] for design in self._designs), self._layout
-
-    @property
-    def has_one_unknown(self) -> bool:
-        return self.unknown_count() < 2
-
-    @property
-    def _unknowns_are_coefficients(self) -> bool:
-        widths = self._layout.widths
-        return set(widths) == {1} and self._count == self.size and not self._layout.solves_for_errors
-
-    def units(self) -> Units | None:
-        return Units(self._start, self._steps.diagonal()) if self._unknowns_are_coefficients else None
-
-    def root_bound(self) -> RootBound | None:
-        if self._layout.solves_for_errors:
-            return None
-        return RootBound.proved(self.path_count(), "the bound for these regressions")
-
-    def path_count(self) -> int:
-        return self._layout.path_count
-
-    def unknown_count(self) -> int:
-        return sum(self._layout.widths)
-
-    def family_system(self) -> System:
+    def root_search(self) -> RegressionRoots:
         if self._failure:
             raise InputError(f"There are no equations to solve. {self._failure.reason}")
-        return self._layout.system("beta" if self._unknowns_are_coefficients else "t")
-
-    def ml_degree(self, **options: Any) -> Degree:
-        if self._failure or self._layout.owners:
-            return super().ml_degree(**options)
-        return Degree(
-            1, [Remark("All equations have the same regressors, so least squares is the one root.")]
-        )
-
-    def describe(self, points: Any, statistics: Any, constants: Any) -> Description:
-        count, unknowns = self._count, self.unknown_count()
-        (n,), lengths, start, steps = np.split(constants, np.cumsum([1, self.size, count]))
-        sigma = self._layout.products(points, statistics) * lengths * lengths[:, None] / n
-        coefficients = start + (steps.reshape(count, unknowns, len(n)) * points[:unknowns]).sum(axis=1)
-        pivots = invert(sigma)[1]
-        loglik = -n / 2 * (np.log(pivots).sum(axis=0) + self.size * (LOG_2PI + 1))
-        return Description(np.concatenate([coefficients, sigma[triangle(self.size)]]), loglik, pivots)
-
-    @property
-    def skips_endgame(self) -> bool:
-        """Whether the columns are nearly dependent, as when one design holds a rounded copy of another."""
-        values = np.linalg.svd(self._frame, compute_uv=False)
-        return bool(((values > IN_SPAN) & (values**2 < NEARLY_SINGULAR)).any())
+        return RegressionRoots(self._regressions, self.nobs, self._open_infinity)
 
     def objective(self) -> Steps:
         if self._failure:
@@ -181,19 +106,6 @@ class SUR(FamilyModel):
 
     def bounder(self) -> Concavity | None:
         return None if self._open_infinity else Concavity(self.objective())
-
-    def roots_pay(self, options: SolverOptions, count: int) -> bool:
-        """Roots that meet no bound take long to find, and are the choice only where concavity fails."""
-        if self._open_infinity or not super().roots_pay(options, count):
-            return False
-        if self.path_count() > (options.get("max_paths") or self.path_limit):
-            return False
-        if self.root_bound():
-            return True
-        objective = self.objective()
-        return (
-            not climb(objective, objective.guesses(), tolerance=1e-3).values[0] > Concavity(objective).level
-        )
 
     def search_special(self, options: SolverOptions) -> Search | None:
         return self._failure
@@ -227,7 +139,7 @@ class SUR(FamilyModel):
         return self.objective().information(params)
 
     def chart(self, params: Floats) -> tuple[Joint, Floats] | None:
-        if len(params) > _MOST_CHARTED:
+        if len(params) > MOST_CHARTED:
             return None
         chart = Joint(self.objective())
         return chart, chart.locate(params)

@@ -2,51 +2,31 @@
 
 from __future__ import annotations
 
-import copy
 import math
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
-from flint import arb, fmpq_poly
 
-from algestim.algebra.expression import symbol, total
-from algestim.algebra.matrices import LOG_2PI
-from algestim.algebra.numbers.balls import ball_column, precise
-from algestim.algebra.numbers.rationals import rational, to_float
-from algestim.algebra.system import System
 from algestim.data.arrays import LARGEST, Floats, flag
 from algestim.data.groups import read_groups
 from algestim.models.regression.mixed.base import VarianceModel
-from algestim.models.regression.variance_components.score import score_polynomial
+from algestim.models.regression.variance_components.roots import GroupSummary, RatioRoots
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import Remark
-from algestim.roots.options import is_native, lasting, work_of
-from algestim.roots.univariate.descartes import positive_roots
-from algestim.runtime.child import stoppable
+from algestim.roots.options import lasting, work_of
 from algestim.search.candidates import (
-    EXCLUDED,
-    Bounds,
-    Candidate,
     Search,
-    coverage_by,
-    enclose,
     no_maximum,
     not_identified,
 )
-from algestim.search.evidence import Rigour, Step
-from algestim.search.statuses import Kind
+from algestim.search.evidence import Rigour
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
     from algestim.models.regression.mixed.objective import Profiled
     from algestim.roots.options import SolverOptions
-    from algestim.roots.result import Roots
-
-_MOST_EXACT = 20  # sizes of groups; with more, branch and bound is quicker than exact arithmetic
-_MOST_INLINE = 300  # sizes; with more, the polynomial is made where a time limit can stop it
-_MOST_SURVEYED = 120  # roots; with more, the table of critical points leaves out the negative ones
 
 
 class VarianceComponents(VarianceModel):
@@ -81,8 +61,14 @@ class VarianceComponents(VarianceModel):
 
     def _take(self, means: Floats, within: float) -> None:
         self._means = np.bincount(self._class_of, means) / self._counts
-        self._spreads = np.bincount(self._class_of, (means - self._means[self._class_of]) ** 2)
+        self._spreads: Any = np.bincount(self._class_of, (means - self._means[self._class_of]) ** 2)
         self._within = float(within)
+
+    @property
+    def _summary(self) -> GroupSummary:
+        return GroupSummary(
+            self._sizes, self._counts, self._means, self._spreads, self._within, self.reml, self._origin
+        )
 
     def reduce(self) -> Profiled:
         """Each size of group is a block, with two sets of data: its mean and its spread."""
@@ -127,46 +113,18 @@ class VarianceComponents(VarianceModel):
             np.array([self._within, self.reml]),
         )
 
-    def _best_at(self, ratios: Any, number: Any = np.asarray) -> tuple[Any, Any]:
-        """The best parameters and log-likelihood at each ratio, in floats or in balls."""
-        n, counts, means, spreads = (
-            number(column).reshape(-1, 1)
-            for column in (self._sizes, self._counts, self._means, self._spreads)
-        )
-        weights = n / (1 + n * ratios)
-        precision = (counts * weights).sum(axis=0)
-        mu = (counts * weights * means).sum(axis=0) / precision
-        squares = (weights * (spreads + counts * (means - mu) * (means - mu))).sum(axis=0)
-        freedom = self.nobs - self.reml
-        within = (squares + number([self._within]).ravel()) / freedom
-        misfit = freedom * (np.log(within) + LOG_2PI + 1) + (counts * np.log(1 + n * ratios)).sum(axis=0)
-        misfit = misfit + np.log(precision) if self.reml else misfit
-        return np.array([mu + self._origin, ratios * within, within]), -misfit / 2
-
-    def _score(self) -> Any:
-        """An integer polynomial in the ratio; where that is not negative, it has the sign of -∂ℓ."""
-        statistics = self._sizes, self._counts, self._means, self._spreads, self._within, self.reml
-        return stoppable(score_polynomial, *statistics, heavy=len(self._sizes) > _MOST_INLINE)
-
-    def equations(self) -> System:
-        if failure := self._failure():
-            raise InputError(f"There are no equations to solve. {failure.reason}")
-        score = fmpq_poly(self._score())
-        ratio, largest = symbol("ratio"), max(map(abs, score.coeffs()))
-        return System((total(ratio**k * (c / largest) for k, c in enumerate(score.coeffs())),), ("ratio",))
-
     def ml_degree(self, **options: Unpack[SolverOptions]) -> Degree:
         """The degree of the score for simulated, and so generic, data in groups of these sizes."""
         rng = np.random.default_rng(options.get("seed", 0))
         with work_of(options):
-            score = self.redraw(np.array([self._origin, 1, 1]), rng)._score()
+            score = RatioRoots(self.redraw(np.array([self._origin, 1, 1]), rng)._summary).score()
         return Degree(
             max(int(score.degree()), 0), [Remark("It is the degree of the score for simulated data.")]
         )
 
-    def _failure(self) -> Search | None:
+    def search_special(self, options: SolverOptions) -> Search | None:
         if self.nobs == self._counts.sum():
-            supremum = float(self._best_at(np.zeros(1))[1][0])
+            supremum = float(RatioRoots(self._summary).best_at(np.zeros(1))[1][0])
             return not_identified(
                 "Every group has one observation, so only the sum of the two variances is determined.",
                 supremum=supremum,
@@ -183,80 +141,26 @@ class VarianceComponents(VarianceModel):
         if self.reml and self._counts.sum() == 1:
             return not_identified(
                 "With one group, the REML likelihood does not depend on var_between.",
-                supremum=float(self._best_at(np.zeros(1))[1][0]),
+                supremum=float(RatioRoots(self._summary).best_at(np.zeros(1))[1][0]),
                 direction={"mu": 0, "var_between": 1, "var_within": 0},
                 dimension=1,
                 rigour=Rigour.PROOF,
             )
         return None
 
-    def search(self, **options: Unpack[SolverOptions]) -> Search:
-        return self._failure() or self.complete(self._search(options), options)
+    def root_search(self) -> RatioRoots:
+        if failure := self.search_special({}):
+            raise InputError(f"There are no equations to solve. {failure.reason}")
+        return RatioRoots(self._summary)
 
-    def _search(self, options: SolverOptions) -> Search:
-        if is_native(options) and len(self._sizes) > _MOST_EXACT:
-            found = self.search_real(options)
-            if found.survey:  # the bounds have closed
-                return replace(found, survey=partial(self._survey, lasting(options)), survey_is_long=True)
-        return self._search_exactly(options)
-
-    def _survey(self, options: SolverOptions) -> Search:
-        with work_of(options):
-            found = self._search_exactly(options)
-            return found.survey() if found.survey else found
-
-    def _search_exactly(self, options: SolverOptions) -> Search:
-        score = self._score()
-        # The likelihood falls as the ratio grows without bound, so the one face is ratio = 0.
-        is_mode = next(coefficient for coefficient in score.coeffs() if coefficient) > 0
-        edge = replace(
-            self._candidate(0, 0), face="var_between = 0", kind=Kind.MAXIMUM if is_mode else Kind.SADDLE
+    def search_real(self, options: SolverOptions) -> Search:
+        """Once the bounds have closed, the table of critical points comes from the roots."""
+        found = super().search_real(options)
+        if not found.survey:
+            return found
+        return replace(
+            found, survey=partial(self.root_search().survey, lasting(options)), survey_is_long=True
         )
-        if not is_native(options) and score.degree() > 0:
-            return self._search_roots(edge, [], options)
-        inside = [self._candidate(*interval) for interval in stoppable(positive_roots, score)]
-        surveyed = 0 < score.degree() <= _MOST_SURVEYED
-        return Search(
-            [edge, *inside],
-            [
-                Step(
-                    Rigour.PROOF,
-                    "Exact arithmetic isolated every admissible critical point and the boundary's best.",
-                )
-            ],
-            degree=score.degree(),
-            survey=partial(self._search_roots, edge, inside, lasting(options)) if surveyed else None,
-            scope="with var_between > 0" if score.degree() else "",
-        )
-
-    def _candidate(self, low: Any, high: Any) -> Candidate:
-        """The critical point with a ratio in this rational interval."""
-        with np.errstate(all="ignore"):
-            params, loglik = self._best_at(np.array([to_float(rational(low + high) / 2)]))
-        return Candidate(params[:, 0], loglik[0], bounds=partial(self._enclose, low, high))
-
-    def _enclose(self, low: Any, high: Any) -> Bounds:
-        with precise():
-            return self._enclose_ball(arb(low).union(arb(high)))
-
-    def _enclose_ball(self, ratio: Any) -> Bounds:
-        return EXCLUDED if ratio < 0 else enclose(self._best_at(np.array([ratio]), ball_column)[1][0])
-
-    def _enclose_root(self, roots: Roots, row: int) -> Bounds:
-        with precise():
-            return self._enclose_ball(roots.enclosure(row)[0].real)
-
-    def _search_roots(self, edge: Candidate, inside: list[Candidate], options: SolverOptions) -> Search:
-        """All real critical points, from the complex roots; `inside` has the positive ones, if known."""
-        roots = self.solve(**options)
-        candidates = [edge, *inside]
-        for row in np.flatnonzero(roots.is_real).tolist():
-            ratio = roots.points[row, 0].real
-            if ratio <= 0 or not inside:
-                bounds = partial(self._enclose_root, roots, row)
-                point = self._candidate(ratio, ratio)
-                candidates.append(replace(point, admissible=ratio >= 0, bounds=bounds, mirror=ratio == 0))
-        return Search(candidates, [coverage_by(roots.completeness)], roots=partial(copy.copy, roots))
 
     def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
         mu, between, within = params

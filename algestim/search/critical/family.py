@@ -1,12 +1,13 @@
-"""Models that are solved once for generic data, so that a data set costs one path for each root."""
+"""Equations that are solved once for generic data, so that a data set costs one path for each root."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,13 +16,13 @@ from algestim.algebra.numbers.balls import ball_column, precise
 from algestim.algebra.polynomial import spell_count
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats
-from algestim.inference.model import Model
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import RootBound
-from algestim.roots.options import Settings, is_native, lasting, work_of
+from algestim.roots.options import Settings, is_native, work_of
 from algestim.search.candidates import Bounds, Candidate, Search, coverage_by, enclose
+from algestim.search.critical.root_search import RootSearch
 from algestim.search.critical.units import Units
-from algestim.search.evidence import Ceiling, Rigour, Step
+from algestim.search.evidence import Rigour, Step
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
@@ -35,6 +36,8 @@ _MANY = 200  # data sets, from which tracking beats exact isolation in one unkno
 _POINTS_AT_ONCE = 4096
 _WITHOUT_ENDGAME = 1e-3  # an effort at which roots that no route reaches are reported as missing
 
+BOUNDARY_UNEXAMINED = Step(Rigour.GAP, "The roots say nothing about the boundary, where a variance is zero.")
+
 _families: dict[Hashable, Family] = {}
 
 
@@ -46,16 +49,23 @@ class Description(NamedTuple):
     margins: Any
 
 
-class FamilyModel(Model):
-    """A subclass gives `shape`, `statistics`, `constants`, `family_system`, `describe` and `path_count`."""
+class FamilyRoots(RootSearch):
+    """Equations whose parameters are the data's statistics.
+
+    A subclass sets `shape`, `statistics`, `constants` and `paths`, and writes `family_system` and `describe`.
+    """
 
     statistics: Floats  # the values of the family's parameters, best of moderate size
     constants: Floats  # whatever else `describe` needs of the data
-    path_limit = 10**7  # on `path_count`
-    unknown_limit = 120  # on `unknown_count`
-    writing_limit = 500  # the same, for only writing the equations out
-    spreads_own_work = True
+    paths: int  # about the most that a first solve may need, found at once
+    unknowns = 0  # their number, where there can be many and yet few paths
+    units: Units | None = None  # how the family's unknowns become the user's, if they differ
+    has_one_unknown = False  # then exact isolation can stand in for the family
+    path_limit = 10**7
+    unknown_limit = 120
+    writing_limit = 500  # on `unknowns`, for only writing the equations out
     generic_start = "auto"  # how the family is first solved, unless the user chooses
+    spreads_own_work = True
 
     @abstractmethod
     def family_system(self) -> System:
@@ -68,71 +78,55 @@ class FamilyModel(Model):
         The columns may belong to different data sets, so take from `self` only what `shape` fixes.
         """
 
-    @abstractmethod
-    def path_count(self) -> int:
-        """A bound on the paths that a first solve may need, found at once."""
-
-    def unknown_count(self) -> int:
-        """The number of unknowns, for a model that can have many and yet few paths."""
-        return 0
-
-    def root_bound(self) -> int | RootBound | None:
-        """A bound on the number of roots. A plain number is one that a theorem proves."""
+    def root_bound(self) -> RootBound | None:
         return None
-
-    def _bound(self) -> RootBound | None:
-        bound = self.root_bound()
-        return RootBound.proved(bound, "a theorem on this model") if isinstance(bound, int) else bound
 
     def symmetries(self) -> Callable[[Any], list[Any]] | None:
-        return None
-
-    def units(self) -> Units | None:
-        """How the family's unknowns become the user's, if they differ."""
         return None
 
     def guards(self, system: System) -> tuple[Expression, ...]:
         """What must not vanish at a root, for special data that give the family's equations false roots."""
         return ()
 
-    def roots_pay(self, options: SolverOptions, count: int) -> bool:
-        """Whether `count` data sets of this shape are best fitted by all their roots."""
-        return self.objective() is None or (
-            self.path_count() <= self.path_limit and self.unknown_count() <= self.unknown_limit
-        )
-
-    def complete_roots(self, search: Search, options: SolverOptions) -> Search:
-        """Add what the interior's roots leave out, such as the boundary."""
-        return search
-
-    def check_size(self, options: SolverOptions) -> None:
-        limit = options.get("max_paths") or self.path_limit
-        if (paths := self.path_count()) > limit:
-            raise InputError(
-                f"This {self.class_name} is too large to solve: it could take {spell_count(paths)} "
-                f"paths, and the limit is {limit:,}. Use a smaller model, or raise max_paths."
-            )
-        if "max_paths" not in options and (unknowns := self.unknown_count()) > self.unknown_limit:
-            raise InputError(
-                f"This {self.class_name} is too large to solve: it has {unknowns:,} unknowns, and the "
-                f"limit is {self.unknown_limit:,}. Use a smaller model, or set max_paths to try anyway."
-            )
-
     def can_start_afresh(self) -> bool:
         """Whether a solve from scratch is affordable, should monodromy not show that it has every root."""
         return True
 
-    @property
     def skips_endgame(self) -> bool:
-        """Whether paths that fail would take minutes to finish. Then `complete` must climb in their place."""
+        """Whether paths that fail would take minutes to finish. The real search then takes their place."""
         return not self.can_start_afresh()
+
+    def complete(self, search: Search, options: SolverOptions) -> Search:
+        """Add what the interior's roots leave out, such as the boundary."""
+        return search
+
+    def is_cheap(self, options: SolverOptions, count: int) -> bool:
+        return self.is_within_limits(options)
+
+    def is_within_limits(self, options: SolverOptions, effort: float = 1) -> bool:
+        """An `effort` below 1 lowers the default limit."""
+        if "max_paths" in options:
+            return self.paths <= options["max_paths"]
+        return self.paths <= self.path_limit * min(effort, 1) and self.unknowns <= self.unknown_limit
+
+    def _check_size(self, options: SolverOptions) -> None:
+        if self.is_within_limits(options):
+            return
+        if self.paths > (limit := options.get("max_paths", self.path_limit)):
+            cause = f"it could take {spell_count(self.paths)} paths, and the limit is {limit:,}"
+        else:
+            cause = f"it has {self.unknowns:,} unknowns, and the limit is {self.unknown_limit:,}"
+        raise InputError(
+            f"This model is too large to solve for all its roots: {cause}. Use a smaller model, or raise "
+            "max_paths to try anyway. Without `backend`, fit() needs the roots only where they are few."
+        )
 
     def family(self, options: SolverOptions) -> Family:
         from algestim.roots.family import Family
         from algestim.roots.family.stalling import StallingFamily
 
-        self.check_size(options)
         settings = Settings.read(options)
+        self._check_size(options)
         key = type(self), self.shape, settings.seed, settings.start
         if (family := _families.get(key)) is None:
             system = self.family_system()
@@ -140,7 +134,7 @@ class FamilyModel(Model):
                 system,
                 system.variables,
                 system.parameters,
-                bound=self._bound(),
+                bound=self.root_bound(),
                 symmetries=self.symmetries(),
                 exact_data=True,
                 seed=settings.seed,
@@ -157,75 +151,44 @@ class FamilyModel(Model):
         return replace(system, nonzero=(*system.nonzero, *self.guards(system)))
 
     def equations(self) -> System:
-        if (unknowns := self.unknown_count()) > self.writing_limit:
+        if self.unknowns > self.writing_limit:
             raise InputError(
-                f"These equations are too long to write out: they have {unknowns:,} unknowns, and the limit "
-                f"is {self.writing_limit:,}. Use a smaller model."
+                f"These equations are too long to write out: they have {self.unknowns:,} unknowns, and the "
+                f"limit is {self.writing_limit:,}. Use a smaller model."
             )
-        return units.system(self._own_system()) if (units := self.units()) else self._own_system()
+        return self.units.system(self._own_system()) if self.units else self._own_system()
 
     def _in_user_units(self, roots: Roots) -> Roots:
-        return units.roots(roots) if (units := self.units()) else roots
+        return self.units.roots(roots) if self.units else roots
 
     def _solve_alone(self, options: SolverOptions) -> Roots:
         from algestim.roots.solve import solve
 
-        self.check_size(options)
-        return solve(self._own_system(), bound=self._bound(), **options)
+        self._check_size(options)
+        return solve(self._own_system(), bound=self.root_bound(), **options)
 
-    @property
-    def has_one_unknown(self) -> bool:
-        """Whether exact isolation can stand in for the family."""
-        return False
-
-    def solve(self, **options: Unpack[SolverOptions]) -> Roots:
-        self.check_size(options)
+    def solve(self, options: SolverOptions) -> Roots:
+        self._check_size(options)
         if self.has_one_unknown or not is_native(options) or self.guards(self.family_system()):
             return self._in_user_units(self._solve_alone(options))
         return self._in_user_units(self.family(options).solve(self.statistics, **options))
 
-    def ml_degree(self, **options: Unpack[SolverOptions]) -> Degree:
+    def ml_degree(self, options: SolverOptions) -> Degree:
         family = self.family(options).prepare(**options)
         return Degree(family.degree, family.evidence)
 
-    def search(self, **options: Unpack[SolverOptions]) -> Search:
-        return self.search_many([self], **options)[0]
+    def search(self, options: SolverOptions) -> Search:
+        return self.search_many([self], options)[0]
 
     @classmethod
-    def search_many(cls, models: Sequence[Self], **options: Unpack[SolverOptions]) -> list[Search]:
-        with work_of(options):
-            special = [model.search_special(options) for model in models]
-            found: dict[int, Search] = {}
-            places: dict[bool, list[int]] = {False: [], True: []}
-            for place, model in enumerate(models):
-                if special[place] is not None:
-                    continue
-                if not is_native(options) or model.roots_pay(options, len(models)):
-                    places[model.skips_endgame].append(place)
-                else:
-                    found[place] = model.search_real(options)
-            for alike in places.values():
-                searches = search_roots([models[place] for place in alike], options)
-                for place, search in zip(alike, searches, strict=True):
-                    search = models[place].complete_roots(search, options)
-                    found[place] = models[place]._supported(search, options)
-            return [
-                search or model.complete(found[place], options)
-                for place, (model, search) in enumerate(zip(models, special, strict=True))
-            ]
-
-    def _supported(self, search: Search, options: SolverOptions) -> Search:
-        """Where roots may be missing, search the real region too; where they prove nothing, bound it."""
-        if search.rigour is Rigour.PROOF or search.failure or not is_native(options):
-            return search
-        if search.rigour is Rigour.GAP and self.objective() is not None:
-            return self.search_real(options)
-        return replace(search, ceiling=partial(_ceiling, self, lasting(options)))
-
-
-def _ceiling(model: Model, options: SolverOptions) -> Ceiling | None:
-    found = model.search_real(options) if model.bounder() else None
-    return found.ceiling() if found and found.ceiling else None
+    def search_many(cls, members: Sequence[Self], options: SolverOptions) -> list[Search]:
+        found: dict[int, Search] = {}
+        places = defaultdict(list)
+        for place, member in enumerate(members):
+            places[member.skips_endgame()].append(place)
+        for alike in places.values():
+            found.update(zip(alike, interior_roots([members[k] for k in alike], options), strict=True))
+        return [member.complete(found[place], options) for place, member in enumerate(members)]
 
 
 class _Solved(NamedTuple):
@@ -244,17 +207,17 @@ class _Solved(NamedTuple):
 _CURVES = Step(Rigour.GAP, "For these data, curves of critical points exist and were not examined.")
 
 
-def _solve_all(models: Sequence[FamilyModel], statistics: Floats, options: SolverOptions) -> _Solved:
-    first = models[0]
+def _solve_all(members: Sequence[FamilyRoots], statistics: Floats, options: SolverOptions) -> _Solved:
+    first = members[0]
     with work_of(options):
         if is_native(options) and not (
-            first.has_one_unknown and (len(models) < _MANY or not statistics.size)
+            first.has_one_unknown and (len(members) < _MANY or not statistics.size)
         ):
             family = first.family(options).prepare(**options)
-            if first.skips_endgame and not first.has_one_unknown:
+            if first.skips_endgame() and not first.has_one_unknown:
                 options = {**options, "effort": _WITHOUT_ENDGAME * options.get("effort", 1.0)}
             return _from_batch(family.solve_many(statistics, **options))
-        each = [model._solve_alone(options) for model in models]
+        each = [member._solve_alone(options) for member in members]
     return _Solved(
         each,
         np.concatenate([roots.points for roots in each]),
@@ -293,21 +256,19 @@ def _from_batch(batch: ManyRoots) -> _Solved:
     )
 
 
-def search_roots(models: Sequence[FamilyModel], options: SolverOptions) -> list[Search]:
-    """The real roots of models of one shape, as candidates."""
-    if not models:
-        return []
-    statistics = np.array([model.statistics for model in models])
-    constants = np.array([model.constants for model in models])
-    solved = _solve_all(models, statistics, options)
-    first_rows = np.searchsorted(solved.owner, np.arange(len(models)))
-    candidates: list[list[Candidate]] = [[] for _ in models]
+def interior_roots(members: Sequence[FamilyRoots], options: SolverOptions) -> list[Search]:
+    """The real roots of data sets of one shape, as candidates."""
+    statistics = np.array([member.statistics for member in members])
+    constants = np.array([member.constants for member in members])
+    solved = _solve_all(members, statistics, options)
+    first_rows = np.searchsorted(solved.owner, np.arange(len(members)))
+    candidates: list[list[Candidate]] = [[] for _ in members]
     real = np.flatnonzero(solved.is_real)
     for first in range(0, len(real), _POINTS_AT_ONCE):
         rows = real[first : first + _POINTS_AT_ONCE]
         owners = solved.owner[rows]
         with np.errstate(all="ignore"):
-            found = models[0].describe(solved.points[rows].real.T, statistics[owners].T, constants[owners].T)
+            found = members[0].describe(solved.points[rows].real.T, statistics[owners].T, constants[owners].T)
         admissible = (found.margins > 0).all(axis=0) & np.isfinite(found.loglik)
         columns = (
             owners,
@@ -321,26 +282,26 @@ def search_roots(models: Sequence[FamilyModel], options: SolverOptions) -> list[
             found.params.T, *(column.tolist() for column in columns), strict=True
         ):
             kind = Kind.DEGENERATE if multiple else None
-            bounds = partial(_enclose, models[owner], solved.enclosure, owner, row) if certified else None
+            bounds = partial(_enclose, members[owner], solved.enclosure, owner, row) if certified else None
             candidates[owner].append(Candidate(params, loglik, inside, kind=kind, bounds=bounds))
-    counts = np.bincount(solved.owner[solved.certified], minlength=len(models)).tolist()
+    counts = np.bincount(solved.owner[solved.certified], minlength=len(members)).tolist()
     return [
         Search(
             candidates[owner],
             [solved.coverage[owner]],
-            roots=partial(_roots, model, solved.each, owner),
+            roots=partial(_roots, member, solved.each, owner),
             certified_roots=counts[owner],
         )
-        for owner, model in enumerate(models)
+        for owner, member in enumerate(members)
     ]
 
 
-def _roots(model: FamilyModel, each: Sequence[Roots], owner: int) -> Roots:
-    return model._in_user_units(each[owner])
+def _roots(member: FamilyRoots, each: Sequence[Roots], owner: int) -> Roots:
+    return member._in_user_units(each[owner])
 
 
-def _enclose(model: FamilyModel, enclosure: Callable[[int, int], Any], owner: int, row: int) -> Bounds:
+def _enclose(member: FamilyRoots, enclosure: Callable[[int, int], Any], owner: int, row: int) -> Bounds:
     with precise():
         point = ball_column(coordinate.real for coordinate in enclosure(owner, row))
-        found = model.describe(point, ball_column(model.statistics), ball_column(model.constants))
+        found = member.describe(point, ball_column(member.statistics), ball_column(member.constants))
         return enclose(found.loglik[0], found.margins[:, 0])

@@ -1,23 +1,22 @@
-"""Models whose profile likelihood is a sum of peaks in one location parameter."""
+"""The search of a profile likelihood that is a sum of peaks in one location parameter."""
 
 from __future__ import annotations
 
-import copy
-from abc import abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
-from typing import TYPE_CHECKING, Self, Unpack
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from algestim.algebra.matrices import power_of_two
 from algestim.data.arrays import Floats
-from algestim.inference.model import Model
 from algestim.roots.evidence import RootBound
 from algestim.roots.options import Settings, SolverOptions, is_native, lasting, work_of
-from algestim.search.candidates import Bounds, Candidate, Search, coverage_by, enclose
+from algestim.search.candidates import Bounds, Candidate, Search, coverage_by, enclose, known
 from algestim.search.critical.peaks import Peaks
+from algestim.search.critical.root_search import RootSearch
 from algestim.search.evidence import Rigour, Step
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
@@ -35,7 +34,8 @@ _LONG_SURVEY = 10**6  # peaks times modes; about a second
 _PEAKS_AT_ONCE = 1 << 15
 
 
-class LocationModel(Model):
+@dataclass(eq=False)
+class PeakRoots(RootSearch):
     """The profile is `level` - Σ weights·log(1 + (centers - μ)²/squares), which falls at infinity."""
 
     centers: Floats
@@ -43,14 +43,10 @@ class LocationModel(Model):
     weights: Floats
     level: float
     valley: Kind  # what a minimum of the profile is in the whole likelihood
+    params_at: Callable[[Floats], Floats]  # a row of the model's parameters for each location
 
-    @abstractmethod
-    def params_at(self, places: Floats) -> Floats:
-        """A row of parameters for each location."""
-
-    @property
-    def shape(self) -> Hashable:
-        return len(self.centers)
+    def __post_init__(self) -> None:
+        self.shape = len(self.centers)
 
     def _height(self, places: Floats) -> Floats:
         return self.level + _peaks([self]).height(np.zeros(len(places), np.intp), places)
@@ -68,7 +64,7 @@ class LocationModel(Model):
         terms = zip(gaps, self.squares, self.weights, strict=True)
         return System((total(gap * weight / (gap**2 + square) for gap, square, weight in terms),), ("mu",))
 
-    def solve(self, **options: Unpack[SolverOptions]) -> Roots:
+    def solve(self, options: SolverOptions) -> Roots:
         from algestim.roots.univariate.peak_roots import peak_roots
 
         settings = Settings.read(options)
@@ -102,25 +98,25 @@ class LocationModel(Model):
     def _degree(self) -> int:
         return 2 * len(set(zip(self.centers.tolist(), self.squares.tolist(), strict=True))) - 1
 
-    def search(self, **options: Unpack[SolverOptions]) -> Search:
-        return self.search_many([self], **options)[0]
+    def search(self, options: SolverOptions) -> Search:
+        return self.search_many([self], options)[0]
 
     @classmethod
-    def search_many(cls, models: Sequence[Self], **options: Unpack[SolverOptions]) -> list[Search]:
+    def search_many(cls, members: Sequence[Self], options: SolverOptions) -> list[Search]:
         searches: list[Search] = []
-        size = len(models[0].centers)
+        size = len(members[0].centers)
         step = max(_PEAKS_AT_ONCE // size, 1) if is_native(options) else 1
         with work_of(options) as work:
-            for first in range(0, len(models), step):
-                work.report("Fitting", first, len(models))
+            for first in range(0, len(members), step):
+                work.report("Fitting", first, len(members))
                 if is_native(options):
-                    searches += _isolate(models[first : first + step], size > _MOST_LISTED, options)
+                    searches += _isolate(members[first : first + step], size > _MOST_LISTED, options)
                 else:
-                    searches.append(models[first]._search_roots(options))
+                    searches.append(members[first]._search_roots(options))
         return searches
 
     def _search_roots(self, options: SolverOptions) -> Search:
-        roots = self.solve(**options)
+        roots = self.solve(options)
         rows = np.flatnonzero(roots.is_real).tolist()
         places = roots.points[rows, 0].real
         candidates = [
@@ -132,7 +128,7 @@ class LocationModel(Model):
             )
             for row, params, loglik in zip(rows, self.params_at(places), self._height(places), strict=True)
         ]
-        return Search(candidates, [coverage_by(roots.completeness)], roots=partial(copy.copy, roots))
+        return Search(candidates, [coverage_by(roots.completeness)], roots=known(roots))
 
     def _enclose(self, roots: Roots, row: int) -> Bounds:
         from algestim.algebra.numbers.balls import precise
@@ -147,50 +143,50 @@ class LocationModel(Model):
             return enclose(loglik)
 
 
-def _peaks(models: Sequence[LocationModel]) -> Peaks:
-    centers, squares, weights = np.array([(m.centers, m.squares, m.weights) for m in models]).swapaxes(0, 1)
+def _peaks(members: Sequence[PeakRoots]) -> Peaks:
+    centers, squares, weights = np.array([(m.centers, m.squares, m.weights) for m in members]).swapaxes(0, 1)
     return Peaks(centers, np.sqrt(squares), weights)
 
 
-def _isolate(models: Sequence[LocationModel], best_only: bool, options: SolverOptions) -> list[Search]:
-    peaks = _peaks(models)
+def _isolate(members: Sequence[PeakRoots], best_only: bool, options: SolverOptions) -> list[Search]:
+    peaks = _peaks(members)
     with work_of(options), np.errstate(all="ignore"):
         owner, places, radii, is_maximum = peaks.locate(best_only=best_only)
         heights = peaks.height(owner, places)
-        logliks = heights + np.array([model.level for model in models])[owner]
+        logliks = heights + np.array([member.level for member in members])[owner]
         errors = peaks.height_error(owner, heights, radii) + 2 * np.spacing(abs(logliks))
-    ends = np.searchsorted(owner, np.arange(len(models) + 1))
+    ends = np.searchsorted(owner, np.arange(len(members) + 1))
     searches, size = [], peaks.centers.shape[1]
-    for place, (model, first, last) in enumerate(zip(models, ends, ends[1:], strict=False)):
+    for place, (member, first, last) in enumerate(zip(members, ends, ends[1:], strict=False)):
         resolved = np.isfinite(radii[first:last])
         if not resolved.all() and size <= _MOST_EXACT:
-            searches.append(model._search_roots(options))
+            searches.append(member._search_roots(options))
             continue
         candidates = [
             Candidate(
                 params,
                 logliks[row],
-                kind=(Kind.MAXIMUM if is_maximum[row] else model.valley) if sharp else Kind.DEGENERATE,
+                kind=(Kind.MAXIMUM if is_maximum[row] else member.valley) if sharp else Kind.DEGENERATE,
                 bounds=partial(_around, logliks[row], errors[row]),
             )
             for row, params, sharp in zip(
-                range(first, last), model.params_at(places[first:last]), resolved, strict=True
+                range(first, last), member.params_at(places[first:last]), resolved, strict=True
             )
         ]
         searches.append(
             Search(
                 candidates,
                 [Step(Rigour.PROOF, _ISOLATED) if resolved.all() else Step(Rigour.FLOATING_POINT, _BLURRED)],
-                degree=model._degree,
-                survey=partial(_survey, model, lasting(options)) if best_only else None,
+                degree=member._degree,
+                survey=partial(_survey, member, lasting(options)) if best_only else None,
                 survey_is_long=size**2 > _LONG_SURVEY and size * peaks.estimate_modes(place) > _LONG_SURVEY,
             )
         )
     return searches
 
 
-def _survey(model: LocationModel, options: SolverOptions) -> Search:
-    return _isolate([model], False, options)[0]
+def _survey(member: PeakRoots, options: SolverOptions) -> Search:
+    return _isolate([member], False, options)[0]
 
 
 def _around(value: float, error: float) -> Bounds:

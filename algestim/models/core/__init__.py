@@ -1,1 +1,0 @@
-"""The likelihood machinery that all models share."""
