@@ -7,7 +7,7 @@ import algestim as ae
 from algestim.algebra.numbers.balls import ball_column, precise
 from algestim.models import Correlation, LinearCovariance, Toeplitz
 from algestim.models.gaussian.affine.close_fit import shortfall
-from algestim.models.gaussian.affine.model import AffineModel
+from algestim.models.gaussian.affine.roots import AffineRoots
 
 TIMES = np.arange(5.0)
 
@@ -73,8 +73,8 @@ def test_a_basin_changes_the_covariance_by_less_than_its_radius():
 
 def test_roots_serve_where_no_bound_does():
     rows = np.random.default_rng(0).standard_normal((30, 5)) * [1, 4, 0.5, 2, 1]
-    assert Toeplitz(rows).root_search().is_cheap({}, 1)
-    assert Correlation(ae.Covariance.of(rows)).root_search().is_cheap({}, 1)
+    assert Toeplitz(rows).root_search().is_affordable({})
+    assert Correlation(ae.Covariance.of(rows)).root_search().is_affordable({})
     assert not ill_fitting(LinearCovariance, 0).root_search().is_cheap({}, 1)
 
 
@@ -94,7 +94,7 @@ def test_twenty_variables(kind):
 def test_a_close_fit_needs_no_roots_until_they_are_asked_for(monkeypatch):
     model = Toeplitz(np.random.default_rng(0).standard_normal((200, 4)))
     with monkeypatch.context() as patch:
-        patch.setattr(AffineModel, "family", None)
+        patch.setattr(AffineRoots, "family", None)
         fit = model.fit()
         assert (fit.optimality, fit.modes) == (ae.Optimality.PROVED, 1)
     assert len(fit.roots) == 5
@@ -104,7 +104,7 @@ def test_a_close_fit_needs_no_roots_until_they_are_asked_for(monkeypatch):
 @pytest.mark.parametrize("step", [0, 1e-5, 1e-2, 3])
 def test_the_shortfall_covers_the_distance_to_the_mode(step):
     model = Toeplitz(np.random.default_rng(0).standard_normal((200, 4)))
-    fit, unit = model.fit(), model.constants[1]
+    fit, unit = model.fit(), model.unit
     params = fit.values + step * np.array([1, 0.2, 0, 0])
     with precise():
         scatter = model.span.member(ball_column(model.statistics))[..., 0]

@@ -172,7 +172,7 @@ def test_constraints_with_no_real_point_are_refused():
     ],
 )
 def test_falling_at_infinity_is_never_claimed_wrongly(loglik, where, falls):
-    assert falls_everywhere(Likelihood(loglik, "x y", None, where)._gather()) is falls
+    assert falls_everywhere(Likelihood(loglik, "x y", None, where).root_search().setting.problem) is falls
 
 
 def test_multinomial_matches_labels():

@@ -85,7 +85,7 @@ def test_a_thousand_groups():
     ).fit()
     assert fit.optimality is ae.Optimality.PROVED
     assert (abs(fit.params - [5, 4, 1]) < 3 * fit.bse).all()
-    exact = fit.model._search_exactly({})
+    exact = fit.model.root_search().search({})
     assert fit.values == pytest.approx(max(exact.candidates, key=lambda point: point.loglik).params, rel=1e-8)
     assert fit.critical_points.loglik[0] == pytest.approx(fit.llf, abs=1e-7)
 
