@@ -23,7 +23,14 @@ from algestim.data.arrays import Floats
 from algestim.kernels.vectors import WIDTH
 from algestim.runtime.deadline import in_thread
 from algestim.search.cones import elimination
-from algestim.search.cones.elimination import COPIES, FIRST_COLUMN, FIRST_OWN, REPLICATES, RESULTS
+from algestim.search.cones.elimination import (
+    COPIES,
+    FIRST_COLUMN,
+    FIRST_OWN,
+    IS_TRIANGLE,
+    REPLICATES,
+    RESULTS,
+)
 
 Integers = NDArray[np.int64]
 
@@ -41,7 +48,8 @@ class Blocks:
     # If V_b = I + R·G·R' and `reach` is |R|², the relative error of R. Then points must have R·G⁻·R' ⪯ I for
     # the negative part G⁻ of G.
     accuracy: float
-    # By block: how often it occurs, its sets of data, and where its `numbers` and `columns` start.
+    # By block: how often it occurs, its sets of data, where its `numbers` and `columns` start, and whether
+    # set k begins with k zeros.
     layout: Integers
     numbers: Floats  # by block, set of data, column and row
     columns: Integers  # where in its front each column of a block belongs
@@ -58,7 +66,7 @@ class Blocks:
         """Blocks alone. The axes of `data`, which may be off by four roundings, are as in `numbers`."""
         count, replicates, shared, size = data.shape
         entries = matrices[:, :, *np.tril_indices(size)] if size > 1 else matrices[:, :, 0]
-        layout = np.arange(count + 1)[:, None] * [0, 0, replicates * shared * size, shared]
+        layout = np.arange(count + 1)[:, None] * [0, 0, replicates * shared * size, shared, 0]
         layout[:-1, COPIES], layout[:-1, REPLICATES] = copies, replicates
         return cls(
             size,
@@ -84,10 +92,11 @@ class Blocks:
     def cost(self) -> float:
         """About how many nanoseconds one point takes."""
         touched = self.layout[1:, FIRST_COLUMN] - self.layout[:-1, FIRST_COLUMN]
-        whitening = self.layout[:-1, REPLICATES] @ (touched * (touched + self.size + 4)) * self.size / 2
+        sets = self.layout[:-1, REPLICATES] / (1 + self.layout[:-1, IS_TRIANGLE])
+        whitening = sets @ (touched * (touched + self.size + 4)) * self.size / 2
         factoring = len(touched) * (self.size**3 / 6 + self.matrices[0].size + 12 * self.size)
         widths = self._widths.astype(float)
-        fronts = (widths**3 - self.shared**3) / 12 + 3 * widths**2 + 10 * widths
+        fronts = (widths**3 - self.shared**3) / 40 + 4 * widths**2 + 10 * widths
         return float(30 + 0.2 * (whitening + factoring + fronts.sum() + self.shared**3 / 6))
 
     @cached_property

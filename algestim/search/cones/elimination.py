@@ -18,9 +18,11 @@ Every error below is twice what these rules need, which covers the factors 1/(1 
 the rounding of the errors themselves.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from algestim.kernels.intervals import interval, log, lower, sqrt, upper
 from algestim.kernels.lanes import anywhere, larger, read, select, splat, write
@@ -31,7 +33,7 @@ EPSILON = 2.0**-52  # twice the roundoff
 TRUSTED = 0.01
 
 # The columns of `layout` and `fronts`. Each table has a last row that holds only the ends.
-COPIES, REPLICATES, FIRST_NUMBER, FIRST_COLUMN = range(4)
+COPIES, REPLICATES, FIRST_NUMBER, FIRST_COLUMN, IS_TRIANGLE = range(5)
 FIRST_BLOCK, FIRST_OWN, FIRST_ENTRY, FIRST_MIX = range(4)
 # The rows of the result. D'V⁻¹D may follow them.
 LOG_DET, LOG_DET_ERROR, SQUARES, SQUARES_ERROR, RESULTS = range(5)
@@ -39,6 +41,11 @@ LOG_DET, LOG_DET_ERROR, SQUARES, SQUARES_ERROR, RESULTS = range(5)
 _ERRORS, _VARIANCES, _WEIGHTS, _ROW, _DROPPED, _TRIANGLE = range(6)
 # The workspace starts with a running determinant, and then the parameters.
 _PRODUCT, _LOW, _HIGH, _THETA = range(4)
+# A wide matrix is eliminated in panels of rows that fit the cache, and in tiles that fit the registers.
+_PANEL, _TILE = 16, 4
+
+# Like `inner`, for steps so short that calling them would take a fifth of the time.
+_inlined: Callable[[Any], Any] = register_jitable(error_model="numpy", forceinline=True)
 
 
 @inner
@@ -48,7 +55,7 @@ def room(size: int) -> int:
 
 def workspace_rows(size: int, widest: int, shared: int) -> int:
     """Beside one for each parameter and each result, and one to align the rest."""
-    return _THETA + room(size) + room(widest) + room(shared) + size * (widest + 1)
+    return _THETA + room(size) + room(widest) + room(shared) + max(size, _PANEL) * (widest + 1)
 
 
 @lean_kernel
@@ -80,8 +87,7 @@ def sweep(
     block = answers + len(result)
     front = block + room(size)
     total = front + room(widest)
-    solved = total + room(shared)
-    entries, sums = size * (size + 1) // 2, total + _TRIANGLE * shared
+    spare, sums = total + room(shared), total + _TRIANGLE * shared
     # The parameters and the matrices are off by up to eight roundings each, and V sums `linear` products.
     leaf_rounding = EPSILON * (linear + size + 16)
     for first_point in range(begin, end, WIDTH):
@@ -99,7 +105,7 @@ def sweep(
         write(work, _PRODUCT, 1.0)
         write(work, _LOW, 0.0)
         write(work, _HIGH, 0.0)
-        for row in range(total, solved):
+        for row in range(total, spare):
             write(work, row, 0.0)
         doubt, worst, loosest = splat(0.0), splat(0.0), splat(0.0)
         for f in range(count):
@@ -108,28 +114,15 @@ def sweep(
             gram = front + _TRIANGLE * width
             for row in range(gram, front + room(width)):
                 write(work, row, 0.0)
-            condition, stretch, terms, copies = splat(0.0), splat(1.0), 4, 0
-            for b in range(fronts[f, FIRST_BLOCK], fronts[f + 1, FIRST_BLOCK]):
-                magnitude = splat(0.0)
-                for k in range(linear):
-                    magnitude = magnitude + abs(read(work, _THETA + k)) * reach[b, k]
-                for entry in range(entries):
-                    value = splat(0.0)
-                    for k in range(linear):
-                        value = value + read(work, _THETA + k) * matrices[b, k, entry]
-                    write(work, block + _TRIANGLE * size + entry, value)
-                inverse_norm = _factor_block(work, block, size, layout[b, COPIES], is_finite)
-                condition, stretch = (
-                    larger(condition, inverse_norm * magnitude),
-                    larger(stretch, inverse_norm),
+            span = fronts[f, FIRST_BLOCK], fronts[f + 1, FIRST_BLOCK]
+            places, tables = (block, spare, gram), (matrices, reach, layout, numbers, columns)
+            # The compiler knows a tuple's length, and so unrolls the loops for an intercept with a slope.
+            if size == 2:
+                condition, stretch, terms, copies = _add_blocks(work, places, tables, span, (0, 1), is_finite)
+            else:
+                condition, stretch, terms, copies = _add_blocks(
+                    work, places, tables, span, work[:size], is_finite
                 )
-                copies += layout[b, COPIES]
-                first = layout[b, FIRST_COLUMN]
-                touched = layout[b + 1, FIRST_COLUMN] - first
-                for replicate in range(layout[b, REPLICATES]):
-                    start = layout[b, FIRST_NUMBER] + replicate * size * touched
-                    _add_whitened(work, block, size, solved, gram, numbers, start, columns, first, touched)
-                terms += layout[b, REPLICATES] * size
 
             # An error δ in R changes V by δ·G·R' and its transpose, and R·|G|·R' is at most V + 2I.
             root = _root(condition)
@@ -157,7 +150,7 @@ def sweep(
                 )
             for m in range(fronts[f, FIRST_MIX], fronts[f + 1, FIRST_MIX]):
                 _mix(work, gram, width, mixes[m, 0], mixes[m, 1], read(work, _THETA + mixes[m, 2]))
-            rho = _eliminate(work, front, width, own, True, has_limit)
+            rho = _eliminate(work, front, spare, width, own, True, has_limit)
             worst, doubt = larger(worst, rho), doubt + rho * (1.0 + rho * own)
             for a in range(shared):
                 error = read(work, front + own + a)
@@ -172,13 +165,13 @@ def sweep(
             square = abs(read(work, sums + a * (a + 3) // 2)) * (EPSILON * (count + shared + 4))
             write(work, total + a, _root(read(work, total + a) + square))
             write(work, total + _VARIANCES * shared + a, np.inf)
-        rho = _eliminate(work, total, shared, shared - 1, restricted, has_limit)
+        rho = _eliminate(work, total, spare, shared, shared - 1, restricted, has_limit)
         doubt = doubt + rho * (1.0 + rho * shared)
         _take_logarithm(work, 1)
         low, high, error = read(work, _LOW), read(work, _HIGH), read(work, total + shared - 1)
         # Each pivot adds a rounding to the product, and a front's variances are off by a few.
         doubt = doubt + (high - low) + EPSILON * (8 * len(owners) + shared)
-        squares = read(work, solved - 1)
+        squares = read(work, spare - 1)
         error = error * error + abs(squares) * (loosest + 8 * EPSILON)
         trusted = larger(larger(worst, loosest), rho) < TRUSTED
         write(work, answers + LOG_DET, 0.5 * (low + high))
@@ -190,7 +183,7 @@ def sweep(
                 result[k, first_point + lane] = work[(answers + k) * WIDTH + lane]
 
 
-@inner
+@_inlined
 def _root(square: Any) -> Any:
     return upper(sqrt(interval(square, square)))
 
@@ -205,7 +198,7 @@ def _take_logarithm(work: Any, copies: int) -> None:
     write(work, _PRODUCT, 1.0)
 
 
-@inner
+@_inlined
 def _multiply(work: Any, pivot: Any, copies: int) -> None:
     product = read(work, _PRODUCT) * select(pivot > 0, pivot, np.nan)
     write(work, _PRODUCT, product)
@@ -214,8 +207,39 @@ def _multiply(work: Any, pivot: Any, copies: int) -> None:
 
 
 @inner
-def _factor_block(work: Any, at: int, size: int, copies: int, is_finite: Any) -> Any:
+def _add_blocks(work: Any, places: Any, tables: Any, span: Any, rows: Any, is_finite: Any) -> Any:
+    """Factor the blocks of one front, and add their data to it. Only the length of `rows` matters.
+
+    Returns bounds on their condition numbers and on the norms of their inverses, how many terms an entry of
+    the front sums, and how many copies the blocks have.
+    """
+    matrices, reach, layout, numbers, columns = tables
+    size, linear = len(rows), reach.shape[1]
+    condition, stretch, terms, copies = splat(0.0), splat(1.0), 4, 0
+    for b in range(span[0], span[1]):
+        magnitude = splat(0.0)
+        for k in range(linear):
+            magnitude = magnitude + abs(read(work, _THETA + k)) * reach[b, k]
+        for entry in range(size * (size + 1) // 2):
+            value = splat(0.0)
+            for k in range(linear):
+                value = value + read(work, _THETA + k) * matrices[b, k, entry]
+            write(work, places[0] + _TRIANGLE * size + entry, value)
+        inverse_norm = _factor_block(work, places[0], rows, layout[b, COPIES], is_finite)
+        condition, stretch = larger(condition, inverse_norm * magnitude), larger(stretch, inverse_norm)
+        copies, terms = copies + layout[b, COPIES], terms + layout[b, REPLICATES] * size
+        first, last = layout[b, FIRST_COLUMN], layout[b + 1, FIRST_COLUMN]
+        for replicate in range(layout[b, REPLICATES]):
+            start = layout[b, FIRST_NUMBER] + replicate * size * (last - first)
+            zeros = replicate // size if layout[b, IS_TRIANGLE] else 0  # columns at the start
+            _add_whitened(work, places, rows, numbers, start + zeros * size, columns, first + zeros, last)
+    return condition, stretch, terms, copies
+
+
+@_inlined
+def _factor_block(work: Any, at: int, rows: Any, copies: int, is_finite: Any) -> Any:
     """V = L·diag(d)·L' in place. Returns ρ for errors of one, which is at least the norm of V⁻¹."""
+    size = len(rows)
     if copies > 1 and anywhere(abs(read(work, _PRODUCT) - 1.0) > 0):
         _take_logarithm(work, 1)
     weights, row, matrix, norm = at + _WEIGHTS * size, at + _ROW * size, at + _TRIANGLE * size, splat(0.0)
@@ -241,20 +265,12 @@ def _factor_block(work: Any, at: int, size: int, copies: int, is_finite: Any) ->
     return norm
 
 
-@inner
+@_inlined
 def _add_whitened(
-    work: Any,
-    block: int,
-    size: int,
-    solved: int,
-    gram: int,
-    numbers: Any,
-    start: int,
-    columns: Any,
-    first: int,
-    touched: int,
+    work: Any, places: Any, rows: Any, numbers: Any, start: int, columns: Any, first: int, last: int
 ) -> None:
     """Add B'V⁻¹B to the front, for the data B at `start`, which is stored by columns."""
+    (block, solved, gram), size, touched = places, len(rows), last - first
     matrix, weighted = block + _TRIANGLE * size, solved + size * touched
     for a in range(touched):
         for i in range(size):
@@ -290,42 +306,79 @@ def _place(i: int, j: int) -> int:
 
 
 @inner
-def _eliminate(work: Any, at: int, size: int, count: int, counted: bool, has_limit: Any) -> Any:
+def _eliminate(work: Any, at: int, spare: int, size: int, count: int, counted: bool, has_limit: Any) -> Any:
     """Eliminate the first `count` columns, whose effects have the given variances. Returns ρ.
 
     At a limit, where some variance is infinite, columns can be dependent. One whose remaining products with
     itself and all later columns are zero to within their rounding is taken to be so, and is dropped.
     """
-    weights, row, dropped = at + _WEIGHTS * size, at + _ROW * size, at + _DROPPED * size
-    matrix, rho = at + _TRIANGLE * size, splat(0.0)
-    for i in range(size):
-        mine, error, entry = matrix + i * (i + 1) // 2, read(work, at + i), splat(0.0)
-        for j in range(i + 1):
-            entry = read(work, mine + j) - _dot(work, row, matrix + j * (j + 1) // 2, min(j, count))
-            if j < min(i, count):
-                multiplier = entry * read(work, weights + j)
-                write(work, row + j, entry)
-                write(work, mine + j, multiplier)
-                stray = abs(entry) * read(work, dropped + j) > 2.0 * error * read(work, at + j)
-                rho, error = select(stray, np.inf, rho), error + abs(multiplier) * read(work, at + j)
-            else:
-                write(work, mine + j, entry)
-        write(work, at + i, error)
-        if i < count:
-            variance = read(work, at + _VARIANCES * size + i)
-            is_free = variance == np.inf
-            is_dropped = select(is_free, select(entry > 2.0 * error * error, 0.0, has_limit), 0.0)
-            pivot = select(is_dropped > 0, 1.0, select(is_free, entry, 1.0 + variance * entry))
-            weight = select(pivot > 0, select(is_free, 1.0 - is_dropped, variance) / pivot, np.nan)
-            write(work, dropped + i, is_dropped)
-            write(work, weights + i, weight)
-            rho = rho + error * error * abs(weight)
-            if counted:
-                _multiply(work, pivot, 1)
+    weights, dropped, matrix = at + _WEIGHTS * size, at + _DROPPED * size, at + _TRIANGLE * size
+    rho = splat(0.0)
+    for top in range(0, size, _PANEL):
+        bottom = min(top + _PANEL, size)
+        for left in range(0, bottom, _TILE):
+            done = 0  # how many columns' products have been subtracted from the tile
+            for i in range(max(top, left), bottom):
+                # `row` holds L·diag(d), and the matrix L.
+                mine, row, error = matrix + i * (i + 1) // 2, spare + (i - top) * size, read(work, at + i)
+                if i % _TILE == 0:
+                    done = min(left, count) if left < i <= bottom - _TILE else 0
+                    if done:
+                        _subtract_tile(work, matrix, row, size, i, left, done)
+                for j in range(left, min(left + _TILE, i + 1)):
+                    other = matrix + j * (j + 1) // 2
+                    entry = read(work, mine + j) - _dot(work, row + done, other + done, min(j, count) - done)
+                    if j < min(i, count):
+                        write(work, row + j, entry)
+                        stray = abs(entry) * read(work, dropped + j) > 2.0 * error * read(work, at + j)
+                        entry = entry * read(work, weights + j)
+                        rho, error = select(stray, np.inf, rho), error + abs(entry) * read(work, at + j)
+                    write(work, mine + j, entry)
+                write(work, at + i, error)
+                if i < min(left + _TILE, count):
+                    entry, variance = read(work, mine + i), read(work, at + _VARIANCES * size + i)
+                    is_free = variance == np.inf
+                    is_dropped = select(is_free, select(entry > 2.0 * error * error, 0.0, has_limit), 0.0)
+                    pivot = select(is_dropped > 0, 1.0, select(is_free, entry, 1.0 + variance * entry))
+                    weight = select(pivot > 0, select(is_free, 1.0 - is_dropped, variance) / pivot, np.nan)
+                    write(work, dropped + i, is_dropped)
+                    write(work, weights + i, weight)
+                    rho = rho + error * error * abs(weight)
+                    if counted:
+                        _multiply(work, pivot, 1)
     return rho
 
 
 @inner
+def _subtract_tile(work: Any, matrix: int, row: int, stride: int, i: int, j: int, count: int) -> None:
+    """Take the products of the first `count` columns from the tile whose corner is (i, j)."""
+    zero, other = splat(0.0), matrix + j * (j + 1) // 2
+    first = second = third = fourth = zero, zero, zero, zero
+    for k in range(count):
+        at = other + k
+        column = (
+            read(work, at),
+            read(work, at + j + 1),
+            read(work, at + 2 * j + 3),
+            read(work, at + 3 * j + 6),
+        )
+        first = _plus(first, read(work, row + k), column)
+        second = _plus(second, read(work, row + stride + k), column)
+        third = _plus(third, read(work, row + 2 * stride + k), column)
+        fourth = _plus(fourth, read(work, row + 3 * stride + k), column)
+    for a, sums in enumerate((first, second, third, fourth)):
+        for c in range(_TILE):
+            at = matrix + _place(i + a, j + c)
+            write(work, at, read(work, at) - sums[c])
+
+
+@inner
+def _plus(sums: Any, factor: Any, terms: Any) -> Any:
+    (a, b, c, d), (e, f, g, h) = sums, terms
+    return a + factor * e, b + factor * f, c + factor * g, d + factor * h
+
+
+@_inlined
 def _dot(work: Any, left: int, right: int, count: int) -> Any:
     """Two sums side by side keep the processor busy."""
     even, odd = splat(0.0), splat(0.0)

@@ -20,6 +20,7 @@ from algestim.models.regression.mixed.units import combined, nearest_power_of_tw
 from algestim.models.regression.mixed.variances import Term, Variances
 from algestim.runtime.deadline import checked
 from algestim.search.cones.blocks import Blocks, Integers
+from algestim.search.cones.elimination import COPIES, FIRST_COLUMN, FIRST_NUMBER, IS_TRIANGLE, REPLICATES
 from algestim_bridges.errors import InputError
 
 _WIDEST_FRONT = 3000
@@ -138,24 +139,15 @@ class Structure:
             carry,
             blur,
         )
-        blur, copies = np.sqrt(blur), np.ones((2, groups), np.int64)
-        first_blocks = _starts(np.bincount(front))
-        if not total:
-            factors, numbers, copies, lost = _merge_equal(factors, numbers.reshape(groups, shared, size))
-            touched, first_blocks, blur = touched[: len(factors)], np.array([0, len(factors)]), blur + lost
-        layout = np.zeros((len(factors) + 1, 4), np.int64)
-        layout[:-1, :2], layout[:, 2], layout[:, 3] = (
-            copies.T,
-            _starts(copies[1] * touched * size),
-            _starts(touched),
-        )
+        merged = _merge_equal(factors, numbers.reshape(-1, size), columns, touched, front, own + shared)
+        first_blocks = _starts(np.bincount(front[merged.groups]))
         mixes, first_mixes = fronts.mixes.copy(), np.zeros(len(first_blocks), np.int64)
         if len(mixes):
             owner = np.searchsorted(fronts.starts, mixes[:, 0], "right") - 1
             mixes[:, :2] -= fronts.starts[owner, None]
             first_mixes = _starts(np.bincount(owner, minlength=len(own)))
         table = np.column_stack([first_blocks, fronts.starts, entry_starts, first_mixes])
-        matrices, reach = self._matrices(factors)
+        matrices, reach = self._matrices(factors[merged.groups])
         # A triangle is off by twice `accuracy` once its span is turned back.
         return Blocks(
             size,
@@ -163,13 +155,13 @@ class Structure:
             matrices,
             reach,
             2 * accuracy,
-            layout,
-            numbers,
-            columns,
+            merged.layout,
+            merged.numbers,
+            merged.columns,
             table,
             fronts.owners,
             within + carry,
-            blur,
+            np.sqrt(blur) + merged.blur,
             mixes,
         )
 
@@ -212,21 +204,52 @@ def _components(left: Integers, right: Integers, count: int) -> Integers:
     return np.asarray((parents == np.arange(count)).cumsum()[parents] - 1)
 
 
-def _merge_equal(factors: Floats, data: Floats) -> tuple[Floats, Floats, Integers, Floats]:
-    """Groups with equal triangles share a block, and their data are rotated into fewer sets.
+class _Merged(NamedTuple):
+    """`groups` has one group for each block, and `blur` is the further error. The rest is as in `Blocks`."""
 
-    Returns the triangles, their data, the copies and the sets of each, and each column's further error.
+    groups: Integers
+    layout: Integers
+    numbers: Floats
+    columns: Integers
+    blur: Floats
+
+
+def _merge_equal(
+    factors: Floats, numbers: Floats, columns: Integers, touched: Integers, front: Integers, widths: Integers
+) -> _Merged:
+    """Let the groups of a front that have equal triangles share a block, and rotate their data into few sets.
+
+    A shared block has all the front's columns, so groups that each touch only a few of many stay apart.
     """
-    flat, width = factors.reshape(len(factors), -1), data[0].size
-    order = np.lexsort(flat.T)
-    flat, data = flat[order], data[order]
-    firsts = np.flatnonzero(np.concatenate([[True], (flat[1:] != flat[:-1]).any(axis=1), [True]]))
-    copies = firsts[1:] - firsts[:-1]
-    sets, lost, kept = copies.copy(), np.zeros(data.shape[1]), np.ones(len(data), bool)
-    for place in checked(np.flatnonzero(copies >= 2 * width).tolist()):
-        rows = data[firsts[place] : firsts[place + 1]]
-        lost += (rows**2).sum(axis=(0, 2)) * (
-            triangulate(rows.reshape(-1), len(rows), width) * STAGE_ERROR
-        ) ** 2
-        sets[place], kept[firsts[place] + width : firsts[place + 1]] = width, False
-    return factors[order[firsts[:-1]]], data[kept].ravel(), np.array([copies, sets]), np.sqrt(lost)
+    size, keys = factors.shape[1], np.column_stack([factors.reshape(len(factors), -1), front])
+    order = np.lexsort(keys.T)
+    keys, width = keys[order], widths[front[order]]
+    is_first = np.concatenate([[True], (keys[1:] != keys[:-1]).any(axis=1)])
+    kind = is_first.cumsum() - 1
+    equals = np.bincount(kind)[kind]
+    # In full sets of data: a triangle has a third of their work, and making it is paid once for all points.
+    sets = np.minimum(equals, size * (width / 3 + equals / 100))
+    is_shared = sets * width**2 <= np.bincount(kind, touched[order] ** 2)[kind]
+    is_first |= ~is_shared
+    lengths = np.where(is_shared, width, touched[order])
+    starts, firsts = _starts(lengths), np.flatnonzero(is_first)
+
+    rank = np.repeat(np.argsort(order), touched)  # of the group that each of the given columns belongs to
+    own_places = np.arange(len(columns)) - np.repeat(_starts(touched)[:-1], touched)
+    places = starts[rank] + np.where(is_shared[rank], columns, own_places)
+    data, labels = np.zeros((starts[-1], size)), np.arange(starts[-1]) - np.repeat(starts[:-1], lengths)
+    data[places], labels[places] = numbers, columns
+
+    copies, entries = np.diff(firsts, append=len(order)), size * lengths[firsts]
+    is_triangle = (copies > 4) & (2 * copies >= entries)
+    lost, blur_starts = np.zeros(widths.sum()), _starts(widths)[front[order]]
+    for first, count in checked(zip(firsts[is_triangle].tolist(), copies[is_triangle].tolist(), strict=True)):
+        rows = data[starts[first] : starts[first + count]]
+        squares = (rows.reshape(count, -1, size) ** 2).sum(axis=(0, 2))
+        error = STAGE_ERROR * triangulate(rows.reshape(-1), count, size * len(squares))
+        lost[blur_starts[first] :][: len(squares)] += squares * error**2
+    layout = np.zeros((len(firsts) + 1, 5), np.int64)
+    layout[:-1, COPIES], layout[:-1, FIRST_NUMBER] = copies, size * starts[firsts]
+    layout[:-1, REPLICATES] = np.where(is_triangle, np.minimum(copies, entries), copies)
+    layout[:, FIRST_COLUMN], layout[:-1, IS_TRIANGLE] = _starts(lengths[firsts]), is_triangle
+    return _Merged(order[firsts], layout, data.ravel(), labels[np.repeat(is_first, lengths)], np.sqrt(lost))
