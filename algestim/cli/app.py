@@ -16,7 +16,7 @@ from algestim.cli.commands.fit.catalogue import ESTIMATORS, LIKELIHOODS
 from algestim.cli.commands.polytope import polytope
 from algestim.cli.commands.solve import solve
 from algestim.cli.commands.verify import verify
-from algestim.cli.flags import add_command
+from algestim.cli.flags import add_command, lazy_group
 
 # Without markup, help keeps its square brackets, and a user's text in a usage error is never styled.
 app = typer.Typer(
@@ -30,14 +30,14 @@ app = typer.Typer(
 )
 fit = typer.Typer(
     name="fit",
-    help="Fit a model to a CSV, TSV or Excel file, and report the global estimate.",
+    cls=lazy_group([*LIKELIHOODS, *ESTIMATORS]),
+    help="Fit a model to a CSV, TSV or Excel file.",
     epilog="Each model has its own help: algestim fit MODEL --help",
-    subcommand_metavar="MODEL FILE [OPTIONS]",
-    options_metavar="",
+    subcommand_metavar="MODEL FILE ...",
     no_args_is_help=True,
 )
 app.add_typer(fit)
-app.add_typer(compare, name="compare")
+app.add_typer(compare)
 
 
 def _print_version(wanted: bool) -> None:
@@ -57,5 +57,3 @@ def _root(
 
 for command in (solve, verify, test, polytope, backends, export, count):
     add_command(app, command)
-for model in (*LIKELIHOODS, *ESTIMATORS):
-    add_command(fit, model)

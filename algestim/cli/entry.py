@@ -9,7 +9,8 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from algestim.cli.output.results import Status, in_command_terms, notice
+from algestim.cli.output.results import Status, notice
+from algestim.cli.output.wording import in_command_terms
 from algestim_bridges.errors import AlgestimError, InputError
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
@@ -48,7 +49,9 @@ def _run(arguments: Sequence[str] | None) -> int:
         notice(f"Error: {in_command_terms(str(error))}")
         return Status.BAD_INPUT if isinstance(error, InputError) else Status.FAILURE
     except MemoryError:
-        notice("Error: this problem needs more memory than there is.")
+        notice(
+            "Error: this problem needs more memory than there is. Make it smaller, or use fewer --workers."
+        )
         return Status.FAILURE
     except Exception as error:
         if os.environ.get("ALGESTIM_TRACEBACK"):
@@ -75,7 +78,9 @@ def _notices() -> Iterator[None]:
     logger.addHandler(handler)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: notice(f"Warning: {message}")
+            warnings.showwarning = lambda message, *_, **__: notice(
+                f"Warning: {in_command_terms(str(message))}"
+            )
             yield
     finally:
         logger.removeHandler(handler)

@@ -7,20 +7,23 @@ A command takes a whole group as one keyword-only parameter, which `add_command`
 
 import inspect
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
+from algestim.cli.output.wording import flag_names
 from algestim_bridges.errors import InputError
 
 Builder = Callable[..., Any]
+Swap = tuple[Builder, Builder] | None
 
 # The flags that name a file to write.
-_WRITTEN = ("output", "save", "plot", "plot_regions", "html", "csv", "predictions", "export")
+_WRITTEN = ("output", "save", "plot", "plot_regions", "html", "csv", "predictions", "export", "forest")
 
 
 @dataclass(frozen=True)
@@ -28,19 +31,21 @@ class Flags:
     """Marks a parameter whose value `build` makes from flags of its own, less those in `omit`.
 
     Where `build` returns a context manager, that stays open while the command runs. With `swap`, its second
-    builder stands in for its first, in the groups at any depth below.
+    builder stands in for its first, in the groups at any depth below. `heading` goes above them in the help.
     """
 
     build: Builder
+    heading: str = "Options"
     omit: tuple[str, ...] = ()
-    swap: tuple[Builder, Builder] | None = None
+    swap: Swap = None
 
-    def parameters(self) -> list[inspect.Parameter]:
-        """The plain flags of `build`, with every group among them spread out."""
-        found = []
+    def parameters(self) -> Iterator[tuple[inspect.Parameter, str]]:
+        """The plain flags of `build`, with every group among them spread out, each with its heading."""
         for parameter, group in self._members():
-            found += group.parameters() if group else [parameter.replace(kind=parameter.KEYWORD_ONLY)]
-        return found
+            if group:
+                yield from group.parameters()
+            else:
+                yield parameter.replace(kind=parameter.KEYWORD_ONLY), self.heading
 
     def call(self, values: dict[str, Any], stack: ExitStack) -> Any:
         arguments = {
@@ -63,22 +68,62 @@ class Flags:
                 yield parameter, replace(group, swap=self.swap)
 
 
-def add_command(group: typer.Typer, command: Builder, swap: tuple[Builder, Builder] | None = None) -> None:
+def lazy_group(
+    commands: Sequence[Builder], swap: Swap = None, default: str | None = None
+) -> type[TyperGroup]:
+    """A group that builds only the command which is asked for: building all would slow each start.
+
+    With a `default`, the name of that command may be left out.
+    """
+    by_name = {command_name(command): command for command in commands}
+
+    class Group(TyperGroup):
+        def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+            if default and args and args[0] not in (*by_name, *ctx.help_option_names):
+                args = [default, *args]
+            built = typer.Typer(name=self.name, rich_markup_mode=None, add_completion=False)
+            for command in [by_name[args[0]]] if args and args[0] in by_name else commands:
+                add_command(built, command, swap)
+            self.commands = typer.main.get_group(built).commands
+            return super().parse_args(ctx, args)
+
+    return Group
+
+
+def command_name(command: Builder) -> str:
+    return command.__name__.replace("_", "-")
+
+
+def add_command(group: typer.Typer, command: Builder, swap: Swap = None) -> None:
     """The function gives the command its name and, by its docstring, its help."""
     flags = Flags(command, swap=swap)
+    parameters = list(flags.parameters())
+    headings = {parameter.name: heading for parameter, heading in parameters}
 
     def run(**values: Any) -> None:
+        flag_names.set(headings)
         _protect_inputs(values)
         with ExitStack() as stack:
             flags.call(values, stack)
 
-    parameters = flags.parameters()
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    class Command(TyperCommand):
+        def format_options(self, ctx: Any, formatter: Any) -> None:
+            sections: dict[str, list[Any]] = {}
+            for parameter in self.get_params(ctx):
+                heading = headings.get(str(parameter.name), "Help")
+                heading = "Arguments" if parameter.param_type_name == "argument" else heading
+                sections.setdefault(heading, []).append(parameter.get_help_record(ctx))
+            for heading, records in sections.items():
+                with formatter.section(heading):
+                    formatter.write_dl(records)
+
+    run.__signature__ = inspect.Signature([each for each, _ in parameters])  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each, _ in parameters}
     # A model's example names the group in which it is offered.
     summary = (inspect.getdoc(command) or "").replace("algestim fit ", f"algestim {group.info.name} ")
-    name = command.__name__.replace("_", "-")
-    group.command(name, help=summary, short_help=summary.partition("\n")[0])(run)
+    group.command(command_name(command), cls=Command, help=summary, short_help=summary.partition("\n")[0])(
+        run
+    )
 
 
 def _protect_inputs(values: dict[str, Any]) -> None:

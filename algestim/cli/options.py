@@ -23,18 +23,25 @@ _CONNECT_SECONDS = 10
 _LAST_HEADER_ROW = 1_000_000
 
 
+SEARCH = "The search"  # the heading of the solver's flags
+
+
+def option(metavar: str, help: str, **settings: Any) -> Any:
+    return typer.Option(metavar=metavar, help=help, **settings)
+
+
 def split_names(values: Iterable[str] | str | None) -> list[str]:
     """The names in an option that may be repeated and may hold commas."""
     pieces = [values] if isinstance(values, str) else values or []
     return [name.strip() for piece in pieces for name in piece.split(",") if name.strip()]
 
 
-def read_each(option: str, texts: Iterable[str] | None, read: Callable[[str], Any]) -> list[Any]:
+def read_each(flag: str, texts: Iterable[str] | None, read: Callable[[str], Any]) -> list[Any]:
     """Read the formulas of an option, so that a mistake names the option and shows before the work."""
     try:
         return [read(text) for text in texts or []]
     except InputError as error:
-        raise InputError(f"{option}: {str(error).removeprefix('line 1, ')}") from error
+        raise InputError(f"{flag}: {str(error).removeprefix('line 1, ')}") from error
 
 
 def writable(path: Path | None) -> Path | None:
@@ -50,8 +57,14 @@ def _proper_alpha(alpha: float) -> float:
     return alpha
 
 
+def _positive(parameter: typer.CallbackParam, value: float | None) -> float | None:
+    if value is not None and not 0 < value < math.inf:
+        raise InputError(f"--{parameter.name} must be a positive number, not {value:g}.")
+    return value
+
+
 Timeout = Annotated[
-    float | None, typer.Option(metavar="SECONDS", help="Give up after this long, with status 1.")
+    float | None, option("SECONDS", "Give up after this long, with status 1.", callback=_positive)
 ]
 
 
@@ -64,43 +77,33 @@ class Start(StrEnum):
 @contextmanager
 def solver_flags(
     backend: Annotated[
-        str | None,
-        typer.Option(metavar="ENGINE", help="native (default), or an engine listed by `algestim backends`."),
+        str | None, option("ENGINE", "native (default), or an engine listed by `algestim backends`.")
     ] = None,
-    seed: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Seed of every random choice (default 0).")
-    ] = None,
+    seed: Annotated[int | None, option("N", "Seed of every random choice (default 0).", min=0)] = None,
     timeout: Timeout = None,
     effort: Annotated[
         float | None,
-        typer.Option(
-            metavar="FACTOR", help="Work this many times as long for a stronger guarantee (default 1)."
+        option(
+            "FACTOR", "Work this many times as long for a stronger guarantee (default 1).", callback=_positive
         ),
     ] = None,
-    workers: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Threads (default: all cores).")
-    ] = None,
+    workers: Annotated[int | None, option("N", "Threads (default: all cores).", min=1)] = None,
     scheduler: Annotated[
-        str | None,
-        typer.Option(metavar="ADDRESS", help="Spread the work over this Dask scheduler's workers."),
+        str | None, option("ADDRESS", "Spread the work over this Dask scheduler's workers.")
     ] = None,
     progress: Annotated[
         bool | None,
         typer.Option("--progress/--no-progress", help="Show a bar (default: on a terminal, after a second)."),
     ] = None,
-    start: Annotated[Start | None, typer.Option(help="Start system (default auto).")] = None,
+    start: Annotated[
+        Start | None, typer.Option(help="How the paths to the roots begin (default auto).")
+    ] = None,
     max_paths: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Refuse a problem with more paths than this.")
+        int | None, option("N", "Refuse a problem with more paths than this.", min=1)
     ] = None,
-    keep_files: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Keep an external engine's files here.")
-    ] = None,
+    keep_files: Annotated[Path | None, option("FOLDER", "Keep an external engine's files here.")] = None,
 ) -> Iterator[dict[str, Any]]:
     """The solver options that were given; the library supplies the defaults."""
-    if timeout is not None and not 0 < timeout < math.inf:
-        raise InputError(f"--timeout must be a positive number of seconds, not {timeout:g}.")
-    if effort is not None and not 0 < effort < math.inf:
-        raise InputError(f"--effort must be a positive number, such as 1 or 10, not {effort:g}.")
     if backend not in (None, "native"):  # a model that needs no engine would let a misspelling pass
         from algestim.roots.external.engines import resolve
 
@@ -158,28 +161,19 @@ def output_flags(
     return Output(json=json or (path is not None and path.suffix.lower() == ".json"), path=path)
 
 
-Encoding = Annotated[str, typer.Option(metavar="NAME", help="Text encoding, such as cp1252 or utf-16.")]
+Encoding = Annotated[str, option("NAME", "Text encoding, such as cp1252 or utf-16.")]
 
 
 def table_flags(
-    sheet: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Excel sheet (default: the first with data).")
-    ] = None,
+    sheet: Annotated[str | None, option("NAME", "Excel sheet (default: the first with data).")] = None,
     header_row: Annotated[
         int | None,
-        typer.Option(
-            min=0,
-            max=_LAST_HEADER_ROW,
-            metavar="N",
-            help="Row of the column names; 0 for none (default: found).",
-        ),
+        option("N", "Row of the column names; 0 for none (default: found).", min=0, max=_LAST_HEADER_ROW),
     ] = None,
     delimiter: Annotated[
-        str | None, typer.Option(metavar="CHAR", help="Between cells; or tab, or space (default: found).")
+        str | None, option("CHAR", "Between cells; or tab, or space (default: found).")
     ] = None,
-    decimal: Annotated[
-        str | None, typer.Option(metavar="CHAR", help="Decimal mark, . or , (default: found).")
-    ] = None,
+    decimal: Annotated[str | None, option("CHAR", "Decimal mark, . or , (default: found).")] = None,
     encoding: Encoding = "utf-8",
     drop_missing: Annotated[
         bool, typer.Option("--drop-missing", help="Leave out rows with a missing value, and say how many.")
@@ -195,20 +189,13 @@ def table_flags(
 
 InputFile = Annotated[Path, typer.Argument(metavar="FILE", help="The file to read; - is standard input.")]
 DataFile = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, TSV or Excel; - is standard input.")]
-SolverFlags = Annotated["SolverOptions", Flags(solver_flags)]
-OutputFlags = Annotated[Output, Flags(output_flags)]
-TableFlags = Annotated[FileFormat, Flags(table_flags)]
-Where = Annotated[
-    list[str] | None, typer.Option(metavar="CONDITION", help="Such as '0 < p < 1'; may be repeated.")
-]
+SolverFlags = Annotated["SolverOptions", Flags(solver_flags, SEARCH)]
+OutputFlags = Annotated[Output, Flags(output_flags, "The output")]
+TableFlags = Annotated[FileFormat, Flags(table_flags, "Reading the file")]
+Where = Annotated[list[str] | None, option("CONDITION", "Such as '0 < p < 1'; may be repeated.")]
 Variables = Annotated[
-    list[str] | None,
-    typer.Option(metavar="X,Y,...", help="The unknowns, in order (default: the names found)."),
+    list[str] | None, option("X,Y,...", "The unknowns, in order (default: the names found).")
 ]
-Columns = Annotated[
-    list[str] | None, typer.Option(metavar="A,B,...", help="The columns to use (default: all numeric ones).")
-]
-Alpha = Annotated[
-    float,
-    typer.Option(metavar="A", callback=_proper_alpha, help="The level of a test; intervals cover 1 - A."),
-]
+Columns = Annotated[list[str] | None, option("A,B,...", "The columns to use (default: all numeric ones).")]
+Weights = Annotated[str | None, option("COLUMN", "How many observations each row stands for.")]
+Alpha = Annotated[float, option("A", "The level of a test; intervals cover 1 - A.", callback=_proper_alpha)]

@@ -131,7 +131,10 @@ def _levels_of(column: Any, name: str) -> tuple[Any, tuple[str, ...]]:
             "the missing answer a level of its own."
         )
     if len(levels) > 10 and 2 * len(levels) > len(codes) and column.dtype.kind == "f" and (levels % 1).any():
-        raise InputError(f"{name!r} holds measurements, not categories. Bin it with pd.cut, or leave it out.")
+        raise InputError(
+            f"{name!r} holds measurements, not categories. Bin it, or leave it out. In Python, pd.cut makes "
+            "bins."
+        )
     labels = (f"{level:.15g}" if isinstance(level, float) else str(level) for level in levels.tolist())
     return codes, distinct(labels, f"The levels of {name!r}")
 

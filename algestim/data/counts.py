@@ -64,9 +64,10 @@ def read_count_table(values: Any, *, ordered: bool = False, as_given: bool = Fal
             f"The column {values.columns[0]!r} of counts seems to hold labels. Move them to the index, with "
             "set_index or pivot; or, if these are counts, pass counts.to_numpy()."
         )
-    if not as_given and lists_observations(values):
+    if not as_given and lists_observations(values, ordered=ordered):
         raise InputError(
-            f"counts has {len(counts):,} unnamed rows and two columns, like a list of observations. Tabulate "
+            f"counts has {len(counts):,} unnamed rows under named columns, like a list of observations. "
+            "Tabulate "
             "them with pd.crosstab; or, if these are counts, pass counts.to_numpy()."
         )
     if ordered:
@@ -101,14 +102,12 @@ def is_count_name(name: Any, *, loosely: bool = False) -> bool:
     return word in ("count", "counts", "freq", "frequency") or (loosely and word in ("n", "size", "0"))
 
 
-def lists_observations(frame: Any) -> bool:
-    is_tall = frame.shape[0] > _MOST_UNNAMED_LEVELS and frame.shape[1] == 2
-    return (
-        is_tall
-        and frame.index.name is None
-        and frame.index.dtype.kind in "iu"
-        and frame.columns.dtype.kind == "O"
-    )
+def lists_observations(frame: Any, *, ordered: bool = False) -> bool:
+    """Whether it has many unnamed rows under a few named columns: two, or more for `ordered` levels."""
+    rows, columns = frame.shape
+    is_tall = rows > _MOST_UNNAMED_LEVELS and (columns == 2 or (ordered and rows > 2 * columns))
+    has_no_names = frame.index.name is None and frame.index.dtype.kind in "iu"
+    return bool(is_tall and has_no_names and frame.columns.dtype.kind == "O")
 
 
 def log_coefficient(counts: Floats) -> float:

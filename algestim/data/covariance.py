@@ -86,8 +86,9 @@ class Covariance:
         rows, labels = table(data, "data")
         if is_covariance_matrix(data, rows):
             raise InputError(
-                "data is a covariance or correlation matrix, not rows of observations. "
-                "Pass Covariance(matrix, n), or --sample-size n, where n is the number of observations."
+                "data is a covariance or correlation matrix, not rows of observations. In Python, pass "
+                "Covariance(matrix, n) with the number n of observations. On the command line, give the "
+                "number of observations with --sample-size."
             )
         check_no_row_numbers(data, "data")
         moments = cls.of_deviations(centered(rows)[1] if center else rows, labels, "data")
@@ -140,8 +141,9 @@ class Covariance:
                 name = repr(self.labels[place]) if self.labels else f"{place} (from 0)"
                 raise InputError(
                     f"This model takes every variance to be 1, but that of column {name} is {variance:.3g}. "
-                    "Standardise the columns: (data - data.mean(axis=0)) / data.std(axis=0, ddof=0), or "
-                    "--standardize. To insist, pass Covariance.of(data), or --known-variances."
+                    "In Python, standardise with (data - data.mean(axis=0)) / data.std(axis=0, ddof=0), or "
+                    "insist with Covariance.of(data). On the command line, pass --standardize, or insist "
+                    "with --known-variances."
                 )
 
     def redraw(self, sigma: Floats, rng: np.random.Generator) -> Covariance:

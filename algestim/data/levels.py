@@ -64,9 +64,9 @@ def ordinal_positions(index: Any, what: str, *, sign_matters: bool = True) -> ND
     is_doubtful = len(labels) > 2 or (sign_matters and (index.name is not None or _rises(labels[::-1])))
     if is_doubtful and is_alphabetical(labels):
         raise InputError(
-            f"{what} are in alphabetical order ({listed(labels)}), which may not be their own. State it with "
-            "pd.Categorical(values, levels, ordered=True), or on the command line with --order. If this "
-            "order is right, counts.to_numpy() keeps it."
+            f"{what} are in alphabetical order ({listed(labels)}), which may not be their own. In Python, "
+            "state it with pd.Categorical(values, levels, ordered=True), or keep it with counts.to_numpy(). "
+            "On the command line, list the labels from low to high with --order."
         )
     return np.arange(len(labels))
 

@@ -48,11 +48,11 @@ def _in_order(values: Any, what: str) -> Any:
             f"The index of {what} does not rise, so the order of its values is in doubt. If the index is the "
             "time, use .sort_index(); if the rows are in order, use .reset_index(drop=True)."
         )
-    _check_no_gaps(values.index, what)
+    check_no_gaps(values.index, f"The index of {what}")
     return values
 
 
-def _check_no_gaps(index: Any, what: str) -> None:
+def check_no_gaps(index: Any, what: str) -> None:
     """Months differ in length, and daily series may skip weekends and holidays."""
     pd, longest = pandas(), 0.0
     if isinstance(index, pd.PeriodIndex) or index.inferred_type == "date":
@@ -67,8 +67,10 @@ def _check_no_gaps(index: Any, what: str) -> None:
         return  # such as 202012, 202101
     if (gaps := steps > max(_UNEVEN * np.median(steps), longest)).any():
         raise InputError(
-            f"The index of {what} has a gap after {index[gaps.argmax()]}. Fill it, or fit a stretch without "
-            "gaps; or pass .to_numpy() to take the values as evenly spaced."
+            f"{what} has a gap after {str(index[gaps.argmax()]).partition(' 00:00:00')[0]}. Fill it, or fit "
+            "a "
+            "stretch without gaps. In Python, .to_numpy() takes the values as evenly spaced. On the command "
+            "line, remove the column to take them as evenly spaced."
         )
 
 

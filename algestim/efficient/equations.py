@@ -60,7 +60,7 @@ def read_recipe(
         raise InputError(f"There are no equations for method {method!r}; choose from {', '.join(FORMS)}.")
     implicit, perturbed = isinstance(model, Implicit), perturbation is not None or c is not None
     if implicit and method == "adjusted-score":
-        raise InputError("The adjusted score needs a ParametricFamily. Use bias_correct=True instead.")
+        raise InputError("The adjusted score needs a family with parameters. Use bias_correct=True instead.")
     if form is None and method not in _LEAST_DEGREE:
         form = "vector" if implicit else "score"
     elif form is None:
@@ -75,7 +75,8 @@ def read_recipe(
         return Recipe(method, form, model.coordinates, terms, bool(mean_zero))
     if perturbed:
         raise InputError(
-            "`perturbation` and `c` belong to the first- and second-order algebraic or vector form."
+            "A perturbation and its constant belong to the first- and second-order algebraic or vector form. "
+            "Choose such a `method` and `form`, or leave them out."
         )
     return Recipe(method, form, model.coordinates, (), bool(mean_zero) and method in _LEAST_DEGREE)
 

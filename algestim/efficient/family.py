@@ -154,14 +154,18 @@ class CurvedFamily(Tensors):
         if method in APPROXIMATIONS:
             if mean_zero or any(option is not None for option in (form, perturbation, c, coordinates)):
                 raise InputError(
-                    f"Method {method!r} approximates the MLE; it takes only `steps` and `initial`."
+                    f"Method {method!r} approximates the MLE, so it has no form, perturbation or "
+                    "coordinates. Leave them out."
                 )
             check_steps(steps := 1 if steps is None else steps, MAX_STEPS)
             estimator = self._explicit(method, steps, self._read_initial(initial, len(data)))
             if bias_correct and initial is not None and estimator.order == 1:
                 raise InputError("The bias of one step from your own start is unknown. Pass steps=2.")
         elif steps is not None or initial is not None:
-            raise InputError(f"`steps` and `initial` belong to the methods {', '.join(APPROXIMATIONS)}.")
+            raise InputError(
+                "`steps` and a start belong to an approximation. Choose a `method` from "
+                f"{', '.join(APPROXIMATIONS)}."
+            )
         else:
             recipe = read_recipe(model, method, self.usual_form, form, perturbation, c, mean_zero)
             recipe = recipe.in_coordinates(self._coordinates(coordinates))

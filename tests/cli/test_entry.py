@@ -14,15 +14,17 @@ import pytest
 
 from algestim import Outcome, __version__
 from algestim.cli import main
-from algestim.cli.app import app, fit
+from algestim.cli.app import app
 from algestim.cli.commands import solve
+from algestim.cli.commands.fit.catalogue import ESTIMATORS, LIKELIHOODS
+from algestim.cli.flags import command_name
 from algestim.cli.output.formatting import format_table
 from algestim.cli.output.results import jsonable
 from tests.cli.running import run
 
 ALGESTIM = [sys.executable, "-m", "algestim"]
 COMMANDS = [each.name for each in app.registered_commands]
-COMMANDS += [f"fit {each.name}" for each in fit.registered_commands]
+COMMANDS += [f"fit {command_name(each)}" for each in (*LIKELIHOODS, *ESTIMATORS)]
 
 
 @pytest.mark.parametrize("command", COMMANDS)

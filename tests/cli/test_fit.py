@@ -437,9 +437,51 @@ def test_a_scheduler_that_does_not_answer():
             "--loglik: column 1: the function erf",
         ),
         ("likelihood cauchy.csv --loglik '-(y - m)^2' --parameters m", "", "undeclared name 'y'"),
+        (
+            "nonlinear-regression enzyme.csv --formula 'rate ~ v*k' --parameters v",
+            "",
+            "Add it to --parameters",
+        ),
+        ("nonlinear-regression enzyme.csv --formula 'rate ~ v' --parameters v=1", "", "No starting values"),
+        ("mixed-lm growth.csv --formula 'height ~ log(week) + (1|plant)'", "", "-inf at row 2. "),
+        ("logit - --formula 'y ~ x' --by k", "k,y,x\nu,0,1\nu,1,2\nv,0,1\nv,7,2\n", "7 at row 5."),
+        ("logit trial.csv --response cured --predictors site", "", "--categorical"),
+        ("cauchy-location - --value b", "a,b\n1,\n2,\n", "is empty"),
+        ("polychoric scores.csv", "", "list of observations"),
+        ("polychoric -", "a,b\nyes,no\nno,no\n", "with --cross"),
+        # Advice names the flag, and not Python's argument.
+        ("correlation scores.csv", "", "is 125. Pass --standardize, or insist with --known-variances."),
+        ("student-regression scores.csv --formula 'reading ~ memory' --df 0", "", "--df must be"),
+        ("gaussian-mixture shells.csv --value length --bin-width -1", "", "--bin-width must be"),
+        ("log-marginal counts.csv --method adjusted-score", "", "Use --bias-correct instead"),
+        ("log-marginal counts.csv --method taylor", "", "with --steps 2."),
     ],
 )
 def test_bad_input(command, text, cause):
     result = run("fit", command, stdin=text)
     assert (result.status, result.out) == (2, "")
     assert cause in result.err
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y %H:%M", "%Y-%m"])
+def test_the_dates_of_a_series_must_rise_without_a_gap(spelling):
+    dates = pd.date_range("2020-01-01", periods=30, freq="MS").strftime(spelling)
+    rows = pd.DataFrame({"month": dates, "x": np.random.default_rng(0).normal(size=30)})
+
+    def fitted(frame):
+        return run("fit arma - --order 1,0 --json", stdin=frame.to_csv(index=False))
+
+    assert fitted(rows).json["params"] == fitted(rows[["x"]]).json["params"]
+    assert "oldest first" in fitted(rows[::-1]).err
+    assert "has a gap after" in fitted(rows.drop(index=range(12, 24))).err
+
+
+def test_years_that_count_down_are_refused():
+    text = "year,x\n" + "".join(f"{2020 - k},{k * k % 7}\n" for k in range(20))
+    assert "oldest first" in run("fit arma - --value x --order 1,0", stdin=text).err
+
+
+def test_a_column_that_never_varies_is_no_item():
+    text = pd.read_csv(EXAMPLES / "symptoms.csv").assign(remark="checked").to_csv(index=False)
+    command = "fit latent-class --classes 1 --intervals wald --json"
+    assert run(command, "-", stdin=text).json == run(command, "symptoms.csv").json

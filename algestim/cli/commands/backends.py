@@ -3,14 +3,12 @@
 from dataclasses import asdict
 from typing import Annotated
 
-import typer
-
-from algestim.cli.options import OutputFlags
+from algestim.cli.options import OutputFlags, option
 from algestim.cli.output.formatting import format_table
 
 
 def backends(
-    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="The time that each engine gets.")] = 60,
+    timeout: Annotated[float, option("SECONDS", "The time that each engine gets.")] = 60,
     *,
     output: OutputFlags,
 ) -> None:

@@ -1,23 +1,23 @@
 """`algestim compare`, for a file of equations or for any model that `algestim fit` knows."""
 
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
-from typer.core import TyperGroup
 
 from algestim.cli.commands.fit.catalogue import LIKELIHOODS
 from algestim.cli.commands.fit.fitting import Fitting, fit_flags
-from algestim.cli.flags import Flags, add_command
+from algestim.cli.flags import Flags, lazy_group
 from algestim.cli.options import (
+    SEARCH,
     Encoding,
     InputFile,
     OutputFlags,
     TableFlags,
     Variables,
     Where,
+    option,
     solver_flags,
     split_names,
     writable,
@@ -75,23 +75,21 @@ def comparing_flags(
         ),
     ] = None,
     html: Annotated[
-        Path | None, typer.Option(metavar="FILE", callback=writable, help="Also write a page with pictures.")
+        Path | None, option("FILE", "Also write a page with pictures.", callback=writable)
     ] = None,
-    csv: Annotated[
-        Path | None, typer.Option(metavar="FILE", callback=writable, help="Also write the table as CSV.")
-    ] = None,
+    csv: Annotated[Path | None, option("FILE", "Also write the table as CSV.", callback=writable)] = None,
     roots: Annotated[
         bool, typer.Option("--roots", help="List every root with who found it; --csv then writes that list.")
     ] = False,
     *,
-    solver: Annotated["SolverOptions", Flags(solver_flags, omit=("backend",))],
+    solver: Annotated["SolverOptions", Flags(solver_flags, SEARCH, omit=("backend",))],
     output: OutputFlags,
 ) -> Comparing:
     engines = None if backends is None else split_names(backends)
     return Comparing(engines, html, csv, "root" if roots else "engine", solver, output)
 
 
-ComparingFlags = Annotated[Comparing, Flags(comparing_flags)]
+ComparingFlags = Annotated[Comparing, Flags(comparing_flags, "The comparison")]
 
 
 def system(
@@ -114,30 +112,11 @@ def _model_flags(*, table: TableFlags, comparing: ComparingFlags) -> Fitting:
     return Fitting([], table, lambda models, _: comparing.run(models[0]))
 
 
-@cache
-def _commands() -> dict[str, Any]:
-    commands = typer.Typer(name="compare", rich_markup_mode=None, add_completion=False)
-    add_command(commands, system)
-    for model in LIKELIHOODS:
-        add_command(commands, model, swap=(fit_flags, _model_flags))
-    return dict(typer.main.get_group(commands).commands)
-
-
-class _Group(TyperGroup):
-    """Builds its commands only when it is used, so that they do not slow the start of the others."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        self.commands = _commands()
-        if args and args[0] not in (*self.commands, *ctx.help_option_names):
-            args = ["system", *args]
-        return super().parse_args(ctx, args)
-
-
 compare = typer.Typer(
-    cls=_Group,
-    help="Solve a system, or fit a model, with several engines and compare the answers.",
+    name="compare",
+    cls=lazy_group([system, *LIKELIHOODS], swap=(fit_flags, _model_flags), default="system"),
+    help="Compare several engines on one system or model.",
     epilog="Status 1 unless they agree on a complete answer. Options: algestim compare system --help",
-    subcommand_metavar="[MODEL] FILE [OPTIONS]",
-    options_metavar="",
+    subcommand_metavar="[MODEL] FILE ...",
     no_args_is_help=True,
 )

@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from algestim.cli.flags import Flags
-from algestim.cli.options import Alpha, Columns, DataFile, OutputFlags, TableFlags, solver_flags
+from algestim.cli.options import (
+    SEARCH,
+    Alpha,
+    Columns,
+    DataFile,
+    OutputFlags,
+    TableFlags,
+    Weights,
+    option,
+    solver_flags,
+)
 from algestim.cli.output.formatting import listed
 from algestim.cli.output.pictures import picture_option, save_figure
 from algestim.cli.output.results import notice
@@ -20,7 +30,7 @@ if TYPE_CHECKING:
 
 _SHOWN = 10
 _WorkFlags = Annotated[
-    dict[str, Any], Flags(solver_flags, omit=("backend", "start", "max_paths", "keep_files"))
+    dict[str, Any], Flags(solver_flags, SEARCH, omit=("backend", "start", "max_paths", "keep_files"))
 ]
 
 
@@ -34,11 +44,10 @@ class _Method(StrEnum):
 def test(
     file: DataFile,
     factors: Annotated[
-        int | None, typer.Option(min=1, max=2, metavar="1|2", help="Test this many factors (default: one).")
+        int | None, option("1|2", "Test this many factors (default: one).", min=1, max=2)
     ] = None,
     tree: Annotated[
-        str | None,
-        typer.Option(metavar="NEWICK", help="Test a latent tree: text like '((a,b),c,d);', or a file of it."),
+        str | None, option("NEWICK", "Test a latent tree: text like '((a,b),c,d);', or a file of it.")
     ] = None,
     constraint: Annotated[
         list[str] | None,
@@ -47,30 +56,24 @@ def test(
         ),
     ] = None,
     constraints: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Test the constraints in this file, one a line.")
+        Path | None, option("FILE", "Test the constraints in this file, one a line.")
     ] = None,
     inequalities: Annotated[
         bool | None,
         typer.Option(help="Add the model's inequalities (default: for a tree, and not for one factor)."),
     ] = None,
     columns: Columns = None,
-    counts: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="How many observations each row stands for.")
-    ] = None,
+    counts: Weights = None,
     method: Annotated[
-        _Method, typer.Option(help="The test, or one of its comparators.")
+        _Method, typer.Option(help="The incomplete U-statistic, or a classical test to compare with.")
     ] = _Method.INCOMPLETE,
-    budget: Annotated[
-        int | None, typer.Option(metavar="N", help="Subsets of rows to use (default: twice the rows).")
-    ] = None,
-    draws: Annotated[int, typer.Option(metavar="N", help="Bootstrap draws.")] = 1000,
+    budget: Annotated[int | None, option("N", "Subsets of rows to use (default: twice the rows).")] = None,
+    draws: Annotated[int, option("N", "Bootstrap draws.")] = 1000,
     zero_mean: Annotated[
         bool, typer.Option("--zero-mean", help="The columns are known to have mean zero.")
     ] = False,
     alpha: Alpha = 0.05,
-    top: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Constraints to list (default: 10; all in JSON).")
-    ] = None,
+    top: Annotated[int | None, option("N", "Constraints to list (default: 10; all in JSON).", min=0)] = None,
     plot: Annotated[Path | None, picture_option("Draw the test")] = None,
     *,
     table: TableFlags,
@@ -80,6 +83,11 @@ def test(
     """Test a factor model, a latent tree or your own polynomial constraints.
 
     The exit status is 0 whether or not the hypothesis is rejected.
+
+    \b
+    Examples:
+      algestim test examples/abilities.csv --factors 1
+      algestim test examples/abilities.csv -c 'cov(reading,logic) >= 0'
     """
     from algestim import constraints as library
 
@@ -91,7 +99,7 @@ def test(
     if budget is not None and method is not _Method.INCOMPLETE:
         raise InputError(f"--method {method} has no budget. Leave out --budget.")
     if method is _Method.LIKELIHOOD_RATIO and (written or tree is not None or factors == 2 or plot):
-        raise InputError("The likelihood ratio tests one factor only, and has no plot.")
+        raise InputError("The likelihood ratio tests one factor only, and has no plot. Leave out --method.")
 
     data = read_table(file, table, expect=[*(columns or []), counts])
     chosen, counts = data.find_all(columns), counts and data.find(counts)
@@ -102,7 +110,7 @@ def test(
         newick = tree if tree.lstrip().startswith("(") else read_text(Path(tree), table.encoding)
         hypothesis = library.latent_tree(newick, inequalities=inequalities is not False)
     else:
-        chosen = chosen or data.variables(besides)
+        chosen = chosen or data.variables(*besides)
         if factors == 2:
             hypothesis = library.two_factors(chosen)
         else:
@@ -140,7 +148,7 @@ def _observations(data: Table, hypothesis: "Hypothesis", chosen: list[str], coun
         for column in parameter.columns
     }
     needed = list(dict.fromkeys(by_position))
-    numbers = [name for name in needed if name in measured or data.cells.frame[name].dtype.kind in "fiu"]
+    numbers = [name for name in needed if name in measured or data.is_numeric(name)]
     frame = data.select([*numbers, *counts], [name for name in needed if name not in numbers])
     if counts:
         frame = frame.loc[frame.index.repeat(frequencies(frame[counts[0]]))]
@@ -152,9 +160,12 @@ def _sources(data: Table, hypothesis: "Hypothesis", chosen: list[str], counts: l
     used = [column for parameter in hypothesis.parameters for column in parameter.columns]
     reach = max((column + 1 for column in used if isinstance(column, int)), default=0)  # names like s12
     if reach:
-        chosen = chosen or data.numeric_columns(counts)
+        chosen = chosen or data.numeric_columns(*counts)
     if reach > len(chosen):
-        raise InputError(f"The constraints use column number {reach}, of only {len(chosen)}.")
+        raise InputError(
+            f"The constraints use column number {reach}, of only {len(chosen)}. Write cov(a,b) with names "
+            "instead."
+        )
     sources = {name: name for name in chosen[:reach]}
     sources |= {column: data.find(column) for column in dict.fromkeys(used) if isinstance(column, str)}
     if not hypothesis.texts and len(set(sources.values())) < len(sources):
@@ -163,5 +174,5 @@ def _sources(data: Table, hypothesis: "Hypothesis", chosen: list[str], counts: l
     if by_number := [name for name, source in sources.items() if name.isdecimal() and name != source]:
         notice(f"Reading {listed(by_number)} as the columns {listed(map(sources.get, by_number))}.")
     if chosen and (unlisted := [name for name, source in sources.items() if source not in chosen]):
-        raise InputError(f"The hypothesis uses {unlisted[0]!r}, which --columns does not list.")
+        raise InputError(f"The hypothesis uses {unlisted[0]!r}, which --columns does not list. Add it there.")
     return sources

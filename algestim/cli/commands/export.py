@@ -35,7 +35,7 @@ def export(
 
     \b
     Example:
-      algestim export system.txt --to bertini -o input
+      algestim export examples/system.txt --to bertini -o input
     """
     from algestim.roots.external import exchange
 
@@ -76,6 +76,10 @@ def count(
     """Count the complex roots, or give the dimension and degree of the solutions.
 
     The count comes from a Gröbner basis, so it is independent of every path tracker.
+
+    \b
+    Example:
+      algestim count examples/twisted_cubic.txt
     """
     from algestim.runtime.work import Work
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from algestim.cli.flags import Flags
-from algestim.cli.options import Encoding, OutputFlags, solver_flags, split_names
+from algestim.cli.options import SEARCH, Encoding, OutputFlags, option, solver_flags, split_names
 from algestim.cli.output.formatting import format_table
 from algestim.cli.output.pictures import picture_option, save_figure
 from algestim.cli.readers.sources import read_text, source_name
@@ -21,12 +21,8 @@ _ALIGNMENT_WIDTH = 80
 
 WorkFlags = Annotated[
     dict[str, Any],
-    Flags(solver_flags, omit=("backend", "seed", "scheduler", "start", "max_paths", "keep_files")),
+    Flags(solver_flags, SEARCH, omit=("backend", "seed", "scheduler", "start", "max_paths", "keep_files")),
 ]
-
-
-def _option(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help)
 
 
 def polytope(
@@ -36,46 +32,45 @@ def polytope(
     second: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="A second FASTA file.")] = None,
     features: Annotated[
         list[str] | None,
-        _option(
+        option(
             "NAMES",
             "What to count. For an alignment: matches, mismatches, transitions, transversions, spaces, gaps "
             "(default: mismatches,spaces,gaps).",
         ),
     ] = None,
-    records: Annotated[list[str] | None, _option("NAMES", "Which FASTA records to use, out of more.")] = None,
+    records: Annotated[list[str] | None, option("NAMES", "Which FASTA records to use, out of more.")] = None,
     states: Annotated[
-        str | None, _option("N|NAMES", "Decode one sequence with a hidden Markov model of these states.")
+        str | None, option("N|NAMES", "Decode one sequence with a hidden Markov model of these states.")
     ] = None,
     tie: Annotated[
-        list[str] | None, _option("NAME=PARAMETERS", "Count the model's parameters together: stay=t00,t11.")
+        list[str] | None, option("NAME=PARAMETERS", "Count the model's parameters together: stay=t00,t11.")
     ] = None,
-    forbid: Annotated[list[str] | None, _option("PARAMETERS", "Leave out the paths that use these.")] = None,
+    forbid: Annotated[list[str] | None, option("PARAMETERS", "Leave out the paths that use these.")] = None,
     circuit: Annotated[bool, typer.Option("--circuit", help="FILE holds lines such as a = x + 2*y.")] = False,
     k: Annotated[
-        int | None, typer.Option("--k", "-k", min=1, metavar="N", help="The k-set polytope.")
+        int | None,
+        typer.Option(
+            "--k", "-k", min=1, metavar="N", help="Find the N best explanations together, not only the best."
+        ),
     ] = None,
     ordered: Annotated[
         bool, typer.Option("--ordered", help="With --k: ranked lists instead of sets.")
     ] = False,
     cone: Annotated[
         list[str] | None,
-        _option("CONDITIONS", "Admit only these weights: negative, positive, or 'gaps < 0, ...'."),
+        option("CONDITIONS", "Admit only these weights: negative, positive, or 'gaps < 0, ...'."),
     ] = None,
     weights: Annotated[
-        list[str] | None, _option("NUMBERS", "Say which vertex wins: --weights=-7,-3,-5, or gaps=-5,...")
+        list[str] | None, option("NUMBERS", "Say which vertex wins: --weights=-7,-3,-5, or gaps=-5,...")
     ] = None,
     witnesses: Annotated[bool, typer.Option(help="Show an explanation for each vertex.")] = True,
     plot: Annotated[Path | None, picture_option("Draw the polygon")] = None,
     plot_regions: Annotated[Path | None, picture_option("Draw a plane of weights by winner")] = None,
-    axes: Annotated[
-        list[str] | None, _option("X,Y", "The features to draw (default: the first two).")
-    ] = None,
+    axes: Annotated[list[str] | None, option("X,Y", "The features to draw (default: the first two).")] = None,
     limits: Annotated[
-        list[str] | None, _option("LEFT,RIGHT,BOTTOM,TOP", "The part of the plane to draw.")
+        list[str] | None, option("LEFT,RIGHT,BOTTOM,TOP", "The part of the plane to draw.")
     ] = None,
-    max_facets: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Refuse a hull with more facets than this.")
-    ] = None,
+    max_facets: Annotated[int | None, option("N", "Refuse a hull with more facets than this.", min=1)] = None,
     encoding: Encoding = "utf-8",
     *,
     work: WorkFlags,
@@ -84,6 +79,11 @@ def polytope(
     """Find every alignment or hidden path that is best for some weights.
 
     Two FASTA records are aligned. With --states, one record is decoded by a hidden Markov model.
+
+    \b
+    Examples:
+      algestim polytope examples/pair.fasta --weights=-7,-3,-5
+      algestim polytope examples/routes.circuit --circuit
     """
     from algestim.parametric.exact import Weights
     from algestim.parametric.polytopes.slices import Plane

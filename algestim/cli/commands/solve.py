@@ -13,6 +13,7 @@ from algestim.cli.options import (
     SolverFlags,
     Variables,
     Where,
+    option,
     read_each,
     writable,
 )
@@ -41,9 +42,7 @@ def solve(
         bool, typer.Option("--positive", help="List only the roots with every unknown positive.")
     ] = False,
     where: Where = None,
-    digits: Annotated[
-        int | None, typer.Option(min=1, max=MAX_DIGITS, metavar="N", help="Refine the roots to N digits.")
-    ] = None,
+    digits: Annotated[int | None, option("N", "Refine the roots to N digits.", min=1, max=MAX_DIGITS)] = None,
     bounds: Annotated[
         bool, typer.Option("--bounds", help="Print upper bounds on the number of roots, without solving.")
     ] = False,
@@ -53,14 +52,9 @@ def solve(
         typer.Option("--components", help="Also find the dimension and degree of each curve or surface."),
     ] = False,
     save: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", callback=writable, help="Write all roots with proofs, for algestim verify."
-        ),
+        Path | None, option("FILE", "Write all roots with proofs, for algestim verify.", callback=writable)
     ] = None,
-    max_degree: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Refuse an equation of a higher degree.")
-    ] = None,
+    max_degree: Annotated[int | None, option("N", "Refuse an equation of a higher degree.", min=1)] = None,
     encoding: Encoding = "utf-8",
     *,
     output: OutputFlags,

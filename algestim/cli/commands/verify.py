@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from algestim.cli.options import OutputFlags
+from algestim.cli.options import OutputFlags, Timeout, option
 
 if TYPE_CHECKING:
     from algestim.roots.certificates.loading import Verification
@@ -17,10 +17,8 @@ _LONGEST_EQUATION = 200
 
 def verify(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="From solve --save, or roots.save in Python.")],
-    effort: Annotated[
-        float, typer.Option(metavar="X", help="Multiplies the work allowed for the bound on the roots.")
-    ] = 1,
-    timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="Give up after this time.")] = None,
+    effort: Annotated[float, option("X", "Multiplies the work allowed for the bound on the roots.")] = 1,
+    timeout: Timeout = None,
     *,
     output: OutputFlags,
 ) -> None:

@@ -4,16 +4,14 @@ import io
 from pathlib import Path
 from typing import Any
 
-import typer
-
-from algestim.cli.options import writable
+from algestim.cli.options import option, writable
 from algestim.runtime.extras import pyplot
 from algestim.runtime.files import write_file
 from algestim_bridges.errors import InputError
 
 
 def picture_option(subject: str) -> Any:
-    return typer.Option(metavar="FILE", callback=_drawable, help=f"{subject} to a .png, .svg or .pdf.")
+    return option("FILE", f"{subject} to a .png, .svg or .pdf.", callback=_drawable)
 
 
 def _drawable(path: Path | None) -> Path | None:

@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import re
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -12,22 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from algestim.cli.output.formatting import printable
+from algestim.cli.output.wording import in_command_terms
 from algestim.runtime.files import write_file
 
 JSON_FORMAT = 1
-
-# The library's advice names Python's arguments and attributes.
-_IN_COMMAND_TERMS = {
-    r"(?<=Raise )`timeout`": "--timeout",
-    r"(?:(?<=raise )|(?<=option )|(?<=, and ))max_(paths|degree)": r"--max-\1",
-    r"in\s`where`": "in --where",
-    r"is\sin\s`(?:critical_points|candidates|rivals)`": "is printed with --json",
-    r"see\s`(?:ties|candidates)`": "--json lists them",
-    r"See\s`candidates`,\sand\schoose\swith\s`candidate\(number\)`": "--json lists them",
-    r"`effort`": "--effort",
-    r"(?<=[Uu]se\s)`bootstrap\(\)`": "--bootstrap",
-    r"Use\sfit\(\)": "Use algestim fit",
-}
 
 
 class Status(IntEnum):
@@ -86,12 +73,6 @@ def _print(content: str) -> None:
 
 def notice(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
-
-
-def in_command_terms(text: str) -> str:
-    for python, command in _IN_COMMAND_TERMS.items():
-        text = re.sub(python, command, text)
-    return text
 
 
 def jsonable(value: Any) -> Any:

@@ -41,7 +41,10 @@ class Cells:
         self._width = width + self._spare_cells(text)
         # One spare column is always there, to show a row with too many cells.
         if self._width - 1 > MAX_COLUMNS or (self._width - 1) * (text.count("\n") - self._above) > MAX_CELLS:
-            raise InputError(f"{name} is over the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells.")
+            raise InputError(
+                f"{name} is over the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells. Use algestim "
+                "from Python."
+            )
         if self.delimiter == layout.ONE_COLUMN:
             text = text.replace('\n""\n', "\nNA\n")  # how a lone column tells a missing value from no row
         self._content = text.encode()

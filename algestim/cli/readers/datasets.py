@@ -1,14 +1,14 @@
 """From a data file to the data sets of `algestim fit`: one, or with --by one for each part of the rows."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-import typer
-
-from algestim.cli.output.formatting import listed
+from algestim.cli.options import option
 from algestim.cli.output.results import Output
+from algestim.cli.output.wording import in_command_terms
 from algestim.cli.readers.sources import FileFormat
 from algestim.cli.readers.tables import Table, read_table
 from algestim_bridges.errors import InputError
@@ -16,12 +16,8 @@ from algestim_bridges.errors import InputError
 Key = dict[str, str]  # the values of the --by columns that pick one data set; empty without --by
 Built = TypeVar("Built")
 
-By = Annotated[
-    list[str] | None, typer.Option(metavar="COLUMN", help="Fit the rows of each value of this column apart.")
-]
-Value = Annotated[
-    str | None, typer.Option(metavar="COLUMN", help="The measurements (default: the only numeric column).")
-]
+By = Annotated[list[str] | None, option("COLUMN", "Fit the model separately for each value of this column.")]
+Value = Annotated[str | None, option("COLUMN", "The measurements (default: the only numeric column).")]
 
 
 @dataclass(frozen=True)
@@ -29,42 +25,46 @@ class DataSets:
     by: list[str]
     format: FileFormat
 
+    def check_one_fit(self, **flags: Any) -> None:
+        """Refuse those of `flags` that were given, if there are several data sets."""
+        for flag, value in flags.items():
+            if value and self.by:
+                raise InputError(
+                    f"--{flag} describes one fit, so it cannot be used with --by. Leave one out."
+                )
+
     def read(self, file: Path, *named: str | Sequence[str] | None, holds_matrix: bool = False) -> Table:
         """The data file; `named` are the options that name columns."""
         names = [name for each in named for name in ([each] if isinstance(each, str) else each or [])]
-        return read_table(file, replace(self.format, holds_matrix=holds_matrix), [*names, *self.by])
-
-    def columns(self, table: Table, named: Sequence[str] | str | None, *besides: str) -> list[str]:
-        """The columns that the user named, or else all the numeric ones that have no other role."""
-        return table.find_all(named) or table.numeric_columns([*besides, *table.find_all(self.by)])
-
-    def only_column(self, table: Table, named: str | None, option: str, *besides: str) -> str:
-        columns = self.columns(table, named, *besides)
-        if len(columns) > 1:
-            raise InputError(f"This model takes one column. Choose it with {option}, from {listed(columns)}.")
-        return columns[0]
-
-    def build_each(
-        self, build: Callable[[Any], Built], table: Table, numbers: Sequence[str], labels: Sequence[str] = ()
-    ) -> tuple[list[Built], list[Key]]:
-        """`build(frame)` for each data set, of those columns."""
-        by = table.find_all(self.by)
-        frame = table.select(numbers, [*labels, *by])
-        if not by:
-            return [build(frame)], [{}]
-        built, keys = [], []
-        for values, part in frame.drop(columns=by).groupby([frame[column] for column in by], sort=False):
-            keys.append(dict(zip(by, values, strict=True)))
-            try:
-                built.append(build(part))
-            except InputError as error:
-                raise InputError(f"For {spelled(keys[-1])}: {error}") from error
-        return built, keys
+        return read_table(file, replace(self.format, holds_matrix=holds_matrix), names, self.by)
 
 
-def check_one_plot(plot: Path | None, by: list[str] | None) -> None:
-    if plot and by:
-        raise InputError("--plot draws one fit, so it cannot be used with --by.")
+def build_each(
+    build: Callable[[Any], Built], table: Table, numbers: Sequence[str], labels: Sequence[str] = ()
+) -> tuple[list[Built], list[Key]]:
+    """`build(frame)` for each data set, of those columns."""
+    frame = table.select(numbers, [*labels, *table.by])
+    parts = [((), frame)]
+    if table.by:
+        parts = frame.drop(columns=table.by).groupby([frame[column] for column in table.by], sort=False)
+    built, keys = [], []
+    for values, part in parts:
+        keys.append(key := dict(zip(table.by, values, strict=True)))
+        try:
+            built.append(build(part))
+        except InputError as error:
+            message = in_command_terms(_with_file_rows(str(error), part.index))
+            raise InputError(f"For {spelled(key)}: {message}" if key else message) from error
+    return built, keys
+
+
+def _with_file_rows(message: str, rows: Any) -> str:
+    """The library counts a model's rows from 0, and a user counts those of the file."""
+    return re.sub(
+        r"(?<=at )(?:row|position) (\d+)(?: \(from 0\))?",
+        lambda found: f"row {rows[int(found[1])]}" if int(found[1]) < len(rows) else found[0],
+        message,
+    )
 
 
 def spelled(key: Key) -> str:

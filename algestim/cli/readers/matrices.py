@@ -14,7 +14,7 @@ def read_matrix(table: Table, rows: Any, columns: list[str]) -> Any:
     if len(rows) != len(columns):
         raise InputError(
             f"With --sample-size the file holds a square matrix or its triangle, but it has {len(rows):,} "
-            f"rows and {len(columns):,} numeric columns."
+            f"rows and {len(columns):,} numeric columns. For rows of observations, leave out --sample-size."
         )
     variables = _row_variables(table, rows, columns)
     cells = pd.DataFrame({column: table.numbers(column)[rows] for column in columns})

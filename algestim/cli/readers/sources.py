@@ -37,7 +37,8 @@ def read_bytes(path: Path, limit: int) -> bytes:
             with path.open("rb") as file:
                 content = file.read((size or limit) + 1)  # a pipe has no size
     except OSError as error:
-        raise InputError(f"Cannot read {source_name(path)}: {error.strerror}.") from error
+        advice = " Name a file, or - to read standard input." * isinstance(error, FileNotFoundError)
+        raise InputError(f"Cannot read {source_name(path)}: {error.strerror}.{advice}") from error
     if len(content) > limit:
         raise InputError(_too_large(path, limit))
     return content

@@ -3,11 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Collection
+from typing import Any
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", ".", "-", "–", "—", "?"})
 NO_LABEL = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL"})  # "None" names a group
 
-PADDING = "0e-00"  # after 1.125, it rules out 1125; nobody types it, so names and labels can shed it again
+# Appended to a workbook's number such as 1.125, so that it cannot be read as 1125. `tidy` removes it again.
+PADDING = "0e-00"
 
 _PLAIN = str.maketrans("−–－＋．，\xa0\u202f\u2009’", "---+.,   '")
 
@@ -57,3 +59,14 @@ def _needs(cell: str, mark: str, other: str) -> bool:
     if cell.isascii() and mark not in cell and cell.count(other) < 2:  # settles most cells without reading
         return False
     return read_number(cell, mark) is not None and read_number(cell, other) is None
+
+
+def as_categories(labels: Any) -> Any:
+    """A column of labels as a categorical one, in order: by value if all are numbers, and else naturally."""
+    import pandas as pd
+
+    from algestim.algebra.text.reading import natural_order
+
+    values = {level: read_number(level, ".") for level in labels.unique()}
+    order: Any = natural_order if None in values.values() else values.get
+    return labels.astype(pd.CategoricalDtype(sorted(values, key=order)))

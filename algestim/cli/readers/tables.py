@@ -26,11 +26,25 @@ class Table:
     name: str
     cells: Cells
     format: FileFormat
+    split_by: Sequence[str] = ()  # as the user spelled them
     _labels: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def columns(self) -> list[str]:
         return list(self.cells.frame.columns)
+
+    @cached_property
+    def by(self) -> list[str]:
+        """The columns of --by, which no model takes unasked."""
+        return self.find_all(self.split_by)
+
+    def others(self, *besides: str) -> list[str]:
+        taken = {*besides, *self.by}
+        return [column for column in self.columns if column not in taken]
+
+    def is_numeric(self, column: str) -> bool:
+        """Whether every cell is a plain number, or missing."""
+        return self.cells.frame[column].dtype.kind in "fiu"
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:
@@ -65,37 +79,52 @@ class Table:
     def has_numbers(self, column: str) -> bool:
         """One number is enough: a column with many bad cells must be refused, not passed over."""
         values = self.cells.frame[column]
-        if values.dtype.kind in "fiu":
+        if self.is_numeric(column):
             return bool(values.notna().any())
         return any(spelling.is_number(str(cell)) for cell in values.unique())
 
-    def numeric_columns(self, besides: Sequence[str] = ()) -> list[str]:
+    def numeric_columns(self, *besides: str) -> list[str]:
         """The columns that a command takes when none is named. It says which ones it leaves out."""
-        others = [column for column in self.columns if column not in besides]
+        others = self.others(*besides)
         row_names = self.cells.unnamed if len(self.cells.unnamed) < len(self.columns) else set()
         numeric = [column for column in others if column not in row_names and self.has_numbers(column)]
         if not numeric:
-            raise InputError(f"{self.name} has no column of numbers to use. It has {listed(self.columns)}.")
+            raise InputError(
+                f"{self.name} has no column of numbers to use. It has {listed(self.columns)}. If that is not "
+                "how the file looks, check --delimiter and --header-row."
+            )
         if len(numeric) < len(others):
             left = sorted(set(others).difference(numeric), key=others.index)
             notice(f"Using {listed(numeric)}, and not {listed(left)}.")
         return numeric
 
-    def variables(self, besides: Sequence[str] = (), needed: Collection[str] = ()) -> list[str]:
+    def variables(self, *besides: str, needed: Collection[str] = ()) -> list[str]:
         """The numeric columns, as random variables: without any unneeded one that only counts the rows."""
         from algestim.data.mistakes import counts_rows
 
-        frame, known = self.cells.frame, {*besides, *needed, *self.cells.unnamed}
-        serial = [
-            name
-            for name, values in frame.items()
-            if name not in known and values.dtype.kind in "fiu" and counts_rows(values.to_numpy())
-        ]
-        if not any(self.has_numbers(name) for name in self.columns if name not in {*besides, *serial}):
-            serial = []
-        if serial:
+        unused = filter(self.is_numeric, self.others(*besides, *needed, *self.cells.unnamed))
+        serial = [name for name in unused if counts_rows(self.cells.frame[name].to_numpy())]
+        if serial and any(map(self.has_numbers, self.others(*besides, *serial))):
             notice(f"Leaving out {listed(serial)}, which only counts the rows. Name the columns to use it.")
-        return self.numeric_columns([*besides, *serial])
+            besides += tuple(serial)
+        return self.numeric_columns(*besides)
+
+    def only_column(self, named: str | None, flag: str, *besides: str) -> str:
+        """The column that the user named with `flag`, or else the only numeric one."""
+        columns = self.find_all(named) or self.numeric_columns(*besides)
+        if len(columns) > 1:
+            raise InputError(f"This model takes one column. Choose it with {flag}, from {listed(columns)}.")
+        return columns[0]
+
+    def counts(self, values: Any) -> Any:
+        """A column that `select` gave, if it holds only whole numbers from 0."""
+        for fault, wrong in (("negative", values < 0), ("a fraction", values % 1 != 0)):
+            if wrong.any():
+                raise InputError(
+                    f"{self.place(values.name, wrong.idxmax())}: a count cannot be {fault}. Correct it, or "
+                    "choose another column."
+                )
+        return values
 
     def select(self, numbers: Sequence[str] = (), labels: Sequence[str] = ()) -> Any:
         """A DataFrame of the columns `numbers`, as finite floats, then `labels`, as text.
@@ -114,6 +143,8 @@ class Table:
         gaps = frame.isna().any(axis=1)
         if not gaps.any():
             return frame
+        if (empty := frame.isna().all()).any():
+            raise InputError(f"The column {empty.idxmax()!r} of {self.name} is empty. Choose another.")
         row = gaps.idxmax()
         rows = counted(int(gaps.sum()), "row")
         if not self.format.drop_missing:
@@ -122,7 +153,9 @@ class Table:
                 "missing values in all). Fill it in, or pass --drop-missing to leave such rows out."
             )
         if gaps.all():
-            raise InputError(f"Every row of {self.name} has a missing value in {listed(every)}.")
+            raise InputError(
+                f"Every row of {self.name} has a missing value in {listed(every)}. Use fewer columns."
+            )
         notice(f"Leaving out {rows} of {len(frame):,} with missing values: {listed(frame.index[gaps])}.")
         return frame[~gaps]
 
@@ -156,7 +189,9 @@ class Table:
         trusted = "iuf" if self.cells.parsed_mark == (self.cells.mark or self._usual_mark) else "iu"
         values = (values if values.dtype.kind in trusted else self._spelled_numbers(column)).astype(float)
         if (infinite := values.abs() == math.inf).any():
-            raise InputError(f"{self.place(column, infinite.idxmax())}: the number is infinite or too large.")
+            raise InputError(
+                f"{self.place(column, infinite.idxmax())}: the number is infinite or too large. Correct it."
+            )
         self._check_digits(column, values)
         return values
 
@@ -195,22 +230,15 @@ class Table:
         return text.map(values)
 
 
-def checked_counts(table: Table, counts: Any) -> Any:
-    """A frame from `table`, if it holds only whole numbers from 0."""
-    for column in counts:
-        for fault, wrong in (("negative", counts[column] < 0), ("a fraction", counts[column] % 1 != 0)):
-            if wrong.any():
-                raise InputError(f"{table.place(column, wrong.idxmax())}: a count cannot be {fault}.")
-    return counts
-
-
-def read_table(path: Path, format: FileFormat, expect: Sequence[str | None] = ()) -> Table:
+def read_table(
+    path: Path, format: FileFormat, expect: Sequence[str | None] = (), by: Sequence[str] = ()
+) -> Table:
     """Read a data file. `expect` holds column names that the user gave, which help to find the header."""
     name = source_name(path)
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         text, format = sheet_as_csv(path, format), replace(format, delimiter=",")
     elif format.sheet is not None:
-        raise InputError(f"--sheet is for Excel workbooks, and {name} is not one.")
+        raise InputError(f"--sheet is for Excel workbooks, and {name} is not one. Leave it out.")
     else:
         text = read_text(path, format.encoding, MAX_TABLE_BYTES)
-    return Table(name, Cells(name, text, format, split_names(filter(None, expect))), format)
+    return Table(name, Cells(name, text, format, split_names(filter(None, [*expect, *by]))), format, by)

@@ -80,7 +80,10 @@ def read_formula(
     others = tuple(name for name in map(str, data.columns) if name not in also) if "." in formula else ()
     parsed = expand(formula, others)
     if parsed.bars and not random:
-        raise InputError("This model takes no random terms such as (1 | group). MixedLM does.")
+        raise InputError(
+            "This model takes no random terms such as (1 | group). Remove them, or fit a mixed model. In "
+            "Python, that is MixedLM. On the command line, that is algestim fit mixed-lm."
+        )
     assert parsed.response is not None
     frame = Frame(data, [*parsed.columns(), *also], missing)
     variables = Variables(frame, {})

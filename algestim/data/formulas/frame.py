@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.data.arrays import LARGEST, Floats, check_exact
-from algestim.data.labels import match_rows
+from algestim.data.labels import listed, match_rows
 from algestim.data.mistakes import check_no_total_row
 from algestim_bridges.errors import InputError
 
@@ -131,10 +131,11 @@ def as_numbers(values: Floats | Factor, what: str) -> Floats:
 def check_size(values: Floats, what: str, rows: Integers) -> None:
     if not np.abs(values).max() <= LARGEST:
         place = np.argwhere(~(np.abs(values) <= LARGEST))[0]
-        raise InputError(
-            f"{what} is {values[tuple(place)]} at row {rows[place[0]]} (from 0). "
-            f"It must be a number below {LARGEST:g} in size."
+        value = values[tuple(place)]
+        advice = (
+            f"Rescale it to below {LARGEST:g}" if np.isfinite(value) else "Change it, or leave that row out"
         )
+        raise InputError(f"{what} is {value} at row {rows[place[0]]} (from 0). {advice}.")
 
 
 def _find(data: Any, labels: dict[str, list[Any]], name: str) -> Any:
@@ -146,8 +147,7 @@ def _find(data: Any, labels: dict[str, list[Any]], name: str) -> Any:
         return data.index.get_level_values(name).to_series()
     lowered = {label.lower(): label for label in labels}
     close = get_close_matches(name.lower(), lowered, 1)
-    listed = ", ".join(map(repr, list(labels)[:20])) + (", ..." if len(labels) > 20 else "")
-    hint = f"Did you mean {lowered[close[0]]!r}?" if close else f"Its columns are {listed}."
+    hint = f"Did you mean {lowered[close[0]]!r}?" if close else f"Its columns are {listed(labels)}."
     raise InputError(f"The data have no column {name!r}. {hint}")
 
 

@@ -3,35 +3,28 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from algestim.cli.commands.fit.fitting import FitFlags, Fitting
-from algestim.cli.flags import Builder
-from algestim.cli.options import DataFile, split_names
+from algestim.cli.options import DataFile, option, split_names
 from algestim.cli.output.formatting import listed
 from algestim.cli.output.results import notice
-from algestim.cli.readers.tables import Table, checked_counts
+from algestim.cli.readers.tables import Table
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
     from algestim.models import Model
 
 _FEWEST_NAMED = 10  # rows; fewer may all differ by chance
+_MOST_ANSWERS = 20  # an item with more is probably a measurement
 
 Counts = Annotated[
-    str | None,
-    typer.Option(
-        metavar="COLUMN", help="How many each row stands for (default: a column called count or freq)."
-    ),
+    str | None, option("COLUMN", "How many each row stands for (default: a column called count or freq).")
 ]
 
 
 def latent_class(
     file: DataFile,
-    classes: Annotated[int, typer.Option(min=1, metavar="K", help="The number of classes.")] = 2,
-    columns: Annotated[
-        list[str] | None, typer.Option(metavar="A,B,...", help="The items (default: all other columns).")
-    ] = None,
+    classes: Annotated[int, option("K", "The number of classes.", min=1)] = 2,
+    columns: Annotated[list[str] | None, option("A,B,...", "The items (default: all other columns).")] = None,
     counts: Counts = None,
     *,
     fitting: FitFlags,
@@ -46,16 +39,14 @@ def latent_class(
 
     table = fitting.read(file, columns, counts)
     items = table.find_all(columns)
-    weights = _count_column(table, counts, [*items, *table.find_all(fitting.by)])
-    items = items or _items(table, [*weights, *table.find_all(fitting.by)])
+    weights = _count_column(table, counts, items)
+    items = items or _items(table, weights)
     _run(lambda rows, each: LatentClass(rows, classes, weights=each), fitting, table, items, weights)
 
 
 def log_linear(
     file: DataFile,
-    margins: Annotated[
-        list[str], typer.Option(metavar="A:B,B:C,...", help="The highest interactions, by column names.")
-    ],
+    margins: Annotated[list[str], option("A:B,B:C,...", "The highest interactions, by column names.")],
     counts: Counts = None,
     *,
     fitting: FitFlags,
@@ -68,11 +59,12 @@ def log_linear(
     """
     from algestim.models import LogLinear
 
-    terms = [[name.strip() for name in term.replace("*", ":").split(":")] for term in split_names(margins)]
+    written = split_names(text.replace(" + ", ",").replace("*", ":") for text in margins)  # as in a formula
+    terms = [[name.strip() for name in term.split(":")] for term in written]
     table = fitting.read(file, [name for term in terms for name in term], counts)
     terms = [list(map(table.find, term)) for term in terms]
     variables = [name for name in table.columns if any(name in term for term in terms)]
-    weights = _count_column(table, counts, [*variables, *table.find_all(fitting.by)])
+    weights = _count_column(table, counts, variables)
     if not weights and len(table.cells.frame) > 2 and not table.cells.frame[variables].duplicated().any():
         notice("Each row counts as one observation. If a column holds counts, name it with --counts.")
     _run(lambda rows, each: LogLinear(rows, terms, weights=each), fitting, table, variables, weights)
@@ -81,9 +73,7 @@ def log_linear(
 def _count_column(table: Table, named: str | None, besides: list[str]) -> list[str]:
     from algestim.data.counts import is_count_name
 
-    found = table.find_all(named) or [
-        name for name in table.columns if is_count_name(name) and name not in besides
-    ]
+    found = table.find_all(named) or list(filter(is_count_name, table.others(*besides)))
     if len(found) > 1:
         raise InputError(f"One column holds the counts. Choose it with --counts, from {listed(found)}.")
     if found and not named:
@@ -92,15 +82,18 @@ def _count_column(table: Table, named: str | None, besides: list[str]) -> list[s
 
 
 def _items(table: Table, besides: list[str]) -> list[str]:
-    frame = table.cells.frame
-    others = [name for name in table.columns if name not in besides]
-    names = [name for name in others if len(frame) > _FEWEST_NAMED and frame[name].is_unique]
-    names += [
-        name for name in others if name in table.cells.unnamed != set(table.columns) and name not in names
-    ]
-    if names:
-        notice(f"Leaving out {listed(names)}, which only tells the rows apart.")
-    return [name for name in others if name not in names]
+    frame, items = table.cells.frame, []
+    for name in table.others(*besides):
+        is_unnamed = name in table.cells.unnamed != set(table.columns)
+        if is_unnamed or (len(frame) > _FEWEST_NAMED and frame[name].is_unique):
+            notice(f"Leaving out {name!r}, which only tells the rows apart.")
+        elif frame[name].nunique() < 2:
+            notice(f"Leaving out {name!r}, which never varies.")
+        else:
+            items.append(name)
+    if many := [name for name in items if frame[name].nunique() > _MOST_ANSWERS]:
+        notice(f"Each value of {listed(many)} counts as a category. Leave measurements out with --columns.")
+    return items
 
 
 def _run(
@@ -111,12 +104,9 @@ def _run(
     counts: list[str],
 ) -> None:
     """Numeric codes are read as numbers, so that 2 comes before 10 and equals 2.0."""
-    codes = [name for name in variables if table.cells.frame[name].dtype.kind in "fiu"]
+    codes = list(filter(table.is_numeric, variables))
 
     def from_rows(frame: Any) -> "Model":
-        return build(frame[variables], checked_counts(table, frame[counts])[counts[0]] if counts else None)
+        return build(frame[variables], table.counts(frame[counts[0]]) if counts else None)
 
     fitting.run(from_rows, table, [*codes, *counts], [name for name in variables if name not in codes])
-
-
-COMMANDS: list[Builder] = [latent_class, log_linear]

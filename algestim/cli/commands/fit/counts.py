@@ -5,15 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
-from algestim.cli.commands.fit.fitting import FitFlags, Fitting, Parameters
+from algestim.cli.commands.fit.fitting import FitFlags, Parameters, parameter_names
 from algestim.cli.flags import Flags
-from algestim.cli.options import Columns, DataFile, Where, read_each, split_names
+from algestim.cli.options import Columns, DataFile, Where, option, read_each, split_names
 from algestim.cli.output.formatting import listed
 from algestim.cli.output.results import notice
 from algestim.cli.readers.spelling import is_number, tidy
-from algestim.cli.readers.tables import Table, checked_counts
+from algestim.cli.readers.tables import Table
 from algestim.data.labels import is_total, may_be_total
 from algestim_bridges.errors import InputError
 
@@ -23,14 +21,16 @@ if TYPE_CHECKING:
 MAX_CATEGORIES = 1000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TwoWay:
     """Where a two-way table of counts is: laid out in the file, or to be tabulated from two columns."""
 
-    columns: list[str] | None
-    cross: list[str] | None
-    counts: str | None
-    fitting: Fitting
+    columns: Columns = None
+    cross: Annotated[
+        list[str] | None, option("A,B", "Tabulate these two columns, if FILE is not the table itself.")
+    ] = None
+    counts: Annotated[str | None, option("COLUMN", "With --cross: how many each row stands for.")] = None
+    fitting: FitFlags
 
     def run(
         self, build: Callable[[Any], "Model"], file: Path, *, ordered: bool, stated: Sequence[list[str]] = ()
@@ -47,9 +47,11 @@ class TwoWay:
                     )
             return build(read_count_table(_in_order(frame, stated), ordered=ordered, as_given=True))
 
+        if (self.columns and self.cross) or (self.counts and not self.cross):
+            raise InputError("Use --columns for a table of counts, or --cross (and --counts) to make one.")
         table = self.fitting.read(file, self.columns, self.cross, self.counts)
         if not self.cross:
-            self._run_laid_out(from_table, table)
+            self._run_laid_out(from_table, table, ordered)
             return
         factors, counts = table.find_all(self.cross), table.find_all(self.counts)
         if len(factors) != 2 or len(counts) > 1:
@@ -76,16 +78,18 @@ class TwoWay:
             labels,
         )
 
-    def _run_laid_out(self, build: Callable[[Any], "Model"], table: Table) -> None:
+    def _run_laid_out(self, build: Callable[[Any], "Model"], table: Table, ordered: bool) -> None:
         from algestim.data.counts import lists_observations
         from algestim.data.mistakes import count_margins
 
-        others = [column for column in table.columns if column not in table.find_all(self.fitting.by)]
+        others = table.others()
         # Under "rating,1,2,3" the first column names the rows, even if it does so with numbers.
         names = others[:1] if all(is_number(column) or is_total(column) for column in others[1:]) else []
         names = [column for column in names if not is_number(column)]
+        if not any(map(table.has_numbers, others)):
+            raise InputError(f"{table.name} holds no counts. Tabulate two of {listed(others)} with --cross.")
         totals = [column for column in others[-1:] if is_total(column)]
-        columns = self.fitting.columns(table, self.columns, *names, *totals)
+        columns = table.find_all(self.columns) or table.numeric_columns(*names, *totals)
         if totals and not self.columns:
             notice(f"Leaving out the column {totals[0]!r}, which holds totals.")
         row_names = None
@@ -106,12 +110,12 @@ class TwoWay:
                     f"The last row or column of {table.name} holds the sums of the others. Label each "
                     "margin Total; or, if these are counts, name all the columns with --columns."
                 )
-            if not self.columns and row_names is None and lists_observations(frame):
+            if not self.columns and lists_observations(labelled(frame), ordered=ordered):
                 raise InputError(
                     f"{table.name} looks like a list of observations. Tabulate it with --cross "
-                    f"{','.join(columns)}; or, if these are counts, name the columns with --columns."
+                    f"{','.join(columns[:2])}; or, if these are counts, name the columns with --columns."
                 )
-            return build(labelled(checked_counts(table, frame)))
+            return build(labelled(frame.apply(table.counts)))
 
         self.fitting.run(from_counts, table, columns)
 
@@ -141,38 +145,21 @@ def _tabulate(
         pd.factorize(pd.Categorical(frame[column], orders.get(column)), sort=True) for column in factors
     )
     if max(len(row_names), len(column_names)) > MAX_CATEGORIES:
-        raise InputError(f"--cross takes columns of categories, at most {MAX_CATEGORIES:,} in each.")
+        raise InputError(
+            f"--cross takes columns of categories, at most {MAX_CATEGORIES:,} in each. Bin the values first."
+        )
     cells = np.zeros((len(row_names), len(column_names)))
-    np.add.at(
-        cells, (rows, columns), checked_counts(table, frame[counts])[counts[0]].to_numpy() if counts else 1
-    )
+    np.add.at(cells, (rows, columns), table.counts(frame[counts[0]]).to_numpy() if counts else 1)
     names = ([f"{n:.15g}" if isinstance(n, float) else n for n in each] for each in (row_names, column_names))
     return pd.DataFrame(cells, *names)
 
 
-def two_way_flags(
-    columns: Columns = None,
-    cross: Annotated[
-        list[str] | None,
-        typer.Option(metavar="A,B", help="Tabulate these two columns, if FILE is not the table itself."),
-    ] = None,
-    counts: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="With --cross: how many each row stands for.")
-    ] = None,
-    *,
-    fitting: FitFlags,
-) -> TwoWay:
-    if (columns and cross) or (counts and not cross):
-        raise InputError("Use --columns for a table of counts, or --cross (and --counts) to make one.")
-    return TwoWay(columns, cross, counts, fitting)
-
-
-TwoWayFlags = Annotated[TwoWay, Flags(two_way_flags)]
+TwoWayFlags = Annotated[TwoWay, Flags(TwoWay)]
 
 
 def low_rank_table(
     file: DataFile,
-    rank: Annotated[int, typer.Option(min=1, metavar="R", help="The rank; 1 is independence.")],
+    rank: Annotated[int, option("R", "The rank; 1 is independence.", min=1)],
     *,
     two_way: TwoWayFlags,
 ) -> None:
@@ -190,10 +177,7 @@ def low_rank_table(
 def polychoric(
     file: DataFile,
     order: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="LOW,...,HIGH", help="The labels in rising order; twice if the variables differ."
-        ),
+        list[str] | None, option("LOW,...,HIGH", "The labels in rising order; twice if the variables differ.")
     ] = None,
     *,
     two_way: TwoWayFlags,
@@ -214,14 +198,9 @@ def multinomial(
     file: DataFile,
     parameters: Parameters,
     probabilities: Annotated[
-        list[str],
-        typer.Option(
-            metavar="P,Q,...", help="A formula for each row, in order, or the column that has them."
-        ),
+        list[str], option("P,Q,...", "A formula for each row, in order, or the column that has them.")
     ],
-    counts: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The counts (default: the only numeric column).")
-    ] = None,
+    counts: Annotated[str | None, option("COLUMN", "The counts (default: the only numeric column).")] = None,
     where: Where = None,
     *,
     fitting: FitFlags,
@@ -232,26 +211,25 @@ def multinomial(
     Example:
       algestim fit multinomial examples/genotypes.csv --parameters t --probabilities 't^2, 2*t*(1-t), (1-t)^2'
     """
-    from algestim.algebra.text.reading import read_conditions, read_names
+    from algestim.algebra.text.reading import read_conditions
     from algestim.models import Multinomial
     from algestim.models.likelihood.reading import read_formula
 
     table = fitting.read(file, counts)
-    names = read_names(",".join(parameters), "parameters")
+    names = parameter_names(parameters)
     formulas = split_names(probabilities)
     source = [table.find(formulas[0])] if len(formulas) == 1 else []
-    count = fitting.only_column(table, counts, "--counts", *source)
+    count = table.only_column(counts, "--counts", *source)
     read_each("--where", where, lambda text: read_conditions(text, names))
 
     def build(frame: Any) -> Multinomial:
         texts = list(frame[source[0]]) if source else formulas
         if len(texts) != len(frame):
             raise InputError(
-                f"There are {len(frame):,} counts, but {len(texts):,} formulas in --probabilities."
+                f"There are {len(frame):,} counts, but {len(texts):,} formulas in --probabilities. Give one "
+                "for each."
             )
         read_each("--probabilities", texts, lambda text: read_formula(text, names))
-        return Multinomial(
-            checked_counts(table, frame[[count]])[count].to_numpy(), texts, names, where=where or ()
-        )
+        return Multinomial(table.counts(frame[count]).to_numpy(), texts, names, where=where or ())
 
     fitting.run(build, table, [count], source)

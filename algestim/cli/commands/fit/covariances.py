@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from algestim.cli.commands.fit.fitting import FitFlags, Fitting
+from algestim.cli.commands.fit.fitting import FitFlags
 from algestim.cli.flags import Flags
-from algestim.cli.options import Columns, DataFile, read_each, split_names
+from algestim.cli.options import Columns, DataFile, option, read_each, split_names
 from algestim.cli.readers.matrices import read_matrix
 from algestim.cli.readers.tables import Table
 from algestim_bridges.errors import InputError
@@ -20,17 +20,25 @@ if TYPE_CHECKING:
     from algestim.models import Model
 
 
-@dataclass(frozen=True)
+Standardize = Annotated[
+    bool, typer.Option("--standardize", "--standardise", help="Scale each column to mean 0 and variance 1.")
+]
+SampleSize = Annotated[
+    int | None, option("N", "FILE is the covariance matrix (divisor N) of N rows, or its triangle.", min=1)
+]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Moments:
     """Which columns a covariance model takes, and how."""
 
-    columns: list[str] | None
-    standardize: bool
-    size: int | None  # given when the file holds the matrix itself
-    fitting: Fitting
+    columns: Columns = None
+    standardize: Standardize = False
+    sample_size: SampleSize = None
+    fitting: FitFlags
 
     def read(self, file: Path) -> Table:
-        return self.fitting.read(file, self.columns, holds_matrix=self.size is not None)
+        return self.fitting.read(file, self.columns, holds_matrix=self.sample_size is not None)
 
     def run(
         self,
@@ -40,8 +48,8 @@ class Moments:
         needed: Collection[str] = (),
     ) -> None:
         """`count` is the number of variables, if the model fixes it; `needed` are columns that it names."""
-        by, named = table.find_all(self.fitting.by), table.find_all(self.columns)
-        available = table.numeric_columns(by) if self.size else named or table.variables(by, needed)
+        named = table.find_all(self.columns)
+        available = table.numeric_columns() if self.sample_size else named or table.variables(needed=needed)
         columns = named or available
         if count not in (None, len(columns)):
             raise InputError(f"The model has {count} variables. Choose that many columns with --columns.")
@@ -51,7 +59,7 @@ class Moments:
         def from_matrix(part: Any) -> "Model":
             return build(self._covariance(read_matrix(table, part.index, available).loc[columns, columns]))
 
-        if self.size:
+        if self.sample_size:
             self.fitting.run(from_matrix, table, [])  # no column is selected, since a triangle has gaps
         else:
             self.fitting.run(lambda frame: build(self._rows(frame)), table, columns)
@@ -61,7 +69,8 @@ class Moments:
             return frame
         if (constant := frame.min() == frame.max()).any():
             raise InputError(
-                f"The column {constant.idxmax()!r} has no variance, so it cannot be standardised."
+                f"The column {constant.idxmax()!r} has no variance, so it cannot be standardised. Leave it "
+                "out."
             )
         centred = frame - frame.mean()
         centred /= centred.abs().max()  # or squares could overflow
@@ -75,31 +84,10 @@ class Moments:
         if self.standardize and (np.diag(matrix) > 0).all():  # Covariance refuses any other diagonal
             deviations = np.sqrt(np.diag(matrix))
             matrix = matrix / np.outer(deviations, deviations)
-        return Covariance(matrix, self.size or 0)
+        return Covariance(matrix, self.sample_size or 0)
 
 
-Standardize = Annotated[
-    bool, typer.Option("--standardize", "--standardise", help="Scale each column to mean 0 and variance 1.")
-]
-SampleSize = Annotated[
-    int | None,
-    typer.Option(
-        min=1, metavar="N", help="FILE is the covariance matrix (divisor N) of N rows, or its triangle."
-    ),
-]
-
-
-def moment_flags(
-    columns: Columns = None,
-    standardize: Standardize = False,
-    sample_size: SampleSize = None,
-    *,
-    fitting: FitFlags,
-) -> Moments:
-    return Moments(columns, standardize, sample_size, fitting)
-
-
-MomentFlags = Annotated[Moments, Flags(moment_flags)]
+MomentFlags = Annotated[Moments, Flags(Moments)]
 
 
 def correlation(
@@ -139,7 +127,7 @@ def toeplitz(file: DataFile, *, moments: MomentFlags) -> None:
 
 def factor_model(
     file: DataFile,
-    factors: Annotated[int, typer.Option(min=1, metavar="K", help="The number of factors.")] = 1,
+    factors: Annotated[int, option("K", "The number of factors.", min=1)] = 1,
     *,
     moments: MomentFlags,
 ) -> None:
@@ -156,9 +144,7 @@ def factor_model(
 
 def gaussian_graph(
     file: DataFile,
-    edges: Annotated[
-        list[str], typer.Option(metavar="A:B,B:C,...", help="The pairs of columns that the graph joins.")
-    ],
+    edges: Annotated[list[str], option("A:B,B:C,...", "The pairs of columns that the graph joins.")],
     *,
     moments: MomentFlags,
 ) -> None:
@@ -185,8 +171,7 @@ def gaussian_graph(
 def linear_covariance(
     file: DataFile,
     pattern: Annotated[
-        str,
-        typer.Option(metavar="'A,B;B,A'", help="The matrix by rows; each entry is linear in the parameters."),
+        str, option("'A,B;B,A'", "The matrix by rows; each entry is linear in the parameters.")
     ],
     *,
     moments: MomentFlags,

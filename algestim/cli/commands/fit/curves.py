@@ -5,16 +5,14 @@ from typing import Annotated
 
 import typer
 
-from algestim.cli.commands.fit.fitting import FitFlags, Parameters
+from algestim.cli.commands.fit.fitting import FitFlags, Parameters, parameter_names
 from algestim.cli.commands.fit.likelihood import columns_named, names_in_conditions
-from algestim.cli.flags import Builder
-from algestim.cli.options import DataFile, Where, read_each
-from algestim.cli.readers.formulas import FormulaColumns
+from algestim.cli.options import DataFile, Where, option, read_each
 
 
 def student_regression(
     file: DataFile,
-    formula: Annotated[str, typer.Option(metavar="'Y ~ A + B'", help="The response and its terms, as in R.")],
+    formula: Annotated[str, option("'Y ~ A + B'", "The response and its terms, as in R.")],
     df: Annotated[float, typer.Option(help="The errors' degrees of freedom; 1 gives Cauchy errors.")] = 4,
     *,
     fitting: FitFlags,
@@ -27,16 +25,12 @@ def student_regression(
     """
     from algestim.models import StudentRegression
 
-    table = fitting.read(file)
-    used = FormulaColumns.of(table, formula, table.find_all(fitting.by))
-    fitting.run(
-        lambda frame: StudentRegression(formula, used.named(frame), df), table, used.numbers, used.labels
-    )
+    fitting.run_formula(lambda data: StudentRegression(formula, data, df), fitting.read(file), formula)
 
 
 def nonlinear_regression(
     file: DataFile,
-    formula: Annotated[str, typer.Option(metavar="'Y ~ CURVE'", help="Such as 'y ~ a*exp(-b*x)'.")],
+    formula: Annotated[str, option("'Y ~ CURVE'", "Such as 'y ~ a*exp(-b*x)'.")],
     parameters: Parameters,
     where: Where = None,
     allow_poles: Annotated[
@@ -55,11 +49,11 @@ def nonlinear_regression(
         --parameters v,k
     """
     from algestim.algebra.text.functions import ANALYTIC
-    from algestim.algebra.text.reading import read_expression, read_names
+    from algestim.algebra.text.reading import read_expression
     from algestim.models import NonlinearRegression
     from algestim.models.regression.nonlinear import sides
 
-    names = read_names(",".join(parameters), "parameters")
+    names = parameter_names(parameters)
 
     def names_used(known: Collection[str]) -> set[str]:
         parts = read_each(
@@ -80,6 +74,3 @@ def nonlinear_regression(
         table,
         list(dict.fromkeys(columns.values())),
     )
-
-
-COMMANDS: list[Builder] = [student_regression, nonlinear_regression]

@@ -88,4 +88,4 @@ def estimating_flags(
     return Estimating(by or [], table, alpha, solver, output)
 
 
-EstimatingFlags = Annotated[Estimating, Flags(estimating_flags)]
+EstimatingFlags = Annotated[Estimating, Flags(estimating_flags, "What to report")]

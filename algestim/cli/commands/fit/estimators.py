@@ -10,10 +10,10 @@ import typer
 
 from algestim.cli.commands.fit.estimating import Absent, EstimatingFlags
 from algestim.cli.flags import Flags
-from algestim.cli.options import Columns, DataFile
+from algestim.cli.options import Columns, DataFile, option
 from algestim.cli.output.formatting import listed
 from algestim.cli.output.pictures import picture_option, save_figure
-from algestim.cli.readers.datasets import Value, check_one_plot
+from algestim.cli.readers.datasets import Value, build_each
 from algestim_bridges.errors import InputError
 
 
@@ -30,21 +30,20 @@ class Method(StrEnum):
 
 
 def estimator_flags(
-    method: Annotated[Method, typer.Option(metavar="NAME", help=f"One of {', '.join(Method)}.")] = Method.MLE,
+    method: Annotated[Method, option("NAME", f"One of {', '.join(Method)}.")] = Method.MLE,
     bias_correct: Annotated[
         bool, typer.Option("--bias-correct", help="Subtract the estimator's leading bias.")
     ] = False,
     form: Annotated[
         str | None,
-        typer.Option(
-            metavar="NAME", help="Of the equations: score, vector, algebraic, reduced or reduced-all."
-        ),
+        option("NAME", "How the equations are written: score, vector, algebraic, reduced or reduced-all."),
     ] = None,
     constant: Annotated[
-        float | None, typer.Option(metavar="C", help="Multiplies the perturbation (default 1).")
+        float | None,
+        option("C", "Scales the term that the algebraic and vector forms add to the score (default 1)."),
     ] = None,
     steps: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Steps of an explicit approximation (default 1).")
+        int | None, option("N", "Steps of an explicit approximation (default 1).", min=1)
     ] = None,
 ) -> dict[str, Any]:
     return {"method": method.value, "bias_correct": bias_correct, "form": form, "c": constant, "steps": steps}
@@ -71,14 +70,18 @@ def periodic_gaussian(
 
     Each row is one observation of the four, in their order around the circle. Their means are 0 and their
     variances 1.
+
+    \b
+    Example:
+      algestim fit periodic-gaussian examples/ring.csv --method second-order --bias-correct
     """
     from algestim.efficient import PeriodicGaussian
 
     table = estimating.read(file, columns)
-    names = estimating.columns(table, columns)
+    names = table.find_all(columns) or table.numeric_columns()
     if len(names) != 4:
         raise InputError(f"The model needs 4 columns, not {listed(names)}. Name them with --columns.")
-    datasets, keys = estimating.build_each(lambda frame: frame.to_numpy(), table, names)
+    datasets, keys = build_each(lambda frame: frame.to_numpy(), table, names)
     estimating.report(_estimates(PeriodicGaussian(), datasets, **estimator, **estimating.solver), keys)
 
 
@@ -106,23 +109,27 @@ def log_marginal(
     """Estimate the cell means of the log-marginal Poisson model.
 
     The file holds a 2×3 table of counts, or its six cells by rows in one row or one column.
+
+    \b
+    Example:
+      algestim fit log-marginal examples/counts.csv
     """
     from algestim.efficient import LogMarginal
 
     table = estimating.read(file, columns)
     family = LogMarginal()
-    counts = estimating.columns(table, columns)
-    datasets, keys = estimating.build_each(partial(_six_counts, family.names), table, counts)
+    counts = table.find_all(columns) or table.numeric_columns()
+    datasets, keys = build_each(partial(_six_counts, family.names), table, counts)
     estimating.report(_estimates(family, datasets, n=n, **estimator, **estimating.solver), keys)
 
 
 def gaussian_mixture(
     file: DataFile,
     value: Value = None,
-    counts: Annotated[str | None, typer.Option(metavar="COLUMN", help="How often each value occurs.")] = None,
-    components: Annotated[int, typer.Option(min=2, max=4, metavar="K", help="2, 3 or 4.")] = 2,
+    counts: Annotated[str | None, option("COLUMN", "How often each value occurs.")] = None,
+    components: Annotated[int, option("K", "2, 3 or 4.", min=2, max=4)] = 2,
     bin_width: Annotated[
-        float | None, typer.Option(metavar="WIDTH", help="Apply Sheppard's correction for classes this wide.")
+        float | None, option("WIDTH", "Apply Sheppard's correction for classes this wide.")
     ] = None,
     plot: Annotated[Path | None, picture_option("Draw the data and the candidates' densities")] = None,
     *,
@@ -131,23 +138,23 @@ def gaussian_mixture(
     """Find every mixture of normals that has the moments of the data.
 
     The candidates are ranked by the next moment, and shown with their likelihoods.
+
+    \b
+    Example:
+      algestim fit gaussian-mixture examples/shells.csv --value length --counts count
     """
     from algestim.moments import GaussianMixture
 
-    check_one_plot(plot, estimating.by)
+    estimating.check_one_fit(plot=plot)
     table = estimating.read(file, value, counts)
-    weights = table.find_all(counts)
-    values = estimating.columns(table, value, *weights)
-    if len(values) > 1 or len(weights) > 1:
-        raise InputError(
-            f"Name one column with --value, and at most one with --counts: {listed(values + weights)}."
-        )
+    weights = [table.find(counts)] if counts else []
+    column = table.only_column(value, "--value", *weights)
 
     def build(frame: Any) -> Any:
         frequencies = frame[weights[0]] if weights else None
-        return GaussianMixture(frame[values[0]], components, frequencies, bin_width=bin_width)
+        return GaussianMixture(frame[column], components, frequencies, bin_width=bin_width)
 
-    mixtures, keys = estimating.build_each(build, table, values + weights)
+    mixtures, keys = build_each(build, table, [column, *weights])
     fits = GaussianMixture.fit_many(mixtures, components, **estimating.solver)
     if plot:
         save_figure(fits[0].plot(), plot)

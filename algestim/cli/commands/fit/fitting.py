@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from algestim.cli.flags import Flags
-from algestim.cli.options import Alpha, OutputFlags, SolverFlags, TableFlags, writable
+from algestim.cli.options import Alpha, OutputFlags, SolverFlags, TableFlags, option, writable
 from algestim.cli.output.fit_report import FitReport, Questions, Rows
 from algestim.cli.output.pictures import picture_option
-from algestim.cli.readers.datasets import By, DataSets, check_one_plot
+from algestim.cli.readers.datasets import By, DataSets, build_each
 from algestim.cli.readers.tables import Table
 from algestim_bridges.errors import InputError
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 # While --against runs the command a second time, this takes its models, which are not to be reported.
 _smaller_models: ContextVar[list["Model"] | None] = ContextVar("smaller_models", default=None)
 _NO_RANDOM_EFFECTS = "no-random-effects"
+_REPORTED = "What to report"
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Fitting(DataSets):
         labels: Sequence[str] = (),
     ) -> None:
         if not self.predicts:
-            return self.report(*self.build_each(build, table, numbers, labels))
+            return self.report(*build_each(build, table, numbers, labels))
         new_rows = self._read_new_rows(self.new_rows, numbers, labels) if self.new_rows else None
         frames = []
 
@@ -56,8 +57,26 @@ class Fitting(DataSets):
             frames.append(frame)
             return build(frame)
 
-        models, keys = self.build_each(build_and_keep, table, numbers, labels)
+        models, keys = build_each(build_and_keep, table, numbers, labels)
         return self.report(models, keys, new_rows or Rows(_described(table, frames[0]), None))
+
+    def run_formula(self, build: Callable[..., "Model"], table: Table, formula: str, **counts: str) -> None:
+        """`build` gets a frame with the columns spelled as in the formula, and the columns `counts` apart.
+
+        A dot in the formula stands for all the columns that have a name and no other role.
+        """
+        from algestim.data.formulas.terms import expand
+
+        others = tuple(table.others(*counts.values(), *table.cells.unnamed))
+        names = {table.find(name): name for name in expand(formula, others).columns()}
+        numbers = [column for column in names if table.has_numbers(column)]
+
+        def from_rows(frame: Any) -> "Model":
+            given = {role: table.counts(frame[column]) for role, column in counts.items()}
+            return build(frame[list(names)].rename(columns=names), **given)
+
+        labels = [column for column in names if column not in numbers]
+        self.run(from_rows, table, list(dict.fromkeys([*numbers, *counts.values()])), labels)
 
     def _read_new_rows(self, file: Path, numbers: Sequence[str], labels: Sequence[str]) -> Rows:
         """Those of the model's columns that the file has, read as they were for the fit."""
@@ -65,6 +84,10 @@ class Fitting(DataSets):
         numbers, labels = (
             [name for name in names if table.spelled_like(name)] for names in (numbers, labels)
         )
+        if not numbers and not labels:
+            raise InputError(
+                f"{table.name} has none of the model's columns. Give --predict-for a file that does."
+            )
         frame = table.select(numbers, labels)
         return Rows(_described(table, frame), frame.set_axis([*numbers, *labels], axis=1))
 
@@ -102,17 +125,18 @@ def question_flags(
     ] = None,
     sandwich: Annotated[bool, typer.Option("--sandwich", help="Add robust standard errors.")] = False,
     delta: Annotated[
-        list[str] | None, typer.Option(metavar="FORMULA", help="Add a function of the parameters.")
+        list[str] | None, option("FORMULA", "Also estimate this function of the parameters, such as 'a/b'.")
     ] = None,
     against: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="OPTION=VALUE",
-            help=f"Test the smaller model that this other value gives, or {_NO_RANDOM_EFFECTS}.",
+        option(
+            "OPTION=VALUE",
+            "Test against the smaller model that another value of an option gives, as in classes=1 or "
+            f"'formula=y ~ 1'; or {_NO_RANDOM_EFFECTS}.",
         ),
     ] = None,
     points: Annotated[
-        bool, typer.Option("--points", help="List saddles and inadmissible points too.")
+        bool, typer.Option("--points", help="List every critical point found, not only the maxima.")
     ] = False,
 ) -> Questions:
     smaller = partial(_models_with, context, against) if against else None
@@ -134,7 +158,8 @@ def _models_with(context: typer.Context, changes: list[str]) -> list["Model"]:
         name, equals, value = change.partition("=")
         if not equals or (name := name.strip().lstrip("-")) not in options:
             raise InputError(
-                f"--against takes an option of this command and its value, as in classes=2: {change!r}."
+                "--against takes an option of this command and its value in the smaller model, as in "
+                f"classes=1 or 'formula=y ~ 1', not {change!r}."
             )
         given.setdefault(name, []).append(value)
     values = dict(context.params)
@@ -153,36 +178,44 @@ def _models_with(context: typer.Context, changes: list[str]) -> list["Model"]:
 def fit_flags(
     by: By = None,
     bootstrap: Annotated[
-        int | None, typer.Option(min=2, metavar="N", help="Add N bootstrap draws, each solved globally.")
+        int | None, option("N", "Add bootstrap intervals from N draws, each fitted globally.", min=2)
     ] = None,
     plot: Annotated[Path | None, picture_option("Draw the likelihood")] = None,
     export: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", callback=_table_file, help="Write the estimates as CSV or LaTeX."),
+        Path | None, option("FILE", "Write the estimates as CSV or LaTeX.", callback=_table_file)
     ] = None,
     predictions: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", callback=writable, help="Write each row's prediction as CSV."),
+        Path | None, option("FILE", "Write each row's prediction as CSV.", callback=writable)
     ] = None,
     predict_for: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The rows for --predictions (default: those fitted).")
+        Path | None, option("FILE", "The rows for --predictions (default: those fitted).")
     ] = None,
     *,
-    questions: Annotated[Questions, Flags(question_flags)],
+    questions: Annotated[Questions, Flags(question_flags, _REPORTED)],
     output: OutputFlags,
     table: TableFlags,
     solver: SolverFlags,
 ) -> Fitting:
     if (smaller := _smaller_models.get()) is not None:
         return Fitting(by or [], table, lambda models, *_: smaller.extend(models), is_reported=False)
-    check_one_plot(plot, by)
-    if by and (export or predictions):
-        raise InputError("--export and --predictions describe one fit, so they cannot be used with --by.")
     if predict_for and not predictions:
         raise InputError("Name the file to write with --predictions.")
     report = FitReport(questions, bootstrap, plot, export, predictions, solver, output)
-    return Fitting(by or [], table, report.run, bootstrap, bool(predictions), predict_for, questions.alpha)
+    fitting = Fitting(by or [], table, report.run, bootstrap, bool(predictions), predict_for, questions.alpha)
+    fitting.check_one_fit(plot=plot, export=export, predictions=predictions)
+    return fitting
 
 
-FitFlags = Annotated[Fitting, Flags(fit_flags)]
-Parameters = Annotated[list[str], typer.Option(metavar="A,B,...", help="The names of the parameters.")]
+def parameter_names(parameters: list[str]) -> tuple[str, ...]:
+    from algestim.algebra.text.reading import read_names
+
+    if "=" in (text := ",".join(parameters)):
+        raise InputError("--parameters takes only names, as in a,b. No starting values are needed.")
+    return read_names(text, "parameters")
+
+
+FitFlags = Annotated[Fitting, Flags(fit_flags, _REPORTED)]
+Reml = Annotated[
+    bool, typer.Option("--reml/--ml", help="Maximise the restricted likelihood, or the plain one.")
+]
+Parameters = Annotated[list[str], option("A,B,...", "The names of the parameters.")]

@@ -7,10 +7,14 @@ from typing import Annotated, Any
 
 import typer
 
-from algestim.cli.commands.fit.fitting import FitFlags, Parameters
-from algestim.cli.options import Where, read_each
+from algestim.cli.commands.fit.fitting import FitFlags, Parameters, parameter_names
+from algestim.cli.options import Weights, Where, option, read_each
+from algestim.cli.output.formatting import listed
+from algestim.cli.output.results import notice
 from algestim.cli.readers.tables import Table
 from algestim_bridges.errors import InputError
+
+NamesUsed = Callable[[Collection[str]], set[str]]  # reads the formulas, given the names that they may use
 
 
 def likelihood(
@@ -18,18 +22,13 @@ def likelihood(
         Path | None, typer.Argument(metavar="[FILE]", help="CSV, TSV or Excel, if the formula uses data.")
     ] = None,
     *,
-    loglik: Annotated[
-        str,
-        typer.Option(metavar="FORMULA", help="One row's log-likelihood, with log, exp, sqrt, lgamma and ^."),
-    ],
+    loglik: Annotated[str, option("FORMULA", "One row's log-likelihood, with log, exp, sqrt, lgamma and ^.")],
     parameters: Parameters,
     where: Where = None,
     subject_to: Annotated[
-        list[str] | None, typer.Option(metavar="EQUATION", help="Such as 'p + q = 1'; may be repeated.")
+        list[str] | None, option("EQUATION", "Such as 'p + q = 1'; may be repeated.")
     ] = None,
-    weights: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="How many observations each row stands for.")
-    ] = None,
+    weights: Weights = None,
     fitting: FitFlags,
 ) -> None:
     """Your own log-likelihood, summed over the rows of the file.
@@ -41,11 +40,11 @@ def likelihood(
       algestim fit likelihood examples/cauchy.csv --loglik '-log(1 + (x - m)^2)' --parameters m
     """
     from algestim.algebra.text.functions import ANALYTIC
-    from algestim.algebra.text.reading import read_equation, read_names
+    from algestim.algebra.text.reading import read_equation
     from algestim.models import Likelihood
     from algestim.models.likelihood.reading import read_formula
 
-    names = read_names(",".join(parameters), "parameters")
+    names = parameter_names(parameters)
 
     def names_used(known: Collection[str]) -> set[str]:
         """Reads each formula before the model does, so that a mistake names its option."""
@@ -59,9 +58,9 @@ def likelihood(
     if file is None:
         if fitting.by or fitting.draws or weights:
             raise InputError(
-                "--by, --bootstrap and --weights work on the rows of a file, and no file was given."
+                "--by, --bootstrap and --weights work on the rows of a file, and no file was given. Name one."
             )
-        names_used(names)
+        _declared(names_used, names, "or give a FILE that has it as a column")
         fitting.report([build(None)], [{}])
         return
     table = fitting.read(file)
@@ -71,7 +70,8 @@ def likelihood(
     counts = [table.find(weights)] if weights else []
     fitting.run(
         lambda frame: build(
-            {name: frame[column] for name, column in columns.items()}, *(frame[c] for c in counts)
+            {name: frame[column] for name, column in columns.items()},
+            *(table.counts(frame[c]) for c in counts),
         ),
         table,
         list(dict.fromkeys([*columns.values(), *counts])),
@@ -90,13 +90,22 @@ def columns_named(
     table: Table,
     texts: list[str],
     parameters: Collection[str],
-    names_used: Callable[[Collection[str]], set[str]],
+    names_used: NamesUsed,
 ) -> dict[str, str]:
     """The file's column for each name in formulas, where it may be spelled in another letter case."""
     words = re.findall(r"[^\W\d]\w*\b(?!\s*\()", " ".join(texts))
     called = re.findall(r"(\w+)\s*\(", " ".join(texts))
     spellings = {*table.columns, *filter(table.spelled_like, words)}.difference(called)
-    return {
-        name: table.find(name)
-        for name in sorted(names_used({*parameters, *spellings}).difference(parameters))
-    }
+    if shadowed := [name for name in parameters if name in table.columns]:
+        notice(f"Taking {listed(shadowed)} for a parameter, and not for the column of that name.")
+    used = _declared(names_used, {*parameters, *spellings}, f"or use a column: {listed(table.columns)}")
+    return {name: table.find(name) for name in sorted(used.difference(parameters))}
+
+
+def _declared(names_used: NamesUsed, known: Collection[str], alternative: str) -> set[str]:
+    try:
+        return names_used(known)
+    except InputError as error:
+        if "undeclared name" not in str(error):
+            raise
+        raise InputError(f"{error}. Add it to --parameters, {alternative}.") from error

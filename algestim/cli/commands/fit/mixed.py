@@ -4,23 +4,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
-from algestim.cli.commands.fit.fitting import FitFlags
-from algestim.cli.flags import Builder
-from algestim.cli.options import DataFile
+from algestim.cli.commands.fit.fitting import FitFlags, Reml
+from algestim.cli.options import DataFile, option
 from algestim.cli.output.pictures import picture_option, save_figure
-from algestim.cli.readers.formulas import FormulaColumns, as_categories
+from algestim.cli.readers.spelling import as_categories
 from algestim_bridges.errors import InputError
-
-Reml = Annotated[
-    bool, typer.Option("--reml/--ml", help="Maximise the restricted likelihood, or the plain one.")
-]
 
 
 def mixed_lm(
     file: DataFile,
-    formula: Annotated[str, typer.Option(metavar="'Y ~ X + (1 | GROUP)'", help="The model, as in lme4.")],
+    formula: Annotated[str, option("'Y ~ X + (1 | GROUP)'", "The model, as in lme4.")],
     reml: Reml = True,
     *,
     fitting: FitFlags,
@@ -33,23 +26,18 @@ def mixed_lm(
     """
     from algestim.models import MixedLM
 
-    table = fitting.read(file)
-    used = FormulaColumns.of(table, formula, besides=table.find_all(fitting.by))
-    fitting.run(lambda frame: MixedLM(formula, used.named(frame), reml), table, used.numbers, used.labels)
+    fitting.run_formula(lambda data: MixedLM(formula, data, reml), fitting.read(file), formula)
 
 
 def meta_analysis(
     file: DataFile,
-    effects: Annotated[str, typer.Option(metavar="COLUMN", help="Each study's estimate.")],
-    variances: Annotated[str | None, typer.Option(metavar="COLUMN", help="Its sampling variance.")] = None,
-    errors: Annotated[str | None, typer.Option(metavar="COLUMN", help="Or its standard error.")] = None,
+    effects: Annotated[str, option("COLUMN", "Each study's estimate.")],
+    variances: Annotated[str | None, option("COLUMN", "Its sampling variance.")] = None,
+    errors: Annotated[str | None, option("COLUMN", "Or its standard error.")] = None,
     moderators: Annotated[
-        list[str] | None,
-        typer.Option(metavar="A,B,...", help="Numbers or labels that may explain the effects."),
+        list[str] | None, option("A,B,...", "Numbers or labels that may explain the effects.")
     ] = None,
-    study: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The studies' names, for --forest.")
-    ] = None,
+    study: Annotated[str | None, option("COLUMN", "The studies' names, for --forest.")] = None,
     reml: Reml = True,
     forest: Annotated[Path | None, picture_option("Draw a forest plot")] = None,
     *,
@@ -65,20 +53,16 @@ def meta_analysis(
 
     if (variances is None) == (errors is None):
         raise InputError("Give the studies' precision with one of --variances and --errors.")
-    if forest and fitting.by:
-        raise InputError("--forest draws one fit, so it cannot be used with --by.")
+    fitting.check_one_fit(forest=forest)
     table = fitting.read(file, effects, variances, errors, moderators, study)
-    effects, spread, named = (
-        table.find(effects),
-        table.find(variances or errors or ""),
-        table.find_all(moderators),
-    )
+    effects, spread = table.find(effects), table.find(variances or errors or "")
+    named = table.find_all(moderators)
     labels, names = [column for column in named if not table.has_numbers(column)], table.find_all(study)
 
     def build(frame: Any) -> MetaAnalysis:
         if (wrong := frame[spread] <= 0).any():
             what = "variance" if variances else "standard error"
-            raise InputError(f"{table.place(spread, wrong.idxmax())}: a {what} must be positive.")
+            raise InputError(f"{table.place(spread, wrong.idxmax())}: a {what} must be positive. Correct it.")
         frame = frame.assign(**{column: as_categories(frame[column]) for column in labels})
         frame = frame.set_index(names[0], drop=False) if names else frame.reset_index(drop=True)
         return MetaAnalysis(frame[effects], frame[spread] ** (1 if variances else 2), frame[named], reml)
@@ -92,6 +76,3 @@ def meta_analysis(
     replace(fitting, report=report).run(
         build, table, numbers, [*labels, *(n for n in names if n not in labels + numbers)]
     )
-
-
-COMMANDS: list[Builder] = [mixed_lm, meta_analysis]

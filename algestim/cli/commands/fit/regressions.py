@@ -1,14 +1,15 @@
 """`algestim fit` for the regression models."""
 
+from functools import partial
 from typing import Annotated, Any
 
 import typer
 
-from algestim.cli.commands.fit.fitting import FitFlags, Fitting
-from algestim.cli.options import DataFile
+from algestim.cli.commands.fit.fitting import FitFlags
+from algestim.cli.options import DataFile, Weights, option
 from algestim.cli.output.formatting import listed
-from algestim.cli.readers.formulas import FormulaColumns, as_categories
-from algestim.cli.readers.tables import Table, checked_counts
+from algestim.cli.readers.spelling import as_categories
+from algestim.cli.readers.tables import Table
 from algestim_bridges.errors import InputError
 
 Intercept = Annotated[bool, typer.Option("--intercept/--no-intercept", help="Include a constant term.")]
@@ -16,31 +17,18 @@ Intercept = Annotated[bool, typer.Option("--intercept/--no-intercept", help="Inc
 
 def logit(
     file: DataFile,
-    response: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The outcome: 0 or 1, or see --success.")
-    ] = None,
-    predictors: Annotated[
-        list[str] | None, typer.Option(metavar="A,B,...", help="Default: all other numeric columns.")
-    ] = None,
+    response: Annotated[str | None, option("COLUMN", "The outcome: 0 or 1, or see --success.")] = None,
+    predictors: Annotated[list[str] | None, option("A,B,...", "Default: all other numeric columns.")] = None,
     categorical: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="A,B,...",
-            help="Predictors that are categories; the first in sorted order is the baseline.",
-        ),
+        option("A,B,...", "Predictors that are categories; the first in sorted order is the baseline."),
     ] = None,
-    success: Annotated[
-        str | None, typer.Option(metavar="LABEL", help="Which of the response's two labels counts as 1.")
-    ] = None,
+    success: Annotated[str | None, option("LABEL", "Which of the response's two labels counts as 1.")] = None,
     intercept: Intercept = True,
-    formula: Annotated[
-        str | None, typer.Option(metavar="'Y ~ A * B'", help="The model, in place of the options above.")
-    ] = None,
-    weights: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="How many observations each row stands for.")
-    ] = None,
+    formula: Annotated[str | None, option("'Y ~ A * B'", "The model, in place of the options above.")] = None,
+    weights: Weights = None,
     trials: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Out of how many the response counts the successes.")
+        str | None, option("COLUMN", "Out of how many the response counts the successes.")
     ] = None,
     *,
     fitting: FitFlags,
@@ -60,68 +48,50 @@ def logit(
         raise InputError("--formula states the whole model. Leave out --response and the options beside it.")
     table = fitting.read(file, response, predictors, categorical, weights, trials)
     counts = {role: table.find(name) for role, name in (("weights", weights), ("trials", trials)) if name}
-    if formula is None:
-        _logit_of_columns(
-            table, table.find(response or ""), predictors, categorical, success, intercept, counts, fitting
-        )
+    if formula is not None:
+        fitting.run_formula(partial(Logit, formula), table, formula, **counts)
         return
-    used = FormulaColumns.of(table, formula, [*counts.values(), *table.find_all(fitting.by)])
-    further = [column for column in counts.values() if column not in used.numbers]
-
-    def build(frame: Any) -> Logit:
-        given = {role: checked_counts(table, frame[[column]])[column] for role, column in counts.items()}
-        return Logit(formula, used.named(frame.drop(columns=further)), **given)
-
-    fitting.run(build, table, [*used.numbers, *further], used.labels)
-
-
-def _logit_of_columns(
-    table: Table,
-    response: str,
-    predictors: list[str] | None,
-    categorical: list[str] | None,
-    success: str | None,
-    intercept: bool,
-    counts: dict[str, str],
-    fitting: Fitting,
-) -> None:
-    from algestim.models import Logit
-
+    outcome = table.find(response or "")
     categories, named = table.find_all(categorical), table.find_all(predictors)
-    taken = [response, *categories, *counts.values(), *table.find_all(fitting.by)]
-    if not named and (not categories or any(table.has_numbers(c) for c in table.columns if c not in taken)):
-        named = table.numeric_columns(taken)
+    taken = [outcome, *categories, *counts.values()]
+    if not named and (not categories or any(map(table.has_numbers, table.others(*taken)))):
+        named = table.numeric_columns(*taken)
     numeric = [column for column in named if column not in categories]
-    if success is None and not table.has_numbers(response):
-        raise InputError(f"The column {response!r} holds labels. Say which one counts as 1, with --success.")
-    if success is not None:
-        labels = set(table.labels(response).dropna())
-        if success not in labels or len(labels) > 2:
-            found = listed(sorted(labels))
-            raise InputError(f"The column {response!r} must hold {success!r} and one other label: {found}.")
+    if labelled := [column for column in numeric if not table.has_numbers(column)]:
+        raise InputError(f"The column {labelled[0]!r} holds no numbers. Name it with --categorical instead.")
+    _check_success(table, outcome, success)
 
     def build(frame: Any) -> Logit:
-        if success is None and "trials" not in counts and (other := ~frame[response].isin([0, 1])).any():
+        if success is None and not trials and (other := ~frame[outcome].isin([0, 1])).any():
             raise InputError(
-                f"{table.place(response, other.idxmax())}: the response must be 0 or 1. For two other "
+                f"{table.place(outcome, other.idxmax())}: the response must be 0 or 1. For two other "
                 "values, say which one counts as 1, with --success. For counts, give --trials."
             )
         design = frame[numeric].join([as_categories(frame[column]) for column in categories])
-        given = {role: checked_counts(table, frame[[column]])[column] for role, column in counts.items()}
-        outcomes = frame[response] if success is None else frame[response] == success
+        given = {role: table.counts(frame[column]) for role, column in counts.items()}
+        outcomes = frame[outcome] if success is None else frame[outcome] == success
         return Logit(outcomes, design, intercept, **given)
 
     if success is None:
-        fitting.run(build, table, [response, *numeric, *counts.values()], categories)
+        fitting.run(build, table, [outcome, *numeric, *counts.values()], categories)
     else:
-        fitting.run(build, table, [*numeric, *counts.values()], [response, *categories])
+        fitting.run(build, table, [*numeric, *counts.values()], [outcome, *categories])
+
+
+def _check_success(table: Table, outcome: str, success: str | None) -> None:
+    if success is None and not table.has_numbers(outcome):
+        raise InputError(f"The column {outcome!r} holds labels. Say which one counts as 1, with --success.")
+    if success is not None:
+        labels = set(table.labels(outcome).dropna())
+        if success not in labels or len(labels) > 2:
+            found = listed(sorted(labels))
+            raise InputError(f"The column {outcome!r} must hold {success!r} and one other label: {found}.")
 
 
 def sur(
     file: DataFile,
     equation: Annotated[
-        list[str],
-        typer.Option(metavar="'Y ~ A + B'", help="A response and its regressors; give one for each."),
+        list[str], option("'Y ~ A + B'", "A response and its regressors; give one for each.")
     ],
     intercept: Intercept = True,
     *,
@@ -141,7 +111,9 @@ def sur(
     responses = [table.find(response) for response, _ in sides]
     designs = [table.find_all(terms) for _, terms in sides]
     if len(set(responses)) < len(responses):
-        raise InputError(f"{max(responses, key=responses.count)!r} is the response of two equations.")
+        raise InputError(
+            f"{max(responses, key=responses.count)!r} is the response of two equations. Join them."
+        )
 
     def design(frame: Any, columns: list[str]) -> Any:
         regressors = frame[columns]

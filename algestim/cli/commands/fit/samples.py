@@ -2,19 +2,17 @@
 
 from typing import Annotated, Any
 
-import typer
-
-from algestim.cli.commands.fit.fitting import FitFlags
-from algestim.cli.options import DataFile
+from algestim.cli.commands.fit.fitting import FitFlags, Reml
+from algestim.cli.options import DataFile, option
 from algestim.cli.readers.datasets import Value
 
-Group = Annotated[str, typer.Option(metavar="COLUMN", help="Says which group each row belongs to.")]
+Group = Annotated[str, option("COLUMN", "Says which group each row belongs to.")]
 
 
 def cauchy_location(
     file: DataFile,
     value: Value = None,
-    scale: Annotated[float, typer.Option(metavar="S", help="The known scale.")] = 1,
+    scale: Annotated[float, option("S", "The known scale.")] = 1,
     *,
     fitting: FitFlags,
 ) -> None:
@@ -27,7 +25,7 @@ def cauchy_location(
     from algestim.models import CauchyLocation
 
     table = fitting.read(file, value)
-    column = fitting.only_column(table, value, "--value")
+    column = table.only_column(value, "--value")
     fitting.run(lambda frame: CauchyLocation(frame[column], scale=scale), table, [column])
 
 
@@ -36,10 +34,7 @@ def behrens_fisher(
     group: Group,
     value: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="A,B,...",
-            help="The measurements; several for a mean vector (default: all numeric columns).",
-        ),
+        option("A,B,...", "The measurements; several for a mean vector (default: all numeric columns)."),
     ] = None,
     *,
     fitting: FitFlags,
@@ -54,7 +49,7 @@ def behrens_fisher(
 
     table = fitting.read(file, value, group)
     group = table.find(group)
-    columns = table.find_all(value) or table.variables([group, *table.find_all(fitting.by)])
+    columns = table.find_all(value) or table.variables(group)
     build: Any = BehrensFisher  # abstract to a type checker: it makes one of its subclasses
     fitting.run(lambda frame: build(_groups(frame, group, columns)), table, columns, [group])
 
@@ -63,7 +58,7 @@ def variance_components(
     file: DataFile,
     group: Group,
     value: Value = None,
-    reml: Annotated[bool, typer.Option("--reml", help="Maximise the restricted likelihood.")] = False,
+    reml: Reml = False,
     *,
     fitting: FitFlags,
 ) -> None:
@@ -77,7 +72,7 @@ def variance_components(
 
     table = fitting.read(file, value, group)
     group = table.find(group)
-    columns = [fitting.only_column(table, value, "--value", group)]
+    columns = [table.only_column(value, "--value", group)]
     fitting.run(
         lambda frame: VarianceComponents(_groups(frame, group, columns), reml=reml), table, columns, [group]
     )

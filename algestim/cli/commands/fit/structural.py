@@ -7,8 +7,7 @@ import typer
 
 from algestim.cli.commands.fit.covariances import Moments, SampleSize, Standardize
 from algestim.cli.commands.fit.fitting import FitFlags
-from algestim.cli.flags import Builder
-from algestim.cli.options import DataFile
+from algestim.cli.options import DataFile, option
 from algestim.cli.readers.sources import read_text
 from algestim_bridges.errors import InputError
 
@@ -19,16 +18,15 @@ def sem(
     file: DataFile,
     model: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="'F =~ A + B + C'", help="Formulas in lavaan's syntax; repeat it, or separate by ;"
-        ),
+        option("'F =~ A + B + C'", "Formulas in lavaan's syntax; repeat it, or separate by ;"),
     ] = None,
-    model_file: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Read the formulas from a file.")
-    ] = None,
+    model_file: Annotated[Path | None, option("FILE", "Read the formulas from a file.")] = None,
     observed_information: Annotated[
         bool,
-        typer.Option("--observed-information", help="Standard errors from it, not from the expected one."),
+        typer.Option(
+            "--observed-information",
+            help="Take standard errors from the observed information, not the expected.",
+        ),
     ] = False,
     standardize: Standardize = False,
     sample_size: SampleSize = None,
@@ -70,7 +68,5 @@ def sem(
         named = Covariance(data.S, data.n, names) if sample_size else data.set_axis(names, axis=1)
         return SEM(text, named, information="observed" if observed_information else "expected")
 
-    Moments(columns, standardize, sample_size, fitting).run(build, table)
-
-
-COMMANDS: list[Builder] = [sem]
+    moments = Moments(columns=columns, standardize=standardize, sample_size=sample_size, fitting=fitting)
+    moments.run(build, table)
