@@ -44,10 +44,10 @@ def build_each(
 ) -> tuple[list[Built], list[Key]]:
     """`build(frame)` for each data set, of those columns."""
     frame = table.select(numbers, [*labels, *table.by])
-    parts = [((), frame)]
+    parts: Any = [((), frame)]
     if table.by:
         parts = frame.drop(columns=table.by).groupby([frame[column] for column in table.by], sort=False)
-    built, keys = [], []
+    built, keys = [], list[Key]()
     for values, part in parts:
         keys.append(key := dict(zip(table.by, values, strict=True)))
         try:
