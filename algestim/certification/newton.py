@@ -12,6 +12,8 @@ from algestim.runtime.precision import working_bits
 Point = tuple[acb, ...]
 Linearise = Callable[[Point], tuple[acb_mat, acb_mat]]  # the Jacobian, and the column of values
 
+_INFLATIONS = 8
+
 
 def newton(
     linearise: Linearise, start: Sequence[Any], goal: int, most_steps: int
@@ -67,3 +69,20 @@ def krawczyk_image(offsets: Sequence[acb], jacobian: acb_mat, values: acb_mat) -
     one = acb_mat(n, n, 1)
     inverse = jacobian.mid().solve(one, algorithm="approx", nonstop=True).mid()
     return list(((one - inverse * jacobian) * acb_mat(n, 1, offsets) - inverse * values).entries())
+
+
+def enclose_root(linearise: Linearise, centre: Point, bits: int) -> list[acb] | None:
+    """Balls about `centre` that hold just one root, or None. They start at 2**-`bits` of each coordinate.
+
+    The box is widened until Krawczyk's operator maps it into its interior (Rump 1980).
+    """
+    jacobian, values = linearise(centre)
+    image = krawczyk_image([acb(0)] * len(centre), jacobian, values)
+    floors = [(abs(x) + arb(2) ** -bits) * arb(2) ** -bits for x in centre]
+    for _ in range(_INFLATIONS):
+        box = [about_zero(2 * d.abs_upper() + floor) for d, floor in zip(image, floors, strict=True)]
+        ball = [x + d for x, d in zip(centre, box, strict=True)]
+        image = krawczyk_image(box, linearise(tuple(ball))[0], values)
+        if all(d.is_finite() and outer.contains_interior(d) for outer, d in zip(box, image, strict=True)):
+            return ball
+    return None

@@ -164,6 +164,8 @@ def test_constraints_with_no_real_point_are_refused():
     [
         ("log(x + 3) - log(5 + x + y)", SQUARE, True),
         ("-log(x + 2)", SQUARE, False),
+        ("log(x^3 + y^3 - x*y) + 1/(5 + x + y)", SQUARE, True),
+        ("log(x + y) + 1/(x + y)", SQUARE, False),
         ("-x^2 - y^2", [], True),
         ("-(x - y)^2", [], False),
         ("-(x*y - 1)^2 - x^2", [], False),

@@ -43,7 +43,7 @@ class Divisors:
         self._words = sum(len(polynomial) * words(polynomial) for polynomial in polynomials)
 
     def remainder(self, polynomial: fmpz_mpoly, budget: Budget) -> fmpz_mpoly:
-        """Up to a constant factor."""
+        """The remainder, up to a constant factor."""
         if self._vector is None or polynomial.is_zero():
             return polynomial.primitive()[1]
         budget.spend(_STEP_SECONDS + _WORD_SECONDS * (self._words + len(polynomial)) * words(polynomial))
@@ -53,7 +53,7 @@ class Divisors:
 def reduced_basis(
     polynomials: Sequence[fmpz_mpoly], budget: Budget, known: Sequence[fmpz_mpoly] = ()
 ) -> list[fmpz_mpoly]:
-    """Of the ideal of `polynomials` and the reduced basis `known`; primitive, and sorted by their leads."""
+    """The basis for `polynomials` and the reduced basis `known`: primitive, and sorted by leads."""
     store, leads = list(known), list(map(lead_of, known))
     alive = list(range(len(store)))
     pairs: dict[tuple[int, int], Monomial] = {}

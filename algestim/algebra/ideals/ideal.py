@@ -19,7 +19,7 @@ _HEAVY = 2**12
 
 @cache
 def _graded_ring(size: int) -> fmpz_mpoly_ctx:
-    """With one spare unknown at the end."""
+    """The ring that bases are computed in. It has one spare unknown at the end."""
     return fmpz_mpoly_ctx.get(("v", size + 1), "degrevlex")
 
 
@@ -114,7 +114,7 @@ class Ideal:
         return ring(self.size).from_dict({key[:-1]: fmpq(c, unit) for key, c in terms.items()})
 
     def saturated(self, polynomial: fmpq_mpoly, budget: Budget) -> Ideal:
-        """Without the components on which `polynomial` vanishes."""
+        """The ideal without the components on which `polynomial` vanishes."""
         result, spare = self, _graded_ring(self.size).gen(self.size)
         for factor, _ in irreducible_factors(polynomial):
             inverted = spare**_HEAVY * _whole(factor, self.size) - 1
@@ -123,7 +123,7 @@ class Ideal:
         return result
 
     def intersection(self, other: Ideal, budget: Budget) -> Ideal:
-        """Its zeros are those of either."""
+        """The ideal whose zeros are those of either."""
         switch = _graded_ring(self.size).gen(self.size) ** _HEAVY
         either = [switch * p for p in self._basis] + [(1 - switch) * p for p in other._basis]
         return Ideal(self.size, _light(reduced_basis(either, budget), [self.size]))

@@ -21,7 +21,7 @@ Rows = list[fmpz_poly]  # a polynomial in y, lowest power first, whose coefficie
 
 
 def plane_zeros(equations: list[list[fmpq_mpoly]], nonzero: list[fmpq_mpoly], x: int, y: int) -> Zeros | None:
-    """Of equations in the unknowns x and y, each given as its irreducible factors; None if too large."""
+    """The zeros of equations in x and y, each given as its irreducible factors; None if too large."""
     pairs = ((curve, other) for curve in equations[0] for others in equations[1:] for other in others)
     heavy = any(_QUICK_BITS < _resultant_bits(*pair, x, y) <= _MAX_BITS for pair in pairs)
     return stoppable(_plane_zeros, equations, nonzero, x, y, heavy=heavy)
@@ -61,7 +61,7 @@ def _lies_on(crossing: Conjugates, curve: fmpq_mpoly, x: int, y: int, shear: int
 
 
 def _points_on(curve: fmpq_mpoly, x: int, y: int) -> list[tuple[acb, acb]]:
-    """All those on one line, since over the complex numbers the curve may fall into several."""
+    """All its points on one line, so that each of its complex components gets one."""
     place = fmpq(7919, 10007)
     # A curve in one unknown is a set of parallel lines, and those that are not real have no real point.
     if not curve.degrees()[y]:

@@ -31,13 +31,11 @@ def zeros_by_substitution(
     equations: Sequence[fmpq_mpoly], nonzero: Sequence[fmpq_mpoly], size: int
 ) -> Zeros | None:
     """The common zeros at which nothing in `nonzero` vanishes; None if this method cannot find them."""
-    found, branches = Zeros(), checked(range(_MAX_BRANCHES))
     try:
         with working_bits(BITS):
-            _descend(list(equations), list(nonzero), frozenset(range(size)), [], found, branches)
+            return _descend(equations, nonzero, list(range(size)), checked(range(_MAX_BRANCHES)))
     except _TooHard:
         return None
-    return found
 
 
 def _irreducible(polynomial: fmpq_mpoly) -> list[fmpq_mpoly]:
@@ -47,43 +45,38 @@ def _irreducible(polynomial: fmpq_mpoly) -> list[fmpq_mpoly]:
 
 
 def _descend(
-    equations: list[fmpq_mpoly],
-    nonzero: list[fmpq_mpoly],
-    free: frozenset[int],
-    steps: list[Step],
-    found: Zeros,
-    branches: Iterator[int],
-) -> None:
+    equations: Sequence[fmpq_mpoly], nonzero: Sequence[fmpq_mpoly], free: list[int], branches: Iterator[int]
+) -> Zeros:
+    """The zeros in the unknowns `free`, which are the only ones left."""
     if next(branches, None) is None:
         raise _TooHard
     if any(polynomial.is_zero() for polynomial in nonzero):
-        return
+        return Zeros()
     banned = {str(factor): factor for polynomial in nonzero for factor in _irreducible(polynomial)}
     choices = [[f for f in _irreducible(e) if str(f) not in banned] for e in equations if not e.is_zero()]
     if not all(choices):
-        return
-    if not choices:
-        _record(free, steps, found)
-        return
+        return Zeros()
+    if not choices:  # every point is a zero
+        anywhere = tuple(acb(math.cos(j + 1), math.sin(j + 1)) / (j + 2) for j in free)
+        return Zeros(curves=[anywhere]) if free else Zeros([()], 1)
     if len(free) == 1:
-        for factor in choices[0]:
-            if all(factor in others for others in choices):
-                _record_roots(factor, min(free), steps, found)
-        return
+        common = [dense(f, free[0]) for f in choices[0] if all(f in others for others in choices)]
+        return Zeros([(root,) for f in common for root in real_roots(f)], sum(f.degree() for f in common))
     plans = [(factors, [_pivot(factor, banned) for factor in factors]) for factors in choices]
-    plans = [(factors, pivots) for factors, pivots in plans if all(pivots)]
-    if not plans and len(free) == 2:
-        _record_plane(choices, list(banned.values()), sorted(free), steps, found)
-        return
-    if not plans:
+    if not (plans := [(factors, pivots) for factors, pivots in plans if all(pivots)]):
+        if len(free) == 2 and (found := plane_zeros(choices, list(banned.values()), *free)):
+            return found
         raise _TooHard
     factors, pivots = min(plans, key=lambda plan: (max(f.total_degree() for f in plan[0]), len(plan[0])))
-    rest = [math.prod(others) for others in choices if others is not factors]
+    rest, found = [math.prod(others) for others in choices if others is not factors], Zeros()
     for place, step in enumerate(pivots):
         assert step is not None
         kept = [*banned.values(), *factors[:place]]  # so that no zero is found in two branches
-        smaller = ([_substitute(polynomial, step) for polynomial in part] for part in (rest, kept))
-        _descend(next(smaller), next(smaller), free - {step[0]}, [*steps, step], found, branches)
+        left, guards = ([_substitute(polynomial, step) for polynomial in part] for part in (rest, kept))
+        inner = _descend(left, guards, [j for j in free if j != step[0]], branches)
+        real, curves = ([_completed(p, free, step) for p in part] for part in (inner.real, inner.curves))
+        found += Zeros(real, inner.count, [tuple(map(acb, point)) for point in curves])
+    return found
 
 
 def _pivot(factor: fmpq_mpoly, banned: dict[str, fmpq_mpoly]) -> Step | None:
@@ -108,37 +101,10 @@ def _substitute(polynomial: fmpq_mpoly, step: Step) -> fmpq_mpoly:
     return result
 
 
-def _complete(known: dict[int, Any], steps: list[Step]) -> tuple[Any, ...]:
-    point = [known.get(j, 0) for j in range(len(known) + len(steps))]
-    for j, above, below in reversed(steps):
-        point[j] = value_at(above, point) / value_at(below, point)
-    return tuple(point)
-
-
-def _record(free: frozenset[int], steps: list[Step], found: Zeros) -> None:
-    if free:
-        anywhere = {j: acb(math.cos(j + 1), math.sin(j + 1)) / (j + 2) for j in free}
-        found.curves.append(tuple(map(acb, _complete(anywhere, steps))))
-    else:
-        found.real.append(_complete({}, steps))
-        found.count += 1
-
-
-def _record_roots(factor: fmpq_mpoly, j: int, steps: list[Step], found: Zeros) -> None:
-    found.real += [_complete({j: root}, steps) for root in real_roots(dense(factor, j))]
-    found.count += int(factor.total_degree())
-
-
-def _record_plane(
-    choices: list[list[fmpq_mpoly]],
-    nonzero: list[fmpq_mpoly],
-    free: list[int],
-    steps: list[Step],
-    found: Zeros,
-) -> None:
-    x, y = free
-    if (met := plane_zeros(choices, nonzero, x, y)) is None:
-        raise _TooHard
-    found.real += [_complete({x: a, y: b}, steps) for a, b in met.real]
-    found.curves += [_complete({x: a, y: b}, steps) for a, b in met.curves]
-    found.count += met.count
+def _completed(point: tuple[Any, ...], free: list[int], step: Step) -> tuple[Any, ...]:
+    """A point in the other `free` unknowns, with the one that `step` solved for put back."""
+    solved, above, below = step
+    known = dict(zip((j for j in free if j != solved), point, strict=True))
+    whole = [known.get(j, 0) for j in range(free[-1] + 1)]
+    whole[solved] = value_at(above, whole) / value_at(below, whole)
+    return tuple(whole[j] for j in free)

@@ -6,19 +6,18 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from flint import acb, arb
+from flint import acb
 from numpy.typing import NDArray
 
 from algestim.algebra.numbers.constants import APPROXIMATION_BITS, enclose
 from algestim.algebra.polynomial import Polynomial
-from algestim.certification.newton import Linearise, Point, about_zero, krawczyk_image, newton
+from algestim.certification.newton import about_zero, enclose_root, newton
 from algestim.roots.inexact.template import Template
 from algestim.roots.listing import RootList
 from algestim.runtime.deadline import checked
 from algestim.runtime.precision import working_bits
 
 _GUARD_BITS = 128
-_INFLATIONS = 8
 _CLOSE = 1e-9  # relative to their size: roots that are further apart cannot share a ball
 
 
@@ -62,7 +61,7 @@ class InexactSource:
                 linearise = partial(template.linearise, numbers=template.middle_balls() | constants)
                 centre, _ = newton(linearise, start, precision, precision.bit_length() - 5)
                 centre = tuple(acb(0) if is_zero else x for x, is_zero in zip(centre, zeros, strict=True))
-                ball = _proved_about(linearise, centre, precision)
+                ball = enclose_root(linearise, centre, precision)
             if ball and all(x.contains(0) or x.rel_accuracy_bits() >= bits for x in ball):
                 # Newton's method keeps these coordinates at zero, so the root has them there.
                 return [acb(0) if is_zero else x for x, is_zero in zip(ball, zeros, strict=True)]
@@ -75,20 +74,6 @@ class InexactSource:
         constants = (enclose(atom, _GUARD_BITS) for atom in self._template.constants.values())
         is_mirrored = all(x.imag.mid().is_zero() for x in ball)
         return is_mirrored and self._template.system.is_real and all(c.imag.is_zero() for c in constants)
-
-
-def _proved_about(linearise: Linearise, centre: Point, bits: int) -> list[acb] | None:
-    """The box is widened until Krawczyk's operator maps it into its interior (Rump 1980)."""
-    jacobian, values = linearise(centre)
-    image = krawczyk_image([acb(0)] * len(centre), jacobian, values)
-    floors = [(abs(x) + arb(2) ** -bits) * arb(2) ** -bits for x in centre]
-    for _ in range(_INFLATIONS):
-        box = [about_zero(2 * d.abs_upper() + floor) for d, floor in zip(image, floors, strict=True)]
-        ball = [x + d for x, d in zip(centre, box, strict=True)]
-        image = krawczyk_image(box, linearise(tuple(ball))[0], values)
-        if all(d.is_finite() and outer.contains_interior(d) for outer, d in zip(box, image, strict=True)):
-            return ball
-    return None
 
 
 def certified_balls(

@@ -95,7 +95,10 @@ def falls_everywhere(problem: Problem) -> bool:
 
 @working_bits(BITS)
 def _is_boxed_in(problem: Problem) -> bool:
-    """Whether every unknown has two bounds, and no barrier vanishes within them."""
+    """Whether every unknown has two bounds, within which ℓ has no pole but logarithms of positive weight.
+
+    Every term is then bounded above, and at a pole one of them falls.
+    """
     sides: dict[tuple[int, int], fmpq] = {}
     for f, sign in problem.known_signs.items():
         *slopes, level = linear_coefficients(problem.factors[f], problem.size)
@@ -107,7 +110,9 @@ def _is_boxed_in(problem: Problem) -> bool:
     if len(sides) < 2 * problem.size:
         return False
     box = [arb(sides[j, 1]).union(arb(sides[j, -1])) for j in range(problem.size)]
-    return all(sign_of(value_at(problem.factors[f], box)) for f in problem.barriers)
+    may_rise = {f for f, weight in problem.weights.items() if weight < 0}
+    may_rise.update(f for _, below in problem.fractions for f, _ in below)
+    return all(sign_of(value_at(problem.factors[f], box)) for f in may_rise)
 
 
 def _falls_by_orders(problem: Problem) -> bool:

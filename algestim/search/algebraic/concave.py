@@ -7,27 +7,30 @@ the choice: on the flat of those walls ℓ has one maximum, each of them pushes 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import arb, arb_mat, fmpq, fmpq_mat
+from flint import acb, acb_mat, arb, arb_mat, fmpq, fmpq_mat
 
 from algestim.algebra.numbers.rationals import independent_columns, rational, to_float
 from algestim.algebra.polynomial import ring
+from algestim.certification.newton import enclose_root, newton
 from algestim.data.arrays import Floats
 from algestim.roots.exact.values import BITS, sign_of
 from algestim.runtime.deadline import check
 from algestim.runtime.precision import working_bits
-from algestim.search.algebraic.binding import LogQuadratic, binding_walls
+from algestim.search.algebraic.central_path import LogQuadratic, binding_walls
 from algestim.search.algebraic.form.charts import Chart, complete_squares, linear_coefficients
 from algestim.search.algebraic.form.problem import Problem
 from algestim.search.algebraic.shape import midpoints
 
-_FEW_PATHS = 30
+_FEW_PATHS = 30  # critical points, over all faces, that are as quick to list
 _POLISHING_STEPS = 8
-_NARROW = 1e-45  # a Newton decrement
+_POLISHED_BITS = 64  # of the last step, which leaves about twice as many
 _SIMPLE = 10**22  # the largest denominator of a maximum that is recognised as rational
 
 
@@ -63,30 +66,28 @@ class _Concave:
         return type(point)(point.nrows() - 1, 1, whole.entries()[:-1])
 
     def enclose(self, start: Floats) -> list[arb] | None:
-        """Balls about the one maximum without walls, from a point near it; None if none is shown to exist.
+        """Balls about the maximum without walls, from a point near it; None if none is shown to exist.
 
-        ℓ over its least weight is self-concordant. So where Newton's decrement is below 1/2, the maximum is
-        within twice that, in the norm of the Hessian (Nesterov and Nemirovskii).
+        Since ℓ is concave, a simple root of its gradient with every logarithm defined is its only maximum.
         """
-        size, point = len(start), [arb(value) for value in start.tolist()]
-        forms, least = np.array(self.logs.tolist(), object), min(self.weights, default=1)
-        for _ in range(_POLISHING_STEPS):
-            column = _column(point)
-            values = (self.logs * column).entries()
-            if not all(value > 0 for value in values):
-                return None
-            bends = np.array([w / (value * value) for w, value in zip(self.weights, values, strict=True)])
-            weighted = arb_mat(len(values), size + 1, (forms.T * bends).T.ravel().tolist())
-            whole = (self.logs.transpose() * weighted - 2 * self.quadratic).tolist()
-            inverse = arb_mat([row[:-1] for row in whole[:-1]]).inv(nonstop=True)
-            slopes = self.slopes(column)
-            step = inverse * slopes
-            decrement = (abs((slopes.transpose() * step)[0, 0]) / least).upper().sqrt()
-            if decrement < _NARROW:
-                radii = (2 * decrement * (least * inverse[j, j]).sqrt() for j in range(size))
-                return [arb(value, radius.upper()) for value, radius in zip(point, radii, strict=True)]
-            point = [(value + change).mid() for value, change in zip(point, step.entries(), strict=True)]
-        return None
+        centre, _ = newton(self._linearise, start.tolist(), _POLISHED_BITS, _POLISHING_STEPS)
+        if (balls := enclose_root(self._linearise, centre, BITS)) is None:
+            return None
+        point = [ball.real for ball in balls]
+        return point if all(value > 0 for value in (self.logs * _column(point)).entries()) else None
+
+    def _linearise(self, point: Sequence[acb]) -> tuple[acb_mat, acb_mat]:
+        """The Hessian and the gradient, over the real parts."""
+        column = _column([x.real for x in point])
+        values = (self.logs * column).entries()
+        bends = np.array([w / (value * value) for w, value in zip(self.weights, values, strict=True)])
+        weighted = arb_mat(len(values), len(point) + 1, (self._log_columns * bends).T.ravel().tolist())
+        whole = (2 * self.quadratic - self.logs.transpose() * weighted).tolist()
+        return acb_mat([row[:-1] for row in whole[:-1]]), acb_mat(self.slopes(column))
+
+    @cached_property
+    def _log_columns(self) -> Any:
+        return np.array(self.logs.tolist(), object).T
 
 
 def is_large_and_concave(problem: Problem) -> bool:
@@ -180,7 +181,7 @@ def _as_concave(problem: Problem) -> _Concave:
 
 
 def _independent(walls: fmpq_mat, chosen: list[int]) -> list[int]:
-    """Those whose normals do not depend on the ones before."""
+    """The chosen walls whose normals do not depend on the ones before."""
     rows = walls.tolist()
     normals = fmpq_mat([rows[wall][:-1] for wall in chosen])
     return [chosen[k] for k in independent_columns(normals.transpose())]

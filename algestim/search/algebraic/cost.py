@@ -54,7 +54,7 @@ def within_limit(problem: Problem, options: SolverOptions) -> SolverOptions:
 
 
 def estimate_seconds(problem: Problem | None, options: SolverOptions) -> float:
-    """For the critical points of every face; infinite past the limits."""
+    """About the time that the critical points of every face take; infinite past the limits."""
     if problem is None:
         return 0
     if is_large_and_concave(problem):
@@ -113,9 +113,8 @@ def _generic_count(factors: Sequence[Degrees], size: int, *, by_unknown: bool = 
             series[k] += degree * series[k - 1]
     if not by_unknown or not 1 < size <= _FEW_UNKNOWNS:
         return max(series[size], 1)
-    products = [
-        (-1) ** subset.bit_count() for subset in range(2**size)
-    ]  # the coefficients of products of z's
+    # The coefficient of each product of distinct z's, whose set is the bits of its index.
+    products = [(-1) ** subset.bit_count() for subset in range(2**size)]
     for (_, *degrees), times in Counter(factors).items():
         term, products = products, list(products)
         for k in range(1, size + 1):  # the binomial series, which ends since no z is squared

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from flint import fmpq, fmpq_mpoly
 
 from algestim.algebra.derivatives import Derivatives, jacobian
+from algestim.algebra.evaluation import numbered_names
 from algestim.algebra.expression import Expression, constant, symbols, total
 from algestim.algebra.ideals.budget import Budget, OverBudgetError
 from algestim.algebra.ideals.components import Patch, atlas, components, patch_of
@@ -43,11 +44,8 @@ _CURVED_SECONDS = 1.0
 
 def score_equations(problem: Problem, names: Sequence[str], constraints: Sequence[fmpq_mpoly]) -> System:
     """∇ℓ = Σ multiplier·∇constraint, with every constraint zero and no barrier zero."""
-    stem = "lambda"
-    while any(name.startswith(stem) for name in names):
-        stem = "_" + stem
     held = [from_flint(constraint, names) for constraint in constraints]
-    multipliers = [f"{stem}{k + 1}" for k in range(len(held))]
+    multipliers = numbered_names("lambda", len(held), names)
     pulls = total(m * h for m, h in zip(symbols(multipliers), held, strict=True))
     gradient = Derivatives(names).gradient(problem.expression(names) - pulls)
     scores = [gradient.get(name, constant(0)) for name in names]
@@ -93,10 +91,6 @@ def model_equations(problem: Problem, names: Sequence[str]) -> System:
     return System(tuple(products or [constant(0)]), tuple(names), nonzero=(*score.nonzero, *guards))
 
 
-def _names(face: Face) -> list[str]:
-    return [f"x{j + 1}" for j in range(face.chart.size)]
-
-
 def _independent_equations(face: Face) -> list[fmpq_mpoly] | None:
     """As many equations as the face's codimension that generate its ideal, if those at hand do."""
     if not face.component or len(face.curved) == face.chart.size - face.dimension:
@@ -113,16 +107,15 @@ def _independent_equations(face: Face) -> list[fmpq_mpoly] | None:
 
 
 def lagrange_equations(face: Face) -> tuple[System, bool]:
-    """In the flat's unknowns and then multipliers, and whether no critical point can be missing from them.
+    """The equations, in the flat's unknowns and then multipliers, and whether they miss no critical point.
 
     Surplus equations would leave the multipliers open, so random combinations of them stand in.
     """
-    names = _names(face)
+    names = face.problem.names
     curved = [from_flint(polynomial, names) for polynomial in face.curved]
     if not face.dimension:
-        return System(
-            tuple(curved), tuple(names), nonzero=score_equations(face.problem, names, []).nonzero
-        ), True
+        barriers = score_equations(face.problem, names, []).nonzero
+        return System(tuple(curved), names, nonzero=barriers), True
     if (independent := _independent_equations(face)) is not None:
         return score_equations(face.problem, names, independent), True
     rng, count = random.Random(0), face.chart.size - face.dimension
@@ -132,7 +125,7 @@ def lagrange_equations(face: Face) -> tuple[System, bool]:
 
 
 def critical_points(face: Face, options: SolverOptions, work: Work) -> Zeros:
-    """Those at smooth points of a face. If it was taken as written, its singular points come too."""
+    """The critical points at which a face is smooth. If it was not split, its singular points too."""
     if is_native(options) and not face.curved and is_long(face.problem):
         within_limit(face.problem, options)
         if zeros := zeros_of_logs(face.problem, work):
@@ -157,7 +150,7 @@ def critical_points(face: Face, options: SolverOptions, work: Work) -> Zeros:
 
 
 def _singular_points(face: Face, lagrange: System) -> System:
-    names = _names(face)
+    names = face.problem.names
     curved = [from_flint(polynomial, names) for polynomial in face.curved]
     normals = jacobian(curved, names)
     minors = [
@@ -168,17 +161,18 @@ def _singular_points(face: Face, lagrange: System) -> System:
 
 
 def exact_critical_points(face: Face, budget: Budget) -> Zeros | None:
-    """By exact algebra, patch by patch; None if that is too slow."""
+    """The critical points by exact algebra, patch by patch; None if that is too slow."""
     if not face.chart.size:
         return Zeros([()], 1)
-    names = _names(face)
+    names = face.problem.names
     score = score_equations(face.problem, names, [])
     if not face.curved:
         return _exact_zeros(score, face.problem, budget)
     if not face.component:
         return None
     if len(face.patches) > 1 and face.dimension > 1:
-        # One system serves if its roots are finitely many, since at a singular point they would fill a line.
+        # Lagrange's equations serve for all patches if they have finitely many roots: at a singular point
+        # the multipliers would fill a line.
         system, is_whole = lagrange_equations(face)
         if is_whole and (zeros := _by_basis(system, len(names), Budget(budget.seconds / 2))):
             return zeros
@@ -199,7 +193,7 @@ def level_samples(face: Face) -> Zeros | None:
 
     Every bounded piece of the face that meets no smaller face holds one of them.
     """
-    names, budget = _names(face), Budget(_CURVED_SECONDS)
+    names, budget = face.problem.names, Budget(_CURVED_SECONDS)
     if face.component and not face.problem.is_constant:
         with contextlib.suppress(OverBudgetError, InputError):
             slopes = _along(face.patches[0], score_equations(face.problem, names, []))

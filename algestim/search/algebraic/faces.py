@@ -27,7 +27,7 @@ from algestim_bridges.errors import InputError
 
 MAX_FACES = 5000
 GEOMETRY_SECONDS = 3.0  # of exact algebra on the constraints, past which they are taken as written
-_SECONDS_PER_FACE = 0.01  # more of it
+_SECONDS_PER_FACE = 0.01  # added to that
 _FEW_BARRIERS = 40  # with more, it does not pay to look for components on which one vanishes
 
 
@@ -72,7 +72,7 @@ class Region:
 
     @property
     def components(self) -> list[Face]:
-        """Of the set that the constraints cut out."""
+        """The components of the set that the constraints cut out."""
         return [face for face, _ in self._interior]
 
     @cached_property
@@ -81,7 +81,7 @@ class Region:
         count = len(self._interior) * sum(faces_by_walls(self.problem))
         if count > MAX_FACES:
             raise InputError(
-                f"The region has up to {spell_count(count)} faces, each with paths of its own; the limit is "
+                f"The region has up to {spell_count(count)} faces, each to be searched; the limit is "
                 f"{MAX_FACES:,}. Drop inequalities that cannot bind, or merge empty cells."
             )
         walls = [self.problem.factors[f] for f in self.problem.walls]
@@ -89,7 +89,7 @@ class Region:
         found: dict[str, Face] = {}
         untried: dict[str, int] = {}  # for each face, how many of the first walls have not cut it yet
         todo = [(face, singular, 0) for face, singular in self._interior]
-        for face, singular, first in todo:  # which grows
+        for face, singular, first in todo:  # the list grows as faces are cut
             key = f"{face.chart.images} {face.curved}"
             if key not in found:
                 found[key] = face
@@ -140,7 +140,7 @@ class Region:
         component: Component | None = None,
         patches: Sequence[Patch] = (),
     ) -> Face | None:
-        """None if it is empty, or if its flat is outside the region."""
+        """The face with these equations; None if it is empty, or if its flat is outside the region."""
         chart, rest = Chart.identity(self.problem.size), list(equations)
         while linear := [polynomial for polynomial in rest if polynomial.total_degree() in (0, 1)]:
             if (flat := Chart.solving(linear, chart.size)) is None:

@@ -1,4 +1,4 @@
-"""Local searches for what the critical points leave open. They give witnesses, and prove nothing."""
+"""Local searches for what the critical points leave open. They propose points, and prove nothing."""
 
 from __future__ import annotations
 
@@ -25,12 +25,12 @@ _RIDGE_STEP = 1e-3  # of the size of the point
 
 
 def starts_and_ends(region: Region, seed: int) -> tuple[Floats, Floats]:
-    """Of climbs from random points. The ends are listed highest first, and lie on the constraints."""
+    """Where climbs from random points start and end. The ends lie on the constraints, highest first."""
     from algestim.search.ascent import climb
     from algestim.search.programs.statement import Statement
 
     problem = region.problem
-    names, signs = [f"x{j + 1}" for j in range(problem.size)], problem.known_signs
+    names, signs = problem.names, problem.known_signs
     factors = [from_flint(factor, names) for factor in problem.factors]
     logs = (
         log(signs[f] * factors[f]) * weight if f in signs else log(factors[f] ** 2) * weight / 2
@@ -66,7 +66,7 @@ class Summit:
 
 
 def summits(setting: Setting, face: Face, starts: Floats) -> Iterator[Summit]:
-    """One for each height that Newton's method reaches on a face, from points of the whole problem."""
+    """A summit for each height that Newton's method reaches on a face. `starts` need not lie on it."""
     size, system = face.chart.size, lagrange_equations(face)[0]
     equations = Equations(system.equations, system.variables)
     locator = Locator(setting, face.chart, setting.vanishing(face))

@@ -28,7 +28,10 @@ _SPHERE_SECONDS = 1.0
 
 
 def kind_of(point: Point, others: Floats) -> Kind:
-    """`others` are the real critical points of all faces. On the boundary, SADDLE just means no mode."""
+    """The kind of a critical point. On the boundary, SADDLE just means that it is no mode.
+
+    `others` are the real critical points of all faces.
+    """
     if not point.admissible:
         return point.information.kind()
     kinds = {kind for component in point.components for kind in _kinds_by_derivatives(point, component)}
@@ -43,7 +46,7 @@ def kind_of(point: Point, others: Floats) -> Kind:
 
 
 def _kinds_by_derivatives(point: Point, component: Face) -> Iterator[Kind]:
-    """One for each combination of sides of the walls through the point that the region takes in."""
+    """A kind for each combination of sides of the walls through the point that the region takes in."""
     setting, numbers = point.setting, point.walls
     held = Jets.of(component.equations, point.reduced)
     walls = Jets.of([setting.factors[f] for f in numbers], point.reduced)

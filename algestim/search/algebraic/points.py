@@ -21,7 +21,7 @@ from algestim.runtime.precision import working_bits
 from algestim.search.algebraic.faces import Face, Region
 from algestim.search.algebraic.form.charts import Chart
 from algestim.search.algebraic.form.problem import Problem
-from algestim.search.algebraic.form.units import Gauge, standardise
+from algestim.search.algebraic.form.units import LoglikScale, standardise
 from algestim.search.algebraic.shape import Jets, information_along, kind_on_cone, midpoints
 from algestim.search.candidates import EXCLUDED, Bounds, Candidate, enclose
 from algestim.search.information import Information
@@ -39,7 +39,7 @@ class Setting:
     problem: Problem
     chart: Chart
     reduced: Problem | None  # None if those equalities leave no point at which ℓ has a value
-    gauge: Gauge  # from the heights of `reduced` to the user's ℓ
+    scale: LoglikScale  # from the heights of `reduced` to the user's ℓ
 
     @classmethod
     def of(cls, names: tuple[str, ...], problem: Problem) -> Setting:
@@ -47,9 +47,9 @@ class Setting:
         linear = [problem.factors[f] for f in lone if problem.factors[f].total_degree() == 1]
         flat = Chart.solving(linear, problem.size)
         if flat is None or (solved := problem.restrict(flat) if linear else problem) is None:
-            return cls(names, problem, Chart.identity(problem.size), None, Gauge(arb(0), fmpq(1)))
-        reduced, frame, gauge = standardise(solved)
-        return cls(names, problem, flat.then(frame), reduced, gauge)
+            return cls(names, problem, Chart.identity(problem.size), None, LoglikScale(arb(0), fmpq(1)))
+        reduced, frame, scale = standardise(solved)
+        return cls(names, problem, flat.then(frame), reduced, scale)
 
     @cached_property
     def region(self) -> Region:
@@ -75,7 +75,7 @@ class Setting:
 
 @dataclass(frozen=True, eq=False)
 class Point:
-    """`signs` has the sign of each of the user's factors; `sure` says that no zero among them is a guess."""
+    """`signs` has the sign of each of the user's factors; `sure` says that each zero among them is exact."""
 
     setting: Setting
     reduced: tuple[Any, ...]  # the coordinates in the reduced problem, as rationals or balls
@@ -98,7 +98,7 @@ class Point:
 
     @cached_property
     def height(self) -> arb:
-        return self.setting.gauge.height(self.loglik)
+        return self.setting.scale.height(self.loglik)
 
     @cached_property
     def admissible(self) -> bool:
@@ -110,7 +110,7 @@ class Point:
 
     @cached_property
     def components(self) -> list[Face]:
-        """Those of the constraints through the point; for a point of a local search, the nearest."""
+        """The constraints' components through the point. A point of a local search gets the nearest."""
         every = self.setting.region.components
 
         @working_bits(BITS)
@@ -121,12 +121,12 @@ class Point:
 
     @cached_property
     def held(self) -> Jets:
-        """The constraints of the first component."""
+        """The derivatives of the first component's equations."""
         return Jets.of(self.components[0].equations if self.components else (), self.reduced)
 
     @cached_property
     def jet(self) -> Jets:
-        """That of the height."""
+        """The derivatives of the height."""
         assert self.setting.reduced is not None
         return Jets.of_loglik(self.setting.reduced, self.reduced)
 
@@ -138,7 +138,7 @@ class Point:
 
     @cached_property
     def walls(self) -> list[int]:
-        """Those through the point, but for any that the constraints keep at zero."""
+        """The walls through the point, except any that are zero wherever the constraints hold."""
         zeros, factors = [f for f in self.setting.problem.walls if not self.signs[f]], self.setting.factors
         return [f for f in zeros if not all(face.holds(factors[f]) for face in self.components)]
 
@@ -215,11 +215,11 @@ class Point:
             return Information(np.full((len(self.params),) * 2, np.nan))
         along = information_along(self.jet, self.held + Jets.of(walls, self.reduced))
         assert along.directions is not None
-        unit = to_float(self.setting.gauge.unit)
+        unit = to_float(self.setting.scale.unit)
         return Information(along.matrix * unit, self.setting.chart.affine[0] @ along.directions)
 
     def bounds(self) -> Bounds:
-        """On the height, which ranks as ℓ does and keeps its digits beside a large constant."""
+        """Bounds on the height. It orders points as ℓ does, and loses no digits to a large constant in ℓ."""
         if not self.admissible and self.sure:
             return EXCLUDED
         with working_bits(BITS):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,9 +10,9 @@ import numpy as np
 from flint import arb, fmpq_mpoly
 
 from algestim.data.arrays import Floats
-from algestim.roots.exact.values import BITS, sign_of, value_at
+from algestim.roots.exact.values import BITS, sign_of
 from algestim.runtime.precision import working_bits
-from algestim.search.algebraic.form.derivatives import derivatives_at
+from algestim.search.algebraic.form.derivatives import derivatives_at, jet_at
 from algestim.search.algebraic.form.problem import Problem
 from algestim.search.information import Information
 from algestim.search.statuses import Kind
@@ -24,7 +23,7 @@ _CANCELLED = 1e-12  # the same for a second derivative, as a share of its terms
 
 @working_bits(BITS)
 def midpoints(values: Any) -> Floats:
-    """Of rationals and balls, with zero for a ball that holds it."""
+    """Floats for an array of rationals and balls. A ball that holds zero gives zero."""
     table = np.array(values, object)
     return np.reshape([float(arb(v)) if sign_of(v) else 0.0 for v in table.flat], table.shape)
 
@@ -43,10 +42,10 @@ class Jets:
         slopes, bends = np.zeros((len(polynomials), size)), np.zeros((len(polynomials), size, size))
         with working_bits(BITS):
             for k, polynomial in enumerate(polynomials):
-                firsts = [polynomial.derivative(j) for j in range(size)]
-                slopes[k] = midpoints([value_at(first, point) for first in firsts])
-                for i, j in itertools.product(range(size if polynomial.total_degree() > 1 else 0), repeat=2):
-                    bends[k, i, j] = midpoints(value_at(firsts[i].derivative(j), point))
+                jet = jet_at(polynomial, point)
+                for table, entries in ((slopes[k], jet.slopes), (bends[k], jet.bends)):
+                    for place, value in zip(entries, midpoints(list(entries.values())), strict=True):
+                        table[place] = value
         lengths = np.linalg.norm(slopes, axis=1)
         lengths = np.maximum(lengths, 1e-6 * np.linalg.norm(bends * midpoints(point), axis=(1, 2)))
         lengths[lengths == 0] = 1
@@ -84,7 +83,7 @@ class Jets:
 
 
 def information_along(function: Jets, held: Jets) -> Information:
-    """That of one function on the set where others are held at zero: minus the Hessian of the Lagrangian."""
+    """Minus the Hessian of the Lagrangian, along the set on which the functions `held` are zero."""
     if not len(held):
         return Information(-function.bends[0], np.eye(function.slopes.shape[1]))
     multipliers = np.linalg.lstsq(held.slopes.T, function.slopes[0], rcond=_DEPENDENT)[0]

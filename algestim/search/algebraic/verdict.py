@@ -1,4 +1,8 @@
-"""Weigh the critical points of every face against the open edges and infinity."""
+"""Weigh the critical points of every face against the open edges and infinity.
+
+If ℓ has a maximum, it is a critical point of a face (`faces.py`), and `critical.py` finds them all. It has
+one if ℓ is lower towards infinity and every pole (`coercivity.py`, `limits.py`) and on every open edge.
+"""
 
 from __future__ import annotations
 
@@ -22,6 +26,7 @@ from algestim.search.algebraic.coercivity import falls_everywhere
 from algestim.search.algebraic.concave import concave_maximum, is_large_and_concave
 from algestim.search.algebraic.critical import critical_points, level_samples
 from algestim.search.algebraic.faces import Face
+from algestim.search.algebraic.failures import above_critical_points, along_line, on_open_edge, on_ridge
 from algestim.search.algebraic.form.charts import Chart, exact
 from algestim.search.algebraic.form.problem import Problem
 from algestim.search.algebraic.limits import Limit, open_ends
@@ -30,7 +35,7 @@ from algestim.search.algebraic.local_search import starts_and_ends, summits
 from algestim.search.algebraic.modes import kind_of
 from algestim.search.algebraic.points import Locator, Point, Setting
 from algestim.search.algebraic.shape import Jets, midpoints
-from algestim.search.candidates import Search, no_maximum, not_identified
+from algestim.search.candidates import Search, known, no_maximum
 from algestim.search.evidence import Rigour, Step, rigour_of
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
@@ -41,7 +46,10 @@ if TYPE_CHECKING:
 _SLACK = 1e-9  # of 1 + |height|: what a height found by local search may be off by
 _NEARLY = 1e-3  # of 1 + |height|: how close local search comes to a limit on an open edge
 _TIE = 1e-13  # of 1 + |height|, between points that intervals do not tell apart
-_EMPTY = "No parameters satisfy the conditions and give every logarithm a positive argument."
+_EMPTY = (
+    "No parameters satisfy the conditions and give every logarithm a positive argument. Check the "
+    "conditions for a contradiction, and the signs inside the logarithms."
+)
 _FOUND = {
     Completeness.PROVED: Step(
         Rigour.PROOF, "Every critical point of every face is certified, and none is missing."
@@ -67,6 +75,7 @@ _LEVEL_LIMIT = Step(
 _HIGHER_LIMIT = Step(
     Rigour.GAP, "A singular point of an open edge is higher, and the region may approach it."
 )
+_is_mode = known(Kind.MAXIMUM)
 
 
 class EmptyRegionError(InputError):
@@ -88,7 +97,7 @@ def search_region(setting: Setting, options: SolverOptions, work: Work) -> Searc
                 [point.candidate(_is_mode)], [Step(rigour, reason)], unrivalled=True, scope="in the region"
             )
         if point.is_limit:
-            return _open_edge(point, rigour)
+            return on_open_edge(point, rigour)
     survey = _Survey(setting, problem, options, work)
     survey.visit_faces()
     return survey.verdict()
@@ -101,7 +110,7 @@ class _Survey:
     options: SolverOptions
     work: Work
     points: list[Point] = field(default_factory=list)
-    anchors: list[Floats] = field(default_factory=list)  # all real zeros, in the reduced coordinates
+    real_zeros: list[Floats] = field(default_factory=list)  # admissible or not, in the reduced coordinates
     unsettled: list[Face] = field(default_factory=list)  # with curves of critical points, or lost paths
     curve_heights: list[tuple[arb, Face]] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)  # of the argument that the maximum is among the points
@@ -113,7 +122,7 @@ class _Survey:
 
     def visit_faces(self) -> None:
         faces, claims = self.setting.region.faces, [Completeness.PROVED]
-        # Small faces come first, since on them a point's zeros are known rather than guessed.
+        # Small faces come first: there the walls through a point are known exactly, and not from balls.
         for done, face in enumerate(faces):
             self.work.report("Solving faces", done, len(faces))
             zeros = critical_points(face, self.options, self.work)
@@ -130,7 +139,7 @@ class _Survey:
 
     def _add(self, point: Point, earlier: int) -> None:
         """A point can be critical on several faces; the first `earlier` points are those of other faces."""
-        self.anchors.append(midpoints(point.reduced))
+        self.real_zeros.append(midpoints(point.reduced))
         if point.sure and not (point.is_critical or point.admissible or point.is_limit):
             return
         for place, twin in enumerate(self.points[:earlier]):
@@ -160,11 +169,11 @@ class _Survey:
     def verdict(self) -> Search:
         ends = open_ends(self.problem) if self.problem.size == 1 else []
         if unbounded := next((end for end in ends if end.value is None), None):
-            return self._towards(self._identity, unbounded)
+            return along_line(self.setting, Chart.identity(1), unbounded, Rigour.PROOF)
         if not self._falls:
             starts, climbed = self._searches
             if line := unbounded_line(self.problem, np.r_[climbed[:1], climbed[-1:], starts]):
-                return self._towards(*line)
+                return along_line(self.setting, *line, Rigour.PROOF)
         ridges = self._follow_curves()
         attained = [point for point in self.points if point.admissible] + [point for point, _ in ridges]
         top = max((point.height for point in attained), key=arb.mid, default=arb(-math.inf))
@@ -178,7 +187,8 @@ class _Survey:
                 return Search(
                     [higher.candidate(_is_mode)], [Step(Rigour.GAP, reason), *self.steps], scope=scope
                 )
-            return self._outdone(higher, min(self.rigour, Rigour.FLOATING_POINT))
+            origin = next((point.params for point in self.points if point.admissible), 0 * higher.params)
+            return above_critical_points(higher, origin, min(self.rigour, Rigour.FLOATING_POINT))
         self.steps.append(_FALLS if self._falls else _MAY_RISE)
         if not attained:
             if self.rigour is not Rigour.GAP:
@@ -188,7 +198,7 @@ class _Survey:
         if highest := [ridge for ridge in ridges if ridge[0].height > top - _slack(top)]:
             point, tangent = min(highest, key=lambda ridge: np.abs(ridge[0].params).max())
             rigour = min(self.rigour, Rigour.FLOATING_POINT)
-            return _ridge(self.setting.names, point.params, float(point.loglik), tangent, rigour)
+            return on_ridge(self.setting, point.params, float(point.loglik), tangent, rigour)
         return self._listing()
 
     def _weigh_curves(self, best: arb) -> None:
@@ -210,23 +220,18 @@ class _Survey:
         height, limit = max(limits, key=lambda pair: pair[0].mid())
         if height > top and (self._falls or not self._higher_than(height)):
             if isinstance(limit, Limit):
-                return replace(
-                    self._towards(self._identity, limit),
-                    findings=[Step(self.rigour, self._towards(self._identity, limit).reason)],
-                )
+                return along_line(self.setting, Chart.identity(1), limit, self.rigour)
             if self._falls:
-                return _open_edge(limit, self.rigour)
+                return on_open_edge(limit, self.rigour)
             # A maximum would be among the points, so there is none; but infinity may hold the supremum.
-            return replace(_open_edge(limit, self.rigour), supremum=math.nan)
+            return replace(on_open_edge(limit, self.rigour), supremum=math.nan)
         if not height < top:
             self.steps.append(_LEVEL_LIMIT)
         return None
 
     def _listing(self) -> Search:
-        leaders, others = (
-            _leaders(self.points),
-            np.reshape(self.anchors, (len(self.anchors), self.problem.size)),
-        )
+        leaders = _leaders(self.points)
+        others = np.reshape(self.real_zeros, (len(self.real_zeros), self.problem.size))
         modes = leaders if self.rigour is not Rigour.GAP else []
         listed = {
             point: point.candidate(_is_mode if point in modes else partial(kind_of, point, others))
@@ -265,14 +270,14 @@ class _Survey:
     def _adds_nothing(self, face: Face) -> bool:
         """Whether ℓ is constant on a face, and each piece of it in the region ends on smaller faces.
 
-        Those then show its height, and two ends show as a tie. Redundant inequalities give such faces.
+        The points of those are listed, at the same height. Redundant inequalities give such faces.
         """
         return face in self._level_points and all(
             point.sure and not (point.admissible or point.is_limit) for point in self._level_points[face]
         )
 
     def _is_approached(self, point: Point) -> bool:
-        """A singular point of an open edge may lie apart from the region, so it needs a witness."""
+        """A singular point of an open edge may lie apart from the region, so a climb must come near it."""
         nearly = point.height - _NEARLY * (1 + abs(point.height))
         return point.is_smooth or self._higher_than(nearly) is not None
 
@@ -280,50 +285,16 @@ class _Survey:
         """An admissible point above `height`, confirmed in exact arithmetic."""
         problem, held = self.setting.problem, self.problem.equalities
         zeros = {f for rule in problem.equalities for f, _ in rule.powers} - problem.barriers
-        locate = Locator(self.setting, self._identity, zeros)
+        locate = Locator(self.setting, Chart.identity(self.problem.size), zeros)
         # On a curved equality the points are only close, so they must win by a margin.
         margin = (1e-6 if held else _SLACK) * (1 + abs(float(height))) if height.is_finite() else 0
         points = (locate(exact(climber)) for climber in self._searches[1])
         higher = (point for point in points if point.admissible and point.height > height + margin)
         return max(higher, key=lambda point: point.height.mid(), default=None)
 
-    @property
-    def _identity(self) -> Chart:
-        return Chart.identity(self.problem.size)
-
-    def _towards(self, line: Chart, limit: Limit) -> Search:
-        chart, names = self.setting.chart.then(line), self.setting.names
-        steps = chart.affine[0][:, 0] * limit.side
-        if isinstance(limit.place, float):
-            place = np.where(steps == 0, chart.affine[1], np.copysign(math.inf, steps))
-        else:
-            place = midpoints(chart.carry([limit.place]))
-        does = "grows without bound" if limit.value is None else "approaches its supremum only"
-        return no_maximum(
-            f"The likelihood {does} as the parameters tend to {_spell(names, place)}.",
-            supremum=math.inf if limit.value is None else self.setting.gauge.loglik(limit.value),
-            direction=_direction(names, steps),
-            rigour=Rigour.PROOF,
-        )
-
-    def _outdone(self, point: Point, rigour: Rigour) -> Search:
-        """A maximum would be a critical point of a face, so a point above them all shows there is none."""
-        starts = [other.params for other in self.points if other.admissible] or [0 * point.params]
-        return no_maximum(
-            f"The likelihood rises towards infinity or an open edge: it reaches {float(point.loglik):.8g}, "
-            f"above every critical point, at {_spell(self.setting.names, point.params)}.",
-            supremum=math.nan,
-            direction=_direction(self.setting.names, point.params - starts[0]),
-            rigour=rigour,
-        )
-
 
 def _slack(height: arb) -> float:
     return _SLACK * (1 + abs(float(height))) if height.is_finite() else 0
-
-
-def _is_mode() -> Kind:
-    return Kind.MAXIMUM
 
 
 def _leaders(points: list[Point]) -> list[Point]:
@@ -336,7 +307,7 @@ def _leaders(points: list[Point]) -> list[Point]:
 
 
 def _search_across(setting: Setting, direction: list[int], options: SolverOptions, work: Work) -> Search:
-    """Nothing changes along `direction`, so one section across it tells all."""
+    """Neither ℓ nor the region changes along `direction`, so it is enough to search a plane across it."""
     assert setting.reduced is not None
     size = setting.reduced.size
     section = Chart.solving([ring(size).gen(int(np.flatnonzero(direction)[-1]))], size)
@@ -348,34 +319,4 @@ def _search_across(setting: Setting, direction: list[int], options: SolverOption
     best = (found.leaders or found.candidates)[0]
     largest = max(map(abs, direction))
     tangent = setting.chart.affine[0] @ [step / largest for step in direction]
-    return _ridge(setting.names, best.params, best.loglik, tangent, found.rigour)
-
-
-def _ridge(names: tuple[str, ...], params: Floats, loglik: float, tangent: Floats, rigour: Rigour) -> Search:
-    direction = _direction(names, tangent * np.sign(tangent[np.abs(tangent).argmax()]))
-    return not_identified(
-        f"The likelihood is highest along a whole curve, which leaves {_spell(names, params)} "
-        f"in the direction {_spell(names, np.array(list(direction.values())))}. Add a constraint that "
-        "picks one point.",
-        supremum=loglik,
-        direction=direction,
-        rigour=rigour,
-    )
-
-
-def _open_edge(point: Point, rigour: Rigour) -> Search:
-    return no_maximum(
-        f"The likelihood is highest at {_spell(point.setting.names, point.params)}, on the edge "
-        f"{point.label}, which a condition with <, > or != leaves out. Allow equality to take it in.",
-        supremum=float(point.loglik),
-        rigour=rigour if point.sure and point.is_smooth else min(rigour, Rigour.FLOATING_POINT),
-    )
-
-
-def _direction(names: tuple[str, ...], steps: Floats) -> dict[str, float]:
-    unit = steps / (np.abs(steps).max() or 1)
-    return dict(zip(names, (np.where(np.abs(unit) > 1e-12, unit, 0) + 0.0).tolist(), strict=True))
-
-
-def _spell(names: tuple[str, ...], values: Floats) -> str:
-    return "(" + ", ".join(f"{name} = {value:.10g}" for name, value in zip(names, values, strict=True)) + ")"
+    return on_ridge(setting, best.params, best.loglik, tangent, found.rigour)

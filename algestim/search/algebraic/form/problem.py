@@ -48,6 +48,11 @@ class Problem:
     rules: tuple[Rule, ...]
     offset: arb
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """For the unknowns, where the problem is written as expressions."""
+        return tuple(f"x{j + 1}" for j in range(self.size))
+
     @cached_property
     def barriers(self) -> frozenset[int]:
         """The factors at whose zeros ℓ has no value."""

@@ -8,6 +8,7 @@ import numpy as np
 from flint import arb, fmpq, fmpq_mpoly
 
 from algestim.algebra.polynomial import ring
+from algestim.algebra.scaling import log_size
 from algestim.data.arrays import Floats
 from algestim.roots.exact.values import BITS
 from algestim.runtime.precision import working_bits
@@ -21,7 +22,7 @@ _REWEIGHTINGS = 8
 
 
 @dataclass(frozen=True)
-class Gauge:
+class LoglikScale:
     """ℓ = level + unit·height. Tolerances on heights then mean the same in any units."""
 
     level: arb
@@ -36,9 +37,9 @@ class Gauge:
             return float(self.level + self.unit * arb(height))
 
 
-def standardise(problem: Problem) -> tuple[Problem, Chart, Gauge]:
+def standardise(problem: Problem) -> tuple[Problem, Chart, LoglikScale]:
     """The problem whose ℓ is the height, with the chart back to the old coordinates."""
-    chart = centring(problem)
+    chart = _centring(problem)
     moved = _in_chart(problem, chart)
     *steps, unit = (fmpq(10) ** int(power) for power in _decades(moved))
     if any(step != 1 for step in steps):
@@ -46,14 +47,14 @@ def standardise(problem: Problem) -> tuple[Problem, Chart, Gauge]:
         stretch = Chart(problem.size, tuple(step * x for step, x in zip(steps, unknowns, strict=True)))
         chart, moved = chart.then(stretch), _in_chart(moved, stretch)
     with working_bits(BITS):
-        gauge = Gauge(moved.offset + moved.constant, unit)
+        scale = LoglikScale(moved.offset + moved.constant, unit)
         levelled = replace(
             moved,
             weights={factor: weight / unit for factor, weight in moved.weights.items()},
             fractions=tuple((above / unit, below) for above, below in moved.fractions),
             offset=arb(-moved.constant / unit),
         )
-    return levelled, chart, gauge
+    return levelled, chart, scale
 
 
 def _in_chart(problem: Problem, chart: Chart) -> Problem:
@@ -62,7 +63,7 @@ def _in_chart(problem: Problem, chart: Chart) -> Problem:
     return moved
 
 
-def centring(problem: Problem) -> Chart:
+def _centring(problem: Problem) -> Chart:
     """Coordinates about the places where the problem's polynomials vanish or turn, when those are far out.
 
     Data shifted by a billion then gives the same equations, and no digits cancel.
@@ -92,7 +93,10 @@ def _decades(problem: Problem) -> Floats:
     size = problem.size
 
     def terms(polynomial: fmpq_mpoly, unit: int = 0) -> Floats:
-        rows = [[*map(int, powers[:size]), unit, _log10(c)] for powers, c in polynomial.terms()]
+        rows = [
+            [*map(int, powers[:size]), unit, log_size((c, 0 * c)) * math.log10(2)]
+            for powers, c in polynomial.terms()
+        ]
         return np.array(rows, float).reshape(-1, size + 2)
 
     rows = [np.zeros((1, size + 2))]
@@ -110,7 +114,3 @@ def _decades(problem: Problem) -> Floats:
         if np.abs(weights - before).max() < 0.01:
             break
     return np.where(np.abs(powers) < _DECADES, 0, powers.round())
-
-
-def _log10(number: fmpq) -> float:
-    return math.log10(abs(int(number.p))) - math.log10(int(number.q))

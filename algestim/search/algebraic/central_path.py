@@ -1,4 +1,4 @@
-"""Propose, in floats, the walls that hold back the maximum of a concave function on a polyhedron."""
+"""Propose the walls that bind at the maximum of a concave function on a polyhedron: a barrier method."""
 
 from __future__ import annotations
 
