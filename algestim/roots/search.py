@@ -95,7 +95,8 @@ class RootSearch:
                 judged, status = known, self._status(pool)
             if status is Completeness.PROVED:
                 break
-            if pool.from_algebra is None and count.has_written_all_but(pool.candidates):
+            count.simple_found = pool.candidates
+            if pool.from_algebra is None and count.has_written_the_rest:
                 self._take_written_roots(pool)
                 continue
             if status is Completeness.INCOMPLETE:
@@ -181,7 +182,7 @@ class RootSearch:
     def _take_written_roots(self, pool: Pool) -> None:
         before = pool.candidates
         simple, pool.from_algebra = written_roots(
-            self._count, before, self._prepared.exponents, self._certifier, self._work
+            self._count, self._prepared.exponents, self._certifier, self._work
         )
         if len(simple):
             pool.add_roots(simple, 0)

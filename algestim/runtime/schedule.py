@@ -4,7 +4,7 @@ Nobody knows beforehand which method will settle a problem. Each gets a fixed sh
 whole costs at most a constant factor more than the best one alone.
 
 Work is counted and never timed, so that no result depends on a clock. A method states the price of each
-piece before it does it. One unit is about a second of one core.
+piece before it does it: see `price`.
 """
 
 import math
@@ -18,6 +18,15 @@ Paced = Generator[float, None, Result]  # yields the price of its next piece, an
 
 FIRST_BUDGET = 0.008
 LAST_BUDGET = 120.0  # times the option `effort`
+_PRODUCTS_PER_CALL = 2500
+
+
+def price(products: float = 0, calls: float = 0) -> float:
+    """The work of so many products of words in compiled code, and so many calls from Python into it.
+
+    The unit is a million calls, which is about a second of one core.
+    """
+    return (calls + products / _PRODUCTS_PER_CALL) / 1e6
 
 
 class Method:

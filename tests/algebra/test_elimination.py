@@ -1,13 +1,15 @@
 """Counts and parametrisations by exact algebra."""
 
+import math
+
 import numpy as np
 import pytest
 from flint import fmpq, fmpq_poly, nmod_mat, nmod_poly
 
 import algestim as ae
-from algestim.algebra.elimination import groebner, root_count
+from algestim.algebra.elimination import groebner, matrices, root_count
 from algestim.algebra.elimination.lifting import Lift
-from algestim.algebra.elimination.matrices import RowSpace, product
+from algestim.algebra.elimination.matrices import RowSpace, krylov_blocks, product
 from algestim.algebra.elimination.root_count import ModularRootCount
 from algestim.algebra.polynomial import expand
 from algestim.runtime.schedule import Method
@@ -127,3 +129,33 @@ def test_lifting_waits_for_enough_primes():
         lift.add(images, prime)
         found = lift.attempt()
     assert found == exact
+
+
+@pytest.mark.parametrize("piece", [1, 10**8])
+def test_krylov_blocks_against_flint(monkeypatch, piece):
+    monkeypatch.setattr(matrices, "_PIECE", piece)
+    rng, found = np.random.default_rng(0), []
+    matrix = np.kron(np.eye(3, dtype=int), rng.integers(0, PRIME, (4, 4))).astype(np.uint32)
+    matrix[0, 5] = 1
+
+    def pieces():
+        found.extend((yield from krylov_blocks(matrix, PRIME, rng))[0])
+
+    Method(pieces()).advance(1, Work())
+    exact = nmod_mat(matrix.tolist(), PRIME)
+    assert len(found) > 1 and (found[0], math.prod(found)) == (exact.minpoly(), exact.charpoly())
+
+
+def test_a_wrong_guess_at_the_rationals_is_not_written(monkeypatch):
+    attempt = Lift.attempt
+    monkeypatch.setattr(Lift, "attempt", lambda self: [p + fmpq(1, 10**400) for p in attempt(self) or ()])
+    count = count_of(["x^2 - 2", "y - x"])
+    count.advance(0.01, Work())
+    assert count.counts == {1: 2} and not count.written
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_short_form_that_is_constant_along_a_double_root_is_not_used(seed):
+    count = count_of(["(x - 3)^2", "x + y - 5"], seed)
+    count.advance(1, Work())
+    assert [each(0) for each in count.written[2][1:]] == [3, 2]

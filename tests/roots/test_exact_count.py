@@ -118,7 +118,7 @@ def test_a_count_that_paths_contradict_leaves_the_result_incomplete(monkeypatch)
         self.endings = Endings(diverged=[paths.numbers])
         yield 0
 
-    monkeypatch.setattr(Lift, "seconds", 1e9)
+    monkeypatch.setattr(Lift, "price", 1e9)
     monkeypatch.setattr(Endgame, "finish", all_diverge)
     with pytest.warns(ae.IncompleteWarning, match="counts 3 isolated roots.*does not agree"):
         assert len(ae.solve(["(x - 1)^2*(x - 2)", "y = x"])) == 1

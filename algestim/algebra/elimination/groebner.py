@@ -13,13 +13,12 @@ from numpy.typing import NDArray
 
 from algestim.algebra.elimination.kernels import monomials, residues
 from algestim.algebra.elimination.matrices import (
-    SECONDS_PER_PRODUCT,
     Residues,
     RowSpace,
     TooLargeError,
     random_residues,
 )
-from algestim.runtime.schedule import Paced
+from algestim.runtime.schedule import Paced, price
 
 Integers = NDArray[np.int64]
 Exponents = NDArray[np.int32]
@@ -27,8 +26,6 @@ Exponents = NDArray[np.int32]
 ONE = 0  # the constant polynomial's number in the store
 _LANES = 32  # combinations of rows that are reduced together
 _MOST_ENTRIES = 2**26  # of all matrices together, four bytes each
-_STEP_SECONDS = 2e-4
-_ENTRY_SECONDS = 6e-9
 
 
 @dataclass(frozen=True)
@@ -43,9 +40,9 @@ class Matrix:
     free: Integers  # the columns that nothing reduces, from the largest down
     monomials: Exponents  # of those columns
 
-    def seconds(self, combinations: int) -> float:
+    def price(self, combinations: int) -> float:
         passes = -(-combinations // _LANES)
-        return len(self.entries) * (combinations + 8 * passes) * SECONDS_PER_PRODUCT + passes * 2e-5
+        return price(products=len(self.entries) * (combinations + 8 * passes), calls=20 * passes)
 
     def normal_forms(
         self, weights: Residues, starts: Integers, coefficients: Residues, prime: int
@@ -59,7 +56,7 @@ class Matrix:
                 *(self.sources, self.offsets, self.entries, self.order, starts, coefficients),
                 *(np.concatenate([part, part[:1]]), prime, sums),
             )
-            forms[first : first + _LANES] = (-sums[self.free] % prime).T
+            forms[first : first + _LANES] = -sums.take(self.free, axis=0).T % prime
         return forms
 
 
@@ -105,13 +102,15 @@ class Basis:
             sources = np.concatenate([self._pairs[due].ravel(), entering])
             targets = np.concatenate([np.repeat(self._lcms[due], 2, axis=0), self._leads[entering]])
             self._pairs, self._lcms = self._pairs[~due], self._lcms[~due]
-            once = np.unique(targets @ self._salt + sources, return_index=True)[1]
+            once = list(
+                {key: row for row, key in enumerate((targets @ self._salt + sources).tolist())}.values()
+            )
             matrix = yield from self.matrix(sources[once], targets[once])
             rows = yield from self._new_rows(matrix, min(matrix.seeds, _LANES), coefficients, prime)
             if len(rows):
                 self._steps.append(_Step(matrix, rows != 0))
                 coefficients = np.concatenate([coefficients, rows[rows != 0]])
-                yield len(rows) * (len(self._leads) * 1e-7 + len(self._pairs) * 1e-8 + 2e-6)
+                yield len(rows) * price(products=25 * (10 * len(self._leads) + len(self._pairs)), calls=2)
                 self._extend(self._steps[-1])
         return coefficients
 
@@ -119,9 +118,8 @@ class Basis:
         """The coefficients modulo another prime, or None if its basis has another shape."""
         coefficients = self._reduced_input(prime)
         for step in self._steps:
-            rank = len(step.support)
-            rows = yield from self._new_rows(step.matrix, rank, coefficients, prime, rank)
-            if not np.array_equal(rows != 0, step.support):
+            rows = yield from self._new_rows(step.matrix, len(step.support), coefficients, prime, True)
+            if len(rows) != len(step.support) or ((rows != 0) != step.support).any():
                 return None
             coefficients = np.concatenate([coefficients, rows[step.support]])
         return coefficients
@@ -130,24 +128,22 @@ class Basis:
         return np.array([coefficient % prime for coefficient in self._given], np.uint32)
 
     def _new_rows(
-        self, matrix: Matrix, count: int, coefficients: Residues, prime: int, rank: int | None = None
+        self, matrix: Matrix, count: int, coefficients: Residues, prime: int, once: bool = False
     ) -> Paced[Residues]:
         """Most seed rows reduce to zero, so random combinations of them are taken until one adds nothing."""
         space = RowSpace(len(matrix.free), prime)
-        while len(space) < (rank or matrix.seeds):
-            yield (
-                matrix.seconds(count) + len(matrix.free) * (len(space) + count) * (count + 30) * 5e-10 + 3e-5
-            )
+        while len(space) < matrix.seeds:
+            yield matrix.price(count) + price(len(matrix.free) * (len(space) + count) * (count + 30), 30)
             weights = random_residues((matrix.seeds, count), prime, self._rng)
-            if len(space.add(matrix.normal_forms(weights, self.starts, coefficients, prime))) < count:
+            if len(space.add(matrix.normal_forms(weights, self.starts, coefficients, prime))) < count or once:
                 break
-        return space.rows[np.argsort(space.pivots)]
+        return space.rows.take(space.pivots.argsort(), axis=0)
 
     def matrix(self, sources: Integers, targets: Exponents) -> Paced[Matrix]:
         """Its seed rows are the multiples of these polynomials that have these leads."""
         seeds, store = len(sources), (self.starts, self._terms, self._exponents, self._hashes)
         while True:
-            yield _STEP_SECONDS + self._room * _ENTRY_SECONDS / 2
+            yield price(products=8 * self._room, calls=100)
             most = seeds + self._room // 8
             all_sources, offsets, keys = np.empty((3, most + 1), np.int64)
             all_targets, entries = (

@@ -1,54 +1,61 @@
 """Polynomials with rational coefficients, from their images modulo many primes."""
 
 from collections.abc import Sequence
-from fractions import Fraction
-from math import isqrt
 
-import numpy as np
-from flint import fmpq, fmpq_poly, nmod_poly
+from flint import fmpq_poly, fmpz, fmpz_mat, fmpz_poly, nmod_poly
 
-_SPARE_BITS = 40  # a wrong guess is this short only by a chance of 2**-40
-_GROWTH = 1.25  # of the modulus's length, between two attempts
+from algestim.runtime.schedule import price
+
+_SPARE_BITS = 12  # a wrong number is this much shorter than the modulus only by chance
+_GROWTH = 1.1  # of the modulus's length, between two attempts
+_TOGETHER = 3  # numbers whose denominator is sought at once, which takes two thirds of the primes
 
 
 class Lift:
     """Of polynomials shaped like `images`: the first is monic, and the others have lower degrees."""
 
     def __init__(self, images: Sequence[nmod_poly]) -> None:
-        self._residues, self._modulus = np.zeros((len(images), len(images[0])), object), 1
-        self._bits_tried = _SPARE_BITS
+        self._count, self._length = len(images), len(images[0])
+        self._residues, self._modulus = fmpz_poly(), fmpz(1)  # the polynomials' coefficients, end to end
+        self._bits_tried = 0
 
     @property
-    def seconds(self) -> float:
-        """For one more prime, with its share of the attempts."""
-        return self._residues.size * (1e-6 + self._modulus.bit_length() * 2e-10) + 3e-5
+    def price(self) -> float:
+        """Of one more prime, with its share of the attempts."""
+        size = self._count * self._length
+        return price(products=size * self._modulus.bit_length() / 2, calls=size / 2 + 30)
 
     def add(self, images: Sequence[nmod_poly], prime: int) -> None:
-        residues = np.zeros_like(self._residues)
-        for row, image in zip(residues, images, strict=True):
-            row[: len(image)] = list(map(int, image.coeffs()))
-        steps = (residues - self._residues % prime) * pow(self._modulus, -1, prime) % prime
-        self._residues, self._modulus = self._residues + steps * self._modulus, self._modulus * prime
+        change = -nmod_poly(self._residues, prime)
+        for place, image in enumerate(images):
+            change += image.left_shift(place * self._length)
+        change *= pow(int(self._modulus % prime), -1, prime)
+        self._residues += fmpz_poly(list(map(int, change.coeffs()))) * self._modulus
+        self._modulus *= prime
 
     def attempt(self) -> list[fmpq_poly] | None:
-        """The polynomials, once the modulus has outgrown their coefficients."""
-        modulus, denominator = self._modulus, 1
+        """A guess at the polynomials, once the modulus seems to have outgrown their coefficients."""
+        modulus, denominator, half = self._modulus, fmpz(1), self._modulus // 2
         if modulus.bit_length() < _GROWTH * self._bits_tried:
             return None
-        self._bits_tried = modulus.bit_length()
-        numbers = np.empty_like(self._residues)
-        # Coefficients share most of their denominator, and the highest have the shortest numerators.
-        for row, power in np.ndindex(numbers.shape):
-            numerator, more = (
-                (self._residues[row, ~power] * denominator + modulus // 2) % modulus - modulus // 2,
-                1,
-            )
-            if abs(numerator) > modulus >> _SPARE_BITS:
-                nearest = Fraction(numerator, modulus).limit_denominator(isqrt(modulus >> _SPARE_BITS))
-                more = nearest.denominator
-                numerator = numerator * more - nearest.numerator * modulus
-                if abs(numerator) * more > modulus >> _SPARE_BITS:
-                    return None
-            denominator *= more
-            numbers[row, ~power] = fmpq(numerator, denominator)
-        return [fmpq_poly(row) for row in numbers.tolist()]
+        self._bits_tried, polynomials = modulus.bit_length(), []
+        for first in range(0, self._count * self._length, self._length):
+            # Coefficients share most of their denominator, and the highest have the shortest numerators.
+            residues = [self._residues[first + power] for power in range(self._length)]
+            for power in reversed(range(self._length)):
+                if abs((residues[power] * denominator + half) % modulus - half) > modulus >> _SPARE_BITS:
+                    group = residues[: power + 1][-_TOGETHER:]
+                    denominator *= _denominator([each * denominator % modulus for each in group], modulus)
+                    if not denominator:
+                        return None
+            numerators = [(each * denominator + half) % modulus - half for each in residues]
+            polynomials.append(fmpq_poly(numerators, denominator))
+        return polynomials
+
+
+def _denominator(residues: list[fmpz], modulus: fmpz) -> fmpz:
+    """A d that makes all d·residue short; zero unless that vector stands out in the lattice of all such."""
+    multiples = ([0] + [modulus * (i == j) for j in range(len(residues))] for i in range(len(residues)))
+    shortest, second, *_ = fmpz_mat([[1, *residues], *multiples]).lll().tolist()
+    stands_out = max(map(abs, shortest)) < max(map(abs, second)) >> _SPARE_BITS
+    return abs(shortest[0]) * stands_out

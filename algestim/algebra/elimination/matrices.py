@@ -1,18 +1,20 @@
-"""Dense matrices modulo a prime, and the cost model of all the elimination."""
+"""Dense matrices modulo a prime."""
 
 from __future__ import annotations
 
 from typing import Any
 
 import numpy as np
+from flint import nmod_poly
 from numpy.typing import NDArray
 
 from algestim.algebra.elimination.kernels import residues
+from algestim.runtime.schedule import Paced, price
 
 Residues = NDArray[np.uint32]
 
 SMALLEST_PRIME = 2**30  # and the largest is below twice this
-SECONDS_PER_PRODUCT = 4e-10
+_PIECE = 10**8  # products between two pauses
 
 
 class TooLargeError(Exception):
@@ -20,7 +22,7 @@ class TooLargeError(Exception):
 
 
 def random_residues(shape: Any, prime: int, rng: np.random.Generator) -> Residues:
-    return np.asarray(rng.integers(1, prime, shape, np.uint32))
+    return (rng.random(shape) * (prime - 1) + 1).astype(np.uint32)  # `integers` is slow to call
 
 
 def product(left: Residues, right: Residues, prime: int) -> Residues:
@@ -46,3 +48,28 @@ class RowSpace:
         rank = residues.echelon(rows, known, pivots, np.empty((1, rows.shape[1]), np.int64), self._prime)
         self.rows, self.pivots = rows[:rank], pivots[:rank]
         return self.rows[known:]
+
+
+def krylov_blocks(
+    matrix: Residues, prime: int, rng: np.random.Generator
+) -> Paced[tuple[list[nmod_poly], Residues]]:
+    """Factors of the characteristic polynomial, and the products of a random row λ with the matrix's powers.
+
+    The first factor is the minimal polynomial of λ, and almost surely of the matrix. Each other one is that
+    of a new random row, modulo all the rows so far.
+    """
+    size, factors, matrix = len(matrix), list[nmod_poly](), np.ascontiguousarray(matrix)
+    powers, rows = np.zeros((size + 1, size), np.uint32), np.zeros((size + 1, 2 * size + 1), np.uint32)
+    pivots, relation = np.zeros(size + 1, np.int64), np.zeros((1, 2 * size + 1), np.int64)
+    image, first, rank, last = np.zeros((1, size), np.int64), 0, 0, 0
+    while first < size:
+        if rank == last:
+            last = min(rank + 1 + _PIECE // size**2, size + 1)
+            yield price(products=2 * size**2 * (last - rank), calls=20)
+        if rank == first:
+            powers[first] = random_residues(size, prime, rng)
+        rank = residues.krylov(matrix, powers, rows, pivots, relation, image, rank, last, prime)
+        if rank < last:
+            factors.append(nmod_poly((relation[0, size + first : size + rank + 1] % prime).tolist(), prime))
+            first = rank
+    return factors, powers[: factors[0].degree()]

@@ -8,31 +8,43 @@ powers then give the coordinates (Bostan, Salvy and Schost 2003).
 
 from __future__ import annotations
 
+import math
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from flint import fmpz_mat, nmod_mat, nmod_poly
+from flint import nmod_poly
 
-from algestim.algebra.elimination.groebner import ONE, Basis, Integers, Matrix
+from algestim.algebra.elimination.groebner import ONE, Basis, Exponents, Integers, Matrix
 from algestim.algebra.elimination.matrices import (
-    SECONDS_PER_PRODUCT,
     SMALLEST_PRIME,
     Residues,
     RowSpace,
     TooLargeError,
+    krylov_blocks,
     product,
     random_residues,
 )
-from algestim.algebra.elimination.staircase import Staircase
-from algestim.runtime.child import stoppable
-from algestim.runtime.schedule import Paced
-
-# By multiplicity: a monic q whose roots are ℓ's values, then for each unknown its values times q's slope.
-Parametrisations = dict[int, list[nmod_poly]]
+from algestim.runtime.schedule import Paced, price
 
 _MOST_WEIGHTS = 2**25
-_MOST_MONOMIALS = 1300  # a characteristic polynomial of this degree takes 2 s
-_HEAVY = 700  # and one of this degree 0.3 s
+_MOST_MONOMIALS = 1300  # a characteristic polynomial of this degree takes a second
+
+
+@dataclass(frozen=True)
+class Image:
+    """The roots modulo a prime.
+
+    For each multiplicity, `roots` has a monic q whose roots are ℓ's values, then for each unknown its values
+    times q's slope. The coordinates are right only if no other form has a higher `minimal_degree`.
+    """
+
+    roots: dict[int, list[nmod_poly]]
+    minimal_degree: int = 0
+
+    @property
+    def degrees(self) -> dict[int, int]:
+        return {times: polynomials[0].degree() for times, polynomials in self.roots.items()}
 
 
 @dataclass(frozen=True)
@@ -40,18 +52,18 @@ class Quotient:
     """A staircase whose span holds the finite part. The matrix's seeds are its multiples, then itself."""
 
     basis: Basis
-    staircase: Staircase
+    staircase: Exponents
     matrix: Matrix
     inside: Integers  # the staircase's places among the free columns
     by_form: Residues  # the seeds' weights in ℓ times each monomial: the same whole numbers for every prime
     rng: np.random.Generator
 
     @classmethod
-    def of(cls, basis: Basis, staircase: Staircase, rng: np.random.Generator) -> Paced[Quotient]:
-        size, n = staircase.monomials.shape
+    def of(cls, basis: Basis, staircase: Exponents, rng: np.random.Generator) -> Paced[Quotient]:
+        size, n = staircase.shape
         if size > _MOST_MONOMIALS or size * size * (n + 1) > _MOST_WEIGHTS:
             raise TooLargeError
-        targets = (staircase.monomials + np.eye(n + 1, n, dtype=np.int32)[:, None]).reshape(-1, n)
+        targets = (staircase + np.eye(n + 1, n, dtype=np.int32)[:, None]).reshape(-1, n)
         matrix = yield from basis.matrix(np.full(len(targets), ONE), targets)
         places = np.zeros(len(matrix.sources), np.int64)
         places[matrix.free] = np.arange(len(matrix.free))
@@ -60,55 +72,66 @@ class Quotient:
 
     def with_form_below(self, largest: int) -> Quotient:
         """With a new ℓ, whose coefficients are small. It may take one value at two roots."""
-        size, n = self.staircase.monomials.shape
+        size, n = self.staircase.shape
         return replace(self, by_form=_random_form(n, size, largest, self.rng))
 
-    def parametrise(self, coefficients: Residues, prime: int) -> Paced[Parametrisations]:
-        """`coefficients` are the basis's, modulo this prime."""
-        size, n = self.staircase.monomials.shape
-        yield (
-            self.matrix.seconds(size + n) + 2 * size**3 * SECONDS_PER_PRODUCT + size * size * n * 2e-9 + 1e-4
-        )
+    def image(self, coefficients: Residues, prime: int, skipped: Container[int] = ()) -> Paced[Image]:
+        """`coefficients` are the basis's, modulo this prime. Roots of `skipped` multiplicity are left out."""
+        size, n = self.staircase.shape
+        yield self.matrix.price(size + n) + price(products=size * size * n * 5, calls=60)
 
         def times(weights: Residues) -> Residues:
             return self.matrix.normal_forms(weights, self.basis.starts, coefficients, prime)
 
-        images = times(self.by_form).T
-        action = images[self.inside]
-        finite, coordinates = _invariant_subspace(action, np.delete(images, self.inside, axis=0), prime)
-        if not (count := len(coordinates)):
-            return {}
-        yield count**3 * 1e-9 + count * (count + size * (count < size)) * 2e-7 + size * (n + 4) * 1e-6
-        restricted = product(action[coordinates], finite, prime)
-        characteristic = nmod_poly(stoppable(_characteristic, restricted, prime, heavy=count > _HEAVY), prime)
-        element = product(finite, random_residues((count, 1), prime, self.rng), prime)
-        multiples = times(np.kron(np.eye(n + 1, dtype=np.uint32), element))[:, self.inside[coordinates]]
-        *numerators, denominator = _numerators(restricted, characteristic, multiples.T, prime, self.rng)
+        images, inside = times(self.by_form).T, self.inside
+        action, element = images[inside], random_residues((size, 1), prime, self.rng)
+        if has_curves := len(images) > size:
+            yield price(products=2 * size**3, calls=20 * size)
+            finite, coordinates = _invariant_subspace(action, np.delete(images, inside, axis=0), prime)
+            if not len(coordinates):
+                return Image({})
+            action, inside = product(action[coordinates], finite, prime), inside[coordinates]
+            element = product(finite, element[coordinates], prime)
+        (minimal, *others), powers = yield from krylov_blocks(action, prime, self.rng)
+        # Σ λ(ℓ^k e)/T^(k+1) is a fraction over the minimal polynomial, for the element e and its multiples.
+        multiples = times((np.eye(n + 1, dtype=np.uint32)[:, None] * element).reshape(-1, n + 1))[:, inside]
+        *numerators, of_element = (
+            (nmod_poly(sequence, prime) * minimal).right_shift(len(powers))
+            for sequence in product(multiples, powers[::-1].T, prime).tolist()
+        )
         found = {}
-        for factor, multiplicity in characteristic.factor_squarefree()[1]:
-            inverse = denominator.xgcd(factor)[1]
+        for factor, multiplicity in math.prod(others, start=minimal).factor_squarefree()[1]:
+            if multiplicity in skipped:
+                continue
+            inverse = of_element.xgcd(factor)[1]
             point = [numerator * inverse % factor for numerator in numerators]
-            if count < size:  # at an embedded point, the whole finite part vanishes
-                factor //= factor.gcd(self._value(element[:, 0].tolist(), point, factor))
+            if has_curves:  # at an embedded point, the whole finite part vanishes
+                yield price(products=50 * size * len(factor), calls=5 * size)
+                terms = dict(zip(map(tuple, self.staircase.tolist()), element[:, 0].tolist(), strict=True))
+                factor //= factor.gcd(*values_at([terms], point, factor))
             if factor.degree() > 0:
                 found[multiplicity] = [factor, *(x * factor.derivative() % factor for x in point)]
-        return found
+        return Image(found, minimal.degree())
 
-    def _value(self, element: list[int], point: list[nmod_poly], modulus: nmod_poly) -> nmod_poly:
-        values = [modulus**0]
-        for parent, unknown in zip(self.staircase.parents[1:], self.staircase.unknowns[1:], strict=True):
-            values.append(values[parent] * point[unknown] % modulus)
-        return sum((value * c for value, c in zip(values, element, strict=True)), modulus * 0)
+
+def values_at(
+    polynomials: Sequence[Mapping[tuple[int, ...], int]], point: list[nmod_poly], modulus: nmod_poly
+) -> list[nmod_poly]:
+    """Of polynomials with whole coefficients, at a point whose coordinates are residues of `modulus`."""
+    known, prime = {(): modulus**0}, modulus.modulus()
+
+    def monomial(powers: tuple[int, ...]) -> nmod_poly:
+        if powers not in known:
+            x, power, value = point[len(powers) - 1], powers[-1], monomial(powers[:-1])
+            known[powers] = value * x.pow_mod(power, modulus) % modulus if power else value
+        return known[powers]
+
+    return [sum((monomial(key) * (c % prime) for key, c in p.items()), modulus * 0) for p in polynomials]
 
 
 def _random_form(unknowns: int, size: int, largest: int, rng: np.random.Generator) -> Residues:
     form = np.append(random_residues(unknowns, largest, rng), np.uint32(0))
-    return np.kron(form[:, None], np.eye(size, dtype=np.uint32))
-
-
-def _characteristic(matrix: Residues, prime: int) -> list[int]:
-    whole = fmpz_mat(*matrix.shape, matrix.ravel().tolist())  # flint reads these more quickly than residues
-    return list(map(int, nmod_mat(whole, prime).charpoly().coeffs()))
+    return (form[:, None, None] * np.eye(size, dtype=np.uint32)).reshape(-1, size)
 
 
 def _invariant_subspace(action: Residues, leak: Residues, prime: int) -> tuple[Residues, Integers]:
@@ -120,16 +143,3 @@ def _invariant_subspace(action: Residues, leak: Residues, prime: int) -> tuple[R
     vectors = np.eye(len(action), dtype=np.uint32)[:, coordinates]
     vectors[seen.pivots] = (prime - seen.rows[:, coordinates]) % prime
     return vectors, coordinates
-
-
-def _numerators(
-    action: Residues, characteristic: nmod_poly, elements: Residues, prime: int, rng: np.random.Generator
-) -> list[nmod_poly]:
-    """Of Σ λ(ℓ^k e)/T^(k+1) for each column e, with a random λ, over the last one's lowest denominator."""
-    powers = [random_residues((1, len(action)), prime, rng)]
-    while len(powers) < len(action):
-        powers.append(product(powers[-1], action, prime))
-    sequences = product(np.concatenate(powers[::-1]), elements, prime).T.tolist()
-    numerators = [(nmod_poly(terms, prime) * characteristic).right_shift(len(action)) for terms in sequences]
-    common = characteristic.gcd(numerators[-1])
-    return [numerator // common for numerator in numerators]

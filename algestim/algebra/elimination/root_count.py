@@ -13,18 +13,19 @@ from collections.abc import Iterator, Sequence
 from hashlib import sha256
 
 import numpy as np
-from flint import fmpq_poly, fmpz, fmpz_mpoly_ctx, fmpz_mpoly_vec
+from flint import fmpq_poly, fmpz, fmpz_mpoly_ctx, fmpz_mpoly_vec, nmod_poly
 
 from algestim.algebra.elimination.groebner import Basis
 from algestim.algebra.elimination.lifting import Lift
 from algestim.algebra.elimination.matrices import SMALLEST_PRIME, TooLargeError
-from algestim.algebra.elimination.quotient import Parametrisations, Quotient
+from algestim.algebra.elimination.quotient import Image, Quotient, values_at
 from algestim.algebra.elimination.staircase import count_below, finite_staircase, has_curves
 from algestim.algebra.polynomial import Polynomial
-from algestim.runtime.schedule import FIRST_BUDGET, Method, Paced
+from algestim.runtime.schedule import FIRST_BUDGET, Method, Paced, price
+
+Whole = list[dict[tuple[int, ...], int]]  # polynomials with whole coefficients
 
 _MOST_MISFITS = 5  # primes in a row; more show that the first was the odd one
-_FEW_ROOTS = 8  # are written down from a few primes, whatever the linear form
 _MOST_PROVED_TERMS = 5000  # of the modular basis; flint's own cannot be interrupted, and then takes 0.1 s
 _MOST_PROVED_BITS = 2000  # of a coefficient in flint's basis
 
@@ -45,6 +46,7 @@ class ModularRootCount(Method):
         self.counts: dict[int, int] | None = None
         self.written: dict[int, list[fmpq_poly]] = {}
         self.proved_total: int | None = None  # set by `prove`
+        self.simple_found = 0  # by the caller; if they are all, they are not written down
 
     @property
     def has_total(self) -> bool:
@@ -61,17 +63,16 @@ class ModularRootCount(Method):
         found = simple + sum(multiplicities)
         return None if not self.has_total or (multiplicities and found == self.total) else found == self.total
 
-    def has_written_all_but(self, simple: int) -> bool:
-        """Whether `written` has every root, except perhaps for this many simple ones."""
-        return self.counts is not None and all(
-            times in self.written or (times, count) == (1, simple) for times, count in self.counts.items()
-        )
+    @property
+    def has_written_the_rest(self) -> bool:
+        """Whether `written` has every root, but for the simple ones if `simple_found` is all of them."""
+        return self.counts is not None and not self._unwritten()
 
     def prove(self) -> Paced[None]:
         """Count again over the rationals, once the modular basis has shown how large that job is."""
         if self.curves is not False or (terms := int(self._starts[-1])) > _MOST_PROVED_TERMS:
             return
-        yield 4e-6 * terms * (1 + terms / 1000)
+        yield price(products=10 * terms**2, calls=4 * terms)
         whole, copies = _over_integers(self._polynomials)
         ring = fmpz_mpoly_ctx.get(("v", len(next(iter(whole[0])))), "degrevlex")
         basis, finished = fmpz_mpoly_vec(list(map(ring.from_dict, whole)), ring).buchberger_naive(
@@ -101,31 +102,60 @@ class ModularRootCount(Method):
             return
         self.total = math.inf if self.curves else len(staircase) // copies
         quotient = yield from Quotient.of(basis, staircase, rng)
-        images = yield from quotient.parametrise(first, prime)
-        degrees = _degrees(images)
-        self.counts = {times: degree // copies for times, degree in degrees.items()}
+        image = yield from quotient.image(first, prime)
+        self.counts = {times: degree // copies for times, degree in image.degrees.items()}
         self.total = sum(times * count for times, count in self.counts.items())
         # Each bit of the linear form lengthens the parametrisation by a bit for each root, so a short form
-        # is taken if it tells as many roots apart.
+        # is taken if it tells as much apart.
         bits = len(staircase).bit_length()
-        while len(staircase) > _FEW_ROOTS and bits <= 20:
-            shorter = quotient.with_form_below(2**bits)
-            if _degrees(found := (yield from shorter.parametrise(first, prime))) == degrees:
-                quotient, images = shorter, found
+        while bits <= 20:
+            shorter, bits = quotient.with_form_below(2**bits), 2 * bits
+            found = yield from shorter.image(first, prime)
+            if (found.degrees, found.minimal_degree) == (image.degrees, image.minimal_degree):
+                quotient, image = shorter, found
                 break
-            bits *= 2
-        lifts, misfits = {times: Lift(images[times]) for times in degrees}, 0
-        while lifts and misfits < _MOST_MISFITS:
-            misfits = 0 if _degrees(images) == degrees else misfits + 1
-            for times, lift in [] if misfits else list(lifts.items()):
-                yield lift.seconds
-                lift.add(images[times], prime)
-                if polynomials := lift.attempt():
-                    self.written[times] = polynomials
-                    del lifts[times]
-            prime = next(primes)
-            coefficients = yield from basis.replay(prime)
-            images = {} if coefficients is None else (yield from quotient.parametrise(coefficients, prime))
+        yield from self._write(whole, quotient, image, prime, primes)
+
+    def _write(
+        self, whole: Whole, quotient: Quotient, image: Image, prime: int, primes: Iterator[int]
+    ) -> Paced[None]:
+        """Lift the image to the rationals, with more and more primes."""
+        degrees, minimal, misfits = image.degrees, image.minimal_degree, 0
+        lifts = {times: Lift(image.roots[times]) for times in degrees}
+        while misfits < _MOST_MISFITS:
+            wanted, found = self._unwritten(), image.degrees
+            fits = image.minimal_degree == minimal and all(found.get(m) == degrees[m] for m in wanted)
+            misfits = 0 if fits else misfits + 1
+            for times in () if misfits else wanted:
+                yield lifts[times].price
+                lifts[times].add(image.roots[times], prime)
+                if (guess := lifts[times].attempt()) and _solves(whole, guess, next(primes)):
+                    self.written[times] = guess
+            if not self._unwritten():
+                return
+            prime, skipped = next(primes), degrees.keys() - self._unwritten()
+            coefficients = yield from quotient.basis.replay(prime)
+            image = (
+                Image({})
+                if coefficients is None
+                else (yield from quotient.image(coefficients, prime, skipped))
+            )
+
+    def _unwritten(self) -> list[int]:
+        counts = (self.counts or {}).items()
+        return [m for m, count in counts if m not in self.written and (m, count) != (1, self.simple_found)]
+
+
+def _solves(whole: Whole, parametrisation: list[fmpq_poly], prime: int) -> bool:
+    """Whether its points solve the equations, modulo a prime that had no part in making it."""
+    if not all(denominators := [int(each.denom() % prime) for each in parametrisation]):
+        return False
+    modulus, *above = (
+        nmod_poly(each.numer(), prime) * pow(denominator, -1, prime)
+        for each, denominator in zip(parametrisation, denominators, strict=True)
+    )
+    common, inverse, _ = modulus.derivative().xgcd(modulus)
+    return common == 1 and not any(values_at(whole, [x * inverse % modulus for x in above], modulus))
 
 
 def _primes(rng: np.random.Generator) -> Iterator[int]:
@@ -133,11 +163,7 @@ def _primes(rng: np.random.Generator) -> Iterator[int]:
     return (number for number in range(first, SMALLEST_PRIME, -2) if fmpz(number).is_prime())
 
 
-def _degrees(images: Parametrisations) -> dict[int, int]:
-    return {times: polynomials[0].degree() for times, polynomials in images.items()}
-
-
-def _over_integers(polynomials: Sequence[Polynomial]) -> tuple[list[dict[tuple[int, ...], int]], int]:
+def _over_integers(polynomials: Sequence[Polynomial]) -> tuple[Whole, int]:
     """With how often each root then occurs: complex coefficients bring an unknown that is i or -i."""
     is_real = not any(im for polynomial in polynomials for _, im in polynomial.values())
     whole = []

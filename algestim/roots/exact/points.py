@@ -7,9 +7,12 @@ from collections.abc import Sequence
 from flint import acb, acb_poly, fmpz_poly
 
 from algestim.roots.univariate.isolation import FIRST_BITS, IsolatedRoots
+from algestim.runtime.deadline import check
 from algestim.runtime.precision import DOUBLE_BITS, working_bits
 
 Point = tuple[acb, ...]
+
+FULL_BITS = 60  # enough to round to doubles
 
 
 class ExactPoints:
@@ -39,6 +42,7 @@ class ExactPoints:
         """None if the values of t are not accurate enough."""
         divisors, columns = list(map(acb_poly(self._below), values)), []
         for above, zeros in zip(self._above, self._zeros, strict=True):
+            check()
             column = [a / b for a, b in zip(map(acb_poly(above), values), divisors, strict=True)]
             # Exactly `zeros` of them are zero, and no ball about zero has a correct bit.
             vague = [row for row, x in enumerate(column) if x.rel_accuracy_bits() < bits or x.is_zero()]

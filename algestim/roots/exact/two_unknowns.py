@@ -14,13 +14,12 @@ from algestim.algebra.polynomial import Polynomial, degree_bound, expand
 from algestim.algebra.system import System
 from algestim.roots.assembly import in_doubles, list_roots
 from algestim.roots.evidence import Curves, RootBound
-from algestim.roots.exact.points import ExactPoints, Point
+from algestim.roots.exact.points import FULL_BITS, ExactPoints, Point
 from algestim.roots.listing import RootList
 from algestim.roots.options import Settings
 
 _MOST_ROOTS = 16  # flint takes longer to isolate more than paths take to reach them
 _MOST_BITS = 4000  # of a coefficient, since the resultant cannot be interrupted
-_BITS = 60
 _NO_CURVE = Curves(False, "the resultant of the two equations is not zero")
 
 
@@ -52,7 +51,7 @@ def solve_by_resultant(system: System, settings: Settings) -> RootList | None:
         return None
     exact = ExactPoints([factor for factor, _ in met.factors], met.above, met.below)
     times = np.array([power for factor, power in met.factors for _ in range(factor.degree())], np.int64)
-    points, radii, real = in_doubles(exact.at(_BITS), 2)
+    points, radii, real = in_doubles(exact.at(FULL_BITS), 2)
     if not np.isfinite(radii).all():  # a root is beyond the range of doubles
         return None
     # As in every system of several unknowns, only simple roots count as certified: no file could prove more.

@@ -72,19 +72,24 @@ def _clear(rows: Any, i: int, first: int, last: int, pivots: Any, sums: Any, pri
             _subtract(sums, 0, factor, rows, other, prime)
 
 
+@inner
+def _add_pivot(rows: Any, i: int, width: int, pivots: Any, sums: Any, prime: int) -> int:
+    """Make row i of `sums`, led by a one, and return 1. Return 0 if its first `width` entries are zero."""
+    for lead in range(width):
+        if sums[0, lead] % prime:
+            _settle(rows, i, sums, _inverse(sums[0, lead] % prime, prime), prime)
+            pivots[i] = lead
+            return 1
+    return 0
+
+
 @lean_kernel
 def echelon(rows: Any, known: int, pivots: Any, sums: Any, prime: int) -> int:
     """Extend the reduced echelon form of the first `known` rows to all, in order. Returns the rank."""
     rank = known
     for i in range(known, len(rows)):
         _clear(rows, i, 0, rank, pivots, sums, prime)
-        lead = 0
-        while lead < rows.shape[1] and sums[0, lead] % prime == 0:
-            lead += 1
-        if lead < rows.shape[1]:
-            _settle(rows, rank, sums, _inverse(sums[0, lead] % prime, prime), prime)
-            pivots[rank] = lead
-            rank += 1
+        rank += _add_pivot(rows, rank, rows.shape[1], pivots, sums, prime)
     for i in range(rank - 1 if rank > known else 0):
         _clear(rows, i, max(i + 1, known), rank, pivots, sums, prime)
         _settle(rows, i, sums, 1, prime)
@@ -97,3 +102,27 @@ def subtract_product(sums: Any, left: Any, right: Any, prime: int) -> None:
         for j in range(len(right)):
             if left[i, j]:
                 _subtract(sums, i, left[i, j], right, j, prime)
+
+
+@lean_kernel
+def krylov(
+    matrix: Any, powers: Any, rows: Any, pivots: Any, sums: Any, image: Any, first: int, last: int, prime: int
+) -> int:
+    """Go on multiplying row `first` of `powers` by the matrix, until a row depends on those before it.
+
+    Returns that row's number, or `last`. `rows` is the echelon form of `powers` beside an identity matrix. So
+    for a dependent row, the right half of `sums` is left with the relation.
+    """
+    size = len(matrix)
+    for i in range(first, last):
+        for k in range(size):
+            rows[i, k], image[0, k] = powers[i, k], 0
+        rows[i, size + i] = 1
+        _clear(rows, i, 0, i, pivots, sums, prime)
+        if not _add_pivot(rows, i, size, pivots, sums, prime):
+            return i
+        for k in range(size):
+            _subtract(image, 0, prime - powers[i, k], matrix, k, prime)
+        for k in range(size):
+            powers[i + 1, k] = image[0, k] % prime
+    return last
