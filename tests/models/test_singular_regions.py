@@ -229,3 +229,19 @@ def test_the_apex_of_a_cone_is_no_ridge():
 def test_ml_degree_with_data_counts_distributions(loglik, parameters, subject_to, expected):
     data = {"x": [1.2, 3.4, 0.5, 7], "y": [2, 1, 5, 3]}
     assert Likelihood(loglik, parameters, data, subject_to=subject_to).ml_degree() == expected
+
+
+def test_a_ridge_that_enters_through_an_open_edge_is_found():
+    fit = fit_exactly("-(2*y - x + 1)^2", "x y", ["(2*x + y - 1)*(2*x + 2*y) > 1", "2*x - y >= 1"])
+    assert (fit.outcome, fit.llf) == (Outcome.NOT_IDENTIFIED, pytest.approx(0))
+
+
+def test_a_corner_that_a_third_wall_leaves_out_holds_the_supremum():
+    fit = fit_exactly("x + y - 4*(y - x)^2", "x y", ["(y + 2 - 2*x)*(1 - x) != 0", *SQUARE])
+    assert (fit.outcome, fit.optimality, fit.llf) == (Outcome.NO_MAXIMUM, Optimality.NUMERICAL, 4)
+
+
+@pytest.mark.parametrize(("more", "names"), [("", "x y"), ("- z^2", "x y z")])
+def test_a_pole_is_found_in_a_region_without_interior(more, names):
+    fit = fit_exactly(f"-4*(x + y + 1)^2 + (2*x + 1)/(2*x + 3) {more}", names, "(2*x - y + 1)^2 <= 0")
+    assert (fit.outcome, fit.optimality, fit.llf) == (Outcome.NO_MAXIMUM, Optimality.PROVED, math.inf)

@@ -38,7 +38,8 @@ def disputed():
 
 
 def test_engines_that_agree():
-    report = ae.compare(["x^2 + y^2 = 5", "y = x^3 - x"], backends=["native", need("phcpack"), "phcpack"])
+    equations = ["x^2 + y^2 = 5", "y = x^3 - x", "z = 1"]
+    report = ae.compare(equations, backends=["native", need("phcpack"), "phcpack"])
     frame = report.to_frame()
     assert report.agree and report.verdict == "All 3 engines agree on 6 roots."
     assert frame.index.tolist() == ["native", "phcpack", "phcpack 2"]

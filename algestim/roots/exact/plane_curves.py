@@ -7,6 +7,7 @@ from typing import Any
 
 from flint import acb, fmpq, fmpq_mpoly, fmpz_poly
 
+from algestim.algebra.elimination.resultant import subresultants
 from algestim.roots.exact.conjugates import Conjugates
 from algestim.roots.exact.values import dense, real_roots
 from algestim.roots.exact.zeros import Zeros
@@ -91,7 +92,8 @@ def _crossings(first: fmpq_mpoly, second: fmpq_mpoly, x: int, y: int) -> tuple[i
             continue
         if size * len(pair[0]) * len(pair[1]) > _MAX_EFFORT:
             return None
-        chain = _subresultants(*pair)
+        chain = subresultants(*pair)
+        assert chain is not None  # the curves have no common factor
         resultant = chain.pop()[0]
         found = [_above(minimal, chain, shear) for minimal, _ in resultant.factor()[1]]
         if all(found):
@@ -108,27 +110,6 @@ def _rows(curve: fmpq_mpoly, x: int, y: int, shear: int) -> Rows:
     for powers, coefficient in sheared.terms():
         table[powers[y]][powers[x]] = coefficient.p
     return [fmpz_poly(row) for row in table]
-
-
-def _subresultants(larger: Rows, smaller: Rows) -> list[Rows]:
-    """Collins's remainder sequence. It ends in the resultant; every member vanishes where both curves do."""
-    chain = [larger, smaller]
-    lead = scale = fmpz_poly(1)
-    while len(chain[-1]) > 1:
-        rest, divisor = chain[-2:]
-        gap = len(rest) - len(divisor)
-        for _ in range(gap + 1):
-            shifted = [fmpz_poly(0)] * (len(rest) - len(divisor)) + divisor
-            rest = [divisor[-1] * a - rest[-1] * b for a, b in zip(rest[:-1], shifted, strict=False)]
-        while rest[-1].is_zero():
-            rest.pop()
-        common = lead * scale**gap
-        chain.append([row // common for row in rest])
-        lead = divisor[-1]
-        scale = lead**gap * scale // scale**gap
-    gap = len(chain[-2]) - 1
-    chain[-1] = [chain[-1][0] ** gap * scale // scale**gap]
-    return chain
 
 
 def _above(minimal: fmpz_poly, chain: list[Rows], shear: int) -> Conjugates | None:

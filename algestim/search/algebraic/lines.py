@@ -39,7 +39,8 @@ def idle_direction(problem: Problem) -> list[int] | None:
 def unbounded_line(problem: Problem, anchors: Floats) -> tuple[Chart, Limit] | None:
     """A line along which ℓ provably tends to +∞ inside the region."""
     most = min(_MAX_LINES, 4 + _MAX_EFFORT // (len(problem.factors) + 1) ** 2)
-    for line in checked(itertools.islice(_lines(problem, anchors), most)):
+    lines = itertools.islice(_lines(problem, anchors), most) if problem.size > 1 else [Chart.identity(1)]
+    for line in checked(lines):
         if (along := problem.restrict(line)) is not None:
             for limit in open_ends(along):
                 if limit.value is None:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from algestim.search.algebraic.critical import lagrange_equations
 from algestim.search.algebraic.faces import Face, Region
 from algestim.search.algebraic.form.charts import exact
 from algestim.search.algebraic.points import Locator, Point, Setting
+from algestim.search.algebraic.shape import midpoints
 from algestim.search.gauss_newton import Equations
 
 _STARTS = 48
@@ -55,6 +57,14 @@ def starts_and_ends(region: Region, seed: int) -> tuple[Floats, Floats]:
         reached = np.stack([points for points, _ in settled], axis=1)[is_on]
     first, last = (points[np.isfinite(points).all(axis=1)] for points in (objective.params(starts), reached))
     return first, last
+
+
+def points_around(point: Sequence[Any], distance: float, count: int) -> Floats:
+    """Random points, about this share of 1 + |coordinate| away."""
+    centre = midpoints(point)
+    return centre + distance * (1 + np.abs(centre)) * np.random.default_rng(0).normal(
+        size=(count, len(centre))
+    )
 
 
 @dataclass(frozen=True)

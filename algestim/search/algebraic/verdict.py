@@ -31,7 +31,7 @@ from algestim.search.algebraic.form.charts import Chart, exact
 from algestim.search.algebraic.form.problem import Problem
 from algestim.search.algebraic.limits import Limit, open_ends
 from algestim.search.algebraic.lines import idle_direction, unbounded_line
-from algestim.search.algebraic.local_search import starts_and_ends, summits
+from algestim.search.algebraic.local_search import points_around, starts_and_ends, summits
 from algestim.search.algebraic.modes import kind_of
 from algestim.search.algebraic.points import Locator, Point, Setting
 from algestim.search.algebraic.shape import Jets, midpoints
@@ -45,6 +45,7 @@ if TYPE_CHECKING:
 
 _SLACK = 1e-9  # of 1 + |height|: what a height found by local search may be off by
 _NEARLY = 1e-3  # of 1 + |height|: how close local search comes to a limit on an open edge
+_BESIDE_AN_ENTRY, _BESIDE_AN_EDGE = 1e-2, 1e-9  # of 1 + |coordinate|
 _TIE = 1e-13  # of 1 + |height|, between points that intervals do not tell apart
 _EMPTY = (
     "No parameters satisfy the conditions and give every logarithm a positive argument. Check the "
@@ -170,10 +171,8 @@ class _Survey:
         ends = open_ends(self.problem) if self.problem.size == 1 else []
         if unbounded := next((end for end in ends if end.value is None), None):
             return along_line(self.setting, Chart.identity(1), unbounded, Rigour.PROOF)
-        if not self._falls:
-            starts, climbed = self._searches
-            if line := unbounded_line(self.problem, np.r_[climbed[:1], climbed[-1:], starts]):
-                return along_line(self.setting, *line, Rigour.PROOF)
+        if not self._falls and (line := self._unbounded_line()):
+            return along_line(self.setting, *line, Rigour.PROOF)
         ridges = self._follow_curves()
         attained = [point for point in self.points if point.admissible] + [point for point, _ in ridges]
         top = max((point.height for point in attained), key=arb.mid, default=arb(-math.inf))
@@ -200,6 +199,21 @@ class _Survey:
             rigour = min(self.rigour, Rigour.FLOATING_POINT)
             return on_ridge(self.setting, point.params, float(point.loglik), tangent, rigour)
         return self._listing()
+
+    def _unbounded_line(self) -> tuple[Chart, Limit] | None:
+        """First through the whole region. Then within its flat faces, if they are lines or all there is."""
+        starts, climbed = self._searches
+        anchors = np.r_[climbed[:1], climbed[-1:], starts]
+        if found := unbounded_line(self.problem, anchors):
+            return found
+        is_thin = self._higher_than(arb(-math.inf)) is None  # as for −x² ≥ 0
+        for face in self.setting.region.faces:
+            is_worthwhile = face.dimension == 1 or (is_thin and 0 < face.dimension < self.problem.size)
+            if face.curved or not is_worthwhile:
+                continue
+            if found := unbounded_line(face.problem, face.chart.locate(anchors)):
+                return face.chart.then(found[0]), found[1]
+        return None
 
     def _weigh_curves(self, best: arb) -> None:
         """ℓ is constant on a curve of critical points. `best` is the height of the best point or limit."""
@@ -249,8 +263,14 @@ class _Survey:
                 if point.admissible and all(face.holds(self.setting.factors[f]) for f in point.walls):
                     tangent = Jets.of(face.equations, point.reduced).tangents()[:, 0]
                     ridges.append((point, self.setting.chart.affine[0] @ tangent))
+        # Random starts can miss a curve that enters the region, but it does so at a point of a smaller face.
+        entries = [
+            points_around(point.reduced, _BESIDE_AN_ENTRY, 8)
+            for point in (self.points if self.curve_heights else ())
+            if point.is_limit and any(abs(point.height - h) < _slack(h) for h, _ in self.curve_heights)
+        ]
         for face in self.unsettled:
-            for summit in summits(self.setting, face, np.vstack(self._searches)):
+            for summit in summits(self.setting, face, np.vstack([*self._searches, *entries])):
                 if summit.ridge is not None:
                     ridges.append((summit.point, summit.ridge))
                 elif not any(map(summit.point.is_near, self.points)):
@@ -277,9 +297,13 @@ class _Survey:
         )
 
     def _is_approached(self, point: Point) -> bool:
-        """A singular point of an open edge may lie apart from the region, so a climb must come near it."""
-        nearly = point.height - _NEARLY * (1 + abs(point.height))
-        return point.is_smooth or self._higher_than(nearly) is not None
+        """A singular point of an open edge may lie apart from the region, so a point near it is sought."""
+        if point.is_smooth:
+            return True
+        locate = Locator(self.setting, Chart.identity(self.problem.size))
+        if any(locate(exact(near)).admissible for near in points_around(point.reduced, _BESIDE_AN_EDGE, 64)):
+            return True
+        return self._higher_than(point.height - _NEARLY * (1 + abs(point.height))) is not None
 
     def _higher_than(self, height: arb) -> Point | None:
         """An admissible point above `height`, confirmed in exact arithmetic."""
