@@ -134,7 +134,7 @@ class Fit(WaldResult):
             return 0 if self.best.face or self.kind_of(self.best) is Kind.MAXIMUM else None
         if self.outcome is not Outcome.NOT_IDENTIFIED:
             return None
-        if self.search.dimension is not None or not math.isfinite(self.llf):
+        if self.search.dimension is not None or math.isinf(self.llf):
             return self.search.dimension
         return self.model.dimension_of_maxima(self.llf, self.options)
 

@@ -148,8 +148,14 @@ class Model(ABC):
         return params
 
     def dimension_of_maxima(self, height: float, options: SolverOptions) -> int | None:
-        """That of the set where the log-likelihood is `height`, its maximum, if the search left it open."""
-        return None
+        """That of the set where the log-likelihood is `height`, its maximum, if the search left it open.
+
+        `height` is NaN if the model is not identified whatever the data, so that no maximum was sought.
+        """
+        from algestim.search.ridges import ridge_dimension
+
+        objective, settings = self.objective(), Settings.read(options)
+        return objective and ridge_dimension(objective, height, settings.seed, settings.effort)
 
     def describe_fit(self, fit: Any) -> list[str | Table]:
         """Further paragraphs and tables for the summary of a fit that has an estimate."""

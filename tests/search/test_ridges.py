@@ -1,8 +1,10 @@
 """The dimension of a set of maxima, against values that geometry gives."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from algestim import models
 from algestim.models import Likelihood, Logit, Multinomial, VarianceComponents
 
 
@@ -59,3 +61,59 @@ def test_dimension_in_other_models():
 def test_dimension_with_one_maximum_or_none():
     assert Likelihood("-(t - 1)^4", "t").fit().dimension == 0
     assert Likelihood("t", "t").fit().dimension is None
+
+
+def moments(*loadings):
+    matrix = np.transpose(loadings)
+    return models.Covariance(matrix @ matrix.T + np.eye(len(matrix)) / 2, 200)
+
+
+def table(n, *classes):
+    """The expected counts of equal classes, each given by its chances of a yes to each item."""
+    cells = [
+        np.prod(np.meshgrid(*([p, 1 - p] for p in chances), indexing="ij"), axis=0) for chances in classes
+    ]
+    return np.rint(n * np.mean(cells, axis=0)).astype(int)
+
+
+def rows():
+    rng, g = np.random.default_rng(1), np.repeat(np.arange(12), 6)
+    indicators = rng.normal(size=(72, 1)) + rng.normal(size=(72, 4)) / 2
+    frame = pd.DataFrame(indicators, columns=["x1", "x2", "x3", "x4"])
+    frame = frame.assign(y=2 * rng.normal(size=12)[g] + frame.x1, g=g, h=g, k=g, w=g % 2)
+    return frame.assign(within=frame.y - frame.groupby("g").y.transform("mean"))
+
+
+def collinear_equations():
+    x, y, z, w = rows().iloc[:, :4].to_numpy().T
+    return models.SUR([z, w], [np.c_[x, 2 * x], np.c_[y, -y, x, x + y]])
+
+
+SPIKE = np.eye(30)[14]  # white noise fits it best, and so does any AR factor with an equal MA factor
+KNOWN = {
+    "two indicators": (lambda: models.SEM("f =~ x1 + x2", rows()), 1),
+    "no scale": (lambda: models.SEM("f =~ NA*x1 + x2 + x3 + x4", rows()), 1),
+    "two pairs": (lambda: models.SEM("f =~ x1 + x2; e =~ x3 + x4; f ~~ 0*e", rows()), 2),
+    "feedback": (lambda: models.SEM("x1 ~ x2; x2 ~ x1", rows()), 1),
+    "8 parameters for 6": (lambda: models.FactorModel(moments([0.9, 0.7, 0.3], [0, 0.4, 0.8]), 2), 2),
+    "a surplus factor": (lambda: models.FactorModel(moments([0.9, 0.8, 0.7, 0.6, 0.8, 0.7]), 2), 1),
+    "two loadings": (lambda: models.FactorModel(moments([0.9, 0.8, 0, 0])), 1),
+    "an empty class": (lambda: models.LatentClass(table(320, [0.5, 0.25, 0.75]), 2), 3),
+    "two items": (lambda: models.LatentClass(table(320, [0.75, 0.75, 0.5], [0.25, 0.25, 0.5]), 2), 2),
+    "a common factor": (lambda: models.ARMA(SPIKE, (1, 1), mean=False), 1),
+    "equal groups": (lambda: models.MixedLM("y ~ (1|g) + (1|h) + (1|k)", rows()), 2),
+    "a constant slope": (lambda: models.MixedLM("y ~ (w|g)", rows()), 1),
+    "both variances zero": (lambda: models.MixedLM("within ~ (1|g) + (1|h)", rows()), 0),
+    "a curve": (lambda: models.NonlinearRegression("y ~ a + b + c*exp(d + x1)", "a b c d", rows()), 2),
+    "two Cauchy values": (lambda: models.StudentRegression("y ~ 1", {"y": [0, 1]}, df=1), 1),
+    "designs": (collinear_equations, 3),
+    "a basis": (lambda: models.LinearCovariance(moments([1, 1]), [np.eye(2) * k for k in (1, 2, 3)]), 2),
+    "one row": (lambda: models.Polychoric([[3, 4, 5], [0, 0, 0]]), 1),
+}
+
+
+@pytest.mark.parametrize("name", KNOWN)
+def test_every_model_gives_its_dimension(name):
+    build, dimension = KNOWN[name]
+    fit = build().fit(workers=1)
+    assert (fit.outcome.name, fit.dimension) == ("NOT_IDENTIFIED", dimension)

@@ -18,7 +18,7 @@ from algestim.models.gaussian.affine.span import Span
 from algestim.roots.options import is_native
 from algestim.search.candidates import Search, not_identified
 from algestim.search.evidence import Rigour, Step
-from algestim.search.information import flat_direction
+from algestim.search.information import flat_direction, nullity
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
@@ -49,7 +49,7 @@ class LinearCovariance(AffineModel):
             if np.abs(matrix - matrix.T).max() > 1e-12 * np.abs(matrix).max():
                 raise InputError(f"Matrix {place} (from 0) of basis is not symmetric.")
         matrices = (matrices + matrices.transpose(0, 2, 1)) / 2
-        self.span, self.inside, self._flat = _prepare(matrices.tobytes(), size)
+        self.span, self.inside, self._flat, self._nullity = _prepare(matrices.tobytes(), size)
         self.names = labels or self.span.unknowns
         self.take(moments)
 
@@ -61,6 +61,7 @@ class LinearCovariance(AffineModel):
             return not_identified(
                 "The matrices of the basis are linearly dependent. Leave one out.",
                 direction=dict(zip(self.names, self._flat.tolist(), strict=True)),
+                dimension=self._nullity,
             )
         if self.span.dimension > len(self.names) or self.is_singular or not is_native(options):
             return super().search_special(options)
@@ -101,7 +102,7 @@ def _toeplitz(size: int) -> Span:
 
 
 @lru_cache(16)
-def _prepare(content: bytes, size: int) -> tuple[Span, Floats, Floats | None]:
+def _prepare(content: bytes, size: int) -> tuple[Span, Floats, Floats | None, int]:
     basis = np.frombuffer(content).reshape(-1, size, size)
     unknowns = tuple(f"theta{k + 1}" for k in range(len(basis)))
     span = Span(np.zeros((size, size)), partial(np.asarray, basis), unknowns)
@@ -111,7 +112,8 @@ def _prepare(content: bytes, size: int) -> tuple[Span, Floats, Floats | None]:
     balanced = basis / reach / reach[:, None]
     inside = _positive_member(balanced)
     inside *= size / np.tensordot(inside, basis, 1).trace()
-    return span, inside, flat_direction(balanced.reshape(len(basis), -1).T)
+    columns = balanced.reshape(len(basis), -1).T
+    return span, inside, flat_direction(columns), nullity(columns)
 
 
 def _positive_member(basis: Floats) -> Floats:

@@ -116,6 +116,7 @@ class Polychoric(Model):
                 "All the counts lie in one row or one column, which says nothing about the correlation.",
                 supremum=objective.constant + multinomial_loglik(filled, filled / self.nobs),
                 direction={name: float(name == "rho") for name in self.names},
+                dimension=1,
                 rigour=Rigour.PROOF,
             )
         found = _search_filled(objective)

@@ -79,11 +79,12 @@ class SUR(Model):
         try:
             self._regressions = compress(responses, self._designs)
         except Collinear as fault:
-            place, flat = fault.args
+            place, flat, dimension = fault.args
             names = self.names[self._ends[place] - len(flat) : self._ends[place]]
             self._failure = not_identified(
                 f"The columns of design matrix {place} (from 0) are linearly dependent. Leave one out.",
                 direction=dict.fromkeys(self.names, 0.0) | dict(zip(names, flat.tolist(), strict=True)),
+                dimension=dimension,
             )
             self._regressions = []
             return

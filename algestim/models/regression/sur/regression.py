@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from algestim.data.arrays import Floats, centered
-from algestim.search.information import flat_direction
+from algestim.search.information import flat_direction, nullity
 
 # The sine of an angle below which a vector counts as lying in a subspace.
 IN_SPAN = 1e-11
@@ -26,7 +26,8 @@ class Regression(NamedTuple):
 
 
 class Collinear(Exception):
-    """The arguments are the position of a design matrix and a vector that it takes to zero."""
+    """The arguments are the position of a design matrix, a vector that it takes to zero, and the number
+    of such vectors in all the designs."""
 
 
 def compress(responses: list[Floats], designs: list[Floats]) -> list[Regression]:
@@ -37,7 +38,7 @@ def compress(responses: list[Floats], designs: list[Floats]) -> list[Regression]
     for place, (block, (_, back, offset)) in enumerate(zip(blocks, prepared, strict=True)):
         design, response = block[:, :-1], block[:, -1]
         if (flat := flat_direction(design, IN_SPAN)) is not None:
-            raise Collinear(place, back @ flat)
+            raise Collinear(place, back @ flat, sum(nullity(each[:, :-1], IN_SPAN) for each in blocks))
         basis, triangular = np.linalg.qr(design)
         directions, fitted = back @ np.linalg.inv(triangular), basis.T @ response
         residual = response - basis @ fitted
