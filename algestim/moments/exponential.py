@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -27,14 +27,12 @@ from algestim.moments.features import exact_matrix
 from algestim.moments.moment_map import MomentMap
 from algestim.moments.result import MomentFit
 from algestim.roots.options import SolverOptions
-from algestim.runtime.deadline import checked
+from algestim.search.concave import Iterate, newton_iterates
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
     from algestim.roots.result import Roots
 
-_NEWTON_STEPS = 1000  # towards a mean near zero, a step divides it only by e
-_SHARES = 0.5 ** np.arange(200)  # of a Newton step, tried from the longest
 _SETTLED = 1e-9  # the longest last step, relative to the point
 _STEADY = 1e-4  # the most relative change in Cov T over a last step
 _TRIAL_POINTS = 4096
@@ -132,24 +130,36 @@ class ExponentialFamily(MomentMap):
 
     def _ascend(self, means: Array) -> Array:
         """The maximum of the concave θ·x - ψ(θ), as one row; no row if there is none in the domain."""
-        point = self._inside
-        for _ in checked(range(_NEWTON_STEPS)):
-            fitted, inverse = self._moments_at.at(point), inverses(self._slopes_at.at(point))
-            step = inverse @ (means - fitted)
+        for at in newton_iterates(partial(_Iterate, self, means), self._inside):
             # On the way to infinity the residual drowns in rounding, which must not pass for convergence.
-            noise = abs(inverse) @ np.spacing(abs(fitted))
-            small = (abs(step) <= _SETTLED * (1 + abs(point)) + 8 * noise).all()
-            if small and self._is_steady(point, step, _STEADY):
+            noise = abs(at.inverse) @ np.spacing(abs(at.fitted))
+            small = (abs(at.step) <= _SETTLED * (1 + abs(at.point)) + 8 * noise).all()
+            if small and self._is_steady(at.point, at.step, _STEADY):
                 # There Cov T is rounding error too, which only a much longer move shows.
-                settled = self._is_steady(point, noise / _STEADY, 0.5)
-                return np.array([point + step])[: int(settled)]
-            trials = point + _SHARES[:, None] * step
-            here = point @ means - self._potential_at.at(point)
-            gains = trials @ means - self._potential_at(trials) - here
-            rounding = 8 * np.spacing(abs(point) @ abs(means) + abs(here))
-            better = np.flatnonzero(gains >= 0.1 * _SHARES * (step @ (means - fitted)) - rounding)
-            better = better[self._admits(trials[better])]
-            if not len(better):
-                break
-            point = trials[better[0]]
-        return np.empty((0, len(point)))
+                settled = self._is_steady(at.point, noise / _STEADY, 0.5)
+                return np.array([at.point + at.step])[: int(settled)]
+        return np.empty((0, len(means)))
+
+
+class _Iterate(Iterate):
+    """θ·x - ψ(θ), for the mean x of the statistics."""
+
+    def __init__(self, family: ExponentialFamily, means: Array, point: Array) -> None:
+        self.point, self._means = point, means
+        self.value = float(point @ means - family._potential_at.at(point))
+        if np.isfinite(self.value) and family._admits(point[None])[0]:
+            self.fitted, self.inverse = family._moments_at.at(point), inverses(family._slopes_at.at(point))
+        else:
+            self.value = -np.inf
+
+    @property
+    def step(self) -> Array:
+        return np.asarray(self.inverse @ (self._means - self.fitted))
+
+    @property
+    def gain(self) -> float:
+        return float(self.step @ (self._means - self.fitted))
+
+    @property
+    def rounding(self) -> float:
+        return float(8 * np.spacing(abs(self.point) @ abs(self._means) + abs(self.value)))

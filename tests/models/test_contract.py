@@ -11,6 +11,7 @@ from scipy import stats
 
 import algestim as ae
 from algestim import models
+from algestim.search.ascent import climb
 from benchmarks.check_global_maximum import tally
 from tests.models.problems import PROBLEMS
 
@@ -100,3 +101,33 @@ def test_the_plotted_profile_peaks_at_the_estimate(name):
     heights = figure.axes[0].lines[0].get_ydata()
     pyplot.close(figure)
     assert np.nanmax(heights) == pytest.approx(fit.llf, abs=1e-3)
+
+
+@each_model
+def test_every_form_of_the_likelihood_agrees(name):
+    """A model may state its likelihood again for speed, in its objective, its chart and its equations."""
+    _, fit = interior_fit(name)
+    model, rng = fit.model, np.random.default_rng(0)
+    forms = []
+    if objective := model.objective():
+        forms.append((objective, objective.starts(8, rng)))
+    if chart := model.chart(fit.values):
+        forms.append((chart[0], chart[1] * (1 + 1e-3 * rng.standard_normal((8, len(chart[1]))))))
+    compared = 0
+    for form, starts in forms:
+        # A form may add a total that is right only at its best, as Poisson's likelihood does for a table.
+        for steps in (3, 200):
+            ends = climb(form, starts, most_steps=steps)
+            for value, params, settled in zip(
+                ends.values, form.params(ends.points), ends.settled, strict=True
+            ):
+                if len(params) == len(model.names) and np.isfinite(value + (loglik := model.loglik(params))):
+                    assert value <= loglik + 1e-4
+                    assert not settled or value == pytest.approx(loglik, abs=1e-4)
+                    compared += settled
+    if (roots := model.root_search()) and roots.is_cheap({}, 1):
+        for point in roots.search({}).candidates:
+            if point.admissible:
+                assert point.loglik == pytest.approx(model.loglik(point.params), rel=1e-6)
+                compared += 1
+    assert compared

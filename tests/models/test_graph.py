@@ -8,7 +8,7 @@ import pytest
 
 import algestim as ae
 from algestim.models import GaussianGraph, Optimality, Outcome
-from algestim.models.gaussian.graph import certificates, misfit
+from algestim.models.gaussian.graph import certificates
 
 CYCLE = [(0, 1), (1, 2), (2, 3), (0, 3)]
 exact = np.frompyfunc(Fraction, 1, 1)
@@ -34,7 +34,7 @@ def test_a_cycle_on_three_rows_has_a_maximum_when_the_angles_allow(seed):
 
 
 def test_running_out_of_steps_shows_nothing(monkeypatch):
-    monkeypatch.setattr(misfit, "_MOST_STEPS", 2)
+    monkeypatch.setattr("algestim.search.concave._MOST_STEPS", 2)
     fit = GaussianGraph(np.random.default_rng(0).normal(size=(4, 4)), CYCLE).fit()
     assert (fit.outcome, fit.optimality) == (Outcome.INTERIOR, Optimality.UNKNOWN)
 

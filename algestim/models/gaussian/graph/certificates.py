@@ -11,7 +11,7 @@ import numpy as np
 
 from algestim.data.arrays import Floats
 from algestim.data.covariance import SINGULAR, least_correlation
-from algestim.models.gaussian.graph.misfit import Iterate, Misfit
+from algestim.models.gaussian.graph.misfit import GraphIterate, Misfit
 from algestim.runtime.deadline import checked
 
 _EPS = float(np.finfo(float).eps)  # twice the relative error of one operation
@@ -20,7 +20,7 @@ _GROWTH = 1000.0
 _TINY = 1e-280  # more than all the errors from underflow
 
 
-def proven_gap(misfit: Misfit, at: Iterate) -> float:
+def proven_gap(misfit: Misfit, at: GraphIterate) -> float:
     """A bound, with all rounding allowed for, on how far the misfit at a point is above its minimum.
 
     It is infinite unless the minimum is proved to exist. If the eigenvalues of KW are 1 + μ, with
@@ -97,7 +97,7 @@ def _cliques(joined: Floats) -> Iterator[list[int]]:
             yield clique
 
 
-def last_iterate(misfit: Misfit, is_singular: bool) -> Iterate | None:
+def last_iterate(misfit: Misfit, is_singular: bool) -> GraphIterate | None:
     """Where Newton's method ends, or None if it shows on the way that there is no maximum.
 
     If a part of the graph has no completion, the whole has none. A small part shows that sooner and with
@@ -105,7 +105,7 @@ def last_iterate(misfit: Misfit, is_singular: bool) -> Iterate | None:
     """
     best, level = None, _GROWTH
     for best in misfit.iterates(is_singular):
-        if not is_singular or best.decrement <= 0.5:
+        if not is_singular or (best.misfit is misfit and best.decrement <= 0.5):
             continue
         # Without a maximum, the steps turn to a direction in which the likelihood grows for ever.
         if rules_out_completions(misfit, best.step):

@@ -2,29 +2,26 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from itertools import takewhile
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
-from algestim.runtime.deadline import checked, in_thread
+from algestim.runtime.deadline import in_thread
+from algestim.search.concave import Iterate, newton_iterates
 from algestim.search.objective import Derivatives, Objective
 
 # The Hessian's square root is factored, so as not to square its condition, where that takes at most so many
 # operations: always below the first, and for a nearly singular K below the second.
 _CHEAP, _AFFORDABLE = 1e8, 1e10
 _NEARLY_SINGULAR = 1e4  # an entry of K
-_MOST_STEPS = 500
+_QUADRATIC = 0.1  # a decrement below which a full step rises and halves it, but for rounding
 _LONG = 1000  # parameters, from which one factorisation can outlast a time limit
-
-
-class Iterate(NamedTuple):
-    point: Floats
-    step: Floats  # Newton's, from the point
-    decrement: float
 
 
 @dataclass(frozen=True)
@@ -88,50 +85,71 @@ class Misfit:
         halves = whitener[:, None, self.rows] * whitener[None, :, self.columns] * self.weights / 2
         return np.asarray(np.linalg.qr((halves + halves.swapaxes(0, 1)).reshape(-1, len(point)), "r"))
 
-    def _iterate(self, point: Floats) -> Iterate:
-        from scipy.linalg import solve_triangular
+    def iterates(self, is_singular: bool) -> Iterator["GraphIterate"]:
+        """Newton's steps from a diagonal K, until only rounding is left.
 
-        whitener = self.whitener(point)
-        factor = self.hessian_factor(point, whitener)
-        white = solve_triangular(factor, self.gradient(whitener.T @ whitener), "T", check_finite=False)
-        step = -solve_triangular(factor, white, check_finite=False)
-        return Iterate(point, step, float(np.linalg.norm(white)))
-
-    def iterates(self, is_singular: bool) -> Iterator[Iterate]:
-        """Damped Newton steps from a diagonal K, until only rounding is left.
-
-        For a singular S they could crawl along the edge of the cone. They then follow the minima for S with
-        its diagonal raised by a falling share, and their decrement is infinite until that share is zero.
+        For a singular S they could crawl along the edge of the cone. They then first follow the minima for S
+        with its diagonal raised by a falling share.
         """
         diagonal = self.moments * (self.weights == 1)
         point = np.divide(1, diagonal, out=np.zeros(len(diagonal)), where=diagonal > 0)
         share, least = float(is_singular), math.inf
-        for _ in checked(range(_MOST_STEPS)):
-            raised = replace(self, moments=self.moments + share * diagonal) if share else self
-            try:
-                at = in_thread(raised._iterate, point) if len(point) > _LONG else raised._iterate(point)
-            except np.linalg.LinAlgError:
+        while share:
+            raised = replace(self, moments=self.moments + share * diagonal)
+            for at in raised._iterates_from(point):
+                yield at
+                if at.decrement < 1:
+                    break
+            else:
                 return
-            if not math.isfinite(at.decrement) or (least < 0.1 and at.decrement > least / 2):
+            point = at.point + at.step  # which stays positive definite, since the decrement is below 1
+            share = share / 10 if share * (point @ diagonal) > 1 else 0
+        for at in self._iterates_from(point):
+            if least < _QUADRATIC and at.decrement > least / 2:
                 return
-            yield at._replace(decrement=math.inf) if share else at
-            length = raised._step_length(at)
-            if not length or (at.decrement < 1e-14 and not share):
+            yield at
+            if (least := min(least, at.decrement)) < 1e-14:
                 return
-            point = point + length * at.step
-            if not share:
-                least = min(least, at.decrement)
-            elif at.decrement < 1:
-                share = share / 10 if share * (point @ diagonal) > 1 else 0
 
-    def _step_length(self, at: Iterate) -> float:
-        if at.decrement <= 0.1:
-            return 1.0
-        value = self.value(at.point)
-        for length in checked(0.5 ** np.arange(30)):
-            if self.value(at.point + length * at.step) <= value - length * at.decrement**2 / 8:
-                return float(length)
-        return 0.0
+    def _iterates_from(self, point: Floats) -> Iterator["GraphIterate"]:
+        with suppress(np.linalg.LinAlgError):
+            steps = newton_iterates(partial(GraphIterate, self), point)
+            yield from takewhile(lambda at: math.isfinite(at.decrement), steps)
+
+
+class GraphIterate(Iterate):
+    """The value is minus the misfit."""
+
+    def __init__(self, misfit: Misfit, point: Floats) -> None:
+        self.misfit, self.point, self.value = misfit, point, -misfit.value(point)
+
+    @cached_property
+    def _newton(self) -> tuple[Floats, float]:
+        return in_thread(self._solve) if len(self.point) > _LONG else self._solve()
+
+    def _solve(self) -> tuple[Floats, float]:
+        from scipy.linalg import solve_triangular
+
+        whitener = self.misfit.whitener(self.point)
+        factor = self.misfit.hessian_factor(self.point, whitener)
+        white = solve_triangular(factor, self.misfit.gradient(whitener.T @ whitener), "T", check_finite=False)
+        return -solve_triangular(factor, white, check_finite=False), float(white @ white)
+
+    @property
+    def step(self) -> Floats:
+        return self._newton[0]
+
+    @property
+    def gain(self) -> float:
+        return self._newton[1]
+
+    @property
+    def decrement(self) -> float:
+        return math.sqrt(self.gain)
+
+    @property
+    def rounding(self) -> float:
+        return math.inf if self.decrement <= _QUADRATIC else 0
 
 
 class GraphObjective(Objective):

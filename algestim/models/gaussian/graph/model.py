@@ -103,7 +103,7 @@ class GaussianGraph(CovarianceModel):
         if gap <= proof_gap(loglik):
             claim = Rigour.PROOF
             reason = "The likelihood is strictly concave, and a dual bound that allows for rounding meets it."
-        elif math.isfinite(gap) or best.decrement < 1e-3:
+        elif math.isfinite(gap) or (best.misfit is misfit and best.decrement < 1e-3):
             claim = Rigour.FLOATING_POINT
             reason = "The likelihood is strictly concave, but the data are too nearly singular for a proof."
         else:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
 from algestim.models.regression.logit.design import Design
-from algestim.models.regression.logit.newton import MOST_STEPS, Iterate, highest, iterates, proves_maximum
+from algestim.models.regression.logit.newton import LogitIterate, iterates, proves_maximum
 from algestim.models.regression.logit.separation import separate
 from algestim.runtime.work import Work
 from algestim.search.candidates import Candidate, Search, no_maximum, not_identified
@@ -28,23 +28,21 @@ def estimate(
     tested = False
     for count, at in enumerate(iterates(rows, counts)):
         work.report("Fitting", count, None)
-        if at.margins.min() > 0 and (at.margins > design.rounding(seen @ at.coefficients)).all():
-            return _separated(design, signs, counts, names, seen @ at.coefficients, at.margins > 0)
-        if count == _PATIENCE and not proves_maximum(rows, at):
+        if at.margins.min() > 0 and (at.margins > design.rounding(seen @ at.point)).all():
+            return _separated(design, signs, counts, names, seen @ at.point, at.margins > 0)
+        if count == _PATIENCE and not proves_maximum(at):
             tested = True
             if found := separate(design, signs):
                 return _separated(design, signs, counts, names, *found)
-        if count == MOST_STEPS:
-            break
-    proved = at.settled and proves_maximum(rows, at)
+    proved = at.is_settled and proves_maximum(at)
     if not (proved or tested) and (found := separate(design, signs)):
         return _separated(design, signs, counts, names, *found)
     if unseen.size:
         return _collinear(design, names, unseen, at)
     to_user = design.to_user @ seen
     best = Candidate(
-        to_user @ at.coefficients,
-        at.loglik,
+        to_user @ (at.point + at.step * at.is_settled),
+        at.value,
         kind=Kind.MAXIMUM,
         information=partial(Information, at.information, to_user),
     )
@@ -52,7 +50,7 @@ def estimate(
     if proved:
         claim = Rigour.PROOF
         reason = "The likelihood is strictly concave, and no direction separates the data."
-    elif at.settled:
+    elif at.is_settled:
         claim = Rigour.FLOATING_POINT
         reason = "The likelihood is concave, but the data are close to separation."
     return Search([best], [Step(claim, reason)], unrivalled=True, scope="with real coefficients")
@@ -79,7 +77,8 @@ def _separated(
         share = f"{counts[predicted].sum():,.0f} of the {counts.sum():,.0f}"
         cause = f"Quasi-complete separation: {share} outcomes are"
         rest = design.select(~predicted)
-        supremum = highest(_signed_rows(rest, signs[~predicted], rest.split()[0]), counts[~predicted])
+        rows = _signed_rows(rest, signs[~predicted], rest.split()[0])
+        supremum = max(at.value for at in iterates(rows, counts[~predicted]))
     return no_maximum(
         f"{cause} predicted perfectly as the coefficients grow in the direction {_spell(names, steps)}.",
         supremum=supremum,
@@ -88,14 +87,14 @@ def _separated(
     )
 
 
-def _collinear(design: Design, names: Sequence[str], unseen: Floats, at: Iterate) -> Search:
+def _collinear(design: Design, names: Sequence[str], unseen: Floats, at: LogitIterate) -> Search:
     steps = design.spell(unseen[:, 0])
     steps = steps * np.sign(steps[np.flatnonzero(steps)[0]]) + 0.0
     more = f", and along {unseen.shape[1] - 1} more" if unseen.shape[1] > 1 else ""
     return not_identified(
         f"The design has rank {len(names) - unseen.shape[1]} for {len(names)} coefficients: the likelihood "
         f"is constant along the direction {_spell(names, steps)}{more}. Drop a collinear column.",
-        supremum=at.loglik,
+        supremum=at.value,
         dimension=unseen.shape[1],
         direction=dict(zip(names, steps.tolist(), strict=True)),
     )

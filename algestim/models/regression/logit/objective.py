@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from algestim.data.arrays import Floats
-from algestim.models.regression.logit.newton import evaluate
+from algestim.models.regression.logit.newton import LogitIterate
 from algestim.search.objective import Derivatives, Objective
 
 
@@ -22,8 +22,9 @@ class LogitObjective(Objective):
         self.cost = 30_000 + count * (30 + width**2 / 4)
 
     def derivatives(self, points: Floats) -> Derivatives:
-        each = [evaluate(self.rows, self.counts, self.rows @ point) for point in points]
-        values, gradients, curvatures = map(np.array, zip(*each, strict=True))
+        each = (LogitIterate(self.rows, self.counts, point) for point in points)
+        parts = [(at.value, at.score, at.information) for at in each]
+        values, gradients, curvatures = map(np.array, zip(*parts, strict=True))
         return Derivatives(values + self.constant, gradients, curvatures)
 
     def params(self, points: Floats) -> Floats:

@@ -1,0 +1,79 @@
+"""The choice between a model's roots and the search of its real region."""
+
+import numpy as np
+import pytest
+
+import algestim as ae
+from algestim.search.candidates import Candidate, Search, known
+from algestim.search.critical.root_search import RootSearch
+from algestim.search.evidence import Rigour, Step
+from tests.search.toys import Toy
+
+LOW, HIGH = np.sort(np.roots([-4, 0, 4, 0.5]))[[0, 2]]  # the modes of the toy
+
+
+class Listed(RootSearch):
+    """It reports the places that it is given, with a claim of the given rigour."""
+
+    def __init__(self, model, places, rigour, cheap):
+        self.model, self.places, self.rigour, self.cheap = model, places, rigour, cheap
+
+    def equations(self):
+        return ae.System.read(["-4*x^3 + 4*x + 1/2"])
+
+    def search(self, options):
+        self.model.calls.append("roots")
+        heights = [self.model.loglik([x]) for x in self.places]
+        points = [
+            Candidate(np.array([x]), height, bounds=known((height - 1e-12, height + 1e-12)))
+            for x, height in zip(self.places, heights, strict=True)
+        ]
+        return Search(points, [Step(self.rigour, "Listed.")])
+
+    def is_cheap(self, options, count):
+        return self.cheap
+
+    def is_affordable(self, options):
+        return True
+
+
+class TwoModes(Toy):
+    def __init__(self, places, rigour, cheap, bend):
+        super().__init__("-x**4 + 2*x**2 + x/2", [(-2, 2)], bend)
+        self.calls, self.roots = [], Listed(self, places, rigour, cheap)
+
+    def root_search(self):
+        return self.roots
+
+    def search_real(self, options):
+        self.calls.append("real")
+        return super().search_real(options)
+
+
+@pytest.mark.parametrize(
+    ("places", "rigour", "cheap", "bend", "calls", "optimality"),
+    [
+        ([LOW, HIGH], Rigour.PROOF, True, 50, ["roots"], "PROVED"),
+        ([LOW, HIGH], Rigour.FLOATING_POINT, True, None, ["roots"], "NUMERICAL"),
+        ([LOW], Rigour.GAP, True, None, ["roots", "real"], "UNKNOWN"),
+        ([LOW], Rigour.GAP, True, 50, ["roots", "real"], "PROVED"),
+        ([LOW, HIGH], Rigour.PROOF, False, 50, ["real"], "PROVED"),
+        ([LOW, HIGH], Rigour.PROOF, False, None, ["real", "roots"], "PROVED"),
+        ([LOW], Rigour.FLOATING_POINT, False, None, ["real", "roots"], "UNKNOWN"),
+    ],
+)
+def test_each_route_runs_only_if_it_can_show_more(places, rigour, cheap, bend, calls, optimality):
+    model = TwoModes(places, rigour, cheap, bend)
+    fit = model.fit()
+    assert model.calls == calls
+    assert (fit.values[0], fit.optimality.name) == (pytest.approx(HIGH), optimality)
+
+
+@pytest.mark.parametrize(("places", "optimality"), [([LOW, HIGH], "PROVED"), ([LOW], "UNKNOWN")])
+def test_bounds_check_numerical_roots_once_and_only_when_asked(places, optimality):
+    model = TwoModes(places, Rigour.FLOATING_POINT, True, 50)
+    fit = model.fit()
+    assert model.calls == ["roots"]
+    assert fit.optimality.name == optimality
+    assert fit.search.ceiling().bound == pytest.approx(model.loglik([HIGH]))
+    assert model.calls == ["roots", "real"]
