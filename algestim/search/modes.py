@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +14,7 @@ from numpy.typing import NDArray
 from algestim.data.arrays import Floats
 from algestim.runtime.deadline import checked
 from algestim.runtime.work import Work
-from algestim.search.ascent import ROUGH, Ends, climb, joined
+from algestim.search.ascent import FINE, ROUGH, Ends, climb, joined
 from algestim.search.evidence import proof_gap
 from algestim.search.information import Information
 from algestim.search.objective import Objective
@@ -22,8 +24,11 @@ STEPS_PER_CLIMB = 30  # typical; it only sizes pieces of work
 _PIECE_NANOSECONDS = 1e8  # longer delays Ctrl-C
 _MODE_NANOSECONDS = 3e5  # to examine one end and compare it with the others
 _PIECE_NUMBERS = 2**22  # in the curvatures of one piece
+_SPREAD_STARTS = 16  # enough to tell the size of each parameter
 _NO_RISE = 1e-5  # an upward curvature, over the size of the coordinates, that is only a rest of the climb
 _PLATEAU_STEPS = np.array([-2, -1, -0.5, 1, 30, 1000])  # along a ray outwards, in its own length
+
+Result = TypeVar("Result")
 
 
 @dataclass(eq=False)
@@ -91,15 +96,16 @@ class Tally:
         guesses = self.objective.guesses() if self._spreads is None else starts[:0]
         if self._spreads is None:
             with np.errstate(all="ignore"):
-                self._spreads = _spread(starts), _spread(self.objective.params(starts))
+                self._spreads = _spread(starts), _spread(self.objective.params(starts[:_SPREAD_STARTS]))
         self.add(np.concatenate([starts, guesses]), work, random=count)
 
     def add(self, starts: Floats, work: Work, random: int = 0) -> None:
         """Climb from given points, of which the first `random` count as random starts."""
         assert self._spreads is not None, "`draw` comes first"
-        rough = self._climb(starts, work, polish=False)
+        starts, counts = self._approach(starts, work, random)
+        rough = self._climb(starts, work, tolerance=ROUGH, most_steps=100)
         inside = np.flatnonzero(rough.values > -np.inf)
-        self.starts += int((inside < random).sum())
+        self.starts += int(counts[inside].sum())
         if not len(inside):
             return
         # Only one of each cluster of rough ends is polished.
@@ -109,9 +115,9 @@ class Tally:
             before = self.objective.params(rough.points)
             cluster = _clusters(rough.values, before, 100 * ROUGH, 1e-2 * self._spreads[1])
             leaders = np.flatnonzero(cluster == np.arange(len(cluster)))
-            fine = self._climb(rough.points[leaders], work, polish=True)
+            fine = self._climb(rough.points[leaders], work)
             params = self.objective.params(fine.points)
-        reached = np.bincount(cluster, inside < random)[leaders]
+        reached = np.bincount(cluster, counts[inside])[leaders]
         escaping = fine.blocked | self._runs_off(rough.take(leaders), fine)
         sizes = np.abs(fine.points) + self._spreads[0]
         self.nanoseconds += len(leaders) * _MODE_NANOSECONDS
@@ -197,25 +203,32 @@ class Tally:
         reach = np.linalg.norm(moved - moved[0], axis=0)
         return np.asarray(np.minimum(reach, 1e-2 * (np.abs(mode.params) + self._spreads[1])))
 
-    def _climb(self, starts: Floats, work: Work, polish: bool) -> Ends:
-        size = min(_PIECE_NANOSECONDS / self.cost_of_start, _PIECE_NUMBERS / max(starts.shape[1], 1) ** 2)
-        if work.workers > 1 and len(starts) * self.cost_of_start > _PIECE_NANOSECONDS / 10:
-            size = min(size, len(starts) / work.workers)
-        size = 8 * math.ceil(size / 8)  # whole vectors
-        pieces = [
-            (self.objective, starts[first : first + size], polish) for first in range(0, len(starts), size)
-        ]
-        brief = size * self.cost_of_start < 2 * _PIECE_NANOSECONDS
-        ends = joined(list(work.map(_climb_piece, pieces, total=len(pieces), label="Climbing", brief=brief)))
+    def _approach(self, starts: Floats, work: Work, random: int) -> tuple[Floats, Floats]:
+        """The points to climb from, and how many random starts each stands for."""
+        objective, leader = self.objective, np.arange(len(starts))
+        cost = max(objective.approach_cost, objective.cost)
+        starts = np.concatenate(self._in_pieces(objective.approach, starts, cost, work))
+        self.nanoseconds += len(starts) * objective.approach_cost
+        if objective.meeting:
+            leader = _clusters(np.zeros(len(starts)), starts, 0.0, np.array(objective.meeting))
+        distinct = np.unique(leader)
+        return starts[distinct], np.bincount(leader, np.arange(len(leader)) < random)[distinct]
+
+    def _climb(self, starts: Floats, work: Work, tolerance: float = FINE, most_steps: int = 200) -> Ends:
+        job = partial(climb, self.objective, tolerance=tolerance, most_steps=most_steps)
+        ends = joined(self._in_pieces(job, starts, STEPS_PER_CLIMB * self.objective.cost, work))
         self.nanoseconds += int(ends.evaluations.sum()) * self.objective.cost
-        self.nanoseconds += 0 if polish else len(starts) * self.objective.approach_cost
         return ends
 
-
-def _climb_piece(objective: Objective, starts: Floats, polish: bool) -> Ends:
-    if polish:
-        return climb(objective, starts)
-    return climb(objective, objective.approach(starts), tolerance=ROUGH, most_steps=100)
+    @staticmethod
+    def _in_pieces(job: Callable[[Floats], Result], starts: Floats, cost: float, work: Work) -> list[Result]:
+        size = min(_PIECE_NANOSECONDS / cost, _PIECE_NUMBERS / max(starts.shape[1], 1) ** 2)
+        if work.workers > 1 and len(starts) * cost > _PIECE_NANOSECONDS / 10:
+            size = min(size, len(starts) / work.workers)
+        size = 8 * math.ceil(size / 8)  # whole vectors
+        pieces = [(starts[first : first + size],) for first in range(0, len(starts), size)]
+        brief = size * cost < 2 * _PIECE_NANOSECONDS
+        return list(work.map(job, pieces, total=len(pieces), label="Climbing", brief=brief))
 
 
 def _spread(rows: Floats) -> Floats:

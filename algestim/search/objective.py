@@ -34,6 +34,7 @@ class Objective(ABC):
     upper: Floats
     cost: float  # about how many nanoseconds `derivatives` takes for one point, from the problem's size
     approach_cost = 0.0  # the same for `approach`
+    meeting = 0.0  # starts that `approach` brings this close in every coordinate share one climb
     noise = 1e-11  # the absolute error of a value, beyond its last digits
     start_count = 100  # random starts by default; more where good modes are known to be narrow
 
@@ -88,6 +89,7 @@ class Bounder(ABC):
     cost: float  # about how many nanoseconds `bound` takes for one cell, from the problem's size
     round_cost = 5e4  # the same for one call of `split` and `bound`, however few the cells
     cell_name = "boxes"
+    fewest_cells = 0  # that a proof takes; an `effort` that cannot pay for them is not spent on bounds
 
     @abstractmethod
     def cover(self, floor: float) -> Floats | None:
