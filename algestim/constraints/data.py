@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
-from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 from algestim.constraints.hypotheses.hypothesis import Hypothesis
 from algestim.constraints.hypotheses.parameters import Column, NumberedColumn
 from algestim.data.arrays import check_exact
-from algestim.data.labels import is_pandas, match_rows
+from algestim.data.labels import is_pandas, listed, match_rows, no_column
 from algestim.data.mistakes import (
     check_no_named_margin,
     check_no_row_numbers,
@@ -21,7 +20,6 @@ from algestim.data.mistakes import (
 )
 from algestim_bridges.errors import InputError
 
-_NAMES_SHOWN = 12
 _MAX_COUNTED = 20_000_000
 
 
@@ -94,10 +92,7 @@ class Table:
         if self._repeats[column] > 1:
             raise InputError(f"The data have several columns named {column!r}. Rename all but one.")
         if column not in self._positions:
-            close = get_close_matches(column, self.names, 1)
-            shown = ", ".join(self.names[:_NAMES_SHOWN]) + (", ..." if len(self.names) > _NAMES_SHOWN else "")
-            hint = f" Did you mean {close[0]!r}?" if close else ""
-            raise InputError(f"Unknown name {column!r}: the data's columns are {shown}.{hint}")
+            raise no_column("The data have", column, self.names)
         return self._positions[column]
 
     def complete(self, position: int) -> NDArray[Any]:
@@ -142,7 +137,7 @@ class Table:
             with suppress(ValueError):
                 matches |= values == float(level)
         if not matches.any():
-            levels = ", ".join(np.unique(values.astype(str))[:_NAMES_SHOWN])
+            levels = listed(np.unique(values.astype(str)))
             raise InputError(
                 f"Column {self.names[position]!r} never takes the level {level!r}. It has {levels}."
             )
@@ -204,5 +199,8 @@ def frequencies(counts: Any) -> NDArray[np.int64]:
     if not ((values >= 0) & (values == np.floor(values))).all():
         raise InputError(advice)
     if values.sum() > _MAX_COUNTED:
-        raise InputError(f"The counts add up to {values.sum():,.0f}, above the limit of {_MAX_COUNTED:,}.")
+        raise InputError(
+            f"The counts add up to {values.sum():,.0f}, above the limit of {_MAX_COUNTED:,}. Test a random "
+            "part of the observations."
+        )
     return values.astype(np.int64)

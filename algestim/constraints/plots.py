@@ -21,7 +21,7 @@ _MOST_BARS = 100
 def plot_test(result: "ConstraintTest", top: int, alpha: float) -> Any:
     worst, critical = result.worst(top), result.critical_value(alpha)
     if len(worst["t"]) > _MOST_BARS:
-        raise InputError(f"The plot shows at most {_MOST_BARS} constraints. Lower top.")
+        raise InputError(f"The plot shows at most {_MOST_BARS} constraints. Lower `top`.")
     heights = [2.0, 0.6 + 0.32 * len(worst["t"])]
     figure, (above, below) = pyplot().subplots(
         2, sharex=True, figsize=(9, sum(heights) + 1), height_ratios=heights, layout="constrained"

@@ -101,7 +101,7 @@ def start_work(options: WorkOptions) -> Work:
 
 def _bounded(name: str, value: Any, least: int, most: int) -> int:
     if (number := whole_number(name, value, least)) > most:
-        raise InputError(f"{name} is limited to {most:,}, and cannot be {number:,}.")
+        raise InputError(f"{name} must be at most {most:,}, which is the limit, not {number:,}.")
     return number
 
 

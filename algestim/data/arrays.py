@@ -157,6 +157,13 @@ def parameters(values: Any, names: Sequence[str]) -> Floats:
     return array
 
 
+def positive(value: Any, what: str, *, or_zero: bool = False) -> float:
+    number = numbers(value, what)
+    if number.ndim or number < 0 or (number == 0 and not or_zero):
+        raise InputError(f"{what} must be one positive number{' or zero' * or_zero}, not {value!r}.")
+    return float(number)
+
+
 def is_count(value: Any, most: int) -> bool:
     """Whether it is a whole number from 1 to `most`."""
     return isinstance(value, int | np.integer) and not isinstance(value, bool) and bool(1 <= value <= most)

@@ -9,7 +9,16 @@ from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats, distinct, labels_of
 from algestim.data.counts import is_count_name, read_count_table, read_counts
-from algestim.data.labels import by_name, is_frame, is_numbering, is_pandas, listed, match_cells, match_rows
+from algestim.data.labels import (
+    by_name,
+    is_frame,
+    is_numbering,
+    is_pandas,
+    listed,
+    match_cells,
+    match_rows,
+    no_column,
+)
 from algestim.data.mistakes import check_no_row_numbers, check_no_total_row
 from algestim.runtime.extras import pandas
 from algestim_bridges.errors import InputError
@@ -63,7 +72,7 @@ def read_responses(data: Any, weights: Any = None) -> Responses:
     if isinstance(weights, str):
         frame = frame.rename(columns=lambda name: weights if str(name) == weights else name)
         if weights not in frame.columns:
-            raise InputError(f"There is no column {weights!r}. The columns are {listed(frame.columns)}.")
+            raise no_column("The data have", weights, frame.columns)
         frame, weights = frame.drop(columns=weights), frame[weights]
     elif weights is not None and is_pandas(data):
         weights = match_rows([frame, weights], "data and weights")[1]

@@ -8,7 +8,7 @@ import numpy as np
 from algestim.data.arrays import Floats, Labels, distinct, labels_of, numbers
 from algestim.data.labels import is_numbering
 from algestim.data.levels import ordinal_positions
-from algestim.data.mistakes import EXACT_INTEGERS, check_no_named_margin, count_margins, has_one_margin
+from algestim.data.mistakes import EXACT_INTEGERS, check_no_named_margin, has_margins
 from algestim_bridges.errors import InputError
 
 _MOST_UNNAMED_LEVELS = 20  # two named columns with more rows than this are observations, not counts
@@ -47,14 +47,9 @@ def read_count_table(values: Any, *, ordered: bool = False, as_given: bool = Fal
         raise InputError(
             f"counts must be a table of at least 2 rows and 2 columns, not of shape {counts.shape}."
         )
-    if not as_given and count_margins(counts) == 2:
+    if not as_given and has_margins(counts):
         raise InputError(
-            "The last row and the last column of counts hold the sums of the others. Leave the margins out; "
-            "or, if these are counts, give the rows and the columns in reverse order."
-        )
-    if not as_given and has_one_margin(counts):
-        raise InputError(
-            "The last row or the last column of counts holds the sums of the others. Leave the margin out; "
+            "The last row or the last column of counts holds the sums of the others. Leave margins out; "
             "or, if these are counts, give the rows and the columns in reverse order."
         )
     if not hasattr(values, "columns"):

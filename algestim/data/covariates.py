@@ -125,7 +125,9 @@ def _coded(values: Any, intercept: bool, what: str) -> tuple[Any, tuple[Coding, 
             raise InputError(f"The column {name!r} of {what} has a missing value. Drop or fill it first.")
         levels = tuple(column.cat.remove_unused_categories().cat.categories)
         if len(levels) > MOST_LEVELS:
-            raise InputError(f"{name!r} has {len(levels):,} categories; the limit is {MOST_LEVELS:,}.")
+            raise InputError(
+                f"{name!r} has {len(levels):,} categories; the limit is {MOST_LEVELS:,}. Merge some."
+            )
         for level in levels[has_baseline:]:
             parts.append((column == level).astype(float).rename(f"{name}[{level}]"))
             codings.append(Coding(str(name), level, levels))

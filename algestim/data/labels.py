@@ -3,11 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 from typing import Any
 
 from algestim_bridges.errors import InputError
 
-_LISTED = 12
+_LISTED = 20
 
 
 def is_pandas(values: Any) -> bool:
@@ -22,6 +23,14 @@ def listed(labels: Iterable[Any]) -> str:
     """The first few labels, for a message."""
     spelled = [repr(str(label)) for label in labels]
     return ", ".join(spelled[:_LISTED]) + (", ..." if len(spelled) > _LISTED else "")
+
+
+def no_column(owner: str, name: str, columns: Iterable[Any]) -> InputError:
+    """The error for a name that is not among `columns`; `owner` is such as "The data have"."""
+    lowered = {str(column).lower(): str(column) for column in columns}
+    close = get_close_matches(name.lower(), lowered, 1)
+    hint = f" Did you mean {lowered[close[0]]!r}?" if close else ""
+    return InputError(f"{owner} no column {name!r}.{hint} The columns are {listed(lowered.values())}.")
 
 
 def name_key(name: str) -> str:

@@ -10,14 +10,18 @@ from algestim.data.labels import is_pandas
 from algestim_bridges.errors import InputError
 
 
+def check_missing(missing: str) -> None:
+    if missing not in ("raise", "drop"):
+        raise InputError(f"missing must be 'raise' or 'drop', not {missing!r}.")
+
+
 def complete_rows(members: Sequence[Any], missing: str) -> tuple[list[Any], NDArray[np.bool_] | None]:
     """Vectors and tables on the rows that all of them have, and which rows those are; None if all.
 
     `missing` is "drop", or "raise", which leaves the error to whatever reads the numbers. Call `match_rows`
     first. A member may be None.
     """
-    if missing not in ("raise", "drop"):
-        raise InputError(f"missing must be 'raise' or 'drop', not {missing!r}.")
+    check_missing(missing)
     if missing == "raise":
         return list(members), None
     import pandas as pd
@@ -35,5 +39,5 @@ def complete_rows(members: Sequence[Any], missing: str) -> tuple[list[Any], NDAr
     if kept.all():
         return list(members), None
     if not kept.any():
-        raise InputError("Every row has a missing value.")
+        raise InputError("Every row has a missing value. Leave out the emptiest column.")
     return [None if table is None else table[kept] for table in tables], kept

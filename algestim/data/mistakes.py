@@ -11,7 +11,7 @@ from algestim_bridges.errors import InputError
 
 EXACT_INTEGERS = 2**53  # every whole number below it is a double
 _ROUND_DIGITS = 7  # a number with no more digits, such as 10**30, states only a size
-_RARE = 1000
+_RARE = 1000  # odds against a coincidence that is not believed
 _FEWEST_COUNTED = 10  # rows; fewer values may rise in steps of 1 by chance
 
 
@@ -40,23 +40,21 @@ def check_no_named_margin(values: Any, counts: NDArray[np.float64]) -> None:
                     )
 
 
-def count_margins(counts: NDArray[np.float64]) -> int:
-    """Of the last row and the last column, how many are the sum of several others."""
+def _margins(counts: NDArray[np.float64]) -> list[NDArray[np.float64]]:
+    """Those of the last row and the last column that are the sum of several others."""
     tall = (table for table in (counts, counts.T) if np.count_nonzero(table.any(axis=1)) > 2)
-    return sum(bool((table[:-1].sum(axis=0) == table[-1]).all()) for table in tall)
+    return [table[-1] for table in tall if (table[:-1].sum(axis=0) == table[-1]).all()]
 
 
-def has_one_margin(counts: NDArray[np.float64]) -> bool:
-    """Whether the last row or column is the sum of several others, in too many digits for chance.
-
-    In a made-up table with proportional rows, one coincidence would explain all the sums.
-    """
-    for table in (counts, counts.T):
-        if np.count_nonzero(table.any(axis=1)) > 2 and (table[:-1].sum(axis=0) == table[-1]).all():
-            # Two Poisson counts of mean m agree about once in sqrt(4 pi m) times.
-            odds = np.log1p(4 * np.pi * table[-1]).sum() / 2
-            return bool(odds > np.log(_RARE) and np.linalg.matrix_rank(counts) > 1)
-    return False
+def has_margins(counts: NDArray[np.float64], *, hinted: bool = False) -> bool:
+    """Whether a table ends in sums that are no coincidence. `hinted` says that a label suggests totals."""
+    margins = _margins(counts)
+    if len(margins) != 1 or hinted:
+        return bool(margins)
+    # Two Poisson counts of mean m agree about once in sqrt(4 pi m) times. In a made-up table with
+    # proportional rows, one such coincidence explains all the sums.
+    log_odds = np.log1p(4 * np.pi * margins[0]).sum() / 2
+    return bool(log_odds > np.log(_RARE) and np.linalg.matrix_rank(counts) > 1)
 
 
 def is_covariance_matrix(values: Any, rows: NDArray[np.float64]) -> bool:

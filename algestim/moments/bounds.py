@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from algestim.algebra.evaluation import RANK_TOLERANCE, Array, inverses, least_eigenvalue
-from algestim.data.arrays import labels_of, numbers, vector
+from algestim.data.arrays import labels_of, numbers, positive, vector
 from algestim.data.labels import by_name, is_frame, square
 from algestim_bridges.errors import InputError
 
@@ -150,14 +150,12 @@ def cramer_rao(fisher: Any, *, n: float = 1, gradient: Any = None) -> Array:
         raise InputError(
             "The Fisher information is not positive definite: a parameter is not identified here."
         )
-    if np.ndim(n) or not numbers(n, "n") > 0:
-        raise InputError(f"n must be one positive sample size, not {n!r}.")
     if is_frame(fisher) and (labels := labels_of(fisher, "fisher")):
         gradient = by_name(gradient, labels, "gradient")
     slopes = np.eye(len(information)) if gradient is None else np.atleast_2d(numbers(gradient, "gradient"))
     if slopes.shape[1:] != (len(information),):
         raise InputError(f"gradient must have {len(information)} columns, but its shape is {slopes.shape}.")
-    return np.asarray(slopes @ inverses(information) @ slopes.T / n)
+    return np.asarray(slopes @ inverses(information) @ slopes.T / positive(n, "n"))
 
 
 def efficiency(covariance: Any, fisher: Any, *, n: float = 1, gradient: Any = None) -> Array:

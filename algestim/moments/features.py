@@ -18,7 +18,7 @@ from algestim.algebra.numbers.rationals import rational
 from algestim.algebra.polynomial import degree_bound, to_flint
 from algestim.algebra.text.reading import natural_order, read_expression
 from algestim.data.arrays import centered, distinct, table, vector
-from algestim.data.labels import is_frame, match_rows
+from algestim.data.labels import is_frame, match_rows, no_column
 from algestim.data.mistakes import check_observations
 from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError
@@ -52,7 +52,7 @@ class Features:
             raise InputError("To fit raw data, name the features: state the moments like {'y': 'k*s', ...}.")
         if hasattr(data, "columns") or isinstance(data, Mapping):
             if absent := [name for name in columns if name not in data]:
-                raise InputError(f"The features use the column {absent[0]!r}, which the data do not have.")
+                raise no_column("The data have", absent[0], getattr(data, "columns", data))
             given = match_rows((data[name] for name in columns), "The columns of data")
             vectors = [vector(each, f"Column {name!r}") for name, each in zip(columns, given, strict=True)]
             if len(set(map(len, vectors))) > 1:

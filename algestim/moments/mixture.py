@@ -15,7 +15,7 @@ from flint import fmpq
 from algestim.algebra.evaluation import Array, inverses
 from algestim.algebra.numbers.rationals import rational, to_float
 from algestim.algebra.system import System
-from algestim.data.arrays import numbers, parts, vector
+from algestim.data.arrays import parts, positive, vector
 from algestim.data.labels import is_pandas, match_rows
 from algestim.moments.mixture_fit import MixtureFit, log_density
 from algestim.moments.mixture_system import (
@@ -60,12 +60,9 @@ class GaussianMixture:
             raise InputError("The counts must not be negative, nor all zero.")
         self._sample: tuple[Array, Array] | None = values[weights > 0], weights[weights > 0]
         if not np.ptp(self._sample[0]):
-            raise InputError("All values of x are equal, so they have no variance to share out.")
+            raise InputError("All values of x are equal, so there is no mixture to find. Check the column.")
         self.nobs = float(weights.sum())
-        width = numbers(0 if bin_width is None else bin_width, "bin_width")
-        if width.ndim or width < 0:
-            raise InputError(f"bin_width must be one positive number, not {bin_width!r}.")
-        self._bin_width = float(width)
+        self._bin_width = width = 0.0 if bin_width is None else positive(bin_width, "bin_width", or_zero=True)
         if width and self._standard.variance <= 0:
             raise InputError(f"Classes of bin_width {width:g} account for all the variance of x. Check it.")
 
@@ -166,8 +163,8 @@ class GaussianMixture:
             for pair in ((offsets, excesses), (abs(offsets), abs(excesses)))
         )
         matched = abs(fitted - [to_float(h) for h in standard.hermite[first:]]) <= _SAME_MOMENT * sizes
-        positive = (weights > 0) & (excesses > standard.excess_floor)
-        return bool((matched.all(axis=1) & positive.all(axis=1)).any())
+        is_mixture = (weights > 0) & (excesses > standard.excess_floor)
+        return bool((matched.all(axis=1) & is_mixture.all(axis=1)).any())
 
     @classmethod
     def fit_many(
@@ -209,13 +206,13 @@ class GaussianMixture:
         weights, offsets, excesses = np.moveaxis(unpack(points), 1, 0)
         errors = unpack(np.where(np.isfinite(radii), radii + 4 * np.spacing(abs(points)), _UNCERTIFIED_ERROR))
         variances = excesses - self._standard.excess_floor
-        positive = (weights > errors[:, 0]) & (variances > errors[:, 2])
+        is_mixture = (weights > errors[:, 0]) & (variances > errors[:, 2])
         # Means that the error bounds cannot part are put in the order of their variances.
         blur = 2 * errors[:, 1].max(axis=1, keepdims=True)
         rise = np.diff(offsets)
         ascending = np.where(abs(rise) > blur, rise > 0, np.diff(variances) > 0)
         solutions = np.stack([weights, offsets, variances], axis=1)
-        return solutions.compress(positive.all(axis=1) & ascending.all(axis=1), axis=0)
+        return solutions.compress(is_mixture.all(axis=1) & ascending.all(axis=1), axis=0)
 
     def _result(self, points: Array, radii: Array, roots: Callable[[], Roots] | None) -> MixtureFit:
         standard, unit = self._standard, to_float(self._standard.unit)

@@ -24,7 +24,7 @@ from algestim.algebra.expression import Expression, symbol
 from algestim.algebra.numbers.rationals import rational, to_float
 from algestim.algebra.system import System
 from algestim.algebra.text.reading import as_list, read_expression, read_names
-from algestim.data.arrays import numbers, vector
+from algestim.data.arrays import positive, vector
 from algestim.data.labels import by_name, square
 from algestim.inference.estimating.domain import Domain, read_inequalities
 from algestim.inference.estimating.ranges import Ranges
@@ -198,9 +198,7 @@ class MomentMap:
         self, means: Any, *, n: Any = None, covariance: Any = None, **options: Unpack[SolverOptions]
     ) -> MomentFit:
         """Solve for given moments. Standard errors need `n` and the features' `covariance`, or "model"."""
-        count = math.nan if n is None else numbers(n, "n").item(0)
-        if count <= 0 or np.ndim(n):
-            raise InputError(f"n must be one positive sample size, not {n!r}.")
+        count = math.nan if n is None else positive(n, "n")
         with work_of(options):
             return self._match(self._read_means(means), count, self._read_covariance(covariance), options)
 

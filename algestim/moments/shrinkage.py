@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from algestim.algebra.evaluation import Array
-from algestim.data.arrays import labels_of, numbers, table, vector
+from algestim.data.arrays import labels_of, numbers, positive, table, vector
 from algestim.data.labels import by_name, match_rows
 from algestim_bridges.errors import InputError
 
@@ -17,18 +17,11 @@ def _means(values: Any, what: str) -> Array:
     return array
 
 
-def _positive(value: Any, what: str, *, or_zero: bool = False) -> float:
-    number = numbers(value, what)
-    if number.ndim or number < 0 or (number == 0 and not or_zero):
-        raise InputError(f"{what} must be one positive number{' or zero' * or_zero}, not {value!r}.")
-    return float(number)
-
-
 def james_stein(y: Any, *, variance: float = 1, positive_part: bool = False) -> Array:
     """Shrink y ~ N(μ, variance·I), or each row of a table, towards zero. Zero itself stays."""
     values = _means(y, "y")
     length = (values**2).sum(axis=-1, keepdims=True)
-    pull = (values.shape[-1] - 2) * _positive(variance, "variance")
+    pull = (values.shape[-1] - 2) * positive(variance, "variance")
     factor = 1 - pull / np.where(length > 0, length, np.inf)
     return np.asarray(values * (np.maximum(factor, 0) if positive_part else factor))
 
@@ -37,7 +30,7 @@ def james_stein_risk(mean: Any, *, variance: float = 1) -> Any:
     """The exact mean squared error of `james_stein`. No unbiased estimator beats variance·len(mean)."""
     from scipy.special import hyp1f1
 
-    values, scale = _means(mean, "mean"), _positive(variance, "variance")
+    values, scale = _means(mean, "mean"), positive(variance, "variance")
     size = values.shape[-1]
     # The mean of 1/χ² with noncentrality λ is ₁F₁(1; size/2; -λ/2) / (size - 2).
     return scale * (size - (size - 2) * hyp1f1(1, size / 2, -(values**2).sum(axis=-1) / (2 * scale)))
@@ -48,7 +41,7 @@ def _spectrum(design: Any, penalty: float) -> tuple[Array, Array, Array, Array]:
     matrix = table(design, "design")[0]
     left, values, right = np.linalg.svd(matrix, full_matrices=False)
     deficient = len(values) < matrix.shape[1] or values[-1] <= np.spacing(values[0]) * max(matrix.shape)
-    if not _positive(penalty, "penalty", or_zero=True) and deficient:
+    if not positive(penalty, "penalty", or_zero=True) and deficient:
         raise InputError("The columns of the design are collinear, so the penalty must be positive.")
     return left, values, right, values / (values**2 + penalty)
 
@@ -72,4 +65,4 @@ def ridge_risk(design: Any, coefficients: Any, penalty: float, *, variance: floa
     if len(truth) != right.shape[1]:
         raise InputError(f"There are {len(truth)} coefficients, but the design has {right.shape[1]} columns.")
     bias = right.T @ (gains * values * (right @ truth)) - truth
-    return float(bias @ bias + _positive(variance, "variance") * (gains @ gains))
+    return float(bias @ bias + positive(variance, "variance") * (gains @ gains))

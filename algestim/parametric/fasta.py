@@ -5,12 +5,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from algestim.data.labels import listed
 from algestim.parametric.exact import check_known, split_names
 from algestim_bridges.errors import InputError
 
 Record = tuple[str, str]  # a name, and a sequence in upper case
-
-_MOST_NAMES_SHOWN = 10
 
 
 def read_fasta(path: str | os.PathLike[str]) -> list[Record]:
@@ -47,14 +46,13 @@ def choose(found: Sequence[Record], count: int, records: Sequence[str] | None) -
             raise InputError(f"Several records are called {repeated[0]!r}. Give them different names.")
         found, names = [found[names.index(name)] for name in wanted], wanted
     if len(found) != count:
-        shown = ", ".join(names[:_MOST_NAMES_SHOWN]) + ", ..." * (len(names) > _MOST_NAMES_SHOWN)
         fix = (
-            f"Choose {count} by name, as records."
+            f"Choose {count} by name, with `records`."
             if len(found) > count
             else "Add the missing record or file."
         )
         raise InputError(
-            f"Expected {count} FASTA record{'s' * (count > 1)} but got {len(found)} ({shown}). {fix}"
+            f"Expected {count} FASTA record{'s' * (count > 1)} but got {len(found)} ({listed(names)}). {fix}"
         )
     for name, sequence in found:
         if not sequence:

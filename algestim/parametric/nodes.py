@@ -87,7 +87,9 @@ def flatten(result: Node, features: Any) -> tuple[tuple[str, ...], Program, dict
     used = list(dict.fromkeys(node._variable for node in nodes if node._variable is not None))
     names = feature_names(used if features is None else features)
     if missing := [name for name in used if name not in names]:
-        raise InputError(f"The circuit uses {', '.join(missing)}, which `features` does not list.")
+        raise InputError(
+            f"The circuit uses {', '.join(missing)}, which `features` does not list. Add it there."
+        )
 
     position = {node: index + 1 for index, node in enumerate(nodes)}
     monomials: dict[Monomial, int] = {}

@@ -104,7 +104,7 @@ def test_numbers_without_a_header_are_all_data(table):
         ("", "is empty"),
         ("\ufeff \r\n", "is empty"),
         ("lab,result\n", "no rows of data"),
-        ("lab,value\nA,1\n", "no column 'result'. Its columns are 'lab', 'value'"),
+        ("lab,value\nA,1\n", "no column 'result'. The columns are 'lab', 'value'"),
         ("lab,results\nA,1\n", "Did you mean 'results'"),
         ("lab,result\nA,1\n\nB,high\n", "row 4, column 'result': 'high' is not a number"),
         ("lab,result\nA,high\nB,1\n", "row 2, column 'result': 'high' is not a number"),

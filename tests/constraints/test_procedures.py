@@ -394,7 +394,7 @@ def test_bad_options(options):
 
 
 def test_unknown_names_and_unused_columns():
-    with pytest.raises(InputError, match=r"Unknown name 'dd'.*Did you mean 'd'"):
+    with pytest.raises(InputError, match=r"no column 'dd'.*Did you mean 'd'"):
         c.incomplete_u_test(frame(), c.one_factor(["a", "b", "c", "dd"]))
     with pytest.raises(InputError, match="polynomials"):
         c.incomplete_u_test(frame(), "cov(a,b) = 0")

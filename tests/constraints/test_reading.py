@@ -103,7 +103,7 @@ def test_supplied_estimators():
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        ("cov(a,z) = 0", "Unknown name 'z'"),
+        ("cov(a,z) = 0", "no column 'z'"),
         ("s12 = theta", "undeclared name 'theta'"),
         (sympy.Symbol("theta") - 1, "'theta'"),
         ("s15 = 0", "column number 5"),

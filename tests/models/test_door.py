@@ -42,7 +42,7 @@ BIG = 17 * 10**17
         (lambda: read_counts(MARGINS.iloc[:-1].sort_index(axis=1)), "column 'All'"),
         (lambda: read_counts(MARGINS.stack()), "'All'"),
         (lambda: read_counts(pd.Series({"a": 1, "b": 2, "Total": 3})), "'Total'"),
-        (lambda: read_count_table(MARGINS.to_numpy()), "last row and the last column"),
+        (lambda: read_count_table(MARGINS.to_numpy()), "last row or the last column"),
         (lambda: models.Polychoric(TABLE.sort_index()), "rows of counts are in alphabetical order"),
         (lambda: models.Polychoric(TABLE.set_axis(list("HLM"), axis=1)), "columns of counts are in alpha"),
         (lambda: models.Polychoric(TABLE.set_axis(["10-20", "20-30", "<10"])), "alphabetical"),

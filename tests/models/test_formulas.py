@@ -100,6 +100,14 @@ def test_kinds_of_column_give_one_design():
         np.testing.assert_array_equal(design.matrix, expected.matrix)
 
 
+def test_offsets_add_up_and_have_no_coefficient():
+    design = read_formula("y ~ a + offset(log(x)) + offset(-center(z))", DATA, offset=True)
+    assert design.names == ("(Intercept)", "aq", "ar")
+    np.testing.assert_allclose(design.offset, np.log(DATA.x) - DATA.z + DATA.z.mean())
+    np.testing.assert_allclose(design.apply_offset(DATA[["x", "z"]].iloc[[7]]), design.offset[[7]])
+    assert read_formula("y ~ a", DATA).apply_offset(DATA.iloc[:2]).tolist() == [0, 0]
+
+
 def test_binary_responses():
     np.testing.assert_array_equal(read_formula("b ~ x", DATA, binary=True).response, DATA.b == "v")
     pairs = read_formula("cbind(k, 20 - k) ~ x", DATA, binary=True).response
@@ -118,6 +126,9 @@ def test_binary_responses():
         ("", "Cannot read"),
         ("y ~ x^2", r"write I\(x\^2\)"),
         ("y ~ log(z)", r"log\(z\) is nan at row"),
+        ("y ~ x + offset(z)", r"no offset\(\). Subtract"),
+        ("y ~ x - offset(z)", "Add it with"),
+        ("y ~ x:offset(z)", "Add it with"),
         ("y ~ print(x)", "cannot use print"),
         ("y ~ x + (1 | a)", "no random terms"),
         ("a ~ x", "must hold numbers"),
@@ -148,7 +159,7 @@ def test_labels_held_as_objects_or_dates():
 def random_formula(rng):
     """Half are grammatical, so that the design is reached, and half of those are then damaged."""
     leaves = [*DATA.columns, "`x`", ".", "0", "1", "2", "1e308", "1e999", "'p'", "nothing"]
-    calls = ["I", "log", "exp", "factor", "scale", "center", "poly", "cbind", "np.sqrt", "__import__"]
+    calls = ["I", "log", "exp", "factor", "scale", "center", "poly", "offset", "cbind", "np.sqrt", "__import__"]
     signs = [*"++++-*/:^|<~", "||", "==", "**"]
     junk = [*"()[]{}`'\"=,;%$@\\#!&\n\0é٣²", "lambda:", "1e", ".."]
 
@@ -177,7 +188,7 @@ def read_random_formulas(count, seed):
     for _ in range(count):
         formula = random_formula(rng)
         with warnings.catch_warnings(action="error"), contextlib.suppress(InputError):
-            design = read_formula(formula, DATA, random=True, binary=rng.random() < 0.5)
+            design = read_formula(formula, DATA, random=True, offset=True, binary=rng.random() < 0.5)
             assert np.isfinite(design.matrix).all() and np.isfinite(design.response).all(), formula
             np.testing.assert_allclose(design.apply(DATA), design.matrix, err_msg=formula)
             designs += 1

@@ -151,7 +151,7 @@ def test_fasta_as_people_save_it(tmp_path, content):
         (b"", "empty or not FASTA"),
         (b"ACGT\n>a\nAC\n>b\nAC", "not FASTA"),
         (b">a\nAC", "Expected 2 FASTA records but got 1"),
-        (b">a\nAC\n>b\nAC\n>c\nAC", r"got 3 \(a, b, c\). Choose 2"),
+        (b">a\nAC\n>b\nAC\n>c\nAC", r"got 3 \('a', 'b', 'c'\). Choose 2"),
         (b">a\n>b\nAC", "'a' is empty"),
         (b">a\nA-C\n>b\nAC", "'-' at position 2"),
         (b">a\n1 acgt\n>b\nAC", "line numbers"),

@@ -146,6 +146,10 @@ def _model(
         return Circuit.from_text(read_text(files[0], encoding), features)
     found = [record for path in files for record in parse_fasta(read_text(path, encoding), source_name(path))]
     if states is None:
+        if len(found) == 1:
+            raise InputError(
+                "There is one record. Add a second to align with it, or decode it with --states."
+            )
         first, second = choose(found, 2, records)
         return Alignment(first, second, features or DEFAULT_FEATURES)
     return HiddenMarkov(

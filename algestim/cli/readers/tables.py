@@ -1,6 +1,5 @@
 """Tables as people save them: CSV, TSV and Excel. Rows are numbered as a spreadsheet shows them."""
 
-import difflib
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,7 +14,7 @@ from algestim.cli.readers import spelling
 from algestim.cli.readers.cells import Cells
 from algestim.cli.readers.sources import MAX_TABLE_BYTES, FileFormat, read_text, source_name
 from algestim.cli.readers.workbooks import WORKBOOK_SUFFIXES, sheet_as_csv
-from algestim.data.labels import name_key
+from algestim.data.labels import name_key, no_column
 from algestim_bridges.errors import InputError
 
 
@@ -62,9 +61,7 @@ class Table:
             return matches[0]
         if name.isdecimal() and len(name) < 9 and 1 <= int(name) <= len(self.columns):
             return self.columns[int(name) - 1]
-        close = difflib.get_close_matches(name, self.columns, 1)
-        hint = f" Did you mean {close[0]!r}?" if close else ""
-        raise InputError(f"{self.name} has no column {name!r}. Its columns are {listed(self.columns)}.{hint}")
+        raise no_column(f"{self.name} has", name, self.columns)
 
     def spelled_like(self, name: str) -> list[str]:
         return self._by_key.get(name_key(name), [])
@@ -136,7 +133,9 @@ class Table:
         numbers, labels = list(map(self.find, numbers)), list(map(self.find, labels))
         every = numbers + labels
         if len(set(every)) < len(every):
-            raise InputError(f"The column {max(every, key=every.count)!r} is used twice. Use each one once.")
+            raise InputError(
+                f"The column {max(every, key=every.count)!r} is used twice. Give each column one role."
+            )
         data = {column: self.numbers(column) for column in numbers}
         data |= {column: self.labels(column) for column in labels}
         frame = pd.DataFrame(data, self.cells.frame.index, copy=False)

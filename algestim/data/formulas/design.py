@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from math import prod
 from typing import Any
 
@@ -41,14 +41,19 @@ class Design:
     matrix: Floats
     names: tuple[str, ...]
     random: tuple[RandomTerm, ...]
+    offset: Floats  # the sum of the offset() terms, whose coefficient is 1; zeros without any
     frame: Frame = field(repr=False)  # its `rows`, `index` and `dropped` say which rows were kept
     _formula: Formula = field(repr=False)
     _learned: Learned = field(repr=False)
 
     def apply(self, data: Any) -> Floats:
         """The model matrix of new rows, which need only the columns of the fixed terms."""
-        frame = Frame(data, replace(self._formula, response=None, bars=()).columns())
+        frame = Frame(data, Formula(None, self._formula.fixed, ()).columns())
         return _matrix(self._formula.fixed, Variables(frame, self._learned))[0]
+
+    def apply_offset(self, data: Any) -> Floats:
+        frame = Frame(data, Formula(None, Terms(True, ()), (), self._formula.offsets).columns())
+        return _offset(self._formula, Variables(frame, self._learned))
 
     def apply_random(self, data: Any) -> tuple[RandomTerm, ...]:
         """The random terms of new rows, with the levels that those rows have."""
@@ -63,13 +68,14 @@ def read_formula(
     missing: str = "raise",
     random: bool = False,
     binary: bool = False,
+    offset: bool = False,
     also: Sequence[str] = (),
 ) -> Design:
     """The design that `formula` describes on `data`, coded and named as in R. Its matrix has full rank.
 
-    `random` allows lme4's terms. With `binary` the response may be two categories, of which the later is 1,
-    or cbind(successes, failures), which gives two columns. `also` names further columns that each row must
-    have, such as weights; `design.frame.numbers` gives them.
+    `random` allows lme4's terms, and `offset` allows offset(). With `binary` the response may be two
+    categories, of which the later is 1, or cbind(successes, failures), which gives two columns. `also` names
+    further columns that each row must have, such as weights; `design.frame.numbers` gives them.
 
     >>> read_formula("y ~ x + g", {"y": [1, 2, 4, 3], "x": [0, 1, 2, 4], "g": list("abab")}).names
     ('(Intercept)', 'x', 'gb')
@@ -84,6 +90,9 @@ def read_formula(
             "This model takes no random terms such as (1 | group). Remove them, or fit a mixed model. In "
             "Python, that is MixedLM. On the command line, that is algestim fit mixed-lm."
         )
+    if parsed.offsets and not offset:
+        advice = "Leave it out." if binary else "Subtract it from the response instead, as in I(y - z) ~ x."
+        raise InputError(f"This model takes no offset(). {advice}")
     assert parsed.response is not None
     frame = Frame(data, [*parsed.columns(), *also], missing)
     variables = Variables(frame, {})
@@ -91,7 +100,10 @@ def read_formula(
     matrix, names = _matrix(parsed.fixed, variables)
     check_rank(matrix, names)
     terms = tuple(_random_term(bar, variables) for bar in parsed.bars)
-    return Design(response, str(parsed.response), matrix, names, terms, frame, parsed, variables.learned)
+    shift = _offset(parsed, variables)
+    return Design(
+        response, str(parsed.response), matrix, names, terms, shift, frame, parsed, variables.learned
+    )
 
 
 def check_rank(matrix: Floats, names: Sequence[str]) -> None:
@@ -119,16 +131,25 @@ def check_rank(matrix: Floats, names: Sequence[str]) -> None:
 
 
 def _response(node: Node, variables: Variables, binary: bool) -> Floats:
-    is_pair = binary and node.kind == "call" and node.value == "cbind" and len(node.operands) == 2
-    columns = []
-    for part in node.operands if is_pair else [node]:
-        values = variables.value(part)
-        if binary and not is_pair and isinstance(values, Factor) and len(values.levels) == 2:
-            values = values.codes.astype(float)
-        columns.append(as_numbers(values, f"The response {part}"))
-        if columns[-1].ndim > 1:
-            raise InputError(f"The response {part} must be one column.")
-    return np.column_stack(columns) if is_pair else columns[0]
+    if binary and node.kind == "call" and node.value == "cbind" and len(node.operands) == 2:
+        return np.column_stack(
+            [_column(variables.value(part), f"The response {part}") for part in node.operands]
+        )
+    values = variables.value(node)
+    if binary and isinstance(values, Factor) and len(values.levels) == 2:
+        return values.codes.astype(float)
+    return _column(values, f"The response {node}")
+
+
+def _offset(formula: Formula, variables: Variables) -> Floats:
+    parts = (_column(variables.value(node), f"The offset {node}") for node in formula.offsets)
+    return sum(parts, np.zeros(len(variables.frame)))
+
+
+def _column(values: Floats | Factor, what: str) -> Floats:
+    if (numbers := as_numbers(values, what)).ndim > 1:
+        raise InputError(f"{what} must be one column.")
+    return numbers
 
 
 def _matrix(terms: Terms, variables: Variables) -> tuple[Floats, tuple[str, ...]]:

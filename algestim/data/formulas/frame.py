@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from algestim.data.arrays import LARGEST, Floats, check_exact
-from algestim.data.labels import listed, match_rows
+from algestim.data.labels import match_rows, no_column
+from algestim.data.missing import check_missing
 from algestim.data.mistakes import check_no_total_row
 from algestim_bridges.errors import InputError
 
@@ -38,8 +38,7 @@ class Frame:
     """
 
     def __init__(self, data: Any, names: Iterable[str], missing: str = "raise") -> None:
-        if missing not in ("raise", "drop"):
-            raise InputError(f"missing must be 'raise' or 'drop', not {missing!r}.")
+        check_missing(missing)
         data = as_table(data)
         check_no_total_row(data, "data")
         if not len(data):
@@ -124,7 +123,10 @@ def as_numbers(values: Floats | Factor, what: str) -> Floats:
     if not isinstance(values, Factor):
         return values
     if not set(values.levels) <= {"FALSE", "TRUE"}:
-        raise InputError(f"{what} must hold numbers, but holds categories such as {values.levels[0]!r}.")
+        raise InputError(
+            f"{what} must hold numbers, but holds categories such as {values.levels[0]!r}. Use a numeric "
+            "column."
+        )
     return np.array([level == "TRUE" for level in values.levels], float)[values.codes]
 
 
@@ -145,10 +147,7 @@ def _find(data: Any, labels: dict[str, list[Any]], name: str) -> Any:
         return data[labels[name][0]]
     if name in data.index.names:
         return data.index.get_level_values(name).to_series()
-    lowered = {label.lower(): label for label in labels}
-    close = get_close_matches(name.lower(), lowered, 1)
-    hint = f"Did you mean {lowered[close[0]]!r}?" if close else f"Its columns are {listed(labels)}."
-    raise InputError(f"The data have no column {name!r}. {hint}")
+    raise no_column("The data have", name, labels)
 
 
 def _read(series: Any, name: str) -> Floats | Factor:

@@ -33,10 +33,12 @@ class Formula:
     response: Node | None
     fixed: Terms
     bars: tuple[Bar, ...]
+    offsets: tuple[Node, ...] = ()  # what stands inside each offset()
 
     def columns(self) -> list[str]:
         terms = [*self.fixed.terms, *(term for bar in self.bars for term in (*bar.effects.terms, bar.group))]
         variables = [*filter(None, [self.response]), *(variable for term in terms for variable in term)]
+        variables += self.offsets
         return list(dict.fromkeys(name for variable in variables for name in variable.columns()))
 
 
@@ -53,7 +55,7 @@ def expand(text: str, columns: tuple[str, ...]) -> Formula:
     fixed = expansion.whole(right)
     if any(term == (response,) for term in fixed.terms):
         raise InputError(f"The response {response} is also on the right of the formula. Remove it there.")
-    return Formula(response, fixed, tuple(expansion.bars))
+    return Formula(response, fixed, tuple(expansion.bars), tuple(expansion.offsets))
 
 
 class _Expansion:
@@ -61,6 +63,7 @@ class _Expansion:
         self.others = others
         self.intercept = True
         self.bars: list[Bar] = []
+        self.offsets: list[Node] = []
         self.order: dict[Node, int] = {}
 
     def whole(self, node: Node) -> Terms:
@@ -68,9 +71,12 @@ class _Expansion:
         return Terms(self.intercept, tuple(tuple(sorted(term, key=self.order.__getitem__)) for term in terms))
 
     def summands(self, node: Node, added: bool) -> list[frozenset[Node]]:
-        """Only here, outside every product, may the intercept and random terms stand."""
+        """Only here, outside every product, may the intercept, offsets and random terms stand."""
         if node.kind == "number" and node.value in (0, 1):
             self.intercept = added == bool(node.value)
+            return []
+        if node.kind == "call" and node.value == "offset" and added and len(node.operands) == 1:
+            self.offsets += node.operands
             return []
         if node.kind == "brackets" and added and node.operands[0].is_operator("|", "||"):
             self.bars += _bars(node.operands[0])
@@ -84,6 +90,8 @@ class _Expansion:
         return _joined(node.value, left, self.summands(node.operands[-1], added == (node.value == "+")))
 
     def products(self, node: Node) -> list[frozenset[Node]]:
+        if node.kind == "call" and node.value == "offset":
+            raise InputError(f"Cannot use {node} there. Add it with +, as in y ~ x + offset(-log(time)).")
         if node.kind in ("column", "call", "dot"):
             variables = self.others if node.kind == "dot" else [node]
             for variable in variables:
@@ -130,7 +138,7 @@ def _joined(sign: str, left: list[frozenset[Node]], right: list[frozenset[Node]]
 def _bars(node: Node) -> list[Bar]:
     inner = _Expansion([])
     effects = inner.whole(node.operands[0])
-    if inner.bars or not (effects.intercept or effects.terms):
+    if inner.bars or inner.offsets or not (effects.intercept or effects.terms):
         raise InputError(f"The random term ({node}) needs plain effects on its left, such as 1 or x.")
     pieces = [effects]
     if node.value == "||":

@@ -60,7 +60,7 @@ def draw_regions(polytope: "Polytope", plane: Plane, ax: Any) -> Any:
     }
     if not regions:
         raise InputError(
-            "This part of the plane lies outside the envelope's cone. Change `fixed` or `limits`."
+            "This part of the plane lies outside the envelope's cone. Change `limits`, or the fixed weights."
         )
     ax = _canvas(ax, *(f"weight of {polytope.features[axis]}" for axis in (plane.x, plane.y)))
     from matplotlib import colormaps

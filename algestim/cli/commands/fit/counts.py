@@ -80,7 +80,7 @@ class TwoWay:
 
     def _run_laid_out(self, build: Callable[[Any], "Model"], table: Table, ordered: bool) -> None:
         from algestim.data.counts import lists_observations
-        from algestim.data.mistakes import count_margins
+        from algestim.data.mistakes import has_margins
 
         others = table.others()
         # Under "rating,1,2,3" the first column names the rows, even if it does so with numbers.
@@ -105,7 +105,7 @@ class TwoWay:
         def from_counts(frame: Any) -> "Model":
             last_names = [columns[-1], *([] if row_names is None else [str(row_names[frame.index[-1]])])]
             hinted = bool(totals) or table.cells.had_totals or any(map(may_be_total, last_names))
-            if not self.columns and count_margins(frame.to_numpy()) >= (1 if hinted else 2):
+            if not self.columns and has_margins(frame.to_numpy(), hinted=hinted):
                 raise InputError(
                     f"The last row or column of {table.name} holds the sums of the others. Label each "
                     "margin Total; or, if these are counts, name all the columns with --columns."
