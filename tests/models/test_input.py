@@ -51,7 +51,7 @@ CAUCHY = models.CauchyLocation([1, 2, 4])
             "same rows",
         ),
         (lambda: models.Polychoric(np.ones((1001, 2))), "limit is 1,000"),
-        (lambda: models.BehrensFisher([WIDE, WIDE + 1]).fit(), "60 unknowns"),
+        (lambda: models.BehrensFisher([WIDE, WIDE + 1]).solve(), "60 unknowns"),
         (lambda: models.LinearCovariance(WIDE, [np.eye(60), WIDE.T @ WIDE]).solve(), "1,830 unknowns"),
         (lambda: models.Toeplitz(WIDE).equations(), "too long to write"),
         (lambda: models.GaussianGraph(WIDE, combinations(range(60), 2)).solve(), "too long to write"),

@@ -159,3 +159,21 @@ def test_a_chart_has_the_likelihood_and_its_derivatives(build):
     assert values[0] == pytest.approx(model.loglik(objective.params(point)[0]))
     assert (ahead.values - behind.values) / 2e-6 == pytest.approx(gradients[0], abs=1e-6)
     assert (behind.gradients - ahead.gradients) / 2e-6 == pytest.approx(curvatures[0], abs=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_starts_find_the_modes_that_the_roots_give(seed):
+    rng = np.random.default_rng(seed)
+    groups = [rng.standard_normal((6, 2)) + 4 * rng.standard_normal(2) for _ in range(3)]
+    model = BehrensFisher([group * [1e3, 1e-2] + 50 for group in groups])
+    proved, climbed = model.fit(), model.fit(max_paths=1)
+    assert (proved.optimality.name, climbed.optimality.name) == ("PROVED", "UNKNOWN")
+    assert climbed.values == pytest.approx(proved.values)
+    assert climbed.rivals.loglik.tolist() == pytest.approx(proved.rivals.loglik.tolist())
+
+
+def test_a_common_mean_of_too_many_variables_for_roots():
+    rng = np.random.default_rng(0)
+    fit = BehrensFisher([rng.standard_normal((400, 60)) * scale + 3 for scale in (1, 2)]).fit()
+    assert fit.values[:60] == pytest.approx(np.full(60, 3), abs=0.2)
+    assert fit.llf == pytest.approx(fit.model.loglik(fit.values))

@@ -14,7 +14,7 @@ from algestim.data.groups import group_name, read_groups
 from algestim.inference.model import Model
 from algestim.models.gaussian.likelihood import mean_information, normal_loglik
 from algestim.models.location.common_mean_roots import CommonMeanRoots, critical_point_count
-from algestim.models.location.objectives import CommonMeanObjective
+from algestim.models.location.objectives import CommonMeanObjective, MeanProfile
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import Remark
 from algestim.search.critical.peak_search import PeakRoots
@@ -73,6 +73,9 @@ class BehrensFisher(Model):
         centers, squares, weights = self.means[:, 0], self.scatters[:, 0, 0], self.counts / 2
         level = float(-weights @ (LOG_2PI + 1 + np.log(squares)))
         return PeakRoots(centers, squares, weights, level, Kind.SADDLE, self._params_at)
+
+    def objective(self) -> MeanProfile:
+        return MeanProfile(self.counts, self.means, self.scatters)
 
     def _params_at(self, places: Floats) -> Floats:
         """With one variable, the best variances for each mean."""

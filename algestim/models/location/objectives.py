@@ -1,4 +1,4 @@
-"""The likelihoods of the location models with nothing profiled out, for intervals and pictures."""
+"""The likelihoods of the location models, for climbs, intervals and pictures."""
 
 import numpy as np
 
@@ -32,6 +32,46 @@ class CauchyObjective(Objective):
 
     def starts(self, count: int, rng: np.random.Generator) -> Floats:
         return rng.choice(self.places, (count, 1))
+
+
+class MeanProfile(Objective):
+    """The coordinates are the common mean, with each group's covariance at its best for it."""
+
+    def __init__(self, counts: Floats, means: Floats, scatters: Floats) -> None:
+        size = means.shape[1]
+        self.counts, self.means, self.scatters = counts, means, scatters
+        self.whiteners = np.linalg.inv(np.linalg.cholesky(scatters))
+        self.precisions = self.whiteners.swapaxes(1, 2) @ self.whiteners
+        self.level = -counts @ (size * (LOG_2PI + 1) + np.linalg.slogdet(scatters)[1]) / 2
+        self.lower, self.upper = np.full(size, -np.inf), np.full(size, np.inf)
+        self.cost = 2000 + 10 * scatters.size + size**3
+
+    def derivatives(self, points: Floats) -> Derivatives:
+        white = np.einsum("gij,kgj->kgi", self.whiteners, self.means - points[:, None])
+        distances, pulls = (white**2).sum(axis=2), np.einsum("gji,kgj->kgi", self.whiteners, white)
+        weights = self.counts / (1 + distances)
+        outward = (pulls * (2 * weights / (1 + distances))[..., None]).swapaxes(1, 2) @ pulls
+        return Derivatives(
+            self.level - np.log1p(distances) @ self.counts / 2,
+            np.einsum("kg,kgi->ki", weights, pulls),
+            np.tensordot(weights, self.precisions, 1) - outward,
+        )
+
+    def params(self, points: Floats) -> Floats:
+        (rows, columns), gaps = triangle(points.shape[1]), self.means - points[:, None]
+        sigmas = self.scatters[:, rows, columns] + gaps[..., rows] * gaps[..., columns]
+        return np.hstack([points, sigmas.reshape(len(points), -1)])
+
+    def guesses(self) -> Floats:
+        return self.means
+
+    def starts(self, count: int, rng: np.random.Generator) -> Floats:
+        """Every critical point is a mean of the groups' means, weighted by multiples of their precisions."""
+        weights = rng.dirichlet(np.full(len(self.means), 0.3), count)
+        pulls = weights @ (self.precisions @ self.means[..., None])[..., 0]
+        return np.asarray(
+            np.linalg.solve(np.tensordot(weights, self.precisions, 1), pulls[..., None])[..., 0]
+        )
 
 
 class CommonMeanObjective(Objective):

@@ -100,6 +100,9 @@ class FamilyRoots(RootSearch):
         """Add what the interior's roots leave out, such as the boundary."""
         return search
 
+    def is_cheap(self, options: SolverOptions, count: int) -> bool:
+        return self.is_within_limits(options)
+
     def is_within_limits(self, options: SolverOptions, effort: float = 1) -> bool:
         """An `effort` below 1 lowers the default limit."""
         if "max_paths" in options:
@@ -115,7 +118,7 @@ class FamilyRoots(RootSearch):
             cause = f"it has {self.unknowns:,} unknowns, and the limit is {self.unknown_limit:,}"
         raise InputError(
             f"This model is too large to solve for all its roots: {cause}. Use a smaller model, or raise "
-            "max_paths to try anyway."
+            "max_paths to try anyway. Without `backend`, fit() needs no roots."
         )
 
     def family(self, options: SolverOptions) -> Family:

@@ -29,7 +29,7 @@ from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
     from algestim.algebra.system import System
-    from algestim.models.regression.logit.lattice import Lattice
+    from algestim.roots.logistic.lattice import Lattice
     from algestim.roots.options import SolverOptions
     from algestim.roots.result import Roots
 
@@ -184,7 +184,7 @@ class Logit(Model):
         return moved
 
     def _lattice(self) -> Lattice:
-        from algestim.models.regression.logit.lattice import Lattice
+        from algestim.roots.logistic.lattice import Lattice
 
         successes, trials, weights = self.responses
         design = self._given.covariates.design
@@ -206,14 +206,14 @@ class Logit(Model):
 
     def ml_degree(self, **options: Unpack[SolverOptions]) -> Degree:
         """The number of complex roots, with multiplicity, whenever this design has an estimate."""
-        from algestim.models.regression.logit.roots import count_roots
+        from algestim.roots.logistic.solve import count_roots
 
         why = Remark("This is the Euler characteristic of the complement of the poles, counted exactly.")
         return Degree(count_roots(self._lattice(), options), [why])
 
     def solve(self, **options: Unpack[SolverOptions]) -> Roots:
         """All complex roots in γ = exp(β/scale)."""
-        from algestim.models.regression.logit.roots import find_roots
+        from algestim.roots.logistic.solve import find_roots
 
         lattice = self._lattice()
         separated = self.search_special(options).failure is Outcome.NO_MAXIMUM

@@ -15,7 +15,7 @@ from algestim.data.arrays import Floats
 from algestim.homotopy.tracking import Tracked, step_control, track_paths
 from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, Precision, leading
 from algestim.kernels.program import TIME, Program, compile_program
-from algestim.models.regression.logit.arrangement import Flags, Integers, Starts
+from algestim.roots.logistic.arrangement import Flags, Integers, Starts
 from algestim.roots.univariate.partial_fractions import Complexes
 from algestim.runtime.work import Work
 

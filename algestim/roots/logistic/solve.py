@@ -14,10 +14,10 @@ from flint import fmpz_mat
 from algestim.algebra.numbers.rationals import independent_columns
 from algestim.algebra.system import System
 from algestim.homotopy.start.planning import check_paths
-from algestim.models.regression.logit.arrangement import Corner, start_points
-from algestim.models.regression.logit.lattice import Lattice
-from algestim.models.regression.logit.paths import follow_all
 from algestim.roots.evidence import Curves, Listed, RootBound
+from algestim.roots.logistic.arrangement import Corner, start_points
+from algestim.roots.logistic.lattice import Lattice
+from algestim.roots.logistic.paths import follow_all
 from algestim.roots.options import Settings
 from algestim.roots.proposed import check_points
 from algestim.roots.result import Roots, assemble
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from algestim.roots.options import SolverOptions
 
 _LARGEST_LOG = 600  # of a root's coordinate, which must fit a double with its radius
-_THEOREM = "the volume of the design's polytope"
+_THEOREM = "Huh's theorem, from the arrangement of the poles"
 _FEW_ROOTS = 500  # up to this many, the general engine's endgame is affordable
 
 

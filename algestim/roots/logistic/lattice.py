@@ -13,7 +13,7 @@ from algestim.algebra.numbers.rationals import rational
 from algestim.algebra.polynomial import spell_count
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats
-from algestim.models.regression.logit.arrangement import Corner, Integers, corners, estimate_vertices
+from algestim.roots.logistic.arrangement import Corner, Integers, corners, estimate_vertices
 from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError
 

@@ -1,0 +1,1 @@
+"""All complex roots of the likelihood equations of a logistic regression, by one path for each."""
