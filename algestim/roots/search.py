@@ -14,15 +14,13 @@ from dataclasses import replace
 import numpy as np
 
 from algestim.algebra.elimination.root_count import ModularRootCount
-from algestim.certification.certifier import PRECISE_BITS, Certifier
+from algestim.certification.certifier import Certifier
 from algestim.homotopy.endgame.depths import Depths
 from algestim.homotopy.endgame.tolerances import TOLERANCES
 from algestim.homotopy.monomial_bound import MonomialBound
 from algestim.homotopy.run import Run
 from algestim.homotopy.start.planning import check_paths, choose_start, path_price
 from algestim.homotopy.start.systems import Start, TotalDegree
-from algestim.kernels.pieces import path_seconds
-from algestim.kernels.precision import Precision
 from algestim.roots.checking import checked_roots
 from algestim.roots.evidence import (
     Completeness,
@@ -47,14 +45,13 @@ from algestim.roots.singular.endpoints import (
     group_endpoints,
 )
 from algestim.roots.singular.parametrised import written_roots
-from algestim.runtime.schedule import FIRST_BUDGET, LAST_BUDGET, Method, Paced, Schedule
+from algestim.runtime.schedule import FIRST_BUDGET, LAST_BUDGET, Method, Paced, Schedule, price
 from algestim.runtime.work import Work
 
 _RUNS = 3  # each from a new start system
-# Shares of the budget, beside a whole one for paths.
-_CELLS_SHARE, _COUNT_SHARE, _PROOF_SHARE = 1 / 4, 1 / 3, 1 / 75
-_SLOW_BASIS, _SLOW_PATHS = 0.1, 1.0  # amounts of work
-_CHECKING_BUDGET = 0.15  # the last budget once the result is NUMERICAL
+_SHARE = 1 / 8  # of the budget, for the mixed volume and for the count, beside a whole one for paths
+# Allowances, times the option `effort`, for making a result surer that is NUMERICAL without them.
+_FOR_CHECKING, _FOR_PROVING = 0.05, 0.002
 _FOLLOW_UP = 100  # a large system's last budget, as a multiple of the price of tracking all paths once
 
 
@@ -83,14 +80,13 @@ class RootSearch:
 
     def _search(self) -> Pool:
         """The schedule. Every path is tracked once, whatever the budget; the rest is done piece by piece."""
-        pool, schedule, count = Pool(self._prepared), Schedule(self._work), self._count
+        pool, schedule, count, work = Pool(self._prepared), Schedule(self._work), self._count, self._work
         paths, proof = Method(self._track(pool)), Method(count.prove())
         # The longer the coefficients, the better a root can hide from paths.
         hiding = min(max(1, self._prepared.digits / TOLERANCES.short_digits) ** 2, 20)
-        checking_budget = self._settings.effort * _CHECKING_BUDGET
-        paths.step(0, self._work)
-        judged, status = None, Completeness.INCOMPLETE
-        while True:
+        paths.step(0, work)
+        judged, status, going = None, Completeness.INCOMPLETE, True
+        while going:
             if judged != (known := (pool.size, self._monomials.count, count.findings)):
                 judged, status = known, self._status(pool)
             if status is Completeness.PROVED:
@@ -98,21 +94,12 @@ class RootSearch:
             count.simple_found = pool.candidates
             if pool.from_algebra is None and count.has_written_the_rest:
                 self._take_written_roots(pool)
-                continue
-            if status is Completeness.INCOMPLETE:
-                shares = {self._monomials: _CELLS_SHARE, count: self._count_share(paths)}
-                # Far below the bound, the count will be needed to check the paths, so it goes first.
-                first = count.counts is None and not self._monomials.is_near(len(pool.simple))
-                going = pool.from_algebra is None and (
-                    (first and schedule.step(shares, checking_budget))
-                    or schedule.step(shares | {paths: 1}, self._last_budget)
-                )
+            elif status is Completeness.INCOMPLETE:
+                going = pool.from_algebra is None and self._look_further(schedule, paths, pool)
             elif not count.agrees(pool.candidates, pool.multiplicities):  # the paths' verdicts are unchecked
-                going = schedule.step({count: _COUNT_SHARE}, hiding * checking_budget)
+                going = count.step(hiding * self._settings.effort * _FOR_CHECKING, work)
             else:  # a multiple root has no certificate, so then no bound can be met
-                going = not pool.multiple and schedule.step({proof: _PROOF_SHARE}, checking_budget)
-            if not going:
-                break
+                going = not pool.multiple and proof.step(self._settings.effort * _FOR_PROVING, work)
         if self._run is not None:
             result = self._run.result()
             pool.add_run(
@@ -120,24 +107,27 @@ class RootSearch:
             )
         return pool
 
-    def _count_share(self, paths: Method) -> float:
-        """Algebra beats paths at multiple roots. It seldom does at simple ones, or if its basis is slow."""
-        count = self._count
+    def _look_further(self, schedule: Schedule, paths: Method, pool: Pool) -> bool:
+        """Do one piece of some method. Returns False once the last budget is spent."""
+        count, shares = self._count, {self._monomials: _SHARE, self._count: _SHARE}
+        # Far below the bound, the count will be needed to check the paths, so it goes first.
+        is_due = count.counts is None and not self._monomials.is_near(len(pool.simple))
+        if is_due and schedule.step(shares, self._settings.effort * _FOR_CHECKING / _SHARE):
+            return True
+        # Only algebra gives multiple roots exactly, so it then gets as much as paths.
         if paths.is_done or any(times > 1 for times in count.counts or ()):
-            return 1
-        slow_basis = count.curves is None and count.spent > _SLOW_BASIS
-        only_simple = count.counts is not None and paths.spent < _SLOW_PATHS
-        return _COUNT_SHARE / 4 if slow_basis or only_simple else _COUNT_SHARE
+            shares[count] = 1
+        return schedule.step(shares | {paths: 1}, self._last_budget)
 
     def _track(self, pool: Pool) -> Paced[None]:
         """Runs of all paths, one after another."""
         prepared, settings, work = self._prepared, self._settings, self._work
         for start in self._starts or itertools.islice(self._own_starts(pool), _RUNS):
-            price = min(start.count, settings.max_paths) * path_price(prepared.polynomials)
+            cost = min(start.count, settings.max_paths) * path_price(prepared.polynomials)
             if pool.runs or self._monomials.count == 0:  # exact algebra may make this run needless
-                yield min(FIRST_BUDGET + price, self._last_budget / 2)
+                yield min(FIRST_BUDGET + cost, self._last_budget / 2)
             check_paths(start.count, settings.max_paths)
-            self._last_budget = settings.effort * max(LAST_BUDGET, _FOLLOW_UP * price)
+            self._last_budget = settings.effort * max(LAST_BUDGET, _FOLLOW_UP * cost)
             # Paths to m roots that lie a distance d apart separate near t = d**m.
             cluster = max((run.singular.largest_cluster for run in pool.runs), default=0)
             depths = Depths(prepared.polynomials, prepared.digits, min(cluster * SHARP_DIGITS, 180))
@@ -146,11 +136,11 @@ class RootSearch:
                 self._certifier, start, self._monomials, depths, self._last_budget, work, replaceable
             )
             known = 0
-            for price in run.pieces():
+            for cost in run.pieces():
                 if len(run.roots) > known:
                     known = len(run.roots)
                     pool.add_roots(run.roots, self._monomials.count)
-                yield price
+                yield cost
             result = run.result()
             pool.add_run(result, (yield from self._examine(group_endpoints(result.endpoints), pool)))
             self._run = None
@@ -161,8 +151,8 @@ class RootSearch:
         shared = [(end, paths) for end, paths in ends if paths > 1]
         multiplicities, singular = [paths for _, paths in shared], Singular()
         comparable = shared and not self._prepared.surplus
-        for price in examine_endpoints(ends, self._prepared, self._certifier, singular, self._work):
-            yield price
+        for cost in examine_endpoints(ends, self._prepared, self._certifier, singular, self._work):
+            yield cost
             if comparable and self._count.counts and self._count.agrees(pool.candidates, multiplicities):
                 rest = "on curves" if self._count.curves else "failed"
                 return Singular(
@@ -231,9 +221,9 @@ class RootSearch:
         simple = pool.simple[:0] if prepared.sliced else pool.simple
         counted = False
         if prepared.surplus and (traced or len(simple) == self._monomials.count):
-            # A count can spare the check of each root to hundreds of digits, about a tenth of a path.
-            price = pool.candidates * path_seconds(self._certifier.program, Precision(PRECISE_BITS)) / 10
-            while not self._count.has_total and self._count.step(_COUNT_SHARE * price, self._work):
+            # A count can spare the check of each root to hundreds of digits, which runs the program in flint.
+            spared = price(calls=3 * pool.candidates * self._certifier.program.cost)
+            while not self._count.has_total and self._count.step(spared, self._work):
                 pass
             counted = bool(self._count.agrees(pool.candidates, pool.multiplicities))
         roots = checked_roots(

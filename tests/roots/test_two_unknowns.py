@@ -8,7 +8,7 @@ import pytest
 from flint import fmpq, fmpz_mpoly_ctx, fmpz_poly
 
 import algestim as ae
-from algestim.algebra.elimination.resultant import _sheared, subresultants
+from algestim.algebra.elimination.resultant import sheared, subresultants
 
 
 def by_resultant(equations):
@@ -42,7 +42,7 @@ def test_subresultants_end_in_flints_resultant():
     rng, ring = np.random.default_rng(0), fmpz_mpoly_ctx.get(("x", "y"))
     for _ in range(200):
         pair = [{(0, 3): 1} | {tuple(rng.integers(0, 5, 2).tolist()): k for k in (2, -3, 1)} for _ in "fg"]
-        rows = [_sheared({key: (fmpq(c), fmpq(0)) for key, c in curve.items()}, 0) for curve in pair]
+        rows = [sheared({key: (fmpq(c), fmpq(0)) for key, c in curve.items()}, 0) for curve in pair]
         terms = ring.from_dict(pair[0]).resultant(ring.from_dict(pair[1]), "y").to_dict()
         expected = fmpz_poly([terms.get((power, 0), 0) for power in range(33)])
         chain = subresultants(*sorted(rows, key=len, reverse=True))

@@ -35,7 +35,7 @@ def intersect(first: Polynomial, second: Polynomial) -> Intersection | None:
     a(t)·y + b(t) vanishes at each of them, so where a(t) is not zero there is just one.
     """
     for shear in _SHEARS:
-        larger, smaller = sorted((_sheared(first, shear), _sheared(second, shear)), key=len, reverse=True)
+        larger, smaller = sorted((sheared(first, shear), sheared(second, shear)), key=len, reverse=True)
         if len(smaller) < 2 or (larger[-1].degree() and smaller[-1].degree()):
             continue
         if (chain := subresultants(larger, smaller)) is None:
@@ -46,7 +46,7 @@ def intersect(first: Polynomial, second: Polynomial) -> Intersection | None:
     return None
 
 
-def _sheared(curve: Polynomial, shear: int) -> Rows:
+def sheared(curve: Polynomial, shear: int) -> Rows:
     """A whole multiple of it, with t + shear·y for x."""
     multiple, size = math.lcm(*[re.q for re, _ in curve.values()]), max(map(sum, curve)) + 1
     table = [[0] * size for _ in range(size)]

@@ -84,7 +84,7 @@ class ModularRootCount(Method):
 
     def _while_it_fits(self) -> Paced[None]:
         if self._polynomials:
-            yield FIRST_BUDGET / 4
+            yield FIRST_BUDGET / 8  # so that a search that is nearly over does not load the kernels
             with contextlib.suppress(TooLargeError):
                 yield from self._count_and_write()
 

@@ -10,18 +10,16 @@ from typing import Any
 import numpy as np
 from flint import acb
 
-from algestim.certification.certifier import PRECISE_BITS, Certifier
+from algestim.certification.certifier import Certifier
 from algestim.certification.enclosures import fixed_turns
 from algestim.certification.sharpening import sharpen
 from algestim.homotopy.endgame.endings import SingularEndpoint, first_of_same_end
 from algestim.homotopy.endgame.planes import lies_on_curve
 from algestim.homotopy.endgame.tolerances import TOLERANCES
-from algestim.kernels.pieces import path_seconds
-from algestim.kernels.precision import Precision
 from algestim.roots.preparation import Prepared
 from algestim.roots.singular.multiplicity import DualSpaces
 from algestim.runtime.precision import DIGITS_PER_BIT, working_bits
-from algestim.runtime.schedule import Paced
+from algestim.runtime.schedule import Paced, price
 from algestim.runtime.work import Work
 
 _MANY_TURNS = 8
@@ -55,7 +53,7 @@ def examine_endpoints(
     """Enter in `singular` what each of the `ends` is. They come from `group_endpoints`."""
     spaces = DualSpaces(prepared.polynomials, work)
     whole = DualSpaces(prepared.polynomials + prepared.surplus, work)
-    lone_price = 0.01 if prepared.digits > TOLERANCES.short_digits else 1e-5
+    lone_price = price(calls=10_000 if prepared.digits > TOLERANCES.short_digits else 10)
     # In a real system, the mirror image of a multiple root is one too, and needs no examining.
     mirrors: Any = (
         first_of_same_end([end for end, _ in ends] + [_conjugate(end) for end, _ in ends]) if ends else []
@@ -66,13 +64,13 @@ def examine_endpoints(
             singular.roots.append((_conjugate(mirror[0]), mirror[1]))
             singular.paths["singular"] += count
             continue
-        yield lone_price if count == 1 else 5e-5 * count**2
+        yield lone_price if count == 1 else price(calls=50 * count**2)
         # Exactly as many paths end at an isolated root as its multiplicity, which is at least 2 here.
         most, expected = (count, count) if endpoint.most is None else (max(endpoint.most, count), None)
         found = 2 if most == 1 else spaces.dimension(endpoint, most, expected or count)
         claimed, turns = found, endpoint.turns
         if 1 < found <= most and found >= (expected or 0) and not prepared.sliced:
-            yield found * path_seconds(certifier.program, Precision(PRECISE_BITS)) / 12  # of sharpening
+            yield price(calls=8 * found * certifier.program.cost)  # of sharpening
             endpoint = _sharpened(endpoint, found, certifier, work)
             found = spaces.second_opinion(endpoint, found) if endpoint.digits >= SHARP_DIGITS else found
         # A long loop may hold only some of the paths to a multiple root, whose dual space does end.

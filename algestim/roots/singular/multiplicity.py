@@ -64,8 +64,11 @@ class DualSpaces:
     def second_opinion(self, endpoint: SingularEndpoint, multiplicity: int) -> int:
         """The dimension at a very accurate point. Doubles can show that it is larger, only flint smaller."""
         orders = min(multiplicity - 1, max(1, _MOST_CONFIRMING_COLUMNS // len(endpoint.slack)))
-        if (found := self._precisely(endpoint, orders)) <= orders:
-            return found
+        for order in sorted({1, orders}):  # the first order is cheap, and is often enough
+            if (found := self._precisely(endpoint, order)) <= order:
+                return found
+            if found > orders:
+                break
         found = self.dimension(endpoint, multiplicity, multiplicity)
         return found and max(multiplicity, found)
 
