@@ -1,7 +1,12 @@
-"""The command line as a user meets it: whole processes, from the first run to large files."""
+"""The command line as a user meets it: whole processes, from the first run to large files.
 
+Where R can fit the same model, the baseline is a whole `Rscript` that reads the file and prints a summary.
+"""
+
+import contextlib
 import math
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -25,31 +30,45 @@ LOGLIK = "--loglik '-log(1 + (x - m)^2)' --parameters m"
 # Without kernels, with the path tracker's, and with those of a family of systems too.
 FIRST = ["fit cauchy-location cauchy.csv", "solve system.txt", f"fit correlation {THREE} --standardize"]
 SMALL = [
-    *FIRST,
-    "fit behrens-fisher labs.csv --group lab",
-    "fit variance-components labs.csv --group lab",
-    "fit logit trial.csv --response cured",
-    "fit sur scores.csv --equation 'reading ~ memory' --equation 'writing ~ speed'",
-    f"fit toeplitz {THREE}",
-    f"fit linear-covariance {THREE} --pattern 'a,c,c; c,b,c; c,c,b'",
-    f"fit gaussian-graph {THREE} --edges reading:writing,writing:memory",
-    "fit factor-model scores.csv",
-    "fit multinomial genotypes.csv --parameters t --probabilities 't^2, 2*t*(1-t), (1-t)^2'",
-    "fit low-rank-table ratings.csv --rank 2",
-    "fit polychoric ratings.csv",
-    f"fit likelihood cauchy.csv {LOGLIK}",
-    "fit periodic-gaussian ring.csv",
-    "fit log-marginal counts.csv",
-    "fit gaussian-mixture shells.csv --value length --counts count",
-]
-SMALL_WITHOUT_TARGET = [
+    *re.findall("^algestim (.*)", (EXAMPLES / "every_model.sh").read_text(), re.MULTILINE),
+    "solve system.txt",
     "test abilities.csv",
     "polytope pair.fasta",
+    "count system.txt",
     "export system.txt --to phcpack",
-    "backends",
 ]
-# Each has the program that it needs.
-SMALL_EXTERNAL = {"compare system.txt --backends native,phcpack": "phc", "count system.txt": "M2"}
+# For a model: R's package, and its call on the data frame d. Large files have the examples' column names.
+R = {
+    "arma": ("stats", "arima(d$demand, c(1, 0, 1), method = 'ML')"),
+    "factor-model": ("stats", "factanal(d, 2)"),
+    "logit": ("stats", "summary(glm(cured ~ dose + age, binomial, d))"),
+    "meta-analysis": ("metafor", "rma(effect, sei = se, data = d)"),
+    "mixed-lm": ("lme4", "summary(lmer(height ~ week + (week | plant), d))"),
+    "nonlinear-regression": ("stats", "summary(nls(rate ~ v*conc/(k + conc), d, list(v = 100, k = 2)))"),
+    "sem": (
+        "lavaan",
+        "summary(sem('v =~ reading + spelling + grammar; m =~ algebra + geometry + logic', d))",
+    ),
+    "variance-components": ("lme4", "summary(lmer(result ~ (1 | lab), d, REML = FALSE))"),
+}
+STATSMODELS = {
+    "arma": "from statsmodels.tsa.arima.model import ARIMA; m = ARIMA(d.demand, order=(1, 0, 1))",
+    "logit": "from statsmodels.formula.api import logit; m = logit('cured ~ dose + age', d)",
+}
+# The examples' commands are run again on this many rows, drawn from their files.
+RESAMPLED = {
+    "arma": 10_000,
+    "factor-model": 100_000,
+    "latent-class": 100_000,
+    "log-linear": 100_000,
+    "logit": 100_000,
+    "meta-analysis": 1000,
+    "mixed-lm": 30_000,
+    "nonlinear-regression": 1000,
+    "sem": 100_000,
+    "student-regression": 1000,
+    "variance-components": 100_000,
+}
 
 MILLION = {
     "fit correlation, a million rows": "fit correlation million.csv --known-variances",
@@ -87,21 +106,25 @@ used = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(used.ru_utime + used.ru_stime, used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))"""
 
 
-def python(
-    *arguments: str, folder: Path = EXAMPLES, repeats: int = 1, **variables: str
+def process(
+    *command: str, folder: Path = EXAMPLES, repeats: int = 1, **variables: str
 ) -> tuple[float, float]:
-    """The least CPU seconds of a Python process, all threads together, and its peak memory in MB."""
+    """The least CPU seconds of a process, all threads together, and its peak memory in MB."""
     search_path = os.pathsep.join(map(os.path.abspath, os.environ.get("PYTHONPATH", "").split(os.pathsep)))
     environment = os.environ | {"PYTHONPATH": search_path} | variables
     runs = []
     for _ in range(repeats):
-        command = [sys.executable, "-c", _WATCHER, sys.executable, *arguments]
-        ended = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+        watched = [sys.executable, "-c", _WATCHER, *command]
+        ended = subprocess.run(watched, cwd=folder, env=environment, capture_output=True, text=True)
         if ended.returncode:
-            raise RuntimeError(f"{shlex.join(arguments)} failed:\n{ended.stderr}")
+            raise RuntimeError(f"{shlex.join(command)} failed:\n{ended.stderr}")
         seconds, peak = map(float, ended.stdout.split())
         runs.append((seconds, peak))
     return min(runs)
+
+
+def python(*arguments: str, **options: object) -> tuple[float, float]:
+    return process(sys.executable, *arguments, **options)
 
 
 def algestim(command: str, **options: object) -> tuple[float, float]:
@@ -152,27 +175,64 @@ def write_texts(folder: Path, rng: np.random.Generator) -> None:
     (folder / "quadrics.txt").write_text("\n".join(lines))
 
 
-def measure() -> Iterator[Row]:
+def resample(example: Path, rows: int, folder: Path, rng: np.random.Generator) -> None:
+    """Copies of the example's rows. Each copy has groups of its own, and measurements get a little noise."""
+    small = pd.read_csv(example)
+    large = small.iloc[np.arange(rows) % len(small)].reset_index(drop=True)
+    for group in {"plant", "lab"}.intersection(large):
+        large[group] += (large.index // len(small)).astype(str)
+    for name, values in large.select_dtypes(float).items():
+        large[name] = (values * rng.normal(1, 0.02, rows)).round(3)
+    large.to_csv(folder / example.name, index=False)
+
+
+def beside_peers(task: str, command: str, folder: Path, baseline: tuple[str, float]) -> Iterator[Row]:
+    """A row for each peer that is installed, or else one against `baseline`."""
+    seconds, peak = algestim(command, folder=folder, repeats=2)  # the first run may fill a cache
+    _, model, file, *_ = *command.split(), ""
+    peers = []
+    if model in R and shutil.which("Rscript"):
+        package, call = R[model]
+        script = f"library({package}); d <- read.csv('{file}'); {call}"
+        with contextlib.suppress(RuntimeError):  # the package is missing
+            peers.append((f"R, {package}", process("Rscript", "-e", script, folder=folder)[0], 2))
+    if model in STATSMODELS:
+        script = f"import pandas; d = pandas.read_csv('{file}'); {STATSMODELS[model]}; m.fit().summary()"
+        peers.append(("statsmodels", python("-c", script, folder=folder)[0], 2))
+    for peer in peers or [(*baseline, None)]:
+        yield Row(task, seconds, *peer, peak_note(peak))
+
+
+def first_runs() -> Iterator[Row]:
     for command in FIRST:
         with tempfile.TemporaryDirectory() as cache:
             seconds, peak = algestim(command, ALGESTIM_CACHE=cache)
         yield Row(f"first run: {command}", seconds, "the limit", FIRST_ANSWER_SECONDS, 1, peak_note(peak))
 
-    imports, _ = python("-c", IMPORTS, repeats=3)
+
+def small_files(imports: float) -> Iterator[Row]:
     for task, (seconds, peak) in [
         ("import algestim", python("-c", "import algestim")),
         ("--help", algestim("--help")),
         ("fit correlation --help", algestim("fit correlation --help")),
     ]:
         yield Row(task, seconds, IMPORTS, imports, 2, peak_note(peak))
-    external = [command for command, program in SMALL_EXTERNAL.items() if shutil.which(program)]
-    for command in [*SMALL, *SMALL_WITHOUT_TARGET, *external]:
-        target = 0.5 if command in SMALL else None
-        seconds, peak = algestim(command)
-        if target and seconds * target > imports:  # the run may have filled a cache
-            seconds, peak = algestim(command)
-        yield Row(command.partition(" --")[0], seconds, IMPORTS, imports, target, peak_note(peak))
+    for command in SMALL:
+        yield from beside_peers(command.partition(" --")[0], command, EXAMPLES, (IMPORTS, imports))
 
+
+def resampled_files(imports: float) -> Iterator[Row]:
+    for command in SMALL:
+        _, model, file, *_ = *command.split(), ""
+        if rows := RESAMPLED.get(model):
+            with tempfile.TemporaryDirectory() as name:
+                resample(EXAMPLES / file, rows, Path(name), np.random.default_rng(7))
+                yield from beside_peers(
+                    f"fit {model}, {rows:,} rows", command, Path(name), (IMPORTS, imports)
+                )
+
+
+def large_files(imports: float) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder, rng = Path(name), np.random.default_rng(7)
         write_tables(folder, rng)
@@ -185,3 +245,10 @@ def measure() -> Iterator[Row]:
             for task, command in commands.items():
                 seconds, peak = algestim(command, folder=folder)
                 yield Row(task, seconds, *baseline, None, peak_note(peak))
+
+
+def measure() -> Iterator[Row]:
+    yield from first_runs()
+    imports, _ = python("-c", IMPORTS, repeats=3)
+    for part in (small_files, resampled_files, large_files):
+        yield from part(imports)
