@@ -1,7 +1,7 @@
 """Small, unbalanced and badly scaled mixed models: is each proved, and does any point exceed its bound?
 
 The rival is the likelihood from the full covariance matrix, at random points and near the estimate.
-Run `python -m benchmarks.check_mixed_proofs [count]`.
+Run `python -m benchmarks.check_mixed_proofs [count [scale]]`.
 """
 
 import sys
@@ -28,7 +28,8 @@ FORMULAS = [
 ]
 
 
-def random_model(seed: int) -> MixedLM:
+def random_model(seed: int, scale: float = 1) -> MixedLM:
+    """With a `scale` of 100 the variances are about 10⁴ times the residual's, and slopes follow levels."""
     rng = np.random.default_rng(seed)
     levels, others = rng.integers(2, 10), rng.integers(2, 5)
     rows = levels + rng.integers(12, 32)
@@ -36,17 +37,21 @@ def random_model(seed: int) -> MixedLM:
     b = rng.permutation(np.arange(rows) % others)
     x = rng.standard_normal(rows) if rng.integers(2) else rng.integers(3, size=rows) + rng.choice([0, 5])
     level, slope, other = rng.standard_normal((3, 10)) * np.exp(1.5 * rng.standard_normal((3, 1)))
+    formula = FORMULAS[seed % len(FORMULAS)]
+    if scale > 1:
+        level, other = scale * level, scale * other * ("b" in formula)
+        slope = (level + slope * scale ** rng.choice([0, 0.5, 1])) * ("(x" in formula)
     y = level[a] + slope[a] * x + other[b] + rng.standard_t(3, rows)
     data = pd.DataFrame({"y": y, "x": x, "w": rng.standard_normal(levels)[a], "a": a, "b": b})
-    return MixedLM(FORMULAS[seed % len(FORMULAS)], data, reml=bool(rng.integers(2)))
+    return MixedLM(formula, data, reml=bool(rng.integers(2)))
 
 
-def main(count: int) -> int:
+def main(count: int = 1000, scale: int = 1) -> int:
     counts: Counter[str] = Counter()
     for seed in range(count):
         began = time.process_time()
         try:
-            fit = (model := random_model(seed)).fit(workers=1)
+            fit = (model := random_model(seed, scale)).fit(workers=1)
         except InputError:
             counts["refused"] += 1
             continue
@@ -77,4 +82,4 @@ def main(count: int) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if len(sys.argv) > 1 else 1000))
+    sys.exit(main(*map(int, sys.argv[1:])))

@@ -41,6 +41,8 @@ def search_real(
     `review` may correct the list of modes before the outcome is read from it.
     """
     tally = Tally(objective, settings.seed)
+    if bounder and bounder.fewest_cells * bounder.cost > settings.effort * _BOUNDING:
+        bounder = None
     tree = Tree(bounder, tally) if bounder else None
     with settings.work() as work:
         if tree:

@@ -129,6 +129,41 @@ def test_a_variance_far_above_the_residual(ratio):
     assert fit.optimality is ae.Optimality.PROVED
 
 
+@pytest.mark.parametrize("formula", ["y ~ x + (x | a)", "y ~ x + (1 | a) + (1 | b)"])
+def test_nearly_singular_variances_far_above_the_residual(formula):
+    rng, rows = np.random.default_rng(0), np.arange(48)
+    a, b, x, levels = rows // 6, rows % 4, rows % 6 - 1.0, 300 * rng.standard_normal(8)
+    second = (levels / 2 + rng.standard_normal(8))[a] * x if "b" not in formula else levels[b + 2]
+    fit = MixedLM(formula, {"y": levels[a] + second + rng.standard_normal(48), "x": x, "a": a, "b": b}).fit()
+    assert (fit.optimality, fit.modes) == (ae.Optimality.PROVED, 1)
+    low, high = fit.conf_int().iloc[2]
+    assert 0 < low < fit.values[2] < (low + high) / 2  # Wald's would be symmetric, and reach zero
+
+
+def test_starts_of_a_costly_model_share_one_climb():
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(150, size=2000), rng.integers(90, size=2000)
+    model = MixedLM("y ~ (1 | a) + (1 | b)", {"y": rng.normal(np.sin(a) + np.cos(b)), "a": a, "b": b})
+    objective, fit = model.objective(), model.fit(workers=1)
+    mode = objective.full_point(fit.values)[1:3]
+    assert np.abs(objective.approach(objective.starts(8, rng)) - mode).max() < objective.meeting
+    assert fit.optimality is ae.Optimality.PROVED
+    hasty = model.fit(workers=1, effort=1e-3)
+    assert (hasty.optimality, hasty.llf) == (ae.Optimality.UNKNOWN, pytest.approx(fit.llf, abs=1e-8))
+
+
+def test_an_offset_is_a_known_part_of_the_mean():
+    fit = MixedLM("y ~ x + offset(b) + (1 | a)", DATA, reml=False).fit()
+    moved = MixedLM("I(y - b) ~ x + (1 | a)", DATA, reml=False).fit()
+    assert fit.values == pytest.approx(moved.values)
+    assert fit.resid.to_numpy() == pytest.approx(moved.resid)
+    assert fit.predict(DATA[:3]).to_numpy() == pytest.approx((moved.fittedvalues + DATA.b)[:3])
+    free = MixedLM("y ~ x + b + (1 | a)", DATA, reml=False).fit()
+    assert free.lr_test(fit).statistic == pytest.approx(2 * (free.llf - fit.llf))
+    with pytest.raises(ae.InputError, match="fixed effect"):
+        MixedLM("y ~ x + I(x^2) + (1 | a)", DATA, reml=False).fit().lr_test(fit)
+
+
 def test_predictions():
     fit = MixedLM("y ~ x + (x | a) ", DATA.set_axis(DATA.index + 100)).fit()
     new = pd.DataFrame({"x": [2.0, 2.0], "a": [3, 99]}, index=["seen", "new"])

@@ -1,5 +1,6 @@
 """Each rigorous step of the cone bound: the rounding errors, the cells' bounds, the cover and the basins."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -8,6 +9,8 @@ from flint import arb, arb_mat
 
 from algestim.models import MetaAnalysis, MixedLM
 from algestim.runtime.precision import working_bits
+from algestim.search.cones.blocks import Blocks
+from algestim.search.cones.elimination import IS_TRIANGLE
 from algestim.search.cones.sectors import Sectors, _above
 from tests.models.problems.mixed import unbalanced
 
@@ -26,6 +29,12 @@ each_model = pytest.mark.parametrize("name", [*CASES, "studies"])
 def model_of(name):
     if name == "studies":
         return MetaAnalysis(DATA.y, np.exp(2 * DATA.x), DATA.a)
+    if name in ("wide", "balanced"):
+        rng, rows = np.random.default_rng(1), np.arange(72)
+        a, b = (rows % 30, rng.permutation(rows % 23)) if name == "wide" else (rows // 3, rows % 3)
+        return MixedLM(
+            "y ~ x + (1 | a) + (1 | b)", {"y": rng.normal(a % 5 + b), "x": np.sin(rows), "a": a, "b": b}
+        )
     formula, reml = CASES[name]
     return MixedLM(formula, DATA.assign(x=DATA.x + 30, pair=DATA.index // 2), reml)
 
@@ -43,13 +52,13 @@ def exact_loglik(model, theta):
     """From the rows as they were given, in balls."""
     terms, values = model.objective().variances.terms, iter(theta[1:].tolist())
     if isinstance(model, MetaAnalysis):
-        covariance = balls(np.diag(model.variances)) + balls(np.eye(24)) * (
+        covariance = balls(np.diag(model.variances)) + balls(np.eye(model.nobs)) * (
             next(values) * terms[0].basis.item() ** 2
         )
         design, response = balls(model.matrix), balls(model.effects[:, None])
     else:
         covariance, design, response = (
-            balls(np.eye(24)),
+            balls(np.eye(model.nobs)),
             balls(model.design.matrix),
             balls(model.response[:, None]),
         )
@@ -62,14 +71,14 @@ def exact_loglik(model, theta):
     residual = response - design * precision.solve(design.transpose() * covariance.solve(response))
     squares, freedom = (
         (residual.transpose() * covariance.solve(residual))[0, 0],
-        24 - model.reml * design.ncols(),
+        model.nobs - model.reml * design.ncols(),
     )
     misfit = squares if isinstance(model, MetaAnalysis) else freedom * ((squares / freedom).log() + 1)
     misfit += covariance.det().log() + model.reml * precision.det().log()
     return -(misfit + freedom * (2 * arb.pi()).log()) / 2
 
 
-@each_model
+@pytest.mark.parametrize("name", [*CASES, "studies", "wide", "balanced"])
 def test_the_errors_enclose_the_exact_likelihood(name):
     model, rng, lost = model_of(name), np.random.default_rng(0), []
     objective = model.objective()
@@ -88,6 +97,63 @@ def test_the_errors_enclose_the_exact_likelihood(name):
             lost.append(abs(float(exact) - objective.deviance.loglik(parts).item()))
         assert size > 4 or high - low < 1e-8
     assert max(lost) > 0
+    assert name != "balanced" or objective.deviance.blocks.layout[0, IS_TRIANGLE]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_balls_give_the_exact_likelihood_where_floats_cannot(name):
+    model = model_of(name)
+    deviance, theta = model.objective().deviance, np.array([1, 1e12, 4e12, 2e12])
+    theta = theta[: 1 + len(model.objective().lower)]
+    with working_bits(400):
+        parts = deviance.evaluate(np.array([[arb(value)] for value in theta]))
+        low, high = deviance.lowest(parts[:, 0]), deviance.highest_given(parts).item()
+        assert arb(low) < exact_loglik(model, theta) < arb(high) < low + 1e-10
+
+
+def plain_case(name, rng):
+    """One block's matrix, its data by column, and its copies, in which one kind of rounding leads."""
+    if name == "nearly singular":
+        direction = rng.standard_normal(3)
+        return np.outer(direction, direction) + 1e-9 * np.eye(3), rng.standard_normal((1, 3)), 1
+    if name == "long sum":
+        return np.array([[rng.uniform(1, 2)]]), rng.standard_normal((1, 1)), 20_000
+    first, second = rng.standard_normal((2, 3))
+    return np.eye(3), np.array([first, first + 1e-4 * second, second + 1e-3 * rng.standard_normal(3)]), 1
+
+
+@pytest.mark.parametrize("name", ["nearly singular", "long sum", "collinear"])
+def test_each_kind_of_rounding_is_enclosed(name):
+    rng = np.random.default_rng(0)
+    for _ in range(5):
+        matrix, data, count = plain_case(name, rng)
+        blocks = Blocks.plain(np.tile(matrix, (count, 1, 1, 1)), np.tile(data, (count, 1, 1, 1)))
+        log_det, doubt, squares, error = blocks.evaluate(np.array([[1.1]]), restricted=True)[:, 0]
+        with working_bits(400):
+            exact = balls(matrix) * 1.1
+            products = balls(data) * exact.solve(balls(data.T)) * count
+            fixed = arb_mat([row[:-1] for row in products.tolist()[:-1]]).det() if len(data) > 1 else arb(1)
+            assert abs(count * exact.det().log() + fixed.log() - log_det) < doubt < 0.1
+            assert abs(products.det() / fixed - squares) < error < np.inf
+
+
+@pytest.mark.parametrize("part", ["numbers", "matrices"])
+def test_the_declared_errors_of_the_reduction_are_enclosed(part):
+    """Far larger errors than rounding makes, in the data or in the triangles."""
+    objective = model_of("equal groups").objective()
+    blocks, theta = objective.deviance.blocks, np.array([[1.0], [30.0]])
+    if part == "numbers":
+        moved = replace(
+            blocks,
+            numbers=blocks.numbers * (1 + 1e-6),
+            blur=blocks.blur + 1e-6 * np.linalg.norm(blocks.numbers),
+        )
+    else:
+        moved = replace(blocks, matrices=blocks.matrices * np.array([[1], [(1 + 1e-6) ** 2]]), accuracy=1e-6)
+    exact, found = (each.evaluate(theta, restricted=True)[:, 0] for each in (blocks, moved))
+    assert (1e3 * exact[1::2] < np.abs(found - exact)[::2]).all()
+    assert (np.abs(found - exact)[::2] < found[1::2]).all()
+    assert found[1::2].max() < 1e-3
 
 
 def inside(bounder, cells, rng):
@@ -188,6 +254,20 @@ def test_a_basin_holds_no_higher_point_and_needs_a_mode(name):
         assert peak.lowest <= fit.llf <= peak.highest
         assert shift or peak.highest - peak.lowest < 1e-6
     assert peak.basin is None
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_basin_on_the_round_edge_holds_no_higher_point(seed):
+    """Beside a singular mode, along the edge, the basin must fail or its bound must reach the mode."""
+    rng, a = np.random.default_rng(seed), np.arange(24) % 4
+    x = rng.standard_normal(24)
+    model = MixedLM(
+        "y ~ 1 + (x | a)", {"y": 3 * np.cos(a) * (1 + x) + rng.standard_normal(24), "x": x, "a": a}
+    )
+    fit, bounder = model.fit(), model.bounder()
+    for shift in np.geomspace(1e-6, 1e-2, 25):
+        with np.errstate(all="ignore"):
+            assert bounder.peak(mode_of(fit) + np.array([0, 0, shift])).highest >= fit.llf
 
 
 def test_a_basin_leaves_out_a_rival_mode_nearby():

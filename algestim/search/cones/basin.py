@@ -26,7 +26,8 @@ from algestim.search.evidence import proof_gap
 from algestim.search.objective import Peak
 
 _STEPS = (2.0**-11, 2.0**-8, 2.0**-6)  # a longer one is tried if rounding drowns a shorter one
-_RADII = 0.45 * 0.8 ** np.arange(14)
+_RADII = 0.45 * 0.8 ** np.r_[:14, 14:30:3]
+_SHARES = np.array([0, 0.5, 0.9])[:, None, None, None]
 
 
 @cache
@@ -42,25 +43,37 @@ def _stencil(size: int) -> tuple[Floats, Floats]:
 
 
 def peak_at(
-    deviance: Deviance, point: Floats, theta: Floats, centre: Floats, axes: Floats, on_edge: NDArray[np.bool_]
+    deviance: Deviance,
+    point: Floats,
+    theta: Floats,
+    centre: Floats,
+    axes: Floats,
+    on_edge: NDArray[np.bool_],
+    is_round: bool = False,
 ) -> tuple[Peak, float]:
     """What is proved at a mode, and the ρ up to which `Peak.highest` holds; zero if there is none.
 
     `theta` is the mode's admissible parameter, and `centre` is that or nearly so. A step x goes to
     `centre + axes @ x`. Its ρ must be at most Σ|xₖ|, and the basin holds only steps with all |xₖ| ≤ ρ.
-    Admissible steps have xₖ ≥ 0 for the axes `on_edge`.
+    Admissible steps have xₖ ≥ 0 for the axes `on_edge`. If the edge `is_round`, they even have
+    xₖ ≥ x²/(1 + ρ) for the last coordinate x. `centre` and `axes` may hold balls.
     """
     for step in _STEPS:
         stencil = centre[:, None] + axes @ (step * _stencil(axes.shape[1])[0])
         parts = deviance.evaluate(np.concatenate([theta[:, None], stencil], axis=1))
-        lowest, highest = deviance.lowest(parts[:, 0]), _highest(deviance, parts[:, 1:], step, on_edge)
+        lowest, highest = (
+            deviance.lowest(parts[:, 0]),
+            _highest(deviance, parts[:, 1:], step, on_edge, is_round),
+        )
         if (holds := highest - lowest < 0.85 * proof_gap(lowest)).any():
             widest = holds.argmax()
             return Peak(point, lowest, None, float(highest[widest]), is_unique=False), float(_RADII[widest])
     return Peak(point, lowest), 0.0
 
 
-def _highest(deviance: Deviance, parts: Floats, step: float, on_edge: NDArray[np.bool_]) -> Floats:
+def _highest(
+    deviance: Deviance, parts: Floats, step: float, on_edge: NDArray[np.bool_], is_round: bool
+) -> Floats:
     """For each of `_RADII`, a bound on the log-likelihood, from `parts` on the stencil."""
     size, entries = len(on_edge), _stencil(len(on_edge))[1]
     count, values, errors = entries.shape[2], parts[::2], parts[1::2]
@@ -95,9 +108,13 @@ def _highest(deviance: Deviance, parts: Floats, step: float, on_edge: NDArray[np
     pull = (np.abs(gradient) + gradient_errors) * (push == 0)
     units = np.sqrt(forms[0].diagonal() + forms[1].diagonal() + push + 1e-300)
     square = units * units[:, None]
-    matrices = (gain * forms[1] - loss * forms[0] + np.diag(push) / radii) / square
+    rises = np.diag(push) / radii
+    if is_round and push.any():  # a share of the push can bend the last coordinate instead
+        rises = (1 - _SHARES) * rises
+        rises[..., -1:, -1:] += 0.999 * _SHARES * push.sum() / (1 + radii)
+    matrices = (gain * forms[1] - loss * forms[0] + rises) / square
     margin = (form_errors.sum(axis=0) / square).sum(axis=1).max() + 1e-9
-    least = np.linalg.eigvalsh(matrices)[:, 0] - margin
+    least = np.linalg.eigvalsh(matrices)[..., 0].reshape(-1, len(_RADII)).max(axis=0) - margin
     # The deviance falls by at most |g|²/(4·least), and the log-likelihood rises by half of that.
     highest = deviance.highest_given(parts[:, 0]) + ((pull / units) ** 2).sum() / (7.9 * least)
     return np.where(least > 0, highest, np.inf)

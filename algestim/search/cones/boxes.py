@@ -13,11 +13,13 @@ import math
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
+from algestim.runtime.precision import working_bits
 from algestim.search.cones.basin import peak_at
 from algestim.search.cones.deviance import PROBE, Deviance
 from algestim.search.evidence import proof_gap
@@ -28,6 +30,7 @@ LARGEST_EFFECT = 2.01
 FARTHEST = 1e30
 _GROWTH = np.log(6)  # of 1 + variance, in each piece that is cut from an infinite side
 _FINEST_CUT = 32
+_BITS = 256
 
 Flags = NDArray[np.bool_]
 
@@ -41,6 +44,7 @@ class Boxes(Bounder):
 
     cell_name = "cones"
     round_cost = 2e5
+    is_round = False  # as `peak_at` means it
 
     def __init__(
         self,
@@ -52,12 +56,10 @@ class Boxes(Bounder):
     ) -> None:
         self.deviance, self.axes, self.span, self.theta, self.points = deviance, axes, span, theta, points
         self.cost = (1 + 2 * axes + 2**axes) * (deviance.blocks.cost + 30)
+        self.fewest_cells = 10**axes
         self._unit = 1 / (LARGEST_EFFECT * axes)
-        self._best = (
-            -math.inf,
-            np.ones(axes),
-            0.5,
-        )  # the highest peak's height, centre and radius, for `cover`
+        # The highest peak's height, centre and radius, for `cover`.
+        self._best = -math.inf, np.ones(axes), 0.5
 
     def _cut(self, cells: int) -> int:
         """How many pieces an axis is worth. Cheap cells are cut into many, to save rounds."""
@@ -83,20 +85,51 @@ class Boxes(Bounder):
         theta = self.theta(point[None])[:, 0]
         # V is at least Σₖ lengthₖ·Vₖ, so steps of these lengths together change it by at most V.
         lengths = theta[1:] + self._unit
-        return self._peak(point, theta, theta[1:], np.eye(self.axes), lengths, theta[1:] == 0)
+        return self._peak(point, theta, theta[1:], self._frame, lengths, theta[1:] == 0)
+
+    def _frame(self, number: Any) -> Floats:
+        return np.diag([number(1)] * self.axes)
 
     def _peak(
-        self, point: Floats, theta: Floats, centre: Floats, frame: Floats, lengths: Floats, on_edge: Flags
+        self,
+        point: Floats,
+        theta: Floats,
+        centre: Floats,
+        frame: Callable[[Any], Floats],
+        lengths: Floats,
+        on_edge: Flags,
     ) -> Peak:
-        """`centre` and `lengths` are along the columns of `frame`."""
-        axes = np.concatenate([np.zeros((1, self.axes)), frame * lengths])
-        peak, radius = peak_at(self.deviance, point, theta, np.append(1, frame @ centre), axes, on_edge)
+        """`centre` and `lengths` are along the columns of `frame`, which is given the type of its numbers."""
+
+        def attempt(number: Any) -> tuple[Peak, float]:
+            axes = np.concatenate([np.zeros((1, self.axes)), frame(number) * lengths])
+            return peak_at(
+                self.deviance,
+                point,
+                theta,
+                np.append(1, frame(number) @ centre),
+                axes,
+                on_edge,
+                self.is_round,
+            )
+
+        peak, radius = attempt(float)
+        if not radius and self.deviance.in_balls and self._is_blurred(theta):
+            from flint import arb
+
+            with working_bits(_BITS):
+                peak, radius = max((peak, radius), attempt(arb), key=lambda found: found[0].lowest)
         if peak.lowest > self._best[0]:
             self._best = peak.lowest, centre, radius or 0.1
         if not radius:
             return peak
-        steps = np.concatenate([-centre[:, None], np.linalg.inv(frame)], axis=1)
+        steps = np.concatenate([-centre[:, None], np.linalg.inv(frame(float))], axis=1)
         return peak._replace(basin=steps / (0.9999 * radius * lengths[:, None]))
+
+    def _is_blurred(self, theta: Floats) -> bool:
+        parts = self.deviance.evaluate(theta[:, None])[:, 0]
+        highest = float(self.deviance.highest_given(parts))
+        return highest - self.deviance.lowest(parts) > proof_gap(highest) / 100
 
     def _radii(self, steps: Floats) -> Floats:
         return np.asarray(np.abs(steps).max(axis=0))

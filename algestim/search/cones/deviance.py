@@ -16,9 +16,9 @@ and these gains add over nonnegative combinations of steps.
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -48,8 +48,12 @@ class Deviance:
     restricted: bool
     constants: Sequence[float]
     looseness: float = 0.0  # a further relative error of Q
+    # `Blocks.evaluate` for points that are balls: slow, and with no rounding to speak of.
+    in_balls: Callable[[Any, bool], Floats] | None = None
 
     def evaluate(self, points: Floats, products: bool = False) -> Floats:
+        if self.in_balls and points.dtype == object:
+            return self.in_balls(points, self.restricted)
         return self.blocks.evaluate(points, self.restricted, products)
 
     def loglik(self, parts: Floats) -> Floats:

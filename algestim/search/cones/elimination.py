@@ -11,8 +11,11 @@ L·diag(d)·L', and carry e along: xᵢ = eᵢ + Σₖ |Lᵢₖ|·xₖ. Then e·
 - the Schur complement has the errors x/√(1 − ρ).
 
 A block's factors are exact for a matrix between (1 ± ρ)·V. That changes the whole model's log det by at most
-ρ for each row of the block, and its squares by a share ρ. Whitening a column with them is off by γ·√(ρ/γ) of
-its length (Theorem 8.5).
+ρ for each row of the block, and its squares by a share ρ.
+
+A vector that is off by δ has its square s² changed by at most η·s² + (1 + 1/η)·δ², for any η > 0. The first
+term is again a share of the whole, and the second is a Δ. That serves for the errors of the data, and for
+whitening a column, which is off by γ·√κ of its length if the block has the condition number κ (Theorem 8.5).
 
 Every error below is twice what these rules need, which covers the factors 1/(1 − ρ) for ρ < `TRUSTED`, and
 the rounding of the errors themselves.
@@ -31,6 +34,7 @@ from algestim.runtime.compiled import inner, lean_kernel
 
 EPSILON = 2.0**-52  # twice the roundoff
 TRUSTED = 0.01
+_HARMLESS = 2e-13  # as a share of the squares, it costs a fiftieth of the gap that a proof allows
 
 # The columns of `layout` and `fronts`. Each table has a last row that holds only the ends.
 COPIES, REPLICATES, FIRST_NUMBER, FIRST_COLUMN, IS_TRIANGLE = range(5)
@@ -89,7 +93,7 @@ def sweep(
     total = front + room(widest)
     spare, sums = total + room(shared), total + _TRIANGLE * shared
     # The parameters and the matrices are off by up to eight roundings each, and V sums `linear` products.
-    leaf_rounding = EPSILON * (linear + size + 16)
+    leaf_rounding, whitening = EPSILON * (linear + size + 16), EPSILON * (size + 4)
     for first_point in range(begin, end, WIDTH):
         lanes = min(WIDTH, end - first_point)
         for k in range(len(points)):
@@ -125,20 +129,23 @@ def sweep(
                 )
 
             # An error δ in R changes V by δ·G·R' and its transpose, and R·|G|·R' is at most V + 2I.
-            root = _root(condition)
-            share = condition * leaf_rounding + 4.0 * accuracy * root * _root(1.0 + 2.0 * stretch)
-            doubt, loosest = doubt + share * (size * copies), larger(loosest, share)
+            share = 4.0 * accuracy * _root(condition * (1.0 + 2.0 * stretch))
+            share = share + condition * (leaf_rounding + whitening)  # whitening takes η = γ·κ
+            doubt = doubt + share * (size * copies)
             # Whitening and summing have errors relative to what the blocks added to the diagonal.
-            whitening = 2.0 * leaf_rounding * (root + 1.0) + EPSILON * terms
             for a in range(width):
-                write(work, front + a, read(work, gram + a * (a + 3) // 2) * whitening)
+                write(
+                    work, front + a, read(work, gram + a * (a + 3) // 2) * (2 * whitening + EPSILON * terms)
+                )
             for entry in range(width * (width + 1) // 2):
                 write(work, gram + entry, read(work, gram + entry) + within[fronts[f, FIRST_ENTRY] + entry])
-            # Columns that are off by b change a square s² by at most η·s² + (1 + 1/η)·b², for any η.
+            # The data's errors take the η that is best for the response.
             blurs = fronts[f, FIRST_OWN] + f * shared
             last = _root(read(work, front + room(width) - 1)) + blur[blurs + width - 1] + 1e-150
-            eta = blur[blurs + width - 1] / last + EPSILON
-            relative, absolute = 2.0 * eta + EPSILON * (own + 8), stretch * (2.0 + 2.0 / eta)
+            eta = blur[blurs + width - 1] / last + select(has_limit > 0, EPSILON, _HARMLESS)
+            relative, absolute = EPSILON * (own + 8) + has_limit * 2.0 * eta, stretch * (2.0 + 2.0 / eta)
+            eta = eta * (1.0 - has_limit)  # at a limit it joins the errors that tell dependent columns
+            doubt, loosest = doubt + eta * (2 * width), larger(loosest, share + 2.0 * eta)
             for a in range(width):
                 square = read(work, gram + a * (a + 3) // 2) * relative + absolute * blur[blurs + a] ** 2
                 write(work, front + a, _root(read(work, front + a) + square))

@@ -13,6 +13,8 @@ Far away even that is too much, and a coarser bound takes over.
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +32,8 @@ _INNER = 7  # the centre and the probes
 
 class Sectors(Boxes):
     """A cell's last entry says whether it is a mirror image."""
+
+    is_round = True  # a semidefinite G has g₁₂² ≤ g₁₁·g₂₂
 
     def __init__(
         self,
@@ -54,14 +58,14 @@ class Sectors(Boxes):
     def peak(self, point: Floats) -> Peak:
         """Steps are taken in the eigenvectors of G."""
         theta = self.theta(point[None])[:, 0]
+        theta[1:3] *= 1 + 4 * EPSILON  # so that rounding cannot have left the cone
         (small, large), ((_, x), (_, y)) = np.linalg.eigh(theta[[[1, 3], [3, 2]]])
         centre = np.array([large, small * (small > 1e-13 * large), 0])
-        frame = np.array(
-            [[x * x, y * y, -2 * x * y], [y * y, x * x, 2 * x * y], [x * y, -x * y, x * x - y * y]]
-        )
         lengths = centre + _UNIT
         lengths[2] = np.sqrt(lengths[0] * lengths[1])
-        peak = self._peak(point, theta, centre, frame, lengths, (centre == 0) & [True, True, False])
+        peak = self._peak(
+            point, theta, centre, partial(_turned, x, y), lengths, (centre == 0) & [True, True, False]
+        )
         # Beyond this, rounding in the frame could outgrow the margin of the basin's radius.
         return peak if lengths[0] < 1e8 * lengths[1] else peak._replace(basin=None)
 
@@ -146,6 +150,12 @@ class Sectors(Boxes):
         least_slope = np.maximum(np.maximum(low[_SLOPE], -high[_SLOPE]), 0)
         high[_REST] = np.minimum(high[_REST], high[_FIRST] * (1 + 1e-9 - least_slope**2))
         return columns[:, low[_REST] <= high[_REST]]
+
+
+def _turned(cosine: float, sine: float, number: Any) -> Floats:
+    """The entries of uu', vv' and uv' + vu' as columns, for u = (cosine, sine) and v at a right angle."""
+    x, y = number(cosine), number(sine)
+    return np.array([[x * x, y * y, -2 * x * y], [y * y, x * x, 2 * x * y], [x * y, -x * y, x * x - y * y]])
 
 
 def _above(first: Floats, rest: Floats, least: Floats, most: Floats, is_mirror: Flags) -> Floats:

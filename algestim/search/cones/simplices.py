@@ -21,7 +21,7 @@ from algestim.data.covariance import least_correlation
 from algestim.search.cones.basin import peak_at
 from algestim.search.cones.blocks import Blocks
 from algestim.search.cones.deviance import PROBE, Deviance
-from algestim.search.cones.elimination import EPSILON
+from algestim.search.cones.elimination import EPSILON, SQUARES_ERROR
 from algestim.search.objective import Bounder, CellBounds, Peak
 
 MOST_MATRICES = 4
@@ -80,8 +80,9 @@ class Simplices(Bounder):
         return Deviance(blocks, freedom, False, constants, looseness)
 
     @cached_property
-    def _white(self) -> tuple[Floats, Floats, float]:
-        """The matrices where the moments are the identity, the norms of their errors, and ℓ at Σ = S."""
+    def _white(self) -> tuple[Floats, Floats, float, float]:
+        """The matrices where the moments are the identity, the norms of their errors, ℓ at Σ = S, and
+        the norm of what the moments differ from the identity by."""
         whitener, size = np.linalg.inv(self._factor), len(self._scatter)
         sizes = np.abs(whitener) @ np.abs([*self._matrices, self._scatter]) @ np.abs(whitener).T
         errors = EPSILON * size * (4 * size + 16) * np.linalg.norm(sizes, axis=(1, 2))
@@ -89,11 +90,8 @@ class Simplices(Bounder):
         # An error in the whitening moves the logarithm of every eigenvalue, and of det S, by about `drift`.
         slack = size * (4 * (drift + self.deviance.looseness) + 1e-9) if drift < 0.01 else math.inf
         misfit = 2 * np.log(self._factor.diagonal()).sum() + size - slack
-        return (
-            whitener @ self._matrices @ whitener.T,
-            errors[:-1],
-            -(self.n * misfit + sum(self._constants)) / 2,
-        )
+        saturated = -(self.n * misfit + sum(self._constants)) / 2
+        return whitener @ self._matrices @ whitener.T, errors[:-1], saturated, float(drift)
 
     def cover(self, floor: float) -> Floats:
         signs = np.array(list(product((1.0, -1.0), repeat=self.count)))
@@ -135,6 +133,7 @@ class Simplices(Bounder):
         left, heights = np.flatnonzero(upper > floor), np.full(len(cells), np.nan)
         corners, middle = vertices[left].T, centres[left].T[:, None]
         parts = self.deviance.evaluate(np.hstack([middle, middle - PROBE * (corners - middle), corners]))
+        parts[:, parts[SQUARES_ERROR] == np.inf] = np.nan  # such a probe may lie where H is not concave
         tangent = self.deviance.tangent(parts[:, : self.count + 1])
         by_cones = self.deviance.highest(parts[:, self.count + 1 :], tangent.start + tangent.gains)
         upper[left], heights[left] = np.minimum(upper[left], by_cones), tangent.heights
@@ -151,7 +150,7 @@ class Simplices(Bounder):
         It encloses the eigenvalues of S⁻¹Σ by Gershgorin's discs at the vertices, in the centre's
         eigenvectors.
         """
-        white, errors, saturated = self._white
+        white, errors, saturated, drift = self._white
         size = white.shape[1]
         values, vectors = np.linalg.eigh(np.tensordot(centres, white, 1))
         across = vectors.swapaxes(1, 2)
@@ -175,7 +174,7 @@ class Simplices(Bounder):
         low = np.sort((diagonals - radii).min(axis=1), axis=1) - noise
         high = np.sort((diagonals + radii).max(axis=1), axis=1)
         high[:, 0] = np.minimum(high[:, 0], diagonals.max(axis=1).min(axis=1))
-        high += noise
+        low, high = low * (1 - 2 * drift), (high + noise) * (1 + 2 * drift)
         loss = _least_loss(np.maximum(low, 1e-300), high, self.is_scaled)
         upper = np.where(high[:, 0] <= 0, -np.inf, saturated - self.n / 2 * loss)
 

@@ -13,6 +13,8 @@ from algestim.data.arrays import Floats, distinct, flag
 from algestim.data.formulas import RandomTerm, check_rank, read_formula
 from algestim.inference.nesting import not_nested
 from algestim.inference.summary import Table, figure
+from algestim.kernels.vectors import WIDTH
+from algestim.models.regression.mixed.balls import BallModel
 from algestim.models.regression.mixed.base import VarianceModel
 from algestim.models.regression.mixed.effects import (
     confounded_variances,
@@ -23,9 +25,11 @@ from algestim.models.regression.mixed.objective import Profiled
 from algestim.models.regression.mixed.reduction import Structure
 from algestim.models.regression.mixed.units import combination, in_fixed_order, regress
 from algestim.runtime.extras import pandas
+from algestim.search.ascent import climb
 from algestim.search.candidates import Search, no_maximum, not_identified
+from algestim.search.cones.blocks import Blocks
 from algestim.search.cones.deviance import Deviance
-from algestim.search.cones.elimination import SQUARES, SQUARES_ERROR
+from algestim.search.cones.elimination import EPSILON, SQUARES, SQUARES_ERROR
 from algestim.search.information import Information
 from algestim_bridges.errors import InputError
 
@@ -36,6 +40,7 @@ if TYPE_CHECKING:
     from algestim.roots.options import SolverOptions
 
 _MOST_VARIANCES = 60
+_NARROW = 5.0  # the logarithm of a variance over the residual's
 _ROUNDING = 1e-14  # of the response's length: a smaller residual is no residual
 
 
@@ -56,8 +61,8 @@ class MixedLM(VarianceModel):
 
     def __init__(self, formula: str, data: Any, reml: bool = True, *, missing: str = "raise") -> None:
         self.reml = flag(reml, "reml")
-        self.design = design = read_formula(formula, data, missing=missing, random=True)
-        self.response, self.nobs = design.response, len(design.response)
+        self.design = design = read_formula(formula, data, missing=missing, random=True, offset=True)
+        self.response, self.nobs = design.response - design.offset, len(design.response)
         self.title = f"Linear mixed model by {self.method}: {formula.strip()}"
         if not design.random:
             raise InputError(f"The formula has no random term. Add one, as in '{formula} + (1 | group)'.")
@@ -89,25 +94,40 @@ class MixedLM(VarianceModel):
         self.names = distinct([*design.names, *names, "var(residual)"], "The parameters")
 
     def reduce(self) -> Profiled:
-        (regression, data), variances = regress(self.design.matrix, self.response), self._structure.variances
-        blocks = self._structure.blocks(data)
-        freedom = self.nobs - self.reml * len(regression.basis)
-        deviance = Deviance(blocks, freedom, self.reml, regression.constants(self.reml, is_profiled=True))
-        total, left = _unexplained(deviance, variances.count)
-        # The groups' share of the squares, for each of the fewest groups, is about the largest variance.
-        fewest = min(len(term.levels) for term in self.design.random)
-        span = math.log(4 + self.nobs / fewest * (total / left - 1)) if total > left > 0 else 2.0
+        (regression, data), structure = regress(self.design.matrix, self.response), self._structure
+        blocks = structure.blocks(data)
+        total, left = _unexplained(blocks, structure.variances.count)
         self._fixed = data[:, : self.reml * len(regression.basis)]
         self._is_exact = left <= (_ROUNDING * np.linalg.norm(self.response) / regression.unit) ** 2
-        return Profiled(deviance, regression, variances, self._order, span)
+        # The groups' share of the squares, for each of the fewest groups, is about the largest variance.
+        ratio = total / left if total > left > 0 else 1.0
+        span = math.log(4 + self.nobs / min(len(term.levels) for term in structure.terms) * (ratio - 1))
+
+        def profiled(structure: Structure, blocks: Blocks) -> Profiled:
+            freedom = self.nobs - self.reml * len(regression.basis)
+            in_balls = BallModel(structure, regression, self.design.matrix, self.response).evaluate
+            constants = regression.constants(self.reml, is_profiled=True)
+            deviance = Deviance(blocks, freedom, self.reml, constants, in_balls=in_balls)
+            objective = Profiled(deviance, regression, structure.variances, self._order, span)
+            objective.noise += EPSILON * freedom * ratio
+            return objective
+
+        objective = profiled(structure, blocks)
+        if span > _NARROW and not structure.variances.are_scalar:
+            # A large and nearly singular G lies in a narrow valley, unless the axes are its eigenvectors.
+            ends = climb(objective, objective.starts(WIDTH, np.random.default_rng(0)), tolerance=1e-3)
+            turns = structure.variances.principal_axes(ends.points[ends.values.argmax()])
+            structure = Structure(self.design.random, turns)
+            objective = profiled(structure, structure.blocks(data))
+        return objective
 
     def search_special(self, options: SolverOptions) -> Search | None:
-        variances = self.objective().variances
+        self.objective()
         if self._is_exact:
             return self._exact_fit()
         if (flat := confounded_variances(self._structure, self._fixed)) is None:
             return None
-        change = np.append((variances.change @ flat[:-1])[self._order], flat[-1])
+        change = np.append((self._structure.variances.change @ flat[:-1])[self._order], flat[-1])
         change = np.append(np.zeros(len(self.design.names)), np.round(change / np.abs(change).max(), 9) + 0.0)
         moving = ", ".join(name for name, step in zip(self.names, change, strict=True) if step)
         return not_identified(
@@ -155,17 +175,20 @@ class MixedLM(VarianceModel):
         return self._on(self._mean(params) + math.sqrt(params[-1]) * noise)
 
     def on_response_of(self, other: Any) -> Self:
-        return self._on(other.response)
+        return self._on(other.response + other.design.offset - self.design.offset)
 
     def data_key(self) -> tuple[Any, ...]:
-        return (self.response, in_fixed_order(self.design.matrix)) if self.reml else (self.response,)
+        if self.reml:
+            return self.response, in_fixed_order(self.design.matrix)
+        return (self.response + self.design.offset,)
 
     def edges_within_model(self, smaller: Fit) -> int:
         """The smaller model is a mixed one, or a linear regression written as a `NonlinearRegression`."""
         if isinstance(smaller.model, MixedLM):
-            means, structure = smaller.model.design.matrix, smaller.model._structure
+            design, structure = smaller.model.design, smaller.model._structure
+            means = np.column_stack([design.matrix, design.offset - self.design.offset])
         elif smaller.model.class_name == "NonlinearRegression":
-            means, structure = smaller.fittedvalues.to_numpy(), None
+            means, structure = smaller.fittedvalues.to_numpy() - self.design.offset, None
         else:
             raise not_nested(f"{smaller.model.class_name} is not a linear mixed model")
         if combination(self.design.matrix, means) is None:
@@ -223,7 +246,8 @@ class MixedLM(VarianceModel):
         Without `random`, no group has one, and `data` needs only the columns of the fixed terms.
         """
         matrix = self.design.matrix if data is None else self.design.apply(data)
-        mean = matrix @ params[: len(self.design.names)]
+        offset = self.design.offset if data is None else self.design.apply_offset(data)
+        mean = offset + matrix @ params[: len(self.design.names)]
         if flag(random, "random"):
             terms = self.design.random if data is None else self.design.apply_random(data)
             for place, known, effects in zip(
@@ -239,7 +263,7 @@ class MixedLM(VarianceModel):
         return self.predict(params)
 
     def resid(self, params: Floats) -> pd.Series:
-        return self.response - self.predict(params)
+        return self.response + self.design.offset - self.predict(params)
 
     # Reports
 
@@ -286,9 +310,9 @@ def _check_term(term: RandomTerm, rows: int) -> None:
         check_rank(term.matrix, term.names)
 
 
-def _unexplained(deviance: Deviance, count: int) -> tuple[float, float]:
+def _unexplained(blocks: Blocks, count: int) -> tuple[float, float]:
     """The squares with no random effects, and those left with all of them free: zero if that is rounding."""
-    blocks, points = deviance.blocks, np.ones((count + 2, 2))
+    points = np.ones((count + 2, 2))
     points[1:] = 0, np.inf
     # Free effects need no correlations, so every column of Z takes the last parameter as its variance.
     free = replace(

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from functools import cache
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,31 +22,47 @@ from algestim.search.cones.elimination import LOG_DET, RESULTS, SQUARES, SQUARES
 from algestim.search.cones.sectors import Sectors
 from algestim.search.objective import Derivatives, Objective
 
-_STEP = 2.0**-9  # the gradient's error is about its fourth power, and the curvature's its square
+_STEP = 2.0**-9
+# A step, its multiples along each axis, and their weights in the first and the second derivative.
+_LONG = _STEP, (1, -1, 2, -2), np.array([8, -8, -1, 1]) / 12, np.array([16, 16, -1, -1]) / 12
+_SHORT = _STEP / 2, (1, -1), np.array([0.5, -0.5]), np.ones(2)
 _FAR = 1e9  # a ratio of variances
+_STARTS_NANOSECONDS = 1e8  # for one Newton step from all the starts: a large model gets fewer
+_COSTLY_NANOSECONDS = 1e4  # for one value; from here on, values take longer than the Python round them
+_UPDATES, _MEETING = 4, 0.1
+
+
+class _Stencil(NamedTuple):
+    offsets: Floats
+    weights: Floats  # take the changes at the offsets to the gradient and the Hessian
+
+    def differences(self, values: Floats) -> tuple[Floats, Floats]:
+        """The gradient and the Hessian, from values on the stencil along the last axis."""
+        size = self.offsets.shape[1]
+        both = np.einsum("...s,sd->...d", values - values[..., :1], self.weights)
+        return both[..., :size], both[..., size:].reshape(*values.shape[:-1], size, size)
 
 
 @cache
-def _stencil(size: int) -> tuple[Floats, Floats]:
-    """Offsets, and the matrix that takes the changes there to the gradient and the Hessian."""
-    axes, pairs = np.eye(size), list(combinations(range(size), 2))
-    offsets = [np.zeros(size), *(step * axis for axis in axes for step in (1, -1, 2, -2))]
-    offsets += [step * (axes[i] + axes[j]) for i, j in pairs for step in (1, -1)]
+def _stencil(size: int, is_short: bool) -> _Stencil:
+    """A long stencil gives the gradient to the fourth power of its step, and a short one to the square."""
+    step, multiples, slopes, bends = _SHORT if is_short else _LONG
+    axes, pairs, count = np.eye(size), list(combinations(range(size), 2)), len(multiples)
+    offsets = [np.zeros(size), *(multiple * axis for axis in axes for multiple in multiples)]
+    offsets += [sign * (axes[i] + axes[j]) for i, j in pairs for sign in (1, -1)]
     gradient, hessian = np.zeros((len(offsets), size)), np.zeros((len(offsets), size, size))
     for i in range(size):
-        gradient[1 + 4 * i : 5 + 4 * i, i] = np.array([8, -8, -1, 1]) / 12
-        hessian[1 + 4 * i : 5 + 4 * i, i, i] = np.array([16, 16, -1, -1]) / 12
+        rows = slice(1 + count * i, 1 + count * (i + 1))
+        gradient[rows, i], hessian[rows, i, i] = slopes, bends
     for place, (i, j) in enumerate(pairs):
-        for first, weight in ((1 + 4 * size + 2 * place, 0.5), (1 + 4 * i, -0.5), (1 + 4 * j, -0.5)):
+        for first, weight in (
+            (1 + count * size + 2 * place, 0.5),
+            (1 + count * i, -0.5),
+            (1 + count * j, -0.5),
+        ):
             hessian[first : first + 2, i, j] = hessian[first : first + 2, j, i] = weight
-    weights = np.hstack([gradient / _STEP, hessian.reshape(len(offsets), -1) / _STEP**2])
-    return _STEP * np.array(offsets), weights
-
-
-def _differences(values: Floats, size: int) -> tuple[Floats, Floats]:
-    """The gradient and the Hessian, from values on the stencil along the last axis."""
-    both = np.einsum("...s,sd->...d", values - values[..., :1], _stencil(size)[1])
-    return both[..., :size], both[..., size:].reshape(*values.shape[:-1], size, size)
+    weights = np.hstack([gradient / step, hessian.reshape(len(offsets), -1) / step**2])
+    return _Stencil(step * np.array(offsets), weights)
 
 
 class Profiled(Objective):
@@ -61,8 +78,13 @@ class Profiled(Objective):
         self.basis, self.origin, self.unit = regression.basis, regression.origin, regression.unit
         self.lower = np.where(variances.is_variance, 0.0, -np.inf)
         self.upper = np.full(variances.count, np.inf)
-        self.offsets = _stencil(variances.count)[0]
-        self.cost = len(self.offsets) * (deviance.blocks.cost + 30)
+        is_costly = deviance.blocks.cost > _COSTLY_NANOSECONDS
+        self.stencil = _stencil(variances.count, is_costly)
+        self.cost = len(self.stencil.offsets) * (deviance.blocks.cost + 30)
+        self.start_count = int(min(self.start_count, max(_STARTS_NANOSECONDS / self.cost, 1)))
+        if variances.are_scalar and is_costly:
+            self.approach_cost = _UPDATES * (1 + variances.count) * deviance.blocks.cost
+            self.meeting = _MEETING
 
     def bounder(self) -> Boxes | None:
         variances = self.variances
@@ -84,8 +106,8 @@ class Profiled(Objective):
 
     def derivatives(self, points: Floats) -> Derivatives:
         with np.errstate(all="ignore"):
-            values = self.deviance.loglik(self.evaluate(points[:, None] + self.offsets))
-            gradients, hessians = _differences(values, points.shape[1])
+            values = self.deviance.loglik(self.evaluate(points[:, None] + self.stencil.offsets))
+            gradients, hessians = self.stencil.differences(values)
         return Derivatives(values[:, 0].copy(), gradients.copy(), -hessians)
 
     def products(self, points: Floats) -> tuple[Floats, Floats]:
@@ -132,6 +154,21 @@ class Profiled(Objective):
             self.span * np.where(self.variances.is_variance, np.maximum(0.55 * shares + 0.45, 0), shares / 2)
         )
 
+    def approach(self, points: Floats) -> Floats:
+        """Multiply each 1 + variance by the fall of the misfit along it, over the rise of log det V.
+
+        For one factor with equal groups, that is nearly the estimate. It takes no second differences.
+        """
+        size, deviance = len(self.lower), self.deviance
+        for _ in range(_UPDATES if self.approach_cost else 0):
+            with np.errstate(all="ignore"):
+                parts = self.evaluate(points[:, None] + _STEP * np.eye(size + 1, size, -1))
+                rises = parts[LOG_DET, :, 1:] - parts[LOG_DET, :, :1]
+                heights = deviance.loglik(parts)
+                steps = np.log(1 + 2 * (heights[:, 1:] - heights[:, :1]) / rises)
+            points = np.maximum(points + np.clip(np.nan_to_num(steps), -self.span, self.span), 0)
+        return points
+
     def face(self, point: Floats) -> str:
         return self.variances.face(point)
 
@@ -146,7 +183,8 @@ class Full(Objective):
         self.profiled, self.width, self.freedom = profiled, len(profiled.basis), profiled.deviance.freedom
         self.lower = np.concatenate([[-np.inf] * self.width, profiled.lower, [-np.inf] * bool(self.freedom)])
         self.upper = np.full(len(self.lower), np.inf)
-        self.cost = profiled.cost + 10 * len(profiled.offsets) * (self.width + 1) ** 2
+        self.noise = profiled.noise
+        self.cost = profiled.cost + 10 * len(profiled.stencil.offsets) * (self.width + 1) ** 2
         self._variances = slice(self.width, self.width + len(profiled.lower))
         # The profiled constant holds the best scale's terms.
         profiling = self.freedom * (1 - math.log(self.freedom)) if self.freedom else 0.0
@@ -164,20 +202,20 @@ class Full(Objective):
         return values, scores[..., :-1], misfit, products[:, 0, :-1, :-1]
 
     def loglik(self, point: Floats) -> float:
-        return float(self._values(point[None], self.profiled.offsets[:1])[0][0, 0])
+        return float(self._values(point[None], self.profiled.stencil.offsets[:1])[0][0, 0])
 
     def derivatives(self, points: Floats) -> Derivatives:
-        linear, variances, size = slice(self.width), self._variances, len(self.profiled.lower)
+        linear, variances, stencil = slice(self.width), self._variances, self.profiled.stencil
         gradients, curvatures = np.zeros(points.shape), np.zeros((*points.shape, points.shape[1]))
         with np.errstate(all="ignore"):
-            values, scores, misfit, precision = self._values(points, self.profiled.offsets)
-            gradients[:, variances], hessians = _differences(values, size)
+            values, scores, misfit, precision = self._values(points, stencil.offsets)
+            gradients[:, variances], hessians = stencil.differences(values)
             gradients[:, linear] = scores[:, 0]
-            curvatures[:, linear, variances] = -_differences(scores.swapaxes(1, 2), size)[0]
+            curvatures[:, linear, variances] = -stencil.differences(scores.swapaxes(1, 2))[0]
             if self.freedom:
                 gradients[:, -1] = misfit[:, 0] - self.freedom / 2
                 curvatures[:, linear, -1] = scores[:, 0]
-                curvatures[:, variances, -1] = -_differences(misfit, size)[0]
+                curvatures[:, variances, -1] = -stencil.differences(misfit)[0]
             curvatures = curvatures + curvatures.swapaxes(1, 2)
         curvatures[:, linear, linear], curvatures[:, variances, variances] = precision, -hessians
         if self.freedom:

@@ -35,9 +35,12 @@ class _Fronts(NamedTuple):
 
 
 class Structure:
-    """The random terms, in the order and the units of the search. It does not depend on the response."""
+    """The random terms, in the order and the units of the search. It does not depend on the response.
 
-    def __init__(self, terms: Sequence[RandomTerm]) -> None:
+    `turns` has a rotation of the basis for each term, in that order.
+    """
+
+    def __init__(self, terms: Sequence[RandomTerm], turns: Sequence[Floats] = ()) -> None:
         effects: Counter[str] = Counter()
         for term in terms:
             effects[term.group] += len(term.levels) * len(term.names)
@@ -45,6 +48,8 @@ class Structure:
         self.order = sorted(range(len(terms)), key=lambda place: terms[place].group != self.group)
         self.terms = [terms[place] for place in self.order]
         bases = [_basis(term) for term in self.terms]
+        if turns:
+            bases = [basis @ turn for basis, turn in zip(bases, turns, strict=True)]
         self.matrices = [combined(term.matrix, basis) for term, basis in zip(self.terms, bases, strict=True)]
         self.leaves = sum(term.group == self.group for term in terms)
         described = [

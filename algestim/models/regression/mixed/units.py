@@ -46,6 +46,13 @@ class Regression(NamedTuple):
     origin: Floats
     unit: float
 
+    @property
+    def change(self) -> Floats:
+        """The matrix that takes [X y] to those columns."""
+        change = np.zeros((len(self.basis) + 1,) * 2)
+        change[:-1, :-1], change[:, -1] = self.basis, np.append(-self.origin, 1) / self.unit
+        return change
+
     def constants(self, reml: bool, is_profiled: bool) -> list[float]:
         """The terms of minus twice the log-likelihood that do not depend on the variances."""
         freedom = self.rows - reml * len(self.basis)
@@ -62,10 +69,8 @@ def regress(design: Floats, response: Floats, scales: Floats | None = None) -> t
     """
     data, width = np.column_stack([design, response]), design.shape[1]
     triangle = np.asarray(np.linalg.qr(data if scales is None else data / scales[:, None], mode="r"))
-    change = np.eye(width + 1)
-    change[:width, :width] = basis = np.triu(np.linalg.inv(triangle[:width, :width]))
+    basis = np.triu(np.linalg.inv(triangle[:width, :width]))
     origin = basis @ triangle[:width, width]
     unit = nearest_power_of_two(abs(triangle.item(width, width))) if scales is None else 1.0
-    change[:width, width] = -origin
-    change[:, width] /= unit
-    return Regression(len(data), basis, origin, unit), combined(data, change)
+    regression = Regression(len(data), basis, origin, unit)
+    return regression, combined(data, regression.change)

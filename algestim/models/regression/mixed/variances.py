@@ -7,7 +7,7 @@ The coordinates are asinh λ and log(1 + b), in which the likelihood changes abo
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, combinations
@@ -103,12 +103,19 @@ class Variances:
 
     def factors(self, point: Floats) -> list[Floats]:
         """For each term, a matrix Λ with G = ΛΛ' in the user's effects, and no column of zeros."""
-        values, factors = self._snapped(point[None])[:, 0], []
+        pairs = zip(self.terms, self._roots(point), strict=True)
+        return [term.basis @ factor[:, factor.any(axis=0)] for term, factor in pairs]
+
+    def principal_axes(self, point: Floats) -> list[Floats]:
+        """For each term, the eigenvectors of G as columns, from the largest eigenvalue down."""
+        return [np.linalg.svd(factor)[0] for factor in self._roots(point)]
+
+    def _roots(self, point: Floats) -> Iterator[Floats]:
+        values = self._snapped(point[None])[:, 0]
         for start, term in self.placed():
             factor = np.tril(term.matrix(values[start : start + term.count]))
             factor[-1, -1] **= 0.5
-            factors.append(term.basis @ factor[:, factor.any(axis=0)])
-        return factors
+            yield factor
 
     def _snapped(self, points: Floats) -> Floats:
         values = self._values(points.T)
