@@ -18,7 +18,9 @@ plugins:
         python:
           paths: [., bridges]
           options:
-            docstring_style: null
+            docstring_style: google
+            docstring_options: {warnings: false, returns_named_value: false, returns_multiple_items: false}
+            docstring_section_style: list
             extensions: [docs/front_page.py]
             heading_level: 3
             separate_signature: true
@@ -26,33 +28,29 @@ plugins:
             show_root_full_path: false
             show_root_heading: true
             show_source: false
-            merge_init_into_class: true
             members_order: source
 nav:
-  - index.md
+  - Home: index.md
   - Start here:
-      - tutorial-statistics.md
-      - tutorial-algebra.md
+      - Statistics tutorial: tutorial-statistics.md
+      - Algebra tutorial: tutorial-algebra.md
       - coming-from.md
       - guarantees.md
       - glossary.md
   - Fitting:
       - models.md
-      - mixed-models.md
-      - time-series.md
-      - regression.md
-      - structural-models.md
-      - categorical-models.md
-      - discrete-models.md
-      - custom-likelihood.md
       - inference.md
       - data.md
+      - regression.md
+      - mixed-models.md
+      - time-series.md
+      - structural-models.md
+      - categorical-models.md
+      - custom-likelihood.md
   - Algebra:
       - solving.md
-      - numbers.md
       - families.md
       - counting.md
-      - components.md
       - certificates.md
       - root-counts.md
   - Other methods:
@@ -62,12 +60,17 @@ nav:
       - parametric.md
   - Running it:
       - command-line.md
-      - files.md
       - engines.md
       - docker.md
-  - Reference:
+  - API reference:
       - api.md
-      - reference.md
+      - api/ae.md
+      - api/ae.models.md
+      - api/ae.efficient.md
+      - api/ae.moments.md
+      - api/ae.constraints.md
+      - api/ae.parametric.md
+  - The project:
       - performance.md
       - architecture.md
       - changelog.md

@@ -23,5 +23,10 @@ figure.axes[0].annotate(
 )
 figure.savefig(IMAGES / "arma.png", dpi=90)
 
-fit = ae.models.MixedLM("height ~ week + (week | plant)", pd.read_csv(HERE / "growth.csv")).fit()
+growth = pd.read_csv(HERE / "growth.csv")
+lines = growth.pivot(index="week", columns="plant", values="height")
+axes = lines.plot(legend=False, marker=".", ylabel="height", xticks=lines.index, figsize=(6, 3.6))
+axes.figure.savefig(IMAGES / "tutorial-growth.png", dpi=90, bbox_inches="tight")
+
+fit = ae.models.MixedLM("height ~ week + (week | plant)", growth).fit()
 fit.plot("var(week|plant)").savefig(IMAGES / "tutorial-statistics.png", dpi=90)

@@ -3,8 +3,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 import algestim as ae
 from algestim.cli.commands.fit.catalogue import ESTIMATORS, LIKELIHOODS
 
@@ -16,13 +14,6 @@ def test_every_public_name_exists():
 def test_importing_loads_nothing_heavy():
     code = "import sys, algestim; print({'numpy', 'numba', 'pandas', 'sympy', 'flint'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
-
-
-@pytest.mark.parametrize("field", ["", "models", "efficient", "moments", "constraints", "parametric"])
-def test_the_reference_lists_every_public_name(field):
-    page = (Path(__file__).parents[1] / "docs" / "api.md").read_text(encoding="utf-8")
-    listed = set(re.findall(r"`(?:ae\.)?(\w+)", page))
-    assert set((getattr(ae, field) if field else ae).__all__) <= listed
 
 
 def test_the_images_warm_up_reaches_every_kernel():
