@@ -38,7 +38,11 @@ _TIE = 1e-13
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(WaldResult):
-    """The global estimate and its evidence. Tables, standard errors and the proof are made on first use.
+    """The global estimate of a model, and the evidence for it. `Model.fit` returns one.
+
+    Tables, standard errors and the proof are computed when you first ask for them. Log-likelihoods that agree
+    to one part in 10¹³ are a tie. The estimate is then the tied point on the boundary, or else the smallest.
+    Without an estimate, `params` raises `NoEstimate`.
 
     >>> from algestim.models import CauchyLocation
     >>> fit = CauchyLocation([-21, -20, 0, 12, 26]).fit()
@@ -237,11 +241,22 @@ class Fit(WaldResult):
         return self._intervals[alpha]
 
     def conf_int(self, alpha: float = 0.05, *, method: str | None = None) -> pd.DataFrame:
-        """Confidence intervals of level 1 - `alpha`, in columns 0 and 1.
+        """Confidence intervals for all parameters.
 
-        `method` is "profile" or "wald". By default a parameter gets the profile interval if its range is
-        bounded or a rival mode is nearly as likely as the estimate, and otherwise Wald's. Where the profile
-        set has several pieces this is their hull; `conf_set` gives them all.
+        Args:
+            alpha: one minus their level.
+            method: "profile" or "wald". By default a parameter gets the profile interval if its range is
+                bounded or a rival mode is nearly as likely as the estimate, and otherwise Wald's. Where those
+                profiles would take more than a few seconds times `effort`, it gets Wald's on a log or logit
+                scale.
+
+        Returns:
+            A DataFrame with a row for each parameter, and the ends in columns 0 and 1. Where the profile set
+            has several pieces, the interval spans them all; `conf_set` lists them.
+
+        >>> from algestim.models import CauchyLocation
+        >>> CauchyLocation([-10, -9, 9, 11]).fit().conf_int().round(1).loc["mu"].tolist()
+        [-10.9, 11.4]
         """
         return pandas().DataFrame(self.intervals(alpha, method).limits, self.names)
 
@@ -283,7 +298,18 @@ class Fit(WaldResult):
     def bootstrap(
         self, draws: int = 1000, *, alpha: float = 0.05, **options: Unpack[SolverOptions]
     ) -> Bootstrap:
-        """Draw data sets and solve each globally. `seed` fixes the draws."""
+        """Draw data sets, and fit each one globally.
+
+        Most models simulate from the fit. A written likelihood resamples its rows, in proportion to their
+        weights.
+
+        Args:
+            draws: the number of data sets. The option `seed` fixes them.
+            alpha: one minus the level of the intervals.
+
+        Returns:
+            A `Bootstrap`.
+        """
         from algestim.inference.bootstrap import run_bootstrap
 
         return run_bootstrap(self, draws, alpha, {**self.options, **options})
@@ -379,7 +405,10 @@ class Fit(WaldResult):
 
     @property
     def critical_points(self) -> pd.DataFrame:
-        """The real critical points, best first: parameters, `loglik`, `admissible` and `kind`."""
+        """A table of the real critical points, best first: parameters, `loglik`, `admissible` and `kind`.
+
+        A fit that needed no roots lists only modes. Points on the boundary are in `boundary_points`.
+        """
         rows = [(point, kind) for point, kind in self.listing if not point.face]
         return self._frame(
             [point for point, _ in rows],
@@ -445,7 +474,11 @@ class Fit(WaldResult):
         return as_dict(self.abridged)
 
     def plot(self, parameter: str | int | None = None, *, alpha: float = 0.05, ax: Any = None) -> Any:
-        """A matplotlib figure of a parameter's profile likelihood, with its modes and confidence set."""
+        """A matplotlib figure of a parameter's profile likelihood, with its modes and confidence set.
+
+        By default `parameter` is one that tells the two best modes apart. A critical point lies below the
+        curve where the other parameters can do better.
+        """
         from algestim.inference.plotting import plot_fit
 
         return plot_fit(self.abridged, parameter, alpha, ax)

@@ -26,7 +26,12 @@ _LARGEST_CHUNK = 250  # data sets
 
 
 class Fits(list["Fit"]):
-    """One `Fit` for each data set."""
+    """A list with one `Fit` for each data set, as `fit_many` and `fit_models` return it.
+
+    >>> from algestim.models import CauchyLocation
+    >>> CauchyLocation.fit_many({"a": [1, 2, 3], "b": [4, 5, 6]}).to_frame()["mu"].round(6).to_dict()
+    {'a': 2.0, 'b': 5.0}
+    """
 
     labels: tuple[str, ...] | None = None
 
@@ -58,7 +63,20 @@ def fit_each(datasets: Any, build: Callable[[Iterable[Any]], Iterator[Model]], o
 
 
 def fit_models(models: Iterable[Model], **options: Unpack[SolverOptions]) -> Fits:
-    """Fit several models, in order; those of one class and shape are solved together."""
+    """Fit several models that are already built. Those of one class and shape are solved together.
+
+    Args:
+        models: any likelihood models.
+        **options: the solver options. An `executor` serves this call only, not proofs that are asked for
+            later.
+
+    Returns:
+        `Fits`, in the order of `models`.
+
+    >>> from algestim.models import CauchyLocation
+    >>> fit_models([CauchyLocation([1, 2, 3]), CauchyLocation([7])]).to_frame()["mu"].round(6).tolist()
+    [2.0, 7.0]
+    """
     models = list(models)
     batches = defaultdict(list)
     for position, model in enumerate(models):

@@ -172,13 +172,22 @@ class Model(ABC):
         return type(self).__name__
 
     def equations(self) -> System:
-        """The likelihood equations."""
+        """The likelihood equations, as an exact `System`.
+
+        They may have 500 unknowns (2,000 for `LowRankTable`), and determinants of 200 rows, or of about ten
+        if those are full.
+        """
         if roots := self.root_search():
             return roots.equations()
         raise InputError(f"{self.class_name} is not algebraic: it has no polynomial equations. Use fit().")
 
     def solve(self, **options: Unpack[SolverOptions]) -> Roots:
-        """All complex critical points."""
+        """All complex critical points, as `Roots`. Only a model with algebraic likelihood equations has them.
+
+        A model with too many roots is refused at once. Setting `max_paths` raises the limit on paths, and
+        lifts the one on unknowns. Where nothing shows that monodromy has found all roots, it warns;
+        `start="polyhedral"` then solves from scratch, which can take minutes.
+        """
         from algestim.roots.solve import solve
 
         roots = self.root_search()
@@ -190,7 +199,14 @@ class Model(ABC):
         return roots.ml_degree(options) if roots else Degree.of_roots(self.solve(**options))
 
     def fit(self, **options: Unpack[SolverOptions]) -> Fit:
-        """The global maximum likelihood estimate, with its evidence."""
+        """Find the global maximum likelihood estimate.
+
+        The method is chosen to give the strongest evidence that `effort` affords. No model is refused for its
+        number of roots. With `backend`, the likelihood equations go to that engine.
+
+        Returns:
+            A `Fit`.
+        """
         return self.fit_class(self, self.search_many([self], options)[0], lasting(options))
 
     @classmethod

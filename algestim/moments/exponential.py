@@ -43,9 +43,16 @@ def _calls(expressions: list[Expression], *functions: Function) -> list[Call]:
 
 
 class ExponentialFamily(MomentMap):
-    """The densities exp(θ·T - ψ(θ)), given the `potential` ψ, the names of θ and the `statistics` T.
+    """A full exponential family exp(θ·T - ψ(θ)), in which matching moments is maximum likelihood.
 
-    If the gradient of ψ is rational, all solutions are found. Otherwise Newton's method finds the only one.
+    Args:
+        potential: the cumulant function ψ.
+        parameters: the names of θ.
+        statistics: T, as formulas in the data's columns. `fit` needs them, and `match` does not.
+        where: inequalities on θ.
+
+    It has the methods of `MomentMap`, and `fisher`. If the gradient of ψ is rational, all solutions are
+    found. Otherwise Newton's method finds the only one.
 
     >>> ExponentialFamily("log(1 + exp(t))", "t", statistics="y").fit([0, 1, 1, 1]).values.round(4)
     array([1.0986])

@@ -4,7 +4,11 @@ from enum import Enum, StrEnum
 
 
 class Outcome(Enum):
-    """Where the likelihood is highest."""
+    """Where the likelihood is highest. With NO_MAXIMUM and NOT_IDENTIFIED there is no estimate.
+
+    >>> Outcome.BOUNDARY.value
+    'the maximum lies on the boundary of the parameter space'
+    """
 
     INTERIOR = "the maximum lies inside the parameter space"
     BOUNDARY = "the maximum lies on the boundary of the parameter space"
@@ -17,7 +21,11 @@ class Outcome(Enum):
 
 
 class Optimality(Enum):
-    """How far it is established that no parameter, boundary and infinity included, does better."""
+    """How far it is established that no parameter does better, the boundary and infinity included.
+
+    >>> Optimality.UNKNOWN.value
+    'a higher likelihood has not been ruled out'
+    """
 
     PROVED = "the result is global, by proof"
     NUMERICAL = "the result is global, on numerical evidence"
@@ -29,7 +37,13 @@ class Optimality(Enum):
 
 
 class Kind(StrEnum):
-    """The shape of the likelihood at a critical point, from its second derivatives."""
+    """The shape of the likelihood at a critical point, in the column `kind` of `Fit.critical_points`.
+
+    A point is degenerate if second derivatives cannot tell, and nothing else shows it to be a maximum.
+
+    >>> Kind.SADDLE == "saddle"
+    True
+    """
 
     MAXIMUM = "maximum"
     SADDLE = "saddle"

@@ -33,9 +33,19 @@ _ROUNDED_SUM = 10**13  # computed floats may miss a sum of 1 by one part in so m
 
 
 class Multinomial(FormulaModel):
-    """`counts` with one expression for each cell's probability; `where` holds further conditions.
+    """Counts whose cell probabilities are rational functions of parameters.
 
-    An observed cell's probability must be positive, and an empty cell's may be zero.
+    Args:
+        counts: one for each cell. They are matched to `probabilities` by label if both have labels.
+        probabilities: a formula for each cell; they must add up to 1. An observed cell's probability must be
+            positive, and an empty cell's may be zero.
+        parameters: their names, in order.
+        where: further equations and inequalities.
+
+    `llf` includes the multinomial coefficient. Parameters that give the same probabilities, such as swapped
+    components of a mixture, are reported as `ties`; a condition like "p <= q" picks one. A mixture in three
+    or more parameters takes seconds or more, and is at best NUMERICAL. `ml_degree` counts distinct
+    probabilities, not parameters.
 
     >>> model = Multinomial([30, 50, 20], ["t^2", "2*t*(1 - t)", "(1 - t)^2"], ["t"])
     >>> float(model.fit().params["t"])

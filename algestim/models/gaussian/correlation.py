@@ -25,10 +25,20 @@ _SMALLEST = 1e-14  # variance: the estimate can lie that near to ±1, where doub
 
 
 class Correlation(AffineModel):
-    """`data` is rows of observations or a `Covariance`. The parameters are the upper triangle, by rows.
+    """The correlation matrix of normal variables whose variances are known to be 1.
 
-    Rows whose variances are plainly not 1 are refused. Standardise them, or insist with
-    `Covariance.of(rows)`.
+    Args:
+        data: rows of observations or a `Covariance`, of at most 79 variables. Rows whose variances are
+            plainly not 1 are refused. Standardise them, or insist with `Covariance.of(rows)`. Variances below
+            10⁻¹⁴ are refused too.
+
+    The parameters are the upper triangle by rows, such as `r12` or `r_height_weight`. On standardised rows
+    the estimate is the sample correlation, but its standard errors still treat the variances as known. The
+    fit is proved for up to three variables, or a deviance below n(log 2 − ½).
+
+    There are 3, 15, 109 and 1,077 complex roots for 2 to 5 variables. D. Richards' talk "Counting and
+    Locating Multiple Solutions of Estimating Equations" reports 35 for three; clearing the denominator det R
+    adds singular matrices, which are no roots.
 
     >>> round(Correlation(Covariance([[0.2, 0.02], [0.02, 0.3]], 10)).fit().params["r12"].item(), 4)
     0.7361

@@ -27,9 +27,24 @@ if TYPE_CHECKING:
 
 
 class LinearCovariance(AffineModel):
-    """Σ = Σᵢ θᵢ·basis[i]. `basis` is a list of symmetric matrices, or a dict whose keys name the θᵢ.
+    """Normal data whose covariance is Σ = Σᵢ θᵢ·basis[i].
 
-    `data` is rows of observations or a `Covariance`.
+    Args:
+        data: rows of observations or a `Covariance`, of at most 1,000 variables.
+        basis: a list of symmetric matrices, or a dict whose keys name the θᵢ. Otherwise they are `theta1`, …
+
+    The fit is proved for up to four matrices, a deviance below n(log 2 − ½), or a span that is closed under
+    squaring. A dependent basis gives NOT_IDENTIFIED. If the sample covariance S is singular and Σ can follow
+    it, the outcome is NO_MAXIMUM. Otherwise the modes of S + εI are followed to ε = 0, and the fit is
+    UNKNOWN.
+
+    `solve` takes 10⁸ paths by Bézout's bound, and 15 variables. It takes more variables if the basis
+    generates a small Jordan algebra, as compound symmetry or one band does.
+
+    >>> from algestim import Covariance
+    >>> basis = {"variance": [[1, 0], [0, 1]], "covariance": [[0, 1], [1, 0]]}
+    >>> LinearCovariance(Covariance([[3, 1], [1, 5]], 20), basis).fit().params.round(6).to_dict()
+    {'variance': 4.0, 'covariance': 1.0}
     """
 
     title = "Linear covariance model"
@@ -73,7 +88,18 @@ class LinearCovariance(AffineModel):
 
 
 class Toeplitz(LinearCovariance):
-    """A stationary covariance, Σᵢⱼ = g|i - j|. `data` is rows of observations or a `Covariance`."""
+    """A stationary covariance: Σᵢⱼ depends only on |i − j|. It is a case of `LinearCovariance`.
+
+    Args:
+        data: rows of observations or a `Covariance`, of at most 271 variables.
+
+    The parameters `g0`, `g1`, … are the covariances at each lag. There are 3, 5, 13, 25 and 63 complex roots
+    for 3 to 7 variables. For 8, `solve` finds 129 and warns that nothing shows them to be all.
+
+    >>> from algestim import Covariance
+    >>> Toeplitz(Covariance([[3, 1], [1, 5]], 20)).fit().params.round(6).to_dict()
+    {'g0': 4.0, 'g1': 1.0}
+    """
 
     title = "Toeplitz covariance"
     roots_class = ToeplitzRoots

@@ -28,12 +28,33 @@ if TYPE_CHECKING:
 
 
 class Likelihood(FormulaModel):
-    """A log-likelihood that you write for one row of `data`; it is added over the rows.
+    """A log-likelihood that you write for one row of data; it is added over the rows.
 
-    `loglik` is text or a sympy expression in the `parameters` and the columns of `data`, a DataFrame or a
-    dict. It may hold any powers, and functions such as log, exp, sqrt and lgamma. `where` holds inequalities
-    and `subject_to` equations; that a logarithm needs a positive argument goes without saying. `weights`,
-    a column or its name, says how many observations each row stands for.
+    Args:
+        loglik: text or a sympy expression in the parameters and the columns. It may hold any powers, and
+            functions such as log, exp, sqrt and lgamma. `llf` has the constants that you write.
+        parameters: their names, in order.
+        data: a DataFrame or a dict of columns.
+        where: inequalities, such as "0 < p <= 1". One that names a column holds in every row.
+        subject_to: equations, which may be nonlinear, redundant or singular.
+        weights: the whole number of observations that each row stands for, or the name of that column.
+
+    The formula's domain goes without saying. The argument of log and lgamma must be positive, that of a root
+    or real power not negative, and no denominator zero. Where a logarithm's multiple is zero, its argument
+    may be zero too. A column of whole numbers may be the exponent of a negative base. An unbounded parameter
+    that is only an angle, as `m` is in cos(x - m), is reported in the turn round zero.
+
+    Only an algebraic likelihood, of rational terms and their logarithms, has `score`, `equations`, `solve`
+    and `ml_degree`, and takes `backend`. Inequalities play no part in them. `solve` takes 20,000 paths, and
+    fewer beyond about 35 different logarithms and denominators; in one parameter, their degrees may add up to
+    5,000. `max_paths` raises both. `ml_degree` counts parameters once if they give the same logarithms and
+    rational terms for all data. With no data, the multiples of the logarithms are read as counts.
+
+    A proof by all critical points takes up to 20,000 such terms and 5,000 faces of the region. It reads data
+    as the decimals that they print as, and rounds functions of data alone to doubles. The reciprocals of a
+    divisor with over 500 values get 50 digits. Data with many digits, or equations that exact algebra cannot
+    split within some seconds, can lower its guarantee. If floats in the equations are dependent but for
+    rounding, the fit is repeated with them moved, and `InputError` is raised if it differs.
 
     >>> model = Likelihood("k*log(p) + (n - k)*log(1 - p)", ["p"], {"k": [3, 4], "n": [10, 10]})
     >>> float(model.fit().params["p"])

@@ -26,9 +26,15 @@ from algestim_bridges.errors import InputError
 
 
 class BehrensFisher(Model):
-    """`groups` is a list, dict or pandas GroupBy of vectors, or of matrices with a row for each observation.
+    """The common mean of normal groups whose variances differ. The fit is proved global.
 
-    The parameters are the common mean, then each group's variance, or its covariance's upper triangle.
+    Args:
+        groups: a list, dict or pandas GroupBy of vectors, or of matrices with a row for each observation. A
+            group with no variance is refused.
+
+    The parameters are the common mean, then each group's variance, or its covariance's upper triangle. There
+    are 2k − 1 complex roots for k groups of one variable, and 2p + 1 for two groups of p variables. With
+    several variables, `solve` takes up to 50 of them and 5,000 roots.
 
     >>> round(BehrensFisher([[3, 3, 4], [10, 6, 8, 11], [24, 22, 20, 20, 23]]).fit().params["mu"].item(), 3)
     3.404

@@ -19,7 +19,15 @@ from algestim_bridges.errors import InputError
 
 
 class CauchyLocation(Model):
-    """The location `mu` of a Cauchy distribution of known `scale`, from the observations `x`.
+    """The centre of a Cauchy distribution of known scale. The fit is proved global.
+
+    Args:
+        x: the observations.
+        scale: half the distance between the distribution's quartiles.
+
+    The one parameter is `mu`, and the likelihood equation has 2n − 1 complex roots. If the modes times the
+    observations pass about a million, `summary()` and `to_dict()` show only the points that could be the
+    maximum; `critical_points` has them all.
 
     >>> round(CauchyLocation([-21, -20, 0, 12, 26]).fit().params["mu"].item(), 3)
     -20.395

@@ -39,10 +39,22 @@ _MOST_MODES = 32  # of a table with zeros, for which the boundary is worked out
 
 
 class LowRankTable(Model):
-    """The parameters are the cell probabilities, by rows; as a matrix they have at most the given rank.
+    """A two-way table whose matrix of probabilities has at most a given rank.
 
-    Rank 1 is independence, and rank 2 is a mixture of two independent tables. A small table is fitted by all
-    its roots, and a larger one from many starts. A fit also has `deviance`, `chi2`, `df` and `pvalue`.
+    Args:
+        counts: the table.
+        rank: 1 is independence, and 2 a mixture of two independent tables. From 3 on the model is larger than
+            the mixtures, since only the cells must be non-negative, not the factors. The rank times the sum
+            of the numbers of rows and columns may be 3,000.
+
+    The parameters are the cell probabilities, by rows. A fit also has `deviance`, `chi2`, `df` and `pvalue`.
+    Rank 1, full rank and a table that has the rank already have closed forms. A small table is fitted by all
+    its roots, and a larger one from many starts.
+
+    A 3×n table of rank 2 has 2ⁿ⁺¹ − 6 roots, which is a theorem. The counts 191, 843 and 3,119 for 4×4, 4×5
+    and 4×6, and 6,776 for 5×5 of rank 2 or 4, are published computations, so those fits are NUMERICAL. The
+    first fit with thousands of roots is slow; `effort=0.1` uses starts from 700 roots on. `solve` refuses
+    more than 7,000 roots or 120 unknowns.
 
     >>> round(LowRankTable([[20, 3, 5], [4, 17, 2], [6, 7, 23]], 2).fit().llf, 4)
     -24.3088

@@ -34,10 +34,23 @@ _SATURATED = "that fit the table exactly"
 
 
 class Polychoric(Model):
-    """A table of counts cut from a standard bivariate normal; 2×2 gives the tetrachoric correlation.
+    """The correlation of a standard bivariate normal from which a table of counts was cut.
 
-    The parameters are the correlation, the row thresholds and the column thresholds, estimated jointly.
-    An end category that nobody chose is left out.
+    Args:
+        counts: a table with its levels in their true order, of at most 1,000 rows or columns and 50,000
+            cells. A 2×2 table gives the tetrachoric correlation.
+
+    The parameters are `rho`, the row thresholds and the column thresholds, estimated jointly. A table larger
+    than 2×2 is scanned in steps of 0.125 in artanh ρ, and nothing proves that no mode lies between two steps.
+
+    The outcome is BOUNDARY, at ρ = ±1, if the counts lie on a staircase. It is BOUNDARY too if an inner
+    category is empty, since two thresholds then meet. An empty outer category is left out, and the bootstrap
+    draws such a table again. With counts in only one row or column, the outcome is NOT_IDENTIFIED.
+
+    Numbers, intervals, ordered categories, labels such as "18-25" and usual scales such as "mild", "severe"
+    show their order. Other labels in alphabetical order are refused. Two levels only set the sign of `rho`.
+    They are refused if they run against a usual scale, or are unknown words on a named axis, unless both axes
+    have the same two.
 
     >>> round(float(Polychoric([[40, 10], [20, 30]]).fit().params["rho"]), 4)
     0.6071

@@ -57,11 +57,21 @@ class FactorFit(LatentFit):
 
 
 class FactorModel(LatentModel):
-    """Exploratory factor analysis. `data` is rows of observations or a `Covariance`.
+    """Exploratory factor analysis: Σ = ΛΛᵀ + Ψ, with a diagonal Ψ.
+
+    Args:
+        data: rows of observations or a `Covariance`, of at most 1,000 variables.
+        factors: their number. Only a fit with one factor can be proved; bounds are tried on up to 60
+            variables.
 
     The parameters are the loadings, then the unique variances ψ. Λ is lower triangular, which fixes its
     rotation, and each factor's first loading is positive. The fit also has `varimax()`, `uniquenesses`, and
-    the test of fit in `chi2`, `df` and `pvalue`.
+    the test of fit in `chi2`, `df` and `pvalue`. That test needs more rows than variables. Profile intervals
+    take up to 300 parameters, and bootstrap draws take the signs of the estimate.
+
+    The outcome is BOUNDARY if some ψ is zero, which is called a Heywood case. It is NO_MAXIMUM if `factors` +
+    1 columns are dependent. It is NOT_IDENTIFIED with more parameters than covariances, or too few loadings
+    that are not zero. `solve` takes 10 variables with one factor, and 5 with two.
 
     >>> moments = Covariance([[1, 0.56, 0.48], [0.56, 1, 0.42], [0.48, 0.42, 1]], 200)
     >>> FactorModel(moments).fit().varimax()["factor1"].round(2).tolist()

@@ -33,10 +33,23 @@ _MOST_SURVEYED = 1024  # paths; with more, the table of critical points has the 
 
 
 class GaussianGraph(CovarianceModel):
-    """`edges` are pairs of column labels or of positions from 0; `data` is rows or a `Covariance`.
+    """A Gaussian graphical model: the inverse of the covariance is zero off the edges of a graph.
 
-    The parameters are the diagonal of the precision matrix, then its entry for each edge. The likelihood is
-    strictly concave in them, so `fit` needs no roots and takes large graphs.
+    Args:
+        data: rows of observations or a `Covariance`.
+        edges: pairs of column labels, or of positions from 0.
+
+    The parameters are the diagonal of that inverse, then its entry for each edge; at most 6,000 in all. The
+    likelihood is strictly concave in them, so `fit` needs no roots. The outcome is NO_MAXIMUM if the given
+    entries of the sample covariance have no positive definite completion. With some hundreds of variables
+    that verdict is UNKNOWN, unless a small part of the graph shows it.
+
+    `solve` takes 10⁷ paths, and 10 variables unless the graph is sparse. The 4-cycle has 5 roots.
+
+    >>> from algestim import Covariance
+    >>> moments = Covariance([[1, 0.5, 0.3], [0.5, 1, 0.5], [0.3, 0.5, 1]], 50)
+    >>> GaussianGraph(moments, [(0, 1), (1, 2)]).fit().params.round(3).tolist()
+    [1.333, 1.667, 1.333, -0.667, -0.667]
     """
 
     title = "Gaussian graphical model"

@@ -45,12 +45,33 @@ _NEGLIGIBLE = 1e-9  # in standard units
 class SEM(LatentModel):
     """Confirmatory factor analysis, path models and structural equations, for normal data.
 
-    `model` is text in lavaan's syntax, read with the defaults of lavaan's `sem`. `data` is a DataFrame, a
-    dict of columns or a `Covariance`; unlabelled columns are x1, x2, … Standard errors come from the
-    expected information, as in lavaan, or with `information="observed"` from the observed one.
+    Args:
+        model: text in lavaan's syntax, of at most 2,000 terms. A new line or `;` ends a formula, and `#`
+            starts a comment. A label may also be written `"a"*`, `label("a")*` or `equal("f=~x2")*`.
+            `start()*` is ignored.
+        data: a DataFrame, a dict of columns or a `Covariance`. Unlabelled columns are x1, x2, … Write a dot
+            for a space or a sign in a label, as R does. Columns that the model does not name are ignored, and
+            so is one with a factor's name.
+        information: whether standard errors come from the "expected" information, as in lavaan, or the
+            "observed". On the boundary they come from the observed.
 
-    The parameters have lavaan's names and order; a label names its parameter. The errors' covariance is kept
-    positive semidefinite. The fit also has `chi2`, `df`, `pvalue`, `rmsea`, `cfi` and `standardized`.
+    The defaults are those of lavaan's `sem`. Each factor's first indicator has the loading 1, and an only
+    indicator has no error. Factors that nothing predicts covary, and so do the errors of responses that
+    predict nothing. A column that only predicts is a covariate: the likelihood is conditional on it, and the
+    bootstrap keeps it. If it appears beside `~~` it stops being one, and has only the covariances that you
+    write.
+
+    The parameters have lavaan's names and order, such as `f=~x2`, `y~x` and `x1~~x1`; a label names its
+    parameter. The fit also has `chi2`, `df`, `pvalue`, `rmsea`, `cfi`, `tli`, `srmr`, `implied`,
+    `standardized` and `defined`. One that reproduces the data's covariance is NUMERICAL, and separate
+    regressions are PROVED.
+
+    The errors' covariance is kept positive semidefinite. Where fixed or equal variances meet fixed or equal
+    covariances, a maximum on that boundary is reached only to about 10⁻⁸ in the log-likelihood. The test of
+    identification is local; separate estimates with the same covariance appear in `ties`.
+
+    With at most 12 parameters there are `solve` and `ml_degree`, in the unknowns `t1`, `t2`, … With factors
+    other than one plain factor, nothing shows that all roots were found, and `solve` warns.
 
     >>> moments = Covariance([[1, 0.56, 0.48], [0.56, 1, 0.42], [0.48, 0.42, 1]], 200, ["a", "b", "c"])
     >>> SEM("f =~ a + b + c", moments).fit().standardized.iloc[:3].round(2).to_dict()

@@ -35,15 +35,36 @@ if TYPE_CHECKING:
 
 
 class Logit(Model):
-    """P(y = 1) = 1/(1 + exp(−x·β)). The parameters are the intercept, then the slopes.
+    """Logistic regression: P(y = 1) = 1/(1 + exp(−x·β)). The fit is proved global.
 
-    y: 0 and 1, or booleans; two columns of successes and failures; or a formula, like "cured ~ dose + site".
-    X: a row of covariates for each outcome, or None for the intercept alone. With a formula, the DataFrame,
-        which may also be passed as `data`.
-    intercept: whether to add one, unless X holds a constant already.
-    weights: how many observations each row stands for. With a formula, it may name a column.
-    trials: out of how many trials `y` counts the successes. It may name a column too.
-    missing: "drop" leaves out the rows that have a missing value.
+    Args:
+        y: 0 and 1, or booleans; two columns of successes and failures; or a formula, like "cured ~ dose +
+            site" or "cbind(dead, alive) ~ dose". Of two labels in a formula's response, the later counts as
+            1.
+        X: a row of covariates for each outcome, or None for the intercept alone. A categorical column becomes
+            indicators, named like `site[south]`. With a formula, X is the DataFrame, which may also be passed
+            as `data`.
+        intercept: whether to add one, unless X holds a constant already.
+        weights: the whole number of observations that each row stands for. With a formula, it may name a
+            column.
+        trials: out of how many trials `y` counts the successes. It may name a column too. `llf` then includes
+            the binomial coefficients.
+        missing: "drop" leaves out the rows that have a missing value.
+
+    The parameters are the intercept, then the slopes. `fittedvalues` and `predict` give probabilities, and
+    `resid` each row's share of successes less its probability. Complete or quasi-complete separation gives
+    NO_MAXIMUM, and collinear columns of X give NOT_IDENTIFIED.
+
+    `solve` finds all complex roots in the unknowns exp(β/scale). Each of `scales` is the least number that
+    makes its covariate whole, so the number of roots depends on the units. `ml_degree` counts them exactly.
+    On separated data the list is NUMERICAL. The limits are 10,000 for a whole covariate, exp(±600) for a root
+    (so centre a covariate that is far from zero), 200 million for the paths times the distinct rows, and a
+    million ways to choose a distinct row for each coefficient. Multiple roots are resolved in lists of up to
+    500.
+
+    For the Donner party (Ramsey and Schafer, "The Statistical Sleuth"), survival on age and sex has 29,157
+    roots, one of them real. The ten rows in D. Richards' talk "Counting and Locating Multiple Solutions of
+    Estimating Equations" have 1,141. The talk reports 1,346 with 3 real, but non-real roots come in pairs.
 
     >>> Logit([0, 1, 0, 1, 1], [1, 2, 3, 4, 5]).fit().outcome.name
     'INTERIOR'

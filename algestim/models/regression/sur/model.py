@@ -36,14 +36,27 @@ if TYPE_CHECKING:
 
 
 class SUR(Model):
-    """Regressions on the same rows whose errors are correlated. No intercept is added.
+    """Seemingly unrelated regressions: regressions on the same rows, whose errors are correlated.
 
-    `responses` is a list or dict of vectors, or a table with a column for each; `regressors` has a design
-    matrix for each response. The parameters are the coefficients, then the errors' covariance.
+    Args:
+        responses: a list or dict of vectors, or a table with a column for each.
+        regressors: a design matrix for each response. No intercept is added. Rows are paired by their index,
+            so index groups of one long table by what they share, such as the year. Plain rising row numbers
+            are paired by position.
 
-    With one regressor each, the unknowns of the equations are the coefficients. Otherwise they are `t1`,
-    `t2`, …: steps from least squares along standardised regressors, without those that all equations share.
-    Most systems of three or more equations add `g11`, `g12`, …: the scaled residuals' inner products.
+    The parameters are the coefficients, then the errors' covariance. Profile intervals take up to 300 of
+    them. The outcome is NO_MAXIMUM if the residuals can be made dependent, and NOT_IDENTIFIED for collinear
+    regressors.
+
+    Not counting regressors that all equations share, `solve` takes two equations with 80 regressors in all,
+    three with 3 each, or six with 1. Three equations have 21 roots with one regressor each, and 137 with two.
+    With one regressor each, the unknowns are the coefficients. Otherwise they are `t1`, `t2`, …: steps from
+    least squares along standardised regressors that are not shared. Most systems of three or more equations
+    add `g11`, `g12`, …: the scaled residuals' inner products.
+
+    >>> responses = {"y": [1, 3, 2, 5, 4], "z": [2, 1, 4, 3, 7]}
+    >>> SUR(responses, {"y": [1, 2, 3, 4, 5], "z": [1, 1, 2, 2, 3]}).fit().optimality.name
+    'PROVED'
     """
 
     title = "Seemingly unrelated regressions"

@@ -30,9 +30,19 @@ if TYPE_CHECKING:
 
 
 class VarianceComponents(VarianceModel):
-    """y = mu + a group effect + an error. `groups` is a list, dict or pandas GroupBy of vectors.
+    """One-way random effects: y = mu + a group's effect + an error. The fit is proved global.
 
-    The one unknown of the equations is `ratio`, var_between/var_within.
+    Args:
+        groups: a list, dict or pandas GroupBy of vectors.
+        reml: whether to maximise the restricted likelihood.
+
+    The parameters are `mu`, `var_between` and `var_within`. The outcome is BOUNDARY if `var_between` is zero,
+    and NO_MAXIMUM if no group varies within itself. It is NOT_IDENTIFIED for groups of one, and for REML with
+    one group.
+
+    The one unknown of the equations is `ratio`, var_between/var_within. With M different group sizes, of
+    which M₂ are repeated, they have 3M + M₂ − 3 complex roots, or 2M + 2M₂ − 3 for REML. Beyond 20 sizes the
+    summary lists only modes. Beyond 120 roots, `critical_points` has only those with a positive ratio.
 
     >>> VarianceComponents([[-1], [7], [7, 8, 12, 9, 13, 5], [6, 7, 11, 6, 13, 8, 5, 7]]).fit().outcome.name
     'BOUNDARY'
