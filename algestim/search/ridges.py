@@ -13,7 +13,7 @@ from collections.abc import Callable
 import numpy as np
 
 from algestim.data.arrays import Floats
-from algestim.search.ascent import climb
+from algestim.search.ascent import Ends, climb
 from algestim.search.evidence import proof_gap
 from algestim.search.modes import STEPS_PER_CLIMB
 from algestim.search.objective import Objective
@@ -40,7 +40,7 @@ def ridge_dimension(
     """That of the largest piece at `height` which climbs reach; None if it is in doubt or too costly.
 
     It is counted in the model's parameters. A `height` of NaN stands for the highest that climbs reach.
-    `starts` are climbed from beside random ones. `admits` refuses the points that only rounding tells from
+    `starts` replace the random ones. `admits` refuses the points that only rounding tells from
     an edge which the region leaves out.
     """
     climbs = 2 * STARTS + (_TYPICAL + _FLATTEST) * (2 * len(objective.lower) + _TRIALS)
@@ -48,39 +48,46 @@ def ridge_dimension(
         return None
     rng = np.random.default_rng([seed, *b"ridge"])
     with np.errstate(all="ignore"):
-        drawn = objective.approach(objective.starts(STARTS, rng))
-        ends = climb(objective, drawn if starts is None else np.vstack([starts, drawn]), tolerance=_NOTHING)
+        starts = objective.approach(objective.starts(STARTS, rng)) if starts is None else starts
+        ends = climb(objective, starts, tolerance=_NOTHING)
         top = float(ends.values.max())
         if not math.isfinite(top) or abs(top - height) > proof_gap(top):
             return None
-        ridge = _Ridge(objective, top, admits, rng)
-        found = ridge.largest(ends.points[ends.values >= top - proof_gap(top)])
+        found = _Ridge(objective, ends.take(ends.values >= top - proof_gap(top)), admits, rng).dimension()
     # A model may be unidentified by its form, and yet have a single maximum in a corner of its region.
     return found if found or math.isnan(height) else None
 
 
 class _Ridge:
-    """The points at which an objective has the height `top`."""
+    """The points at which an objective is as high as at `tops`."""
 
     def __init__(
-        self, objective: Objective, top: float, admits: Callable[[Floats], bool], rng: np.random.Generator
+        self, objective: Objective, tops: Ends, admits: Callable[[Floats], bool], rng: np.random.Generator
     ) -> None:
-        self._objective, self._admits, self._rng, self._gap = objective, admits, rng, proof_gap(top)
-        self._top, self._floor = top, top - 1e-12 * abs(top) - 1e4 * _NOTHING
+        self._objective, self._admits, self._rng, self._tops = objective, admits, rng, tops.points
+        self._top, self._gap = tops.values.max(), proof_gap(tops.values.max())
+        # The heights of the tops show what rounding does.
+        noise = min(10 * np.ptp(tops.values), objective.noise) + 1e-12 * abs(self._top) + 1e4 * _NOTHING
+        self._floor = self._top - noise
+        self._firmness = float(np.median(np.abs(self._bends(tops.points)).max(axis=(1, 2))))
 
-    def largest(self, tops: Floats) -> int | None:
+    def dimension(self) -> int | None:
         # Climbs pile up where pieces meet or end, so they are moved on from there.
-        bases = self._beside(np.resize(tops, (max(len(tops), STARTS), tops.shape[1])), _FAR)
-        bases = bases[np.array(list(map(self._admits, bases)), bool)]
-        if not len(bases):
+        bases = self._beside(np.resize(self._tops, (max(len(self._tops), STARTS), self._tops.shape[1])), _FAR)
+        if not len(bases := self._witnesses(bases)):
             return None
-        # Far out, a likelihood that underflows is flat in every way, so the nearer half are the witnesses.
-        bases = bases[np.argsort(np.abs(bases).max(axis=1).round())[: len(bases) // 2 + 1]]
         flat_counts = (np.abs(np.linalg.eigvalsh(self._bends(bases))) < 100 * self._gap).sum(axis=1)
         flattest = np.argsort(-flat_counts, kind="stable")[:_FLATTEST]
         found = list(map(self._dimension_at, np.vstack([bases[flattest], self._rng.choice(bases, _TYPICAL)])))
         sure = [dimension for dimension in found if dimension is not None]
         return max(sure) if len(sure) >= len(found) / 2 else None
+
+    def _witnesses(self, points: Floats) -> Floats:
+        """Not those where the likelihood has faded out, since it is flat in every way there."""
+        if not len(points):
+            return points
+        is_firm = np.abs(self._bends(points)).max(axis=(1, 2)) >= 1e-3 * self._firmness
+        return points[is_firm & np.array(list(map(self._admits, points)))]
 
     def _sizes(self, points: Floats) -> Floats:
         return np.abs(points) + np.clip(self._objective.upper - self._objective.lower, 1e-100, 1)
@@ -95,8 +102,7 @@ class _Ridge:
         sizes = self._sizes(points)
         ends = anchors = points + share * sizes * self._rng.uniform(-1, 1, points.shape)
         springs = Springs(self._objective, anchors, sizes)
-        firm = float(np.median(np.abs(self._bends(points[:8])).max(axis=(1, 2))))
-        for stiffness in 1e-3 * firm, 1e-6 * firm, 1e-3 * self._gap:
+        for stiffness in 1e-3 * self._firmness, 1e-6 * self._firmness, 1e-3 * self._gap:
             ends, values, *_ = springs.climb(ends, stiffness)
         return np.asarray(ends[values >= self._top - self._gap])
 
@@ -119,14 +125,14 @@ class _Ridge:
         objective, sizes = self._objective, self._sizes(base)
         held = qr(tangents, mode="r", pivoting=True)[1][: len(tangents)]
         # The held coordinates move either way, unless that would take them near a side of the box.
-        reach = _FAR * sizes * self._rng.uniform(0.2, 1, (_TRIALS, len(base))) / math.sqrt(len(held))
+        reach = _FAR * sizes * self._rng.uniform(0.5, 1, (_TRIALS, len(base)))
         moves = reach * self._rng.choice([-1, 1], reach.shape)
         moves *= np.where((objective.lower < base + 2 * moves) & (base + 2 * moves < objective.upper), 1, -1)
         moved = base + (moves / sizes)[:, held] @ np.linalg.solve(tangents[:, held], tangents) * sizes
         lower, upper = np.tile(objective.lower, (_TRIALS, 1)), np.tile(objective.upper, (_TRIALS, 1))
         lower[:, held] = upper[:, held] = np.clip(moved, lower, upper)[:, held]
         ends = climb(objective, moved, tolerance=_NOTHING, lower=lower, upper=upper)
-        return sum(map(self._admits, ends.points[ends.values >= self._floor])) >= _SUCCESSES
+        return len(self._witnesses(ends.points[ends.values >= self._floor])) >= _SUCCESSES
 
     def _rank_in_params(self, point: Floats, tangents: Floats) -> int:
         """Coordinates may have a freedom of their own, such as a scale that two factors share."""

@@ -13,13 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
-from algestim.search.ascent import FINE, climb
+from algestim.search.ascent import climb
 from algestim.search.evidence import proof_gap
 from algestim.search.objective import Derivatives, Objective
 
 # In multiples of `proof_gap`. The last step is the longest, so that a climb without end goes furthest in it.
 _STIFFNESSES = 1e3, 10, 1e-5
 _NO_STRETCH = 1e-6
+_MOST_UNITS = 1e6
 
 
 class Held(NamedTuple):
@@ -47,23 +48,13 @@ class Springs(Objective):
             for side in (objective.lower, objective.upper)
         )
 
-    def climb(self, starts: Floats, stiffness: float, tolerance: float = FINE) -> Held:
+    def climb(self, starts: Floats, stiffness: float) -> Held:
         """From a start for each anchor."""
         self._stiffness = stiffness
-        ends = climb(self, np.column_stack([starts, self.lower[:, -1]]), tolerance=tolerance)
+        ends = climb(self, np.column_stack([starts, self.lower[:, -1]]))
         points = ends.points[:, :-1]
         stretches = (np.arcsinh((points - self._anchors) / self._units) ** 2).sum(axis=1) / 2
         return Held(points, ends.values + stiffness * stretches, stretches, ends.settled)
-
-    def release(self, starts: Floats, height: float) -> Held:
-        """Weaken the springs in stages. Only the climbs that come to rest count as settled."""
-        stages = []
-        for stiffness in _STIFFNESSES:
-            stages.append(self.climb(starts, stiffness * proof_gap(height)))
-            starts = stages[-1].points
-        first, last = np.diff([stage.stretches for stage in stages], axis=0)
-        is_settled = np.all([stage.settled for stage in stages], axis=0)
-        return stages[-1]._replace(settled=is_settled & (last <= np.maximum(first, _NO_STRETCH)))
 
     def derivatives(self, points: Floats) -> Derivatives:
         inner, rows = np.ascontiguousarray(points[:, :-1]), points[:, -1].astype(np.intp)
@@ -82,3 +73,29 @@ class Springs(Objective):
 
     def starts(self, count: int, rng: np.random.Generator) -> Floats:
         return self._anchors[:count]
+
+
+def origin_of(objective: Objective) -> tuple[Floats, Floats]:
+    """The point nearest to zero just inside the box, and about a standard error of each coordinate there."""
+    widths = np.where(objective.lower < objective.upper, objective.upper - objective.lower, 1)
+    margins = np.minimum(widths, 1) / _MOST_UNITS * (objective.lower < objective.upper)
+    origin = np.clip(0, objective.lower + margins, objective.upper - margins)
+    bends = np.abs(objective.derivatives(origin[None]).curvatures[0].diagonal())
+    units = np.where((bends > 0) & (bends < np.inf), bends, 1) ** -0.5
+    return origin, np.minimum(np.clip(units, 1 / _MOST_UNITS, _MOST_UNITS), widths)
+
+
+def pull_in(objective: Objective, starts: Floats, height: float) -> tuple[Held, Floats]:
+    """Climb on springs to the origin, and weaken them in stages. Only climbs that come to rest are settled.
+
+    Also returns how far each has gone since the first stage. `height` is about that of the maximum.
+    """
+    origin, units = origin_of(objective)
+    springs, stages = Springs(objective, np.tile(origin, (len(starts), 1)), units), []
+    for stiffness in _STIFFNESSES:
+        stages.append(springs.climb(starts, stiffness * proof_gap(height)))
+        starts = stages[-1].points
+    first, last = np.diff([stage.stretches for stage in stages], axis=0)
+    rests = last <= np.maximum(first, _NO_STRETCH * (stages[0].stretches + _NO_STRETCH))
+    rests &= np.all([stage.settled for stage in stages], axis=0)
+    return stages[-1]._replace(settled=rests), starts - stages[0].points

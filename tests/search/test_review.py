@@ -7,6 +7,7 @@ import pytest
 from scipy import special, stats
 
 from algestim.models import Likelihood, Optimality, Outcome
+from benchmarks import check_outcomes
 
 IN_P = "lgamma(k + r) - lgamma(r) - lgamma(k + 1) + r*log(p) + k*log(1 - p)"
 IN_MEAN = "lgamma(k + r) - lgamma(r) - lgamma(k + 1) + r*log(r/(r + m)) + k*log(m/(r + m))"
@@ -155,3 +156,46 @@ def test_overflow_is_no_estimate():
 def test_a_removable_singularity_is_no_pole():
     fit = fitted("sin(a - 1.1)/(a - 1.1)", "a", where="-9 <= a <= 9", effort=0.02)
     assert fit.llf == pytest.approx(1, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "where", "height", "dimension"),
+    [
+        ("-(a - 1)^2*exp(b)", "a b", (), 0, 1),
+        ("-(a - 100)^2*exp(b)", "a b", (), 0, 1),
+        ("-exp(a^2)", "a b c", "a^2 + 2*b^2 + c^2 < 9", -1, 2),
+        ("500*(a + b) - exp(c^2)", "a b c", "a + b <= 1", 499, 1),
+    ],
+)
+def test_a_height_that_a_finite_point_reaches_is_a_maximum(text, names, where, height, dimension):
+    fit = fitted(text, names, where=where, effort=0.1)
+    assert (fit.outcome, fit.dimension) == (Outcome.NOT_IDENTIFIED, dimension)
+    assert fit.llf == pytest.approx(height, abs=1e-7)
+
+
+def test_flat_peaks_of_equal_height_are_ties():
+    fit = fitted("-(exp(a^2) - 2)^4", "a", effort=0.1)
+    assert [fit.params["a"], *fit.ties.a] in [
+        pytest.approx(way * math.sqrt(math.log(2)) * np.array([1, -1]), abs=1e-3) for way in (1, -1)
+    ]
+
+
+@pytest.mark.parametrize("seed", [9, 18, 31, 37, 40, 43, 117, 142, 147, 307])
+def test_formulas_that_are_built_to_have_an_outcome(seed):
+    assert check_outcomes.check(seed) == check_outcomes.case(seed).kind
+
+
+def test_the_spike_of_a_weibull_law_with_a_threshold():
+    x = 10 + 4 * np.random.default_rng(0).weibull(3, 100)
+    text = "log(k/s) + (k - 1)*log((x - m)/s) - ((x - m)/s)^k"
+    fit = fitted(text, "k s m", {"x": x}, effort=0.2)
+    assert (fit.outcome, fit.llf, fit.direction["m"]) == (Outcome.NO_MAXIMUM, math.inf, 1)
+    assert f"as m tends to {x.min():.10g}" in fit.reason
+    shape, place, scale = stats.weibull_min.fit(x, 3, loc=10, scale=4)
+    bounded = fitted(text, "k s m", {"x": x}, "k >= 1", effort=0.2)
+    assert bounded.params.tolist() == pytest.approx([shape, scale, place], rel=1e-3)
+
+
+@pytest.mark.parametrize("text", ["-a^0.001", "1/(1e-30 + (a - 0.3)^2)/1e30", "a^0.02*log(1/a)/99"])
+def test_a_steep_rise_that_ends_is_no_pole(text):
+    assert fitted(f"{text} - exp(a)", "a", where="0 <= a <= 1", effort=0.02).llf != math.inf

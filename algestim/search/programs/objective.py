@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -58,7 +58,7 @@ class FormulaObjective(Objective):
         slopes = expansion(formula, region.variables, 2)[1:]
         self._expansion = compiler.program([value, *slopes, margin], intervals=False)
         self._reported = compiler.program(reported, intervals=False) if reported else None
-        self._sampler = Sampler(region.box.nearest, region.columns.values())
+        self.sampler = Sampler(region.box.nearest, region.columns.values())
         self.cost = self._expansion.cost + 1000  # the step and the calls round it
 
     def _inputs(self, points: Floats) -> Floats:
@@ -86,7 +86,7 @@ class FormulaObjective(Objective):
         return self._reported(self._inputs(points)) if self._reported else points
 
     def starts(self, count: int, rng: np.random.Generator) -> Floats:
-        return self._sampler.screened(count, rng, self.values)
+        return self.sampler.screened(count, rng, self.values)
 
     def face(self, point: Floats) -> str:
         held = np.flatnonzero((point[:, None] == self._box).any(axis=1))
@@ -105,14 +105,17 @@ class RegionObjective(FormulaObjective):
     as in lgamma(r + k) − lgamma(r) for a huge r, and take the rounding there for peaks.
     """
 
-    def __init__(self, formula: Formula, region: Region, reported: Sequence[Formula] = ()) -> None:
-        penalised = formula + f.add(map(_barrier, region.walls))
+    def __init__(
+        self, formula: Formula, region: Region, reported: Sequence[Formula] = (), *, barrier: bool = True
+    ) -> None:
+        self._statement = formula, region, reported
+        penalised = formula + f.add(map(_barrier if barrier else penalty, region.walls))
         super().__init__(penalised, region, reported)
         self._enclosure = region.compiler(_SOFTNESS).program([penalised], intervals=True)
         self.cost += self._enclosure.cost
         self.periods = periods_of(formula, region)
-        thinned = region.thinned()
-        self.sample = None if thinned is region else self._on_sample(formula, thinned)  # climbs begin on it
+        thinned = region.thinned()  # climbs begin on it
+        self.sample = None if thinned is region else self._like(formula, thinned, (), barrier)
         needs = [wall for wall in region.walls if wall.relation != "="]
         needs += [Wall(part, ">=", "") for part in region.arguments if not part.sign]
         needs = [wall for wall in needs if all(atom.kind is not Kind.LEAST for atom in wall.formula.atoms)]
@@ -146,10 +149,10 @@ class RegionObjective(FormulaObjective):
             np.ptp(self._enclosure(self._inputs(points)[..., None].repeat(2, axis=2))[:, 0], axis=1)
         )
 
-    def is_unbounded_near(self, point: Floats, reach: Floats) -> bool:
-        """Whether the interval on a box round a point has no upper end."""
-        box = self._inputs(np.array([point - reach, point + reach])).T
-        return bool(self._enclosure(box[None])[0, 0, 1] == np.inf)
+    def is_unbounded(self, corners: Floats, opposite: Floats) -> NDArray[np.bool_]:
+        """Whether the interval on the box between each two corners has no upper end."""
+        boxes = np.sort(np.stack([self._inputs(corners), self._inputs(opposite)], axis=2))
+        return np.asarray(self._enclosure(boxes)[:, 0, 1] == np.inf)
 
     def escape(self, end: Floats) -> Floats | None:
         """The change that the parameters still ask for, if only rounding has stopped them from growing."""
@@ -161,8 +164,15 @@ class RegionObjective(FormulaObjective):
         is_lost = _LEAST_GAIN < gradient @ step < 1e3 * self.rounding(end[None])[0]
         return after - before if is_lost and (np.abs(after) > 1.1 * np.abs(before)).any() else None
 
-    def _on_sample(self, formula: Formula, region: Region) -> RegionObjective:
-        return RegionObjective(formula, region)
+    def _like(
+        self, formula: Formula, region: Region, reported: Sequence[Formula], barrier: bool
+    ) -> RegionObjective:
+        return RegionObjective(formula, region, reported, barrier=barrier)
+
+    @cached_property
+    def without_barrier(self) -> RegionObjective:
+        """Every wall has a penalty, which leaves the inside as it is and lets a climb begin outside."""
+        return self._like(*self._statement, barrier=False) if self._statement[1].walls else self
 
     def starts(self, count: int, rng: np.random.Generator) -> Floats:
         if self.sample:

@@ -41,17 +41,25 @@ class ProjectedObjective(RegionObjective):
     start_count = 200
 
     def __init__(
-        self, formula: Formula, region: Region, reported: Sequence[Formula], square: Formula
+        self,
+        formula: Formula,
+        region: Region,
+        reported: Sequence[Formula],
+        square: Formula,
+        *,
+        barrier: bool = True,
     ) -> None:
         self._square = square
-        super().__init__(formula, region, reported)
+        super().__init__(formula, region, reported, barrier=barrier)
         self._linear = np.array(linear_parameters(square, region), int)
         self._squares = FormulaObjective(-f.total(square), region)
         self.lower[self._linear] = self.upper[self._linear] = 0
         self.cost *= 3 if len(self._linear) else 1
 
-    def _on_sample(self, formula: Formula, region: Region) -> RegionObjective:
-        return ProjectedObjective(formula, region, (), self._square)
+    def _like(
+        self, formula: Formula, region: Region, reported: Sequence[Formula], barrier: bool
+    ) -> RegionObjective:
+        return ProjectedObjective(formula, region, reported, self._square, barrier=barrier)
 
     def _solve(self, curvatures: Floats, right: Floats) -> Floats:
         """With the block of the linear parameters."""

@@ -1,11 +1,14 @@
 """A second look at where the climbs have ended, since the outcome of a fit rests on the best end alone.
 
-A long valley looks like a climb without end, a plateau like a mode, and a barrier hides a ridge. The profile
-likelihood tells them apart: hold one coordinate somewhere else, and climb in the others. It proves nothing.
+Unless that end is plainly a maximum, two questions are asked afresh. Does a finite point reach its height?
+Springs tell, whatever else goes on at infinity. Is that point alone? The profile likelihood tells: hold one
+coordinate somewhere else, and climb in the others. Where the springs find no such point, the profile also
+tells a long valley from a climb without end, and a plateau from a mode. None of this is a proof.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,12 +22,17 @@ from algestim.search.information import Information
 from algestim.search.modes import Mode, best_of
 from algestim.search.programs.objective import RegionObjective, solve_balanced
 from algestim.search.programs.walls import NEAR, Walls
+from algestim.search.springs import Springs, origin_of, pull_in
 from algestim.search.statuses import Kind
 
-_OUTWARD, _INWARD = [2, 8], [1 / 2, 1 / 16, 1 / 256]  # multiples of a coordinate
-_LONG_STEP, _SHORT_STEP = 1 / 2, 1 / 64  # shares of its size
+_OUTWARD, _INWARD = [1, 7], [-1 / 2, -15 / 16, -255 / 256]  # multiples of the way that a climb has come
+_LONG_STEP, _SHORT_STEP = 1 / 2, 1 / 64  # shares of a coordinate's size
 _OVERFLOW = 1e300
 _MORE_STEPS, _MORE_NANOSECONDS = 3000, 1e9  # for the best climb, if it is unfinished
+_SPRINGS = 16
+_ILL_CONDITIONED = 1e8  # a variance, over what it would be if the other coordinates were known
+
+_Arrival = tuple[Mode, Floats]  # an end, and the way that its climb has come
 
 
 class _Profile(NamedTuple):
@@ -36,19 +44,13 @@ class _Profile(NamedTuple):
     settled: NDArray[np.bool_]
 
 
-def _tangents(mode: Mode) -> Floats:
-    """Row k is how the best point moves with coordinate k."""
-    tangents = np.eye(len(mode.point))
-    for place, axis in enumerate(mode.free):
-        others = np.delete(np.arange(len(mode.free)), place)
-        block, column = mode.curvature[np.ix_(others, others)], mode.curvature[others, place]
-        tangents[axis, mode.free[others]] = -solve_balanced(block, column)
-    return tangents
-
-
 class Review:
-    def __init__(self, objective: RegionObjective, walls: Walls | None) -> None:
-        self._objective, self._walls = objective, walls
+    """`admits` refuses the points that only rounding tells from an edge which the region leaves out."""
+
+    def __init__(
+        self, objective: RegionObjective, walls: Walls | None, admits: Callable[[Floats], bool]
+    ) -> None:
+        self._objective, self._walls, self._admits = objective, walls, admits
 
     def __call__(self, modes: list[Mode]) -> list[Mode]:
         """The modes without the false ones, and with the best one's `escape` and `ridge` put right."""
@@ -57,12 +59,16 @@ class Review:
             best = best_of(modes)
             if best.escape is None and self._is_at_pole(best):
                 return [replace(best, settled=False, escape=np.zeros_like(best.params))]
-            if best.escape is None and best.ridge is None:
-                doubted = self._on_plateau(best) or self._on_hidden_ridge(best) or self._beside_ridge(best)
-                return [doubted] if doubted else modes
-            if (top := self._falling_all_round(best)) is None:
+            if self._is_plain(best) and not self._on_plateau(best, best.point):
                 return modes
-        return [top, *(mode for mode in modes if mode.value < top.value - proof_gap(top.value))]
+            if not (tops := self._tops(best)):
+                return modes
+            floor = tops[0].value - proof_gap(tops[0].value)
+            ties = [mode for mode in modes if mode.value >= floor and mode.escape is None]
+            ties = [mode for mode in ties if self._is_plain(mode) and all(_apart(mode, top) for top in tops)]
+        if tops[0].escape is not None or tops[0].ridge is not None:
+            return tops
+        return sorted(tops + ties, key=lambda mode: -mode.value) + [m for m in modes if m.value < floor]
 
     def _genuine(self, modes: list[Mode]) -> list[Mode]:
         """Not those that have outrun the penalty of an equation, or that only rounding has stopped."""
@@ -88,27 +94,106 @@ class Review:
         )
         halved, *beside = objective.values(trials).reshape(3, -1) - mode.value
         is_steep = (np.isfinite(beside) & np.less(beside, -1)).any()
-        return bool(
-            (is_steep and objective.is_unbounded_near(point, 1e-12 * np.abs(moves).sum(axis=0)))
-            or any(objective.is_unbounded_near(point, np.abs(move)) for move in moves[halved > 0.1])
+        reach = np.vstack([moves[halved > 0.1], *[1e-12 * moves.sum(axis=0)] * int(is_steep)])
+        return bool(objective.is_unbounded(point - reach, point + reach).any())
+
+    def _is_plain(self, mode: Mode) -> bool:
+        """Whether the end is a maximum by its curvature, and the likelihood itself holds it to its sides."""
+        if mode.ridge is not None or mode.kind is not Kind.MAXIMUM:
+            return False
+        most = np.minimum(_ILL_CONDITIONED / mode.curvature.diagonal(), mode.sizes[mode.free] ** 2)
+        if (Information(mode.curvature).variances() > most).any():
+            return False
+        objective = self._objective
+        plain = self._walls.plain if self._walls else objective
+        if not (is_held := (objective.lower < objective.upper) & ~_inside(objective, mode.point)).any():
+            return True
+        slopes = plain.derivatives(mode.point[None]).gradients[0]
+        return not (np.abs(slopes) * mode.sizes < proof_gap(mode.value))[is_held].any()
+
+    def _tops(self, best: Mode) -> list[Mode]:
+        """The highest modes, or the one end that shows why there is none. Empty if `best` stands."""
+        resting, moving = self._pulled_in(best)
+        peaks: list[Mode] = []
+        for end, travel in resting:
+            if all(_apart(end, peak) for peak in peaks):
+                end = self._judged(end)
+                if end.ridge is not None:
+                    return [end]
+                if not end.settled:
+                    moving.append((end, end.point))
+                elif escape := self._on_plateau(replace(end, settled=False), travel):  # stopped by rounding
+                    return [escape]
+                elif self._admits(end.point):
+                    peaks.append(end)
+        if peaks:
+            known = [best] * (best.settled and best.ridge is None and not all(_apart(best, p) for p in peaks))
+            new = (peak for peak in peaks if all(_apart(old, peak) for old in known))
+            return known + list(filter(None, (self._polished(peak, 50) for peak in new)))
+        for end, travel in moving[:1] + [(best, best.point)] * (best.escape is None):
+            if escape := self._on_plateau(end, travel):
+                return [escape]
+        if best.settled and best.ridge is None:
+            return [end] if (end := self._judged(best)).ridge is not None else []
+        return list(filter(None, [self._falling_all_round(best)]))
+
+    def _pulled_in(self, best: Mode) -> tuple[list[_Arrival], list[_Arrival]]:
+        """The climbs on springs that reach the top, nearest first: those at rest, and the others."""
+        # A barrier would draw every climb to one point of a ridge, or to infinity.
+        objective, rng = self._objective.without_barrier, np.random.default_rng(0)
+        origin, units = origin_of(objective)
+        starts = np.vstack([best.point, origin + units / 7, objective.starts(_SPRINGS - 2, rng)])
+        ends, travel = pull_in(objective, starts, best.value)
+        height = max(climb(objective, best.point[None]).values[0], ends.values.max())
+        rows = np.argsort(ends.stretches)
+        resting, moving, horizon = [], [], np.full(len(origin), np.inf)
+        for row in rows[ends.values[rows] >= height - 100 * proof_gap(height)]:
+            point = ends.points[row]
+            end = self._moved(best, point, np.abs(point) + np.maximum(units, 1))
+            if not ends.settled[row]:
+                moving.append((replace(end, settled=False), travel[row]))
+                # Where a climb is still on its way, one that is further out may only be stuck.
+                if (is_moving := np.abs(travel[row]) > (np.abs(point) + units) / 8).any():
+                    axis = (is_moving * np.abs(point) / units).argmax()
+                    horizon[axis] = min(horizon[axis], abs(point[axis]))
+            elif end.value >= height - proof_gap(height) and (
+                (np.abs(point) < horizon).all() or self._is_plain(end)
+            ):
+                resting.append((end, travel[row]))
+        return resting, moving
+
+    def _moved(self, mode: Mode, point: Floats, sizes: Floats) -> Mode:
+        """A settled end at another point."""
+        objective = self._objective.without_barrier
+        (value,), _, (curvature,) = objective.derivatives(point[None])
+        free, params = np.flatnonzero(_inside(objective, point)), objective.params(point[None])[0]
+        curvature = curvature[np.ix_(free, free)]
+        return Mode(point, params, float(value), curvature, free, sizes, True, None, mode.reached)
+
+    def _polished(self, mode: Mode, steps: int) -> Mode | None:
+        """The end of a further climb, if it settles."""
+        end = climb(self._objective, mode.point[None], most_steps=steps)
+        if not end.settled[0]:
+            return None
+        top = self._moved(mode, end.points[0], np.maximum(mode.sizes, np.abs(end.points[0])))
+        return replace(
+            top, value=float(end.values[0]), curvature=end.curvatures[0][np.ix_(top.free, top.free)]
         )
 
-    def _profile(self, mode: Mode, axes: NDArray[np.intp], places: Floats) -> _Profile:
-        objective, point, held = self._objective, mode.point, np.repeat(axes, places.shape[1])
-        starts, lower, upper = (
-            np.tile(row, (places.size, 1)) for row in (point, objective.lower, objective.upper)
-        )
-        for rows in (starts, lower, upper):
+    def _profile(self, mode: Mode, axes: NDArray[np.intp], places: Floats, stiffness: float = 0) -> _Profile:
+        """With a `stiffness`, springs keep the other coordinates from running off."""
+        objective, point = self._objective.without_barrier, mode.point
+        held, starts = np.repeat(axes, places.shape[1]), np.tile(point, (places.size, 1))
+        springs = Springs(objective, starts.copy(), mode.sizes)
+        for rows in (starts, springs.lower, springs.upper):
             rows[np.arange(places.size), held] = places.ravel()
         # In a narrow valley the others must move too, as the curvature says, or the start overflows.
-        along = np.clip(point + _tangents(mode)[held] * (places.ravel() - point[held])[:, None], lower, upper)
+        along = point + _tangents(mode)[held] * (places.ravel() - point[held])[:, None]
+        along = np.clip(along, objective.lower, objective.upper)
         starts = np.where((objective.values(along) > objective.values(starts))[:, None], along, starts)
-        ends = climb(objective, starts, lower=lower, upper=upper)
-        highest = ends.values + objective.rounding(ends.points)
-        lowest, highest = np.reshape([ends.values, highest], (2, *places.shape))
-        return _Profile(
-            ends.points.reshape(*places.shape, -1), lowest, highest, ends.settled.reshape(places.shape)
-        )
+        ends = springs.climb(starts, stiffness)
+        parts = ends.points, ends.values, ends.values + objective.rounding(ends.points), ends.settled
+        return _Profile(*(part.reshape(*places.shape, *part.shape[1:]) for part in parts))  # type: ignore[arg-type]
 
     def _either_side(self, mode: Mode, share: float) -> Floats:
         """Two places for each coordinate, no further than half way to a side of the box."""
@@ -116,80 +201,74 @@ class Review:
         reach = share * mode.sizes[:, None]
         return np.asarray(mode.point[:, None] + np.clip(room / 2, -reach, reach))
 
+    def _judged(self, mode: Mode) -> Mode:
+        """The end as unsettled if some profile rises beside it, and on a ridge if one is level."""
+        objective = self._objective.without_barrier
+        axes = np.flatnonzero(objective.lower < objective.upper)
+        places = np.hstack([mode.point[:, None], *(self._either_side(mode, s) for s in (1 / 8, _SHORT_STEP))])
+        found = self._profile(mode, axes, places[axes], stiffness=1e-5 * proof_gap(mode.value))
+        if not len(axes):
+            return mode
+        top, lowest, highest = found.highest[:, 0].max(), found.lowest, found.highest
+        distances = (np.abs(found.points - mode.point) / mode.sizes).max(axis=2)
+        is_beside = (distances > _SHORT_STEP / 2) & (distances < 4)
+        if (is_beside & (lowest > top + 10 * objective.noise)).any():
+            return replace(mode, settled=False)
+        is_level = (highest >= lowest[:, 0].max() - objective.noise) & (lowest >= top - proof_gap(top))
+        for point in found.points[is_beside & is_level]:
+            if self._admits(point):
+                # A penalty gives way, and the likelihood gains twice as much by that as the penalty costs.
+                plain = self._walls.plain.values(point[None])[0] if self._walls else top
+                change = objective.params(point[None])[0] - mode.params
+                return replace(mode, value=float(2 * top - plain), ridge=change)
+        return mode
+
     def _falling_all_round(self, mode: Mode) -> Mode | None:
         """The end as a plain maximum, if each coordinate's profile is clearly lower on both sides of it."""
-        objective = self._objective
-        steps = int(np.clip(_MORE_NANOSECONDS / 8 / objective.cost, 100, _MORE_STEPS))
-        end = climb(objective, mode.point[None], most_steps=steps)
-        free = np.flatnonzero((objective.lower < end.points[0]) & (end.points[0] < objective.upper))
-        if not (end.settled[0] and len(free)):
-            return None
-        top = replace(
-            mode,
-            point=end.points[0],
-            params=objective.params(end.points)[0],
-            value=float(end.values[0]),
-            curvature=end.curvatures[0][np.ix_(free, free)],
-            free=free,
-            sizes=np.maximum(mode.sizes, np.abs(end.points[0])),
-            settled=True,
-            escape=None,
-            ridge=None,
+        top = self._polished(
+            mode, int(np.clip(_MORE_NANOSECONDS / 8 / self._objective.cost, 100, _MORE_STEPS))
         )
+        if top is None or not len(top.free):
+            return None
         places = self._either_side(top, _LONG_STEP if mode.ridge is None else _SHORT_STEP)
-        found = self._profile(top, free, places[free])
+        found = self._profile(top, top.free, places[top.free])
         falls = found.settled & (found.highest < top.value - 10 * proof_gap(top.value))
         return top if falls.all() else None
 
-    def _on_plateau(self, mode: Mode) -> Mode | None:
-        """The end as an escape, if a profile is lower towards zero and no lower towards infinity."""
+    def _on_plateau(self, mode: Mode, travel: Floats) -> Mode | None:
+        """The end as an escape, if a profile is lower back along `travel`, and no lower further on."""
         objective, point = self._objective, mode.point
-        is_loose = np.isinf(np.where(point > 0, objective.upper, objective.lower))[mode.free]
+        is_loose = np.isinf(np.where(travel > 0, objective.upper, objective.lower))[mode.free]
         noise = objective.noise + objective.rounding(point[None])[0]
         if mode.kind is Kind.MAXIMUM and noise < proof_gap(mode.value):  # the curvature can be trusted
             is_loose &= Information(mode.curvature).variances() > (10 * point[mode.free]) ** 2
         if not len(axes := mode.free[is_loose]):
             return None
-        places = np.outer(point, _OUTWARD + _INWARD)
+        places = point[:, None] + np.outer(travel, _OUTWARD + _INWARD)
         places = np.clip(places, objective.lower[:, None], objective.upper[:, None])
         found, outward = self._profile(mode, axes, places[axes]), len(_OUTWARD)
-        rising = (found.highest[:, :outward] >= mode.value - noise).all(axis=1)
-        rising &= (found.settled & (found.highest < mode.value - 10 * noise))[:, outward:].any(axis=1)
+        height = objective.without_barrier.values(point[None])[0]
+        rising = (found.highest[:, :outward] >= height - noise).all(axis=1)
+        rising &= (found.settled & (found.highest < height - 10 * noise))[:, outward:].any(axis=1)
         if not rising.any():
             return None
         further = objective.params(found.points[rising.argmax(), :1])[0]
-        return replace(mode, settled=False, escape=further - mode.params)
+        return replace(mode, settled=False, escape=further - mode.params, ridge=None)
 
-    def _beside_ridge(self, mode: Mode) -> Mode | None:
-        """A climb that stops just short of a ridge ends on a saddle. Some profile is level there."""
-        if self._walls or mode.kind is not Kind.SADDLE:
-            return None
-        nearby = replace(mode, sizes=np.minimum(mode.sizes, 1 + np.abs(mode.point)))
-        found = self._profile(mode, mode.free, self._either_side(nearby, _LONG_STEP)[mode.free])
-        is_level = (np.abs(found.lowest - mode.value) <= self._objective.noise).all(axis=1)
-        if not is_level.any():
-            return None
-        return replace(mode, ridge=self._objective.params(found.points[is_level.argmax()])[1] - mode.params)
 
-    def _on_hidden_ridge(self, mode: Mode) -> Mode | None:
-        """A barrier draws every climb to one point of a ridge. Without it, other points are as high."""
-        objective, walls = self._objective, self._walls
-        if walls is None or (here := walls.contact(mode.point)) is None:
-            return None
-        height, slopes, _ = (part[0] for part in walls.plain.derivatives(here.point[None]))
-        is_pushed = np.abs(slopes) * mode.sizes < proof_gap(height)  # to its side by the barrier alone
-        is_pushed[mode.free] = False
-        if not (mode.is_flat or is_pushed.any()):
-            return None
-        axes = np.flatnonzero(objective.lower < objective.upper)
-        places = np.hstack([self._either_side(mode, share) for share in (_LONG_STEP, _SHORT_STEP)])[axes]
-        found = self._profile(mode, axes, places)
-        noise = objective.noise + objective.rounding(here.point[None])[0]
-        for end in found.points[found.lowest >= mode.value - proof_gap(height)]:
-            there = walls.contact(end)
-            if there is None or not (np.abs(there.point - here.point) > _SHORT_STEP / 2 * mode.sizes).any():
-                continue
-            if abs(walls.plain.values(there.point[None])[0] - height) <= noise:
-                before, after = objective.params(np.array([here.point, there.point]))
-                return replace(mode, value=float(height), ridge=after - before)
-        return None
+def _inside(objective: RegionObjective, point: Floats) -> NDArray[np.bool_]:
+    return (objective.lower < point) & (point < objective.upper)
+
+
+def _apart(first: Mode, second: Mode) -> bool:
+    return bool((np.abs(first.point - second.point) > _SHORT_STEP * second.sizes).any())
+
+
+def _tangents(mode: Mode) -> Floats:
+    """Row k is how the best point moves with coordinate k."""
+    tangents = np.eye(len(mode.point))
+    for place, axis in enumerate(mode.free):
+        others = np.delete(np.arange(len(mode.free)), place)
+        block, column = mode.curvature[np.ix_(others, others)], mode.curvature[others, place]
+        tangents[axis, mode.free[others]] = -solve_balanced(block, column)
+    return tangents

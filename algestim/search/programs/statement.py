@@ -17,7 +17,7 @@ from algestim.algebra.text.reading import Condition
 from algestim.data.arrays import Floats
 from algestim.roots.options import Settings
 from algestim.search.candidates import Candidate, Search, no_maximum
-from algestim.search.evidence import Rigour
+from algestim.search.evidence import Rigour, proof_gap
 from algestim.search.information import Information
 from algestim.search.objective import Bounder
 from algestim.search.programs import formula as f
@@ -26,11 +26,13 @@ from algestim.search.programs.calculus import expansion
 from algestim.search.programs.compiler import Compiler
 from algestim.search.programs.formula import Formula, Kind, Sign
 from algestim.search.programs.objective import FormulaObjective, RegionObjective, penalty
+from algestim.search.programs.poles import find_pole
 from algestim.search.programs.region import read_region
 from algestim.search.programs.review import Review
 from algestim.search.programs.walls import Walls
 from algestim.search.real import search_real
 from algestim.search.ridges import STARTS, ridge_dimension
+from algestim.search.springs import pull_in
 from algestim.search.statuses import Kind as Shape
 
 _WEIGHT = "\0weight"
@@ -175,17 +177,38 @@ class Statement:
         """Branch and bound, and many starts."""
         factor = self._magnification(settings.seed)
         scaled = self._times(factor)
-        return _divided(scaled.search_with(scaled.objective, scaled.bounder(), settings), factor)
+        search = _divided(scaled.search_with(scaled.objective, scaled.bounder(), settings), factor)
+        ceiling = search.ceiling() if search.ceiling else None
+        return search if ceiling and ceiling.bound < math.inf else self._unbounded(search, settings) or search
+
+    def _unbounded(self, search: Search, settings: Settings) -> Search | None:
+        """The failure, if the likelihood has a pole."""
+        modes = sorted(search.candidates, key=lambda point: -point.loglik)[:1]
+        points = np.reshape([mode.params[self._kept] for mode in modes], (-1, len(self._kept)))
+        if (pole := find_pole(self.objective, self.region, points, settings.seed)) is None:
+            return None
+        name, place = self.region.names[pole.axis], pole.point[pole.axis]
+        others = np.delete(self.region.names, pole.axis).tolist(), np.delete(pole.point, pole.axis)
+        held = f", for instance with {spell_point(*others, digits=3)}" if others[0] else ""
+        local = "".join(f" The best local maximum is at {spell_point(self.names, m.params)}." for m in modes)
+        return no_maximum(
+            f"The likelihood grows without bound as {name} tends to {round(place, 12) + 0.0:.10g}{held}. "
+            f"Keep the parameters away from there with `where`.{local}",
+            direction={other: pole.way if other == name else 0.0 for other in self.names},
+        )
 
     def dimension_of_maxima(self, height: float, seed: int) -> int | None:
-        """A barrier draws climbs to the middle of a ridge. From there, penalties leave them free to move."""
+        """The starts are pulled in first, since far out underflow can make any formula flat."""
         factor, rng = self._magnification(seed), np.random.default_rng(seed)
-        scaled = self._times(factor)
+        scaled, height = self._times(factor), height * factor
         with np.errstate(all="ignore"):
             starts = scaled.objective.approach(scaled.objective.starts(STARTS, rng))
-        return ridge_dimension(
-            scaled._penalised, height * factor, seed, starts=starts, admits=self._is_clear_of_edges
-        )
+            ends = pull_in(scaled._penalised, starts, height)[0]
+        is_top = ends.values >= max(height, ends.values.max()) - proof_gap(height)
+        if not (is_top := is_top & (ends.settled | ~ends.settled[is_top].any())).any():
+            return None
+        starts, top = ends.points[is_top], ends.values[is_top].max()  # a penalty lets it exceed `height`
+        return ridge_dimension(scaled._penalised, top, seed, starts=starts, admits=self._is_clear_of_edges)
 
     def _is_clear_of_edges(self, point: Floats) -> bool:
         """Whether each strict condition holds by more than a small move of the point would change it."""
@@ -218,7 +241,8 @@ class Statement:
 
     def search_with(self, objective: RegionObjective, bounder: Bounder | None, settings: Settings) -> Search:
         """By an objective that has the statement's coordinates and maxima."""
-        search = search_real(objective, bounder, self.names, settings, Review(objective, self._walls))
+        review = Review(objective, self._walls, self._is_clear_of_edges)
+        search = search_real(objective, bounder, self.names, settings, review)
         if search.failure:
             return search
         best = max(search.candidates, key=lambda point: point.loglik)
@@ -297,8 +321,8 @@ def amended(search: Search, amend: Callable[[Search], Search]) -> Search:
     return replace(search, survey=search.survey and partial(_completed, amend, search.survey))
 
 
-def spell_point(names: Sequence[str], values: Floats) -> str:
-    return ", ".join(f"{name} = {value:.10g}" for name, value in zip(names, values, strict=True))
+def spell_point(names: Sequence[str], values: Floats, digits: int = 10) -> str:
+    return ", ".join(f"{name} = {value:.{digits}g}" for name, value in zip(names, values, strict=True))
 
 
 def _completed(complete: Callable[[Search], Search], survey: Callable[[], Search]) -> Search:

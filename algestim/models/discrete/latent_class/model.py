@@ -146,6 +146,7 @@ class LatentClass(Model):
         empty = random_models(self._patterns, 1, STARTS, rng)[:, 0]
         empty[:, 0] = 0
         starts = np.hstack([climb(fewer, fewer.approach(fewer.starts(STARTS, rng))).points, empty])
+        starts = np.vstack([starts, objective.approach(objective.starts(STARTS, rng))])
         return ridge_dimension(objective, height, settings.seed, settings.effort, starts=starts)
 
     def _like(self, mode: Candidate, best: Candidate) -> Candidate:
