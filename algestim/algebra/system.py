@@ -21,10 +21,18 @@ MAX_UNKNOWNS = 500  # with one for each denominator
 
 @dataclass(frozen=True, repr=False)
 class System:
-    """Expressions set to zero. No root lies where a denominator, or an entry of `nonzero`, vanishes.
+    """Exact expressions that are set to zero. Make one with `System.read`; `solve` takes it as equations.
 
-    They may hold constants such as pi. If they hold floats that stand for no exact number, `marked` is the
-    same system with those as `Rounded` atoms.
+    Attributes:
+        equations: the expressions. They may hold constants such as pi.
+        variables: the names of the unknowns.
+        parameters: the names that stand for given values.
+        nonzero: expressions that, like the denominators, vanish at no root.
+        marked: if there are floats that stand for no exact number, the same system with those as `Rounded`
+            atoms.
+
+    >>> System.read(["x^2 = a"], "x", "a").substitute({"a": 2})
+    x**2 - 2 = 0
     """
 
     equations: tuple[Expression, ...]
@@ -174,6 +182,8 @@ class System:
         return System((*equations, *guards), (*self.variables, *inverses.values()), self.parameters)
 
     def to_sympy(self) -> list[Any]:
+        """The equations as sympy expressions."""
+
         from algestim.algebra.text.symbolic import to_sympy
 
         return [to_sympy(equation) for equation in self.equations]

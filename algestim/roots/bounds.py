@@ -24,7 +24,12 @@ class RootBounds:
 
 
 def root_bounds(equations: Any, variables: Any = None, **options: Unpack[SolverOptions]) -> RootBounds:
-    """Bézout's number and the mixed volume of the square polynomial system that `solve` would track.
+    """Bound the number of isolated roots, without solving. The arguments are those of `solve`.
+
+    Constants such as pi are taken to 30 digits.
+
+    Returns:
+        `bezout` and `mixed_volume`, of the square polynomial system that `solve` would track.
 
     >>> root_bounds(["x*y - 1", "x*y + x - 3"])
     RootBounds(bezout=4, mixed_volume=1)

@@ -12,6 +12,12 @@ from enum import Enum
 
 
 class Completeness(Enum):
+    """How sure it is that no isolated root is missing. NUMERICAL is strong evidence, but no proof.
+
+    >>> Completeness.INCOMPLETE.value
+    'roots may be missing'
+    """
+
     PROVED = "as many distinct certified roots as a proven upper bound"
     NUMERICAL = "every path accounted for, by its end or an exact count, or a trace test passed"
     INCOMPLETE = "roots may be missing"

@@ -85,6 +85,8 @@ class RootList:
         return replace(self, **{name: getattr(self, name)[rows] for name in _PER_ROOT})
 
     def real(self) -> Self:
+        """The real roots."""
+
         return self._filter([])
 
     def positive(self, *names: Any) -> Self:

@@ -22,12 +22,29 @@ Arguments = ParamSpec("Arguments")
 
 
 class Roots(RootList):
-    """The distinct isolated finite roots of a system, real ones first.
+    """The distinct isolated roots of a system, real ones first. `len(roots)` is their number.
 
-    `points` is complex, of shape (roots, variables). `radii` bounds each coordinate's error, and is infinite
-    where no interval test succeeded. `evidence` holds what was shown and what was assumed, as findings that
-    each print as a sentence. `paths` counts the paths of the most telling run, by outcome. Both speak of the
-    whole solve, before any filter.
+    Attributes:
+        variables: the names of the unknowns.
+        points: a complex array of shape (roots, variables). A coordinate beyond the range of doubles is
+            infinite or zero here, and right in `refine`.
+        radii: a bound on each coordinate's error; infinite where no interval test succeeded.
+        multiplicities: of each root.
+        certified: whether each root is proved to exist.
+        is_real: whether each root is real; proved for those that are certified.
+        evidence: what was shown and what was assumed, as findings that each print as a sentence.
+        paths: the paths of the most telling run, by how they ended: `regular`, `singular`, `diverged`, `on
+            curves`, `extraneous` (fails a surplus equation), `unfinished` (not followed to its end, usually
+            since that was needless), `spurious` or `failed`. Like `evidence`, it speaks of the whole solve,
+            before any filter.
+        system: the exact equations, as they were read.
+        undecided: for how many roots a filter took a value for zero without proof.
+        witnessed: whether the completeness of an external engine's roots rests on the embedded engine.
+
+    >>> from algestim import solve
+    >>> roots = solve("x^3 = x^2")
+    >>> roots.points.real.tolist(), roots.multiplicities.tolist(), len(roots.positive())
+    ([[0.0], [1.0]], [2, 1], 1)
     """
 
     @classmethod

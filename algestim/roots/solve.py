@@ -17,11 +17,29 @@ def solve(
     bound: int | RootBound | None = None,
     **options: Unpack[SolverOptions],
 ) -> Roots:
-    """Find every isolated complex root, and certify those that are simple.
+    """Find every isolated complex root of a polynomial or rational system, and certify the simple ones.
 
-    `equations` are text or sympy objects; `variables` default to the names found, sorted naturally. `bound`
-    is an upper bound on the number of isolated roots that you have proved. If the roots meet it and the
-    search finds no further one, the result is `PROVED`, and its evidence names your bound as an assumption.
+    Args:
+        equations: text or sympy objects, alone or in nested lists, matrices or arrays. `Eq` of two matrices
+            works too.
+        variables: the unknowns in order, as a list, a sympy matrix or text such as "x y". By default they are
+            the names found, with x2 before x10. A name that is listed here may hold spaces or dots.
+        bound: an upper bound on the number of isolated roots, which you have proved. If the roots meet it and
+            the search finds no further one, the result is `PROVED`, and its evidence names your bound as an
+            assumption. More roots raise `InputError`.
+        **options: the solver options, such as `effort`, `timeout`, `seed` and `backend`.
+
+    Returns:
+        `Roots`.
+
+    A sympy float that prints with at most 12 digits, or is very close to a short decimal or a simple
+    fraction, stands for that number. Any other may be off by 1.4e-14 of its size, and `InputError` is raised
+    if that decides the nature of a root. So it is if a root depends on a float that may stand for zero, such
+    as 0.1 + 0.2 - 0.3.
+
+    A root or logarithm of a negative constant is the principal one. With constants other than roots of
+    rationals, `PROVED` needs a square system that divides by no unknown, and a filter cannot prove that a
+    value is zero. One unknown is always `PROVED`; with complex coefficients, up to degree 100.
 
     >>> solve(["x**2 + y**2 - 5", "x*y = 2"]).positive().points.real.tolist()
     [[1.0, 2.0], [2.0, 1.0]]

@@ -159,7 +159,19 @@ def test_labels_held_as_objects_or_dates():
 def random_formula(rng):
     """Half are grammatical, so that the design is reached, and half of those are then damaged."""
     leaves = [*DATA.columns, "`x`", ".", "0", "1", "2", "1e308", "1e999", "'p'", "nothing"]
-    calls = ["I", "log", "exp", "factor", "scale", "center", "poly", "offset", "cbind", "np.sqrt", "__import__"]
+    calls = [
+        "I",
+        "log",
+        "exp",
+        "factor",
+        "scale",
+        "center",
+        "poly",
+        "offset",
+        "cbind",
+        "np.sqrt",
+        "__import__",
+    ]
     signs = [*"++++-*/:^|<~", "||", "==", "**"]
     junk = [*"()[]{}`'\"=,;%$@\\#!&\n\0é٣²", "lambda:", "1e", ".."]
 

@@ -1,0 +1,75 @@
+"""All roots of a squarefree polynomial, by Weierstrass's iteration in flint's balls, with proof.
+
+Each node b moves by w: the polynomial's value over the product of b's differences from the other nodes. The
+discs of radius degree·|w| hold all roots, and one each if they are disjoint (Braess and Hadeler 1973).
+
+Flint's own iteration doubles its precision every 70 steps or so, and a step comes at most one bit closer to
+a cluster. So two roots that agree to 350 digits take it half a minute. Here precision grows only as needed.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from flint import acb, acb_poly, arb, fmpq, fmpz_poly
+
+from algestim.algebra.numbers.rationals import to_float
+from algestim.runtime.precision import working_bits
+
+_SHALLOW_BITS, _LOW_DEGREE = 500, 16
+_GUARD_BITS = 64
+_ALONE_WITHIN = 8  # radii. Squares of half this size about all nodes are then disjoint
+_STEP_BITS = 4  # a step that has fewer correct ones needs more precision
+
+
+def may_hold_a_deep_cluster(polynomial: fmpz_poly) -> bool:
+    """That takes long coefficients. Where they only match a high degree, flint is quicker as a rule."""
+    degree, height = polynomial.degree(), polynomial.height_bits()
+    return bool(degree * height > _SHALLOW_BITS and (degree <= _LOW_DEGREE or height > _LOW_DEGREE * degree))
+
+
+def isolate(polynomial: fmpz_poly, bits: int) -> list[acb] | None:
+    """Disjoint balls with one root each and `bits` correct; a real root's is real. None if nodes wander."""
+    if not polynomial[0]:
+        others = isolate(polynomial.right_shift(1), bits)
+        return None if others is None else [acb(0), *others]
+    degree, working = polynomial.degree(), bits + _GUARD_BITS
+    depth = degree * (polynomial.height_bits() + degree) + working  # two roots never share more bits
+    nodes = _first_nodes(polynomial) if degree else []
+    for _ in range(4 * depth):
+        with working_bits(working):
+            value, slope = acb_poly(polynomial), acb_poly.from_roots(nodes).derivative() * polynomial[degree]
+            steps = [value(node) / slope(node) for node in nodes]
+            pairs = list(zip(nodes, steps, strict=True))
+            balls = [_ball(node, degree * step.abs_upper(), nodes, bits) for node, step in pairs]
+            open_steps = [step for step, ball in zip(steps, balls, strict=True) if ball is None]
+            if not open_steps:
+                return balls
+            if all(step.rel_accuracy_bits() >= _STEP_BITS for step in open_steps):
+                nodes = [(node - step).mid() for node, step in pairs]
+            elif (working := working + working // 2) > 4 * depth:
+                break
+    return None
+
+
+def _ball(node: acb, radius: arb, nodes: list[acb], bits: int) -> acb | None:
+    """The square about the node's disc, if it is narrow enough and far from every other node."""
+    square = acb(span := arb(0, radius), span)
+    if (ball := node + square).rel_accuracy_bits() < bits:
+        return None
+    if sum(map((node + _ALONE_WITHIN * square).contains, nodes)) > 1:
+        return None
+    # The mirror image of a disc that meets the axis meets no other disc, so its root is real.
+    return acb(ball.real) if ball.imag.contains(0) else ball
+
+
+@working_bits()
+def _first_nodes(polynomial: fmpz_poly) -> list[acb]:
+    """The eigenvalues of the companion matrix, nudged to be distinct and not symmetric to the real axis."""
+    *lower, lead = coefficients = polynomial.coeffs()
+    companion, turns = np.eye(len(lower), k=-1), np.exp(1j * (2.4 * np.arange(len(lower)) + 0.7)).tolist()
+    companion[0] = [-to_float(fmpq(c, lead)) for c in reversed(lower)]
+    if not np.abs(companion).max() < 1e150:
+        return [(acb_poly(polynomial).root_bound() * acb(turn)).mid() for turn in turns]
+    least = 1 / acb_poly(coefficients[::-1]).root_bound()
+    pairs = zip(np.linalg.eigvals(companion).astype(complex).tolist(), turns, strict=True)
+    return [(acb(root) + acb(turn * 1e-14) * (least + abs(root))).mid() for root, turn in pairs]
