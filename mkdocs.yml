@@ -3,6 +3,7 @@ strict: true
 theme:
   name: readthedocs
   highlightjs: false
+extra_css: [site.css]
 hooks: [docs/front_page.py]
 exclude_docs: |
   *.py

@@ -42,7 +42,13 @@ def on_files(files, config):
 
 
 def on_page_markdown(markdown, **_):
-    return markdown.replace("](../README.md", "](index.md")
+    """The pages are written for a code host, where a bar inside a table's code needs a backslash."""
+    return markdown.replace("](../README.md", "](index.md").replace("\\|", "|")
+
+
+def on_page_content(html, **_):
+    """Here a parameter is what a model estimates."""
+    return html.replace(">Parameters:<", ">Arguments:<")
 
 
 def exports(field):
@@ -84,7 +90,6 @@ def entry(item):
     elif inspect.isclass(item):  # what comes from a class that has its own entry is not repeated
         shown = {each for field in FIELDS for each in exports(field)}
         options["inherited_members"] = shown.isdisjoint(item.__mro__[1:])
-        options["show_if_no_docstring"] = False
     lines = [f"      {name}: {value}" for name, value in options.items()]
     return "\n".join([f"::: {item.__module__}.{item.__qualname__}", "    options:", *lines])
 
