@@ -179,6 +179,11 @@ def _texts(fields: dict[str, Any], key: str) -> list[str]:
     return list(fields[key])
 
 
+def _one_line(text: str) -> str:
+    """Without line breaks or terminal controls, by which a file could pass its text off as a verdict."""
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+
+
 def _certificate(fields: dict[str, Any], omitted: int) -> Certificate:
     variables, labels = _texts(fields, "variables"), _texts(fields, "labels")
     if not 0 < len(variables) == len(labels) <= MAX_UNKNOWNS:
@@ -194,8 +199,8 @@ def _certificate(fields: dict[str, Any], omitted: int) -> Certificate:
         bound=None if bound is None else (_choice(bound, "method", METHODS), _whole(bound, "count", 0)),
         completeness=_choice(fields, "completeness", COMPLETENESS),
         curves=_field(fields, "curves", bool, _NULL),
-        evidence=tuple(_texts(fields, "evidence")),
-        backend=_field(fields, "backend", str),
+        evidence=tuple(map(_one_line, _texts(fields, "evidence"))),
+        backend=_one_line(_field(fields, "backend", str)),
         seed=_field(fields, "seed", int),
         entries=tuple(_entry(root, len(variables)) for root in checked(_field(fields, "roots", list))),
         system=_system(equations, _texts(fields, "nonzero"), variables),

@@ -83,8 +83,8 @@ class Verification:
 
     @property
     def recorded(self) -> tuple[str, ...]:
-        """The evidence of the solve. Each is one line, so that a file cannot pass it off as a verdict."""
-        return tuple(" ".join(sentence.split()) for sentence in self.certificate.evidence)
+        """The evidence of the solve, which is text and not checked."""
+        return self.certificate.evidence
 
     @property
     def _bound(self) -> RootBound | None:

@@ -273,3 +273,9 @@ def test_a_claim_of_curves_fails_where_the_roots_leave_no_room(equations, tmp_pa
     ae.solve(equations).save(path := tmp_path / "roots.json")
     path.write_text(json.dumps(json.loads(path.read_text()) | {"curves": True}))
     assert "no curve" in ae.verify(path).failures[0]
+
+
+def test_free_text_loads_as_one_printable_line(path):
+    text = "a\n\x1b[2K\ud800b"
+    path.write_text(json.dumps(saved(MIXED, path) | {"evidence": [text], "backend": text}))
+    assert (verify(path).recorded, load(path).backend) == (("a [2K b",), "a [2K b")
