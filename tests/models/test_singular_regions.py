@@ -231,9 +231,23 @@ def test_ml_degree_with_data_counts_distributions(loglik, parameters, subject_to
     assert Likelihood(loglik, parameters, data, subject_to=subject_to).ml_degree() == expected
 
 
-def test_a_ridge_that_enters_through_an_open_edge_is_found():
-    fit = fit_exactly("-(2*y - x + 1)^2", "x y", ["(2*x + y - 1)*(2*x + 2*y) > 1", "2*x - y >= 1"])
+@pytest.mark.parametrize(
+    ("loglik", "where"),
+    [
+        ("-(2*y - x + 1)^2", ["(2*x + y - 1)*(2*x + 2*y) > 1", "2*x - y >= 1"]),
+        ("-(x - y - 2)^2", ["2*y > 1", "2*x + y >= -3"]),
+        ("-(2*x + 2*y + 1)^2", ["2*x != y"]),
+    ],
+)
+def test_a_ridge_that_ends_on_an_open_edge_holds_maxima(loglik, where):
+    fit = fit_exactly(loglik, "x y", where)
     assert (fit.outcome, fit.llf) == (Outcome.NOT_IDENTIFIED, pytest.approx(0))
+
+
+@pytest.mark.parametrize("where", ["3*x + 7*y > 1", "3*x + 7*y < 1", "3*x + 7*y != 1"])
+def test_a_ridge_that_is_an_open_edge_holds_none(where):
+    fit = fit_exactly("x*(3*x + 7*y - 1)^2/9 - (3*x + 7*y - 1)^2", "x y", [where, *SQUARE])
+    assert fit.outcome is Outcome.NO_MAXIMUM
 
 
 def test_a_corner_that_a_third_wall_leaves_out_holds_the_supremum():
@@ -244,4 +258,9 @@ def test_a_corner_that_a_third_wall_leaves_out_holds_the_supremum():
 @pytest.mark.parametrize(("more", "names"), [("", "x y"), ("- z^2", "x y z")])
 def test_a_pole_is_found_in_a_region_without_interior(more, names):
     fit = fit_exactly(f"-4*(x + y + 1)^2 + (2*x + 1)/(2*x + 3) {more}", names, "(2*x - y + 1)^2 <= 0")
+    assert (fit.outcome, fit.optimality, fit.llf) == (Outcome.NO_MAXIMUM, Optimality.PROVED, math.inf)
+
+
+def test_a_pole_that_is_an_isolated_point_is_found():
+    fit = fit_exactly("(3 - 2*x - y)/((2*x - y + 3)^2 + (3 - x - y)^2) + x/9 - x^2 - (1 - y)^2", "x y")
     assert (fit.outcome, fit.optimality, fit.llf) == (Outcome.NO_MAXIMUM, Optimality.PROVED, math.inf)

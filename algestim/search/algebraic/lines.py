@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpq_mpoly
 
 from algestim.algebra.polynomial import ring
 from algestim.data.arrays import Floats
+from algestim.roots.exact.values import value_at
 from algestim.runtime.deadline import checked
 from algestim.search.algebraic.form.charts import Chart, complete_squares, exact
 from algestim.search.algebraic.form.problem import Problem
@@ -49,27 +50,33 @@ def unbounded_line(problem: Problem, anchors: Floats) -> tuple[Chart, Limit] | N
 
 
 def _lines(problem: Problem, anchors: Floats) -> Iterator[Chart]:
-    """Lines through the anchors, also within the flats on which a sum of squares vanishes.
+    """Lines through the anchors, and within or across the flats on which a sum of squares vanishes.
 
     Those flats hold the spikes of a likelihood, as where a mean meets an observation and a variance shrinks.
     """
-    flats: list[list[fmpq_mpoly]] = [[]]
+    systems: list[list[fmpq_mpoly]] = [[]]
     for polynomial in (*problem.merged_fractions.values(), *problem.factors):
         if polynomial.total_degree() == 2 and (squares := complete_squares(polynomial)[0]):
             forms = [form for _, form in squares]
-            flats += [forms, [form for form in forms if form not in problem.factors]]
-    for anchor, forms in itertools.product(anchors[:_MAIN_ANCHORS], flats):
+            systems += [forms, [form for form in forms if form not in problem.factors]]
+    for anchor, forms in itertools.product(anchors[:_MAIN_ANCHORS], systems):
         if (flat := Chart.solving(forms, problem.size)) is None:
             continue
-        base, along = exact(flat.locate(anchor)), ring(1).gen(0)
+        base = exact(flat.locate(anchor))
         axes = [[fmpq(i == j) for i in range(flat.size)] for j in range(flat.size)]
         for direction in axes + ([base, [fmpq(1)] * flat.size] if flat.size > 1 else []):
             if any(direction):
-                yield flat.then(Chart(1, tuple(b + d * along for b, d in zip(base, direction, strict=True))))
+                yield flat.then(_line(base, direction))
+        # A pole can be an isolated point, which no other line meets.
+        if not flat.size and not all(value_at(problem.factors[f], flat.carry([])) for f in problem.barriers):
+            pole = flat.carry([])
+            yield _line(pole, [x - start for x, start in zip(exact(anchor), pole, strict=True)])
     # A pole may be open only to a narrow part of the region, which no anchor's axes meet.
     rng, shape = np.random.default_rng(0), (_SLANTED_LINES, problem.size)
-    for slopes, anchor in zip(
-        rng.standard_normal(shape) * 3 ** rng.standard_normal(shape), itertools.cycle(anchors)
-    ):
-        pairs = zip(exact(anchor), exact(slopes), strict=True)
-        yield Chart(1, tuple(b + d * ring(1).gen(0) for b, d in pairs))
+    directions = rng.standard_normal(shape) * 3 ** rng.standard_normal(shape)
+    for slopes, anchor in zip(directions, itertools.cycle(anchors)):
+        yield _line(exact(anchor), exact(slopes))
+
+
+def _line(base: Sequence[fmpq], direction: Sequence[fmpq]) -> Chart:
+    return Chart(1, tuple(b + d * ring(1).gen(0) for b, d in zip(base, direction, strict=True)))

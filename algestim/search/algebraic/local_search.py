@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from flint import arb
 
 from algestim.algebra.expression import log, total
 from algestim.algebra.polynomial import from_flint
@@ -23,6 +24,7 @@ _STARTS = 48
 _NEWTON_STEPS = 60
 _TRIED_AT_A_HEIGHT = 8  # points, for a ridge through them
 _AT_ORIGIN = 1e-6  # in the standard frame
+_BLUR = 1e-9  # of 1 + |coordinate|: the error of a root that Newton's method has settled on
 _RIDGE_STEP = 1e-3  # of the size of the point
 
 
@@ -59,12 +61,10 @@ def starts_and_ends(region: Region, seed: int) -> tuple[Floats, Floats]:
     return first, last
 
 
-def points_around(point: Sequence[Any], distance: float, count: int) -> Floats:
-    """Random points, about this share of 1 + |coordinate| away."""
-    centre = midpoints(point)
-    return centre + distance * (1 + np.abs(centre)) * np.random.default_rng(0).normal(
-        size=(count, len(centre))
-    )
+def points_around(point: Sequence[Any]) -> Floats:
+    """Random points very close to a point of rationals or balls."""
+    centre, rng = midpoints(point), np.random.default_rng(0)
+    return np.asarray(centre + _BLUR * (1 + np.abs(centre)) * rng.normal(size=(_STARTS, len(centre))))
 
 
 @dataclass(frozen=True)
@@ -84,6 +84,10 @@ def summits(setting: Setting, face: Face, starts: Floats) -> Iterator[Summit]:
     def locate(root: Floats) -> Point:
         return locator(exact(root[:size]), is_critical=face.is_interior)
 
+    def is_inside(root: Floats) -> bool:
+        """A point within rounding of a wall counts as on it, and so as outside if the edge is open."""
+        return locator([arb(x, _BLUR * (1 + abs(x))) for x in root[:size].tolist()]).admissible
+
     def ridge(root: Floats, height: float) -> Floats | None:
         with np.errstate(all="ignore"):
             flattest = np.linalg.svd(equations.linearise(root[None])[1][0])[2][-1]
@@ -94,7 +98,7 @@ def summits(setting: Setting, face: Face, starts: Floats) -> Iterator[Summit]:
         moved, settled = equations.settle(root + np.outer([length, -length], flattest), _NEWTON_STEPS)
         for other in moved[settled]:
             is_apart = 0.5 < np.linalg.norm((other - root)[:size]) / length < 2
-            if is_apart and (near := locate(other)).admissible and _is_level(near, height, 1e-11):
+            if is_apart and is_inside(other) and _is_level(locate(other), height, 1e-11):
                 return np.asarray(setting.chart.then(face.chart).affine[0] @ flattest[:size])
         return None
 
@@ -103,7 +107,7 @@ def summits(setting: Setting, face: Face, starts: Floats) -> Iterator[Summit]:
     roots, settled = equations.settle(roots, _NEWTON_STEPS)
     # Far out on a ridge the heights are mostly rounding, so the nearest points come first.
     roots = roots[settled][np.argsort(np.abs(roots[settled, :size]).max(axis=1, initial=0))]
-    left = [(root, point) for root in roots if (point := locate(root)).admissible]
+    left = [(root, point) for root in roots if is_inside(root) and (point := locate(root)).admissible]
     while left:
         height = float(left[0][1].height)
         alike = [pair for pair in left if _is_level(pair[1], height, 1e-8)] or left[:1]

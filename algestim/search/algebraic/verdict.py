@@ -45,7 +45,6 @@ if TYPE_CHECKING:
 
 _SLACK = 1e-9  # of 1 + |height|: what a height found by local search may be off by
 _NEARLY = 1e-3  # of 1 + |height|: how close local search comes to a limit on an open edge
-_BESIDE_AN_ENTRY, _BESIDE_AN_EDGE = 1e-2, 1e-9  # of 1 + |coordinate|
 _TIE = 1e-13  # of 1 + |height|, between points that intervals do not tell apart
 _EMPTY = (
     "No parameters satisfy the conditions and give every logarithm a positive argument. Check the "
@@ -178,7 +177,9 @@ class _Survey:
         top = max((point.height for point in attained), key=arb.mid, default=arb(-math.inf))
         limits = [(end.value, end) for end in ends] + self._limits_on_edges(top)
         self._weigh_curves(max([top, *(height for height, _ in limits)], key=arb.mid))
-        if limits and (failure := self._weigh_limits(limits, top)):
+        # A ridge is known in floats, so a limit at its end may seem a little higher.
+        to_beat = max([top, *(point.height + _slack(point.height) for point, _ in ridges)], key=arb.mid)
+        if limits and (failure := self._weigh_limits(limits, to_beat)):
             return failure
         if (not self._falls or self.rigour is Rigour.GAP) and (higher := self._higher_than(top)):
             if self._falls and not limits:  # a maximum exists, so it is among the missing roots
@@ -263,14 +264,8 @@ class _Survey:
                 if point.admissible and all(face.holds(self.setting.factors[f]) for f in point.walls):
                     tangent = Jets.of(face.equations, point.reduced).tangents()[:, 0]
                     ridges.append((point, self.setting.chart.affine[0] @ tangent))
-        # Random starts can miss a curve that enters the region, but it does so at a point of a smaller face.
-        entries = [
-            points_around(point.reduced, _BESIDE_AN_ENTRY, 8)
-            for point in (self.points if self.curve_heights else ())
-            if point.is_limit and any(abs(point.height - h) < _slack(h) for h, _ in self.curve_heights)
-        ]
         for face in self.unsettled:
-            for summit in summits(self.setting, face, np.vstack([*self._searches, *entries])):
+            for summit in summits(self.setting, face, np.vstack(self._searches)):
                 if summit.ridge is not None:
                     ridges.append((summit.point, summit.ridge))
                 elif not any(map(summit.point.is_near, self.points)):
@@ -301,7 +296,7 @@ class _Survey:
         if point.is_smooth:
             return True
         locate = Locator(self.setting, Chart.identity(self.problem.size))
-        if any(locate(exact(near)).admissible for near in points_around(point.reduced, _BESIDE_AN_EDGE, 64)):
+        if any(locate(exact(near)).admissible for near in points_around(point.reduced)):
             return True
         return self._higher_than(point.height - _NEARLY * (1 + abs(point.height))) is not None
 
