@@ -15,7 +15,7 @@ from flint import acb, arb, fmpq, fmpz
 
 from algestim.algebra.atoms import UNIT, Call, Function, Monomial, atoms, spell
 from algestim.algebra.numbers.rationals import check_size, rational, to_float
-from algestim.runtime.deadline import check
+from algestim.runtime.deadline import check, checked
 from algestim_bridges.errors import InputError
 
 Value = TypeVar("Value")
@@ -49,6 +49,8 @@ class Expression:
         if not _is_operand(other):
             return NotImplemented
         other = constant(other)
+        if len(other.terms) == 1 and (factor := other.terms.get(())):
+            return Expression({m: c * factor for m, c in checked(self.terms.items())})
         if self._is_number() or other._is_number():
             return distribute(self, other)
         return distribute(self._as_one_term(), other._as_one_term())
@@ -187,9 +189,9 @@ def product(factors: Iterable[Expression]) -> Expression:
 
 
 def _accumulate(terms: dict[Monomial, fmpq], monomial: Monomial, coefficient: fmpq) -> None:
-    if monomial not in terms:
+    if (earlier := terms.get(monomial)) is None:
         terms[monomial] = coefficient
-    elif summed := terms[monomial] + coefficient:
+    elif summed := earlier + coefficient:
         terms[monomial] = summed
     else:
         del terms[monomial]

@@ -19,5 +19,5 @@ class Monomials:
         """The first axis holds the unknowns; in the result, the monomials."""
         table = np.ones((self._count, *points.shape[1:]), points.dtype)
         for unknown, (rows, places, degree) in enumerate(self._uses):
-            table[rows] *= points[[unknown] * degree].cumprod(axis=0)[places]
+            table[rows] *= points[[unknown] * degree].cumprod(axis=0).take(places, axis=0)
         return table

@@ -116,5 +116,5 @@ def _independent(rows: list[tuple[Expression, Polynomial]]) -> list[tuple[Expres
     """Without the equations that are rational combinations of earlier ones."""
     monomials = list(dict.fromkeys(key for _, polynomial in rows for key in polynomial))
     zero = (fmpq(0), fmpq(0))
-    matrix = fmpq_mat([[p.get(key, zero)[part] for _, p in rows] for key in monomials for part in (0, 1)])
-    return [rows[j] for j in independent_columns(matrix)]
+    entries = ([p.get(key, zero)[part] for _, p in rows] for key in monomials for part in (0, 1))
+    return [rows[j] for j in independent_columns(fmpq_mat(list(filter(any, entries))))]

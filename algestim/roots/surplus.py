@@ -30,7 +30,7 @@ def may_vanish(prepared: Prepared, roots: Enclosures) -> NDArray[np.bool_]:
         exponents, coefficients = np.array(list(polynomial)), DOUBLE.exact(list(polynomial.values()))[:, 0]
         monomials, degree = Monomials(exponents), int(exponents.sum(axis=1).max())
         rounding = 16 * ROUNDOFF * (degree + exponents.shape[1] + len(exponents))
-        for rows in np.array_split(np.arange(len(roots)), 1 + len(roots) * exponents.size // _BLOCK):
+        for rows in np.array_split(np.flatnonzero(possible), 1 + len(roots) * exponents.size // _BLOCK):
             x = roots.points[rows]
             with np.errstate(all="ignore"):
                 inner, outer = (

@@ -10,6 +10,7 @@ import contextlib
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from hashlib import sha256
 
 import numpy as np
@@ -21,6 +22,7 @@ from algestim.algebra.elimination.matrices import SMALLEST_PRIME, TooLargeError
 from algestim.algebra.elimination.quotient import Image, Quotient, values_at
 from algestim.algebra.elimination.staircase import count_below, finite_staircase, has_curves
 from algestim.algebra.polynomial import Polynomial
+from algestim.runtime.deadline import checked
 from algestim.runtime.schedule import FIRST_BUDGET, Method, Paced, price
 
 Whole = list[dict[tuple[int, ...], int]]  # polynomials with whole coefficients
@@ -168,14 +170,13 @@ def _over_integers(polynomials: Sequence[Polynomial]) -> tuple[Whole, int]:
     is_real = not any(im for polynomial in polynomials for _, im in polynomial.values())
     whole = []
     for polynomial in polynomials:
-        parts = {
-            key if is_real else (*key, turns): part
-            for key, pair in polynomial.items()
-            for turns, part in enumerate(pair)
-            if part
-        }
-        multiple = math.lcm(*(int(part.q) for part in parts.values()))
-        whole.append({key: int((part * multiple).p) for key, part in parts.items()})
+        parts = (
+            {key: re for key, (re, _) in polynomial.items()}
+            if is_real
+            else {(*key, k): part for key, pair in polynomial.items() for k, part in enumerate(pair) if part}
+        )
+        multiple = reduce(fmpz.lcm, [part.q for part in checked(parts.values())])
+        whole.append({key: int(part * multiple) for key, part in checked(parts.items())})
     if not is_real:
         zeros = (0,) * len(next(iter(polynomials[0])))
         whole.append({(*zeros, 2): 1, (*zeros, 0): 1})

@@ -1,7 +1,7 @@
 """A quick reader for sums that are multiplied out, such as `3*x^2*y - x/2 + (-0.25)`.
 
-Most long input has this form. Each term takes one match, and each distinct monomial is read once. Any other
-text, and any mistake, is left to the full grammar in `parser.py`.
+Most long input has this form. Each term takes one match. Any other text, and any mistake, is left to the
+full grammar in `parser.py`.
 """
 
 import re
@@ -12,31 +12,31 @@ from flint import fmpq
 from algestim.algebra.atoms import Monomial
 from algestim.algebra.expression import ONE, Expression
 from algestim.algebra.numbers.rationals import check_size
-from algestim.runtime.deadline import check, checked
+from algestim.runtime.deadline import check
 
 _NUMBER = r"[0-9]{1,999}+(?:\.[0-9]{0,999}+)?+(?:[eE][+-]?[0-9]{1,3}+)?+"
 _DIVISOR = r"(?:/([1-9][0-9]{0,999}+))?"
+_NAME, _RAISED_TO = r"[A-Za-z]\w*+", r"(?:\^|\*\*)"
+_FACTOR = rf"{_NAME}(?:{_RAISED_TO}[0-9]{{1,9}}+)?+"
 _TERM = re.compile(
     rf"""\s*+ ([+-]|^) \s*+
     (?: (\()? (-?{_NUMBER}) {_DIVISOR} (?(2)\)) (?: \*(?=[A-Za-z]) | (?![A-Za-z]) ) )?
-    ([A-Za-z][\w*^]*+)? {_DIVISOR} \s*+""",
+    ({_FACTOR} (?:\*{_FACTOR})*+)? {_DIVISOR} \s*+""",
     re.ASCII | re.VERBOSE,
 )
-_POWER = re.compile(r"([A-Za-z]\w*)(?:\^([0-9]{1,9}))?", re.ASCII)
+_POWERS = re.compile(rf"({_NAME})(?:{_RAISED_TO}([0-9]+))?", re.ASCII)
 
 
 def read_plain_sum(text: str, found: set[str]) -> Expression | None:
     """The sum, or None if the text is not one. Every name in it is added to `found`."""
     terms: dict[Monomial, fmpq] = {}
-    monomials: dict[str | None, Monomial | None] = {None: ()}
     position = 0
     while match := _TERM.match(text, position):
         check()
         sign, _, number, divisor, powers, last_divisor = match.groups()
-        if powers not in monomials:
-            monomials[powers] = _monomial(powers, found)
-        if (monomial := monomials[powers]) is None or not (number or powers):
+        if not (number or powers):
             return None
+        monomial = _monomial(powers, found) if powers else ()
         coefficient = fmpq(*Decimal(number).as_integer_ratio()) if number else ONE
         if divisor or last_divisor:
             coefficient /= int(divisor or 1) * int(last_divisor or 1)
@@ -52,13 +52,10 @@ def read_plain_sum(text: str, found: set[str]) -> Expression | None:
     return Expression(terms) if position == len(text) > 0 else None
 
 
-def _monomial(text: str, found: set[str]) -> Monomial | None:
+def _monomial(text: str, found: set[str]) -> Monomial:
     powers: dict[str, int] = {}
-    for factor in checked(text.replace("**", "^").split("*")):
-        if not (match := _POWER.fullmatch(factor)):
-            return None
-        name, power = match.groups("1")
+    for name, power in _POWERS.findall(text):
         found.add(name)
-        if times := int(power):
+        if times := int(power) if power else 1:
             powers[name] = powers.get(name, 0) + times
     return tuple(sorted(powers.items()))
