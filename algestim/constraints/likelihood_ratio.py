@@ -11,6 +11,7 @@ from algestim.constraints.hypotheses.hypothesis import Hypothesis
 from algestim.constraints.result import Method
 from algestim.constraints.statistic.sample import Mean, check_mean
 from algestim.inference.summary import Summary
+from algestim.inference.tails import chi_square_tail
 from algestim_bridges.errors import InputError
 
 _SINGULAR = 1e-12  # for the smallest eigenvalue of the correlation matrix
@@ -55,8 +56,6 @@ def likelihood_ratio_test(
     `hypothesis` comes from `one_factor` and picks the columns; by default all are used.
     The fit is the best of several local searches and of every fit with a unique variance of zero.
     """
-    from scipy.special import chdtrc
-
     check_mean(mean)
     table = Table(data)
     positions = list(range(len(table.names)))
@@ -79,11 +78,12 @@ def likelihood_ratio_test(
     discrepancy, on_boundary = _least_discrepancy(values.T @ values)
     statistic, df = table.rows * discrepancy, k * (k - 3) // 2
     bartlett = (table.rows - (mean == "unknown") - (2 * k + 9) / 6) / table.rows
-    pvalue = float(chdtrc(df, bartlett * statistic))
+    pvalue = chi_square_tail(df, bartlett * statistic)
     return LikelihoodRatio(statistic, df, pvalue, table.rows, on_boundary, bartlett)
 
 
 def _least_discrepancy(correlations: NDArray[np.float64]) -> tuple[float, bool]:
+    """`FactorModel` proves this value, but takes up to 500 times as long, too long for a simulation."""
     from scipy.optimize import minimize
 
     spectrum = np.linalg.eigvalsh(correlations)

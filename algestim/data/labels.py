@@ -9,6 +9,7 @@ from typing import Any
 from algestim_bridges.errors import InputError
 
 _LISTED = 20
+_LONGEST_LISTED = 60  # characters
 
 
 def is_pandas(values: Any) -> bool:
@@ -19,10 +20,11 @@ def is_frame(values: Any) -> bool:
     return is_pandas(values) and values.ndim == 2
 
 
-def listed(labels: Iterable[Any]) -> str:
+def listed(labels: Iterable[Any], *, quoted: bool = True) -> str:
     """The first few labels, for a message."""
-    spelled = [repr(str(label)) for label in labels]
-    return ", ".join(spelled[:_LISTED]) + (", ..." if len(spelled) > _LISTED else "")
+    texts = [str(label)[:_LONGEST_LISTED] for label in labels]
+    more = f" and {len(texts) - _LISTED:,} more" if len(texts) > _LISTED else ""
+    return ", ".join(map(repr if quoted else str, texts[:_LISTED])) + more
 
 
 def no_column(owner: str, name: str, columns: Iterable[Any]) -> InputError:

@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 
 from algestim.data.formulas import read_formula
+from algestim.data.formulas.terms import expand
 from algestim_bridges.errors import InputError
 
 RNG = np.random.default_rng(0)
@@ -227,6 +228,24 @@ def test_random_text_gives_a_design_or_an_input_error():
 def test_huge_formulas_are_refused(formula):
     with pytest.raises(InputError):
         read_formula(formula, DATA, random=True)
+
+
+def test_limits_count_distinct_terms_and_all_matrices():
+    assert len(expand("y ~ (.)^2", tuple(f"v{number}" for number in range(60))).fixed.terms) == 60 * 61 // 2
+    rows = np.arange(1000)
+    with pytest.raises(InputError, match="the limit for 1,000 rows is 2,000"):
+        read_formula(
+            "y ~ (g | g) + (g | h) + (g | g:h)",
+            {"y": rows, "g": pd.Categorical(rows), "h": rows},
+            random=True,
+        )
+
+
+def test_collinearity_is_judged_on_all_blocks_of_rows(monkeypatch):
+    monkeypatch.setattr("algestim.data.formulas.design._CELLS_AT_ONCE", 10)
+    assert read_formula("y ~ x + b", DATA).names == ("(Intercept)", "x", "bv")
+    with pytest.raises(InputError, match="collinear with x, z,"):
+        read_formula("y ~ x + z + I(x - z)", DATA)
 
 
 def test_nothing_is_evaluated(tmp_path):

@@ -18,11 +18,11 @@ from algestim.cli.options import (
     option,
     solver_flags,
 )
-from algestim.cli.output.formatting import listed
 from algestim.cli.output.pictures import picture_option, save_figure
 from algestim.cli.output.results import notice
 from algestim.cli.readers.sources import read_text
 from algestim.cli.readers.tables import Table, read_table
+from algestim.data.labels import listed
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:

@@ -7,7 +7,6 @@ from enum import Enum
 from typing import Any
 
 SHOWN_DIGITS = 8
-_NAMES_LISTED = 20
 
 # Terminals act on these characters, and labels come from users' files.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -53,10 +52,3 @@ def format_table(header: Sequence[object], rows: Iterable[Sequence[Any]]) -> str
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(names: Any) -> str:
-    """Names or numbers for a message, the first few of many."""
-    names = names.tolist() if hasattr(names, "tolist") else list(names)
-    more = f" and {len(names) - _NAMES_LISTED:,} more" if len(names) > _NAMES_LISTED else ""
-    return ", ".join(repr(name)[:60] for name in names[:_NAMES_LISTED]) + more

@@ -8,11 +8,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from algestim.cli.output.formatting import counted, listed
+from algestim.cli.output.formatting import counted
 from algestim.cli.output.results import notice
 from algestim.cli.readers import layout, spelling
 from algestim.cli.readers.sources import FileFormat
-from algestim.data.labels import is_total
+from algestim.data.labels import is_total, listed
 from algestim_bridges.errors import InputError
 
 MAX_COLUMNS = 16_384  # as in Excel
@@ -64,7 +64,10 @@ class Cells:
         self.unnamed = {name for name, place in self._places.items() if not header[place]}
         self.frame = frame[used].set_axis(names, axis=1)
         if len(used) == 1 and (gaps := frame.index[:-1][frame.index[1:] - frame.index[:-1] > 1]).size:
-            notice(f"Skipping empty rows of {name}, after row {listed(gaps)}. Are values missing there?")
+            notice(
+                f"Skipping empty rows of {name}, after row {listed(gaps, quoted=False)}. Are values missing "
+                "there?"
+            )
 
     def text(self, column: str) -> Any:
         """A column as it was spelled, with the usual spellings of a missing value left empty."""

@@ -48,5 +48,7 @@ def _equation(line: str) -> str:
 def _mistake(name: str, lines: list[str], number: int, column: int, reason: str) -> InputError:
     start = max(0, column - 1 - _SHOWN_AROUND)
     shown = lines[number - 1][start : column + _SHOWN_AROUND].replace("\t", " ")
+    if shown[column - 1 - start :].startswith(tuple("<>≤≥")):
+        reason += "; the file holds equations, so give an inequality with `where`"
     pointer = f"  {shown}\n  {' ' * (column - 1 - start)}^"
     return InputError(f"{name}, line {number}, column {column}: {reason}\n{pointer}")

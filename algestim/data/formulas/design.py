@@ -18,7 +18,8 @@ from algestim_bridges.errors import InputError
 
 INTERCEPT = "(Intercept)"
 _MOST_COLUMNS = 2000
-_MOST_CELLS = 200_000_000
+_MOST_CELLS = 200_000_000  # in all the matrices of a formula together
+_CELLS_AT_ONCE = 10_000_000
 # A column is collinear if less than this share of its length is left beside the earlier columns.
 _COLLINEAR = 1e-10
 
@@ -58,7 +59,7 @@ class Design:
     def apply_random(self, data: Any) -> tuple[RandomTerm, ...]:
         """The random terms of new rows, with the levels that those rows have."""
         frame = Frame(data, Formula(None, Terms(True, ()), self._formula.bars).columns())
-        return tuple(_random_term(bar, Variables(frame, self._learned)) for bar in self._formula.bars)
+        return _random_terms(self._formula, Variables(frame, self._learned), 0)
 
 
 def read_formula(
@@ -99,7 +100,7 @@ def read_formula(
     response = _response(parsed.response, variables, binary)
     matrix, names = _matrix(parsed.fixed, variables)
     check_rank(matrix, names)
-    terms = tuple(_random_term(bar, variables) for bar in parsed.bars)
+    terms = _random_terms(parsed, variables, len(names))
     shift = _offset(parsed, variables)
     return Design(
         response, str(parsed.response), matrix, names, terms, shift, frame, parsed, variables.learned
@@ -113,8 +114,11 @@ def check_rank(matrix: Floats, names: Sequence[str]) -> None:
         raise InputError(f"There are too few rows: {rows} for {width} coefficients. Use fewer terms.")
     if not width:
         return
-    sizes = np.abs(matrix).max(axis=0)
-    triangle = np.asarray(np.linalg.qr(matrix / np.where(sizes > 0, sizes, 1), mode="r"))
+    sizes = np.maximum(matrix.max(axis=0), -matrix.min(axis=0))
+    triangle = np.empty((0, width))
+    for block in np.array_split(matrix, 1 + matrix.size // _CELLS_AT_ONCE):  # QR would copy the whole twice
+        stacked = np.vstack([triangle, block / np.where(sizes > 0, sizes, 1)])
+        triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
     lengths = np.linalg.norm(triangle, axis=0)
     dependent = np.abs(triangle.diagonal()) <= _COLLINEAR * lengths
     if not dependent.any():
@@ -152,7 +156,8 @@ def _column(values: Floats | Factor, what: str) -> Floats:
     return numbers
 
 
-def _matrix(terms: Terms, variables: Variables) -> tuple[Floats, tuple[str, ...]]:
+def _matrix(terms: Terms, variables: Variables, taken: int = 0) -> tuple[Floats, tuple[str, ...]]:
+    """`taken` counts the columns of the formula's earlier matrices."""
     rows = len(variables.frame)
     blocks, names = [np.ones((rows, int(terms.intercept)))], [INTERCEPT] * terms.intercept
     has_constant = terms.intercept
@@ -168,7 +173,7 @@ def _matrix(terms: Terms, variables: Variables) -> tuple[Floats, tuple[str, ...]
                 if not rest or any(rest <= set(earlier) for earlier in terms.terms[:place]):
                     first_level, has_constant = int(has_constant), True
             parts.append((values, first_level, _labels(variable, values)[first_level:]))
-        _check_width(term, len(names) + prod(len(labels) for *_, labels in parts), rows)
+        _check_width(term, taken + len(names) + prod(len(labels) for *_, labels in parts), rows)
         block, block_names = np.ones((rows, 1)), [""]
         for values, first_level, labels in parts:
             if isinstance(values, Factor):
@@ -192,16 +197,26 @@ def _check_width(term: Term, width: int, rows: int) -> None:
     if width > most:
         raise InputError(
             f"With {':'.join(map(str, term))} the model has {width:,} coefficients; the limit for {rows:,} "
-            f"rows is {most:,}. Check that it is not an identifier, or numbers read as text."
+            f"rows is {most:,}. Use fewer terms, and check that none is an identifier, or numbers read as "
+            "text."
         )
 
 
-def _random_term(bar: Bar, variables: Variables) -> RandomTerm:
+def _random_terms(formula: Formula, variables: Variables, taken: int) -> tuple[RandomTerm, ...]:
+    terms = []
+    for bar in formula.bars:
+        _check_width(bar.group, taken + 1, len(variables.frame))
+        terms.append(_random_term(bar, variables, taken))
+        taken += len(terms[-1].names)
+    return tuple(terms)
+
+
+def _random_term(bar: Bar, variables: Variables, taken: int) -> RandomTerm:
     codes, levels = variables.factor(bar.group[0])
     for variable in bar.group[1:]:
         inner = variables.factor(variable)
         pairs, codes = np.unique(codes * len(inner.levels) + inner.codes, return_inverse=True)
         places = (divmod(pair, len(inner.levels)) for pair in pairs.tolist())
         levels = tuple(f"{levels[first]}:{inner.levels[second]}" for first, second in places)
-    matrix, names = _matrix(bar.effects, variables)
+    matrix, names = _matrix(bar.effects, variables, taken)
     return RandomTerm(":".join(map(str, bar.group)), levels, codes, names, matrix)

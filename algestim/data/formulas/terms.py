@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import filterfalse
 
 from algestim.data.formulas.syntax import Node, parse
 from algestim_bridges.errors import InputError
@@ -12,6 +13,7 @@ from algestim_bridges.errors import InputError
 Term = tuple[Node, ...]  # the variables whose product it is
 
 _MOST_TERMS = 2000
+_REPEATS = 10  # how often a product may give each term, as (a + b)^2 gives a:b twice
 
 
 @dataclass(frozen=True)
@@ -122,17 +124,20 @@ def _check_count(terms: int) -> None:
 
 
 def _joined(sign: str, left: list[frozenset[Node]], right: list[frozenset[Node]]) -> list[frozenset[Node]]:
-    _check_count(len(left) * len(right) if sign in ":*" else len(left) + len(right))
+    if sign in ":*":
+        _check_count(len(left) * len(right) // _REPEATS)
     terms: Iterable[frozenset[Node]]
     if sign == "+":
         terms = left + right
     elif sign == "-":
-        terms = (term for term in left if term not in right)
+        terms = filterfalse(set(right).__contains__, left)
     elif sign == "/":
         terms = left + [term.union(*left) for term in right]
     else:
         terms = (left + right if sign == "*" else []) + [first | other for first in left for other in right]
-    return list(dict.fromkeys(terms))
+    distinct = list(dict.fromkeys(terms))
+    _check_count(len(distinct))
+    return distinct
 
 
 def _bars(node: Node) -> list[Bar]:

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from algestim.cli.commands.fit.fitting import FitFlags, Fitting
 from algestim.cli.options import DataFile, option, split_names
-from algestim.cli.output.formatting import listed
 from algestim.cli.output.results import notice
 from algestim.cli.readers.tables import Table
+from algestim.data.labels import listed
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:

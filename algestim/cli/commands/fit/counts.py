@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from algestim.cli.commands.fit.fitting import FitFlags, Parameters, parameter_names
 from algestim.cli.flags import Flags
 from algestim.cli.options import Columns, DataFile, Where, option, read_each, split_names
-from algestim.cli.output.formatting import listed
 from algestim.cli.output.results import notice
 from algestim.cli.readers.spelling import is_number, tidy
 from algestim.cli.readers.tables import Table
-from algestim.data.labels import is_total, may_be_total
+from algestim.data.labels import is_total, listed, may_be_total
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:

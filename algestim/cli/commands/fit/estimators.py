@@ -11,9 +11,9 @@ import typer
 from algestim.cli.commands.fit.estimating import Absent, EstimatingFlags
 from algestim.cli.flags import Flags
 from algestim.cli.options import Columns, DataFile, option
-from algestim.cli.output.formatting import listed
 from algestim.cli.output.pictures import picture_option, save_figure
 from algestim.cli.readers.datasets import Value, build_each
+from algestim.data.labels import listed
 from algestim_bridges.errors import InputError
 
 

@@ -9,9 +9,9 @@ import typer
 
 from algestim.cli.commands.fit.fitting import FitFlags, Parameters, parameter_names
 from algestim.cli.options import Weights, Where, option, read_each
-from algestim.cli.output.formatting import listed
 from algestim.cli.output.results import notice
 from algestim.cli.readers.tables import Table
+from algestim.data.labels import listed
 from algestim_bridges.errors import InputError
 
 NamesUsed = Callable[[Collection[str]], set[str]]  # reads the formulas, given the names that they may use
@@ -45,6 +45,9 @@ def likelihood(
     from algestim.models.likelihood.reading import read_formula
 
     names = parameter_names(parameters)
+
+    if any(sign in equation for equation in subject_to or [] for sign in "<>"):
+        raise InputError("--subject-to takes equations. Give an inequality with --where.")
 
     def names_used(known: Collection[str]) -> set[str]:
         """Reads each formula before the model does, so that a mistake names its option."""

@@ -7,9 +7,9 @@ import typer
 
 from algestim.cli.commands.fit.fitting import FitFlags
 from algestim.cli.options import DataFile, Weights, option
-from algestim.cli.output.formatting import listed
 from algestim.cli.readers.spelling import as_categories
 from algestim.cli.readers.tables import Table
+from algestim.data.labels import listed
 from algestim_bridges.errors import InputError
 
 Intercept = Annotated[bool, typer.Option("--intercept/--no-intercept", help="Include a constant term.")]
