@@ -29,7 +29,18 @@ _MOST_DRAWS = 10**7
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Bootstrap:
-    """Arrays have a row for each draw. Draws with no estimate hold NaN and stay out of the intervals."""
+    """The estimates from data sets drawn by `Fit.bootstrap`. Each array has a row for each draw.
+
+    Attributes:
+        estimates: the parameters. A draw with no estimate holds NaN, and stays out of the intervals.
+        modes: the number of local maxima.
+        on_boundary: whether the estimate lies on the boundary.
+
+    >>> from algestim.models import CauchyLocation
+    >>> draws = CauchyLocation([1, 2, 3, 9]).fit().bootstrap(20)
+    >>> draws.estimates.shape, draws.failures, draws.conf_int().shape
+    ((20, 1), 0, (1, 2))
+    """
 
     fit: Fit
     estimates: Floats
@@ -69,6 +80,8 @@ class Bootstrap:
 
     @property
     def bse(self) -> pd.Series:
+        """The standard deviation of each parameter over the draws."""
+
         return self.params.std()
 
     def conf_int(self, alpha: float | None = None) -> pd.DataFrame:
@@ -78,6 +91,8 @@ class Bootstrap:
         return pd.DataFrame(self.percentile_limits(alpha), self.fit.model.names)
 
     def summary(self) -> Summary:
+        """The standard errors and intervals, as text that notebooks show as a table."""
+
         model = self.fit.model
         columns = self.fit.best.params, self.standard_errors, self.percentile_limits()
         table = estimate_table(model.names, *columns, self.alpha)

@@ -26,7 +26,14 @@ _NESTING_DRAWS = 3
 
 @dataclass(frozen=True, repr=False)
 class LikelihoodRatioTest:
-    """`statistic` is twice the gain in log-likelihood, and `law` says what it was compared with."""
+    """The result of `Fit.lr_test`.
+
+    Attributes:
+        statistic: twice the gain in log-likelihood.
+        df: the number of parameters that the larger model adds.
+        pvalue: the chance of so large a statistic if the smaller model holds.
+        law: the distribution that gave the p-value, in words.
+    """
 
     statistic: float
     df: int

@@ -45,14 +45,25 @@ _PERFECT = 64 * _ROUNDING  # residuals below this share of the response are roun
 
 
 class NonlinearRegression(CurveModel):
-    """`formula`, such as "rate ~ v*conc/(k + conc)", with normal errors of unknown variance.
+    """A curve fitted by least squares, with normal errors of unknown variance and no starting values.
 
-    The right side is arithmetic in the `parameters` and the columns of `data`, with the functions that
-    `Likelihood` takes. `where` holds conditions on the parameters. A denominator keeps one sign over all
-    rows, unless `allow_poles` is set. A missing value is an error, unless `missing` is "drop".
+    Args:
+        formula: such as "rate ~ v*conc/(k + conc)". The right side may use the functions that `Likelihood`
+            takes. The left side may be a function of columns, such as "log(rate)"; `llf` and the predictions
+            then refer to that.
+        parameters: their names, in order.
+        data: a DataFrame or a dict of columns.
+        where: conditions on the parameters. If they bound every parameter, the fit can be PROVED.
+        missing: "drop" leaves out the rows that have a missing value, which are otherwise an error.
+        allow_poles: whether a denominator may change its sign from one row to another.
 
-    The fit's `params` end with `sigma2`, the residual sum of squares over n. Standard errors are those of
-    R's `nls`, with the divisor n − p. If `where` bounds every parameter, the fit can be PROVED.
+    The fit's `params` end with `sigma2`, the residual sum of squares over n. Standard errors are those of R's
+    `nls`, with the divisor n − p, and tests and intervals follow the t law on n − p degrees of freedom. The
+    bootstrap draws new errors round the curve.
+
+    The outcome is BOUNDARY if a condition holds the estimate, and NOT_IDENTIFIED if some change of the
+    parameters leaves the curve as it is. It is NO_MAXIMUM if the curve passes through every point, or if the
+    fit keeps improving as parameters grow.
 
     >>> data = {"conc": [1, 2, 4, 8, 16], "rate": [1.1, 1.7, 2.6, 3.1, 3.6]}
     >>> NonlinearRegression("rate ~ v*conc/(k + conc)", "v k", data).fit().params.round(3).tolist()

@@ -31,11 +31,21 @@ _DF_RANGE = (0.01, 1e6)
 
 
 class StudentRegression(CurveModel):
-    """An R-style `formula` on `data`, with errors that are `scale` times a t variable with `df` degrees.
+    """Linear regression with t errors, in which outliers count far less than in least squares.
 
-    Outliers pull it far less than they pull least squares. `df=1` gives Cauchy errors, and "x ~ 1" the
-    location and scale of a sample. With one predictor the fit is PROVED. A missing value is an error, unless
-    `missing` is "drop".
+    Args:
+        formula: as in R. "x ~ 1" gives the location and scale of a sample.
+        data: a DataFrame or a dict of columns.
+        df: the errors' degrees of freedom; 1 gives Cauchy errors. To estimate it, write a `Likelihood`.
+        missing: "drop" leaves out the rows that have a missing value, which are otherwise an error.
+
+    The parameters are the coefficients, then `scale`: the errors are `scale` times a t variable. With one or
+    two coefficients the fit is PROVED. That can fail if `df` is at most 1 and half of the rows share one
+    value of the predictor.
+
+    If more than the share df/(df + 1) of the rows lie exactly on one fit, the outcome is NO_MAXIMUM, and
+    `reason` gives that fit. With exactly that share, it is NO_MAXIMUM unless a mode is higher, and is not
+    proved. With many predictors the search can miss such a fit.
 
     >>> data = {"x": [1, 2, 3, 4, 5, 6, 7], "y": [1.1, 1.8, 3.2, 3.9, 5.2, 5.9, 30]}
     >>> fit = StudentRegression("y ~ x", data, df=1).fit()

@@ -43,14 +43,22 @@ class LatentClass(Model):
     """Each row belongs to one unseen class, which gives the probabilities of its independent responses.
 
     Args:
-        data: a DataFrame with a categorical column for each item; or counts, as a Series with a MultiIndex
-            or an array with an axis for each item.
-        classes: their number.
-        weights: how many observations each row stands for, or the name of the column that says so.
+        data: a DataFrame with a categorical column for each item; or counts, as a Series with a MultiIndex or
+            an array with an axis for each item. An array with two axes is read as rows. A missing value is an
+            error: drop its row, or make it a level.
+        classes: their number. It may be refused although the table has more cells than the model has
+            parameters, as for three classes on four binary items.
+        weights: how many observations each row stands for, or the name of the column that says so. A column
+            called `count` or `freq` is found by itself if the rows all differ.
 
     The parameters are the shares `share1`, `share2` ..., largest first, and then for each class the
     probability of each level of each item, such as `p1_cough_yes`. `fit.predict()` gives each row's class
-    probabilities, and `fit.response_probabilities` the estimates as a table.
+    probabilities, and `fit.response_probabilities` the estimates as a table. `llf` has no multinomial
+    coefficient, as in poLCA.
+
+    The outcome is NOT_IDENTIFIED if fewer classes fit just as well. A rival's classes are numbered to
+    resemble the estimate's. Poorly separated classes can trade places along a profile, and the interval then
+    covers both.
 
     >>> counts = np.array([[[40, 9], [8, 7]], [[10, 6], [7, 33]]])
     >>> LatentClass(counts, 2).fit().params.iloc[:2].round(2).tolist()

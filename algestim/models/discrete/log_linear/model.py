@@ -46,11 +46,18 @@ class LogLinear(Model):
         counts: an array with an axis for each variable; a Series with a MultiIndex, or a crosstab; or a
             DataFrame of rows with a column for each variable.
         margins: the highest interactions of a hierarchical model, as tuples of axes or of names.
-        design: in place of `margins`, a matrix with a row for each cell. A constant column is added.
+        design: in place of `margins`, a matrix with a row for each cell. A constant column is added, and
+            dependent columns do no harm. To leave out cells that cannot occur, give a list of the other
+            counts with their rows.
         weights: for rows, how many observations each stands for, or the name of the column that says so.
 
-    The parameters are the cell probabilities, with the last variable changing fastest. A fit also has
-    `fittedvalues`, `resid`, `deviance`, `chi2` and `pvalue`, and `df`, which allows for cells fitted as zero.
+    The parameters are the cell probabilities, with the last variable changing fastest. `llf` includes the
+    multinomial coefficient. A fit also has `fittedvalues`, `resid`, `deviance`, `chi2` and `pvalue`, and
+    `df`, which allows for cells fitted as zero. Such a cell has no standard error, and makes `lr_test` use
+    the bootstrap. `aic` and `bic` count all coefficients, as R's `glm` does.
+
+    The limits are 2,000 coefficients, and 20 million for the cells times the coefficients. `solve` and
+    `ml_degree` take 256 cells.
 
     >>> counts = [[[0, 5], [6, 9]], [[7, 4], [8, 0]]]
     >>> fit = LogLinear(counts, [(0, 1), (0, 2), (1, 2)]).fit()
