@@ -64,12 +64,14 @@ class _Ridge:
     def __init__(
         self, objective: Objective, tops: Ends, admits: Callable[[Floats], bool], rng: np.random.Generator
     ) -> None:
-        self._objective, self._admits, self._rng, self._tops = objective, admits, rng, tops.points
+        self._objective, self._admits, self._rng = objective, admits, rng
         self._top, self._gap = tops.values.max(), proof_gap(tops.values.max())
         # The heights of the tops show what rounding does.
         noise = min(10 * np.ptp(tops.values), objective.noise) + 1e-12 * abs(self._top) + 1e4 * _NOTHING
         self._floor = self._top - noise
-        self._firmness = float(np.median(np.abs(self._bends(tops.points)).max(axis=(1, 2))))
+        bends = np.abs(self._bends(tops.points)).max(axis=(1, 2))
+        is_firm = bends >= min(bends.max(), 1e3 * self._gap)
+        self._tops, self._firmness = tops.points[is_firm], float(np.median(bends[is_firm]))
 
     def dimension(self) -> int | None:
         # Climbs pile up where pieces meet or end, so they are moved on from there.

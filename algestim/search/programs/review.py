@@ -130,9 +130,14 @@ class Review:
             known = [best] * (best.settled and best.ridge is None and not all(_apart(best, p) for p in peaks))
             new = (peak for peak in peaks if all(_apart(old, peak) for old in known))
             return known + list(filter(None, (self._polished(peak, 50) for peak in new)))
-        for end, travel in moving[:1] + [(best, best.point)] * (best.escape is None):
+        for end, travel in moving[:1]:
             if escape := self._on_plateau(end, travel):
                 return [escape]
+            end = self._judged(replace(end, settled=True))  # it may only have drifted
+            if end.ridge is not None and end.value >= best.value - proof_gap(best.value):
+                return [end]
+        if best.escape is None and (escape := self._on_plateau(best, best.point)):
+            return [escape]
         if best.settled and best.ridge is None:
             return [end] if (end := self._judged(best)).ridge is not None else []
         return list(filter(None, [self._falling_all_round(best)]))
@@ -248,7 +253,8 @@ class Review:
         places = np.clip(places, objective.lower[:, None], objective.upper[:, None])
         found, outward = self._profile(mode, axes, places[axes]), len(_OUTWARD)
         height = objective.without_barrier.values(point[None])[0]
-        rising = (found.highest[:, :outward] >= height - noise).all(axis=1)
+        is_high, is_lost = found.highest[:, :outward] >= height - noise, ~found.settled[:, :outward]
+        rising = is_high[:, 0] & (is_high | is_lost).all(axis=1)
         rising &= (found.settled & (found.highest < height - 10 * noise))[:, outward:].any(axis=1)
         if not rising.any():
             return None

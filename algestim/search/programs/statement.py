@@ -204,11 +204,10 @@ class Statement:
         with np.errstate(all="ignore"):
             starts = scaled.objective.approach(scaled.objective.starts(STARTS, rng))
             ends = pull_in(scaled._penalised, starts, height)[0]
-        is_top = ends.values >= max(height, ends.values.max()) - proof_gap(height)
-        if not (is_top := is_top & (ends.settled | ~ends.settled[is_top].any())).any():
+        top = ends.values.max()  # a penalty lets it exceed `height`
+        if not top >= height - proof_gap(height):
             return None
-        starts, top = ends.points[is_top], ends.values[is_top].max()  # a penalty lets it exceed `height`
-        return ridge_dimension(scaled._penalised, top, seed, starts=starts, admits=self._is_clear_of_edges)
+        return ridge_dimension(scaled._penalised, top, seed, starts=ends.points, admits=self._is_clear_of_edges)
 
     def _is_clear_of_edges(self, point: Floats) -> bool:
         """Whether each strict condition holds by more than a small move of the point would change it."""
@@ -223,14 +222,11 @@ class Statement:
 
     def _magnification(self, seed: int) -> int:
         """The search takes 1e-6 for a small difference, which is wrong for squares in small units."""
-        heights = self._plain_heights(seed)
-        size = np.quantile(np.abs(heights), 0.25) if len(heights) else 1.0
-        return int(2 ** min(-math.frexp(size)[1], 600)) if size < _SMALL else 1
-
-    def _plain_heights(self, seed: int) -> Floats:
         sample = self.objective.sample or self.objective
-        heights = sample.values(sample.starts(8, np.random.default_rng(seed)))
-        return heights[np.isfinite(heights)]
+        sizes = np.sort(np.abs(sample.values(sample.starts(8, np.random.default_rng(seed)))))
+        # Sizes that differ widely come from a formula that fades out, and not from its units.
+        is_small = 1e-8 * sizes[2] < sizes[0] and sizes[2] < _SMALL
+        return int(2 ** min(-math.frexp(sizes[2])[1], 600)) if is_small else 1
 
     def _times(self, factor: int) -> Statement:
         if factor == 1:
