@@ -18,6 +18,7 @@ from algestim.search.ascent import FINE, ROUGH, Ends, climb, joined
 from algestim.search.evidence import proof_gap
 from algestim.search.information import Information
 from algestim.search.objective import Objective
+from algestim.search.springs import Springs
 from algestim.search.statuses import Kind
 
 STEPS_PER_CLIMB = 30  # typical; it only sizes pieces of work
@@ -27,6 +28,7 @@ _PIECE_NUMBERS = 2**22  # in the curvatures of one piece
 _SPREAD_STARTS = 16  # enough to tell the size of each parameter
 _NO_RISE = 1e-5  # an upward curvature, over the size of the coordinates, that is only a rest of the climb
 _PLATEAU_STEPS = np.array([-2, -1, -0.5, 1, 30, 1000])  # along a ray outwards, in its own length
+_WAYPOINTS = np.array([0.23, 0.47, 0.71])  # between two ends; uneven, so as to miss the peaks of a wave
 
 Result = TypeVar("Result")
 
@@ -174,27 +176,44 @@ class Tally:
         # The last term is for a parameter that is zero up to rounding at every start.
         units = self._spreads[1] + 1e-4 * np.abs(new.params) + 1e-10 * np.abs(new.params).max()
         distances = np.abs(changes / units).max(axis=1, initial=0)
-        if (distances > 1e-4).all() and level and new.kind is Kind.MAXIMUM and not new.is_flat:
-            distances[(np.abs(changes) <= self._resolution(new)).all(axis=1)] = 0
-        for place, change, apart in zip(level, changes, distances.tolist(), strict=True):
-            mode = self.modes[place]
-            both_flat = apart > 1e-4 and mode.is_flat and new.is_flat
-            if apart <= 1e-4 or both_flat:
+        is_same = distances <= 1e-4
+        if level and not is_same.any() and new.kind is Kind.MAXIMUM and not new.is_flat:
+            is_same = (np.abs(changes) <= self._resolution(new, height)).all(axis=1)
+        for k in np.argsort(np.where(is_same, 0, distances), kind="stable"):
+            mode = self.modes[level[k]]
+            is_ridge = not is_same[k] and mode.is_flat and new.is_flat
+            if (
+                is_same[k]
+                or is_ridge
+                or (distances[k] == distances.min() and self._are_joined(mode, new, height))
+            ):
+                is_ridge |= not is_same[k] and height < proof_gap(new.value)  # or else noise hides the peak
                 # Of two equal ends, the one on the boundary has the exact zero.
                 kept = max(mode, new, key=lambda end: (end.settled, -len(end.free), end.value))
                 kept.reached = mode.reached + new.reached
-                kept.ridge = change if apart > 1e-2 and mode.settled and new.settled else mode.ridge
-                self.modes[place] = kept
+                is_long = is_ridge and distances[k] > 1e-2 and mode.settled and new.settled
+                kept.ridge = changes[k] if is_long else mode.ridge
+                self.modes[level[k]] = kept
                 return
         self.modes.append(new)
 
-    def _resolution(self, mode: Mode) -> Floats:
-        """A thousandth of each parameter's standard error. So small a move hardly changes the height."""
+    def _are_joined(self, first: Mode, second: Mode, height: float) -> bool:
+        """Whether a path that dips by no more than about `height` leads from one end to the other."""
+        way = second.point - first.point
+        anchors, length = first.point + _WAYPOINTS[:, None] * way, np.abs(way / first.sizes).max()
+        with np.errstate(all="ignore"):
+            ends = Springs(self.objective, anchors, length * first.sizes).climb(anchors, 10 * height)
+            strays = np.abs((ends.points - anchors) / first.sizes).max() / length
+        self.nanoseconds += len(anchors) * STEPS_PER_CLIMB * self.objective.cost
+        return bool(strays < 0.2 and (np.abs(ends.values - first.value) <= 3 * height).all())
+
+    def _resolution(self, mode: Mode, height: float) -> Floats:
+        """How far each parameter can move while the log-likelihood falls by only a few times `height`."""
         assert self._spreads is not None
         sizes = np.sqrt(mode.curvature.diagonal())
         values, axes = np.linalg.eigh(mode.curvature / sizes / sizes[:, None])
         moves = np.zeros((len(values) + 1, len(mode.point)))
-        moves[1:, mode.free] = 1e-3 * (axes / np.sqrt(values)).T / sizes
+        moves[1:, mode.free] = (axes * np.sqrt(10 * height / values)).T / sizes
         with np.errstate(all="ignore"):
             moved = self.objective.params(
                 np.clip(mode.point + moves, self.objective.lower, self.objective.upper)

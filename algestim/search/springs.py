@@ -88,7 +88,7 @@ def origin_of(objective: Objective) -> tuple[Floats, Floats]:
 def pull_in(objective: Objective, starts: Floats, height: float) -> tuple[Held, Floats]:
     """Climb on springs to the origin, and weaken them in stages. Only climbs that come to rest are settled.
 
-    Also returns how far each has gone since the first stage. `height` is about that of the maximum.
+    Also returns how far outwards each has gone since the first stage. `height` is about that of the maximum.
     """
     origin, units = origin_of(objective)
     springs, stages = Springs(objective, np.tile(origin, (len(starts), 1)), units), []
@@ -98,4 +98,5 @@ def pull_in(objective: Objective, starts: Floats, height: float) -> tuple[Held, 
     first, last = np.diff([stage.stretches for stage in stages], axis=0)
     rests = last <= np.maximum(first, _NO_STRETCH * (stages[0].stretches + _NO_STRETCH))
     rests &= np.all([stage.settled for stage in stages], axis=0)
-    return stages[-1]._replace(settled=rests), starts - stages[0].points
+    is_outward = np.abs(starts - origin) > np.abs(stages[0].points - origin)
+    return stages[-1]._replace(settled=rests), (starts - stages[0].points) * is_outward

@@ -134,3 +134,12 @@ def test_rounding_in_a_parameter_makes_no_tie():
     assert (
         len(search_real(objective, None, ["square", "dust"], Settings.read({"workers": 1})).candidates) == 1
     )
+
+
+def test_ends_that_a_level_path_joins_are_one_ridge():
+    """Its curvature is only a stand-in, and does not show the ridge."""
+    toy = Toy("-(y - x**2)**2", [(-1, 1), (-3, 3)])
+    exact = toy.formula.derivatives
+    toy.formula.derivatives = lambda x: exact(x)._replace(curvatures=exact(x).curvatures + np.eye(2) / 1000)
+    fit = toy.fit(workers=1, effort=0.2)
+    assert (fit.outcome.name, fit.dimension) == ("NOT_IDENTIFIED", 1)

@@ -160,7 +160,7 @@ class Review:
                 # Where a climb is still on its way, one that is further out may only be stuck.
                 if (is_moving := np.abs(travel[row]) > (np.abs(point) + units) / 8).any():
                     axis = (is_moving * np.abs(point) / units).argmax()
-                    horizon[axis] = min(horizon[axis], abs(point[axis]))
+                    horizon[axis] = min(horizon[axis], 1.25 * abs(point[axis]))
             elif end.value >= height - proof_gap(height) and (
                 (np.abs(point) < horizon).all() or self._is_plain(end)
             ):

@@ -207,7 +207,9 @@ class Statement:
         top = ends.values.max()  # a penalty lets it exceed `height`
         if not top >= height - proof_gap(height):
             return None
-        return ridge_dimension(scaled._penalised, top, seed, starts=ends.points, admits=self._is_clear_of_edges)
+        return ridge_dimension(
+            scaled._penalised, top, seed, starts=ends.points, admits=self._is_clear_of_edges
+        )
 
     def _is_clear_of_edges(self, point: Floats) -> bool:
         """Whether each strict condition holds by more than a small move of the point would change it."""
