@@ -110,13 +110,13 @@ class RootSearch:
     def _look_further(self, schedule: Schedule, paths: Method, pool: Pool) -> bool:
         """Do one piece of some method. Returns False once the last budget is spent."""
         count, shares = self._count, {self._monomials: _SHARE, self._count: _SHARE}
-        # Far below the bound, the count will be needed to check the paths, so it goes first.
-        is_due = count.counts is None and not self._monomials.is_near(len(pool.simple))
+        has_multiple = any(times > 1 for times in count.counts or ())
+        # The count goes first where it will be needed: to check paths that end far below the bound, and to
+        # give multiple roots exactly.
+        is_due = has_multiple or (count.counts is None and not self._monomials.is_near(len(pool.simple)))
         if is_due and schedule.step(shares, self._settings.effort * _FOR_CHECKING / _SHARE):
             return True
-        # Only algebra gives multiple roots exactly, so it then gets as much as paths.
-        if paths.is_done or any(times > 1 for times in count.counts or ()):
-            shares[count] = 1
+        shares[count] = 1 if has_multiple or paths.is_done else _SHARE
         return schedule.step(shares | {paths: 1}, self._last_budget)
 
     def _track(self, pool: Pool) -> Paced[None]:

@@ -64,8 +64,9 @@ class Schedule:
         """
         while True:
             budget = min(self._budget, last_budget)
-            if any(method.step(share * budget, self._work) for method, share in shares.items()):
-                return True
+            for method, share in shares.items():
+                if method.step(share * budget, self._work):
+                    return True
             if budget == last_budget:
                 return False
             self._budget *= 2

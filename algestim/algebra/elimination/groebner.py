@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from algestim.algebra.elimination.kernels import monomials, residues
 from algestim.algebra.elimination.matrices import (
+    SMALLEST_PRIME,
     Residues,
     RowSpace,
     TooLargeError,
@@ -50,11 +51,11 @@ class Matrix:
         """A row over the free columns for each column of `weights`, which combines the seed rows."""
         forms = np.empty((weights.shape[1], len(self.free)), np.uint32)
         for first in range(0, len(forms), _LANES):
-            part = weights[:, first : first + _LANES]
-            sums = np.zeros((len(self.sources), part.shape[1]), np.int64)
+            lanes = np.empty((self.seeds + 1, min(_LANES, len(forms) - first)), np.uint32)
+            lanes[:-1] = weights[:, first : first + _LANES]
+            sums = np.zeros((len(self.sources), lanes.shape[1]), np.int64)
             residues.reduce_rows(
-                *(self.sources, self.offsets, self.entries, self.order, starts, coefficients),
-                *(np.concatenate([part, part[:1]]), prime, sums),
+                self.sources, self.offsets, self.entries, self.order, starts, coefficients, lanes, prime, sums
             )
             forms[first : first + _LANES] = -sums.take(self.free, axis=0).T % prime
         return forms
@@ -64,6 +65,7 @@ class Matrix:
 class _Step:
     matrix: Matrix
     support: NDArray[np.bool_]  # of the polynomials that it adds, the largest lead first
+    weights: Residues  # of as many random combinations of the seed rows
 
 
 class Basis:
@@ -91,7 +93,8 @@ class Basis:
     def compute(self, prime: int) -> Paced[Residues]:
         """Find the basis, and return the coefficients of all the store's terms."""
         coefficients, waiting = self._reduced_input(prime), np.arange(1, len(self._leads))
-        while (len(waiting) or len(self._pairs)) and self.leads.any(axis=1).all():
+        # A step that finds the constant one adds it last, and leaves nothing to do.
+        while (len(waiting) or len(self._pairs)) and (not self._steps or self._leads[-1].any()):
             of_pairs, of_input = self._lcms.sum(axis=1), self._leads[waiting].sum(axis=1)
             degree = np.concatenate([of_pairs, of_input]).min()
             due, entering, waiting = (
@@ -100,44 +103,49 @@ class Basis:
                 waiting[of_input > degree],
             )
             sources = np.concatenate([self._pairs[due].ravel(), entering])
-            targets = np.concatenate([np.repeat(self._lcms[due], 2, axis=0), self._leads[entering]])
+            targets = np.concatenate([self._lcms[due].repeat(2, axis=0), self._leads[entering]])
             self._pairs, self._lcms = self._pairs[~due], self._lcms[~due]
             once = list(
                 {key: row for row, key in enumerate((targets @ self._salt + sources).tolist())}.values()
             )
             matrix = yield from self.matrix(sources[once], targets[once])
-            rows = yield from self._new_rows(matrix, min(matrix.seeds, _LANES), coefficients, prime)
+            rows = yield from self._new_rows(matrix, coefficients, prime)
             if len(rows):
-                self._steps.append(_Step(matrix, rows != 0))
-                coefficients = np.concatenate([coefficients, rows[rows != 0]])
+                weights = random_residues((matrix.seeds, len(rows)), SMALLEST_PRIME, self._rng)
+                self._steps.append(_Step(matrix, support := rows != 0, weights))
+                coefficients = np.concatenate([coefficients, rows[support]])
                 yield len(rows) * price(products=25 * (10 * len(self._leads) + len(self._pairs)), calls=2)
                 self._extend(self._steps[-1])
         return coefficients
 
     def replay(self, prime: int) -> Paced[Residues | None]:
         """The coefficients modulo another prime, or None if its basis has another shape."""
-        coefficients = self._reduced_input(prime)
+        coefficients, known = np.zeros(self.starts[-1], np.uint32), len(self._given)
+        coefficients[:known] = self._reduced_input(prime)
         for step in self._steps:
-            rows = yield from self._new_rows(step.matrix, len(step.support), coefficients, prime, True)
-            if len(rows) != len(step.support) or ((rows != 0) != step.support).any():
+            rank, width = step.support.shape
+            yield step.matrix.price(rank) + price(products=width * rank * (rank + 30), calls=10)
+            forms = step.matrix.normal_forms(step.weights, self.starts, coefficients, prime)
+            (space := RowSpace(width, prime)).add(forms)
+            terms = (rows := space.in_order())[found := rows != 0]
+            if found.tobytes() != step.support.tobytes():
                 return None
-            coefficients = np.concatenate([coefficients, rows[step.support]])
+            coefficients[known : known + len(terms)] = terms
+            known += len(terms)
         return coefficients
 
     def _reduced_input(self, prime: int) -> Residues:
         return np.array([coefficient % prime for coefficient in self._given], np.uint32)
 
-    def _new_rows(
-        self, matrix: Matrix, count: int, coefficients: Residues, prime: int, once: bool = False
-    ) -> Paced[Residues]:
+    def _new_rows(self, matrix: Matrix, coefficients: Residues, prime: int) -> Paced[Residues]:
         """Most seed rows reduce to zero, so random combinations of them are taken until one adds nothing."""
-        space = RowSpace(len(matrix.free), prime)
+        space, count = RowSpace(len(matrix.free), prime), min(matrix.seeds, _LANES)
         while len(space) < matrix.seeds:
             yield matrix.price(count) + price(len(matrix.free) * (len(space) + count) * (count + 30), 30)
             weights = random_residues((matrix.seeds, count), prime, self._rng)
-            if len(space.add(matrix.normal_forms(weights, self.starts, coefficients, prime))) < count or once:
+            if len(space.add(matrix.normal_forms(weights, self.starts, coefficients, prime))) < count:
                 break
-        return space.rows.take(space.pivots.argsort(), axis=0)
+        return space.in_order()
 
     def matrix(self, sources: Integers, targets: Exponents) -> Paced[Matrix]:
         """Its seed rows are the multiples of these polynomials that have these leads."""
@@ -152,7 +160,7 @@ class Basis:
             )
             all_sources[:seeds], all_targets[:seeds] = sources, targets
             rows = monomials.gather(
-                *(store, self._salt, np.flatnonzero(self._alive), self._leads, seeds),
+                *(store, self._salt, self._alive.nonzero()[0], self._leads, seeds),
                 *(
                     (all_sources[:most], all_targets, offsets, entries),
                     keys,
@@ -174,11 +182,11 @@ class Basis:
 
     def _extend(self, step: _Step) -> None:
         old, columns = len(self._leads), step.matrix.monomials
-        terms = np.nonzero(step.support)[1] + len(self._exponents)
+        terms = step.support.nonzero()[1] + len(self._exponents)
         self._terms = np.concatenate([self._terms, terms], dtype=np.int32)
         self._exponents = np.concatenate([self._exponents, columns])
         self._hashes = np.concatenate([self._hashes, columns @ self._salt])
-        self.starts = np.concatenate([self.starts, self.starts[-1] + np.cumsum(step.support.sum(axis=1))])
+        self.starts = np.concatenate([self.starts, self.starts[-1] + step.support.sum(axis=1).cumsum()])
         self._leads = np.concatenate([self._leads, columns[step.support.argmax(axis=1)]])
         self._alive = np.concatenate([self._alive, np.zeros(len(step.support), bool)])
         pairs, lcms, count = self._pairs, self._lcms, len(self._pairs)

@@ -49,6 +49,10 @@ class RowSpace:
         self.rows, self.pivots = rows[:rank], pivots[:rank]
         return self.rows[known:]
 
+    def in_order(self) -> Residues:
+        """The rows, by their leading columns."""
+        return self.rows.take(self.pivots.argsort(), axis=0)
+
 
 def krylov_blocks(
     matrix: Residues, prime: int, rng: np.random.Generator

@@ -24,6 +24,7 @@ from algestim.algebra.elimination.staircase import count_below, finite_staircase
 from algestim.algebra.polynomial import Polynomial
 from algestim.runtime.deadline import checked
 from algestim.runtime.schedule import FIRST_BUDGET, Method, Paced, price
+from algestim.runtime.work import Work
 
 Whole = list[dict[tuple[int, ...], int]]  # polynomials with whole coefficients
 
@@ -56,7 +57,14 @@ class ModularRootCount(Method):
 
     @property
     def findings(self) -> tuple[object, ...]:
-        return self.curves, self.total, self.counts, self.proved_total
+        return self.curves, self.total, self.counts, len(self.written), self.proved_total
+
+    def step(self, allowance: float, work: Work) -> bool:
+        """Go on to the next finding. Most pieces are so small that asking the schedule would cost more."""
+        known, has_begun = self.findings, super().step(allowance, work)
+        while has_begun and self.findings == known and super().step(allowance, work):
+            pass
+        return has_begun
 
     def agrees(self, simple: int, multiplicities: Sequence[int]) -> bool | None:
         """Whether so many simple roots and these multiple ones are all; None if that is not known yet."""
@@ -99,7 +107,7 @@ class ModularRootCount(Method):
         prime = next(primes)
         first = yield from basis.compute(prime)
         self.curves, self._starts = has_curves(basis.leads), basis.starts
-        if (staircase := (yield from finite_staircase(basis.leads))) is None:
+        if not len(staircase := (yield from finite_staircase(basis.leads))):
             self.counts, self.total = {}, 0
             return
         self.total = math.inf if self.curves else len(staircase) // copies

@@ -10,30 +10,29 @@ from algestim.runtime.schedule import Paced, price
 _MOST_MONOMIALS = 20_000
 
 
-def _climb(
-    leads: Exponents, box: Exponents | float, degree: float
-) -> Paced[tuple[Exponents, NDArray[np.bool_]]]:
-    """The staircase: the monomials that no lead divides, with exponents below `box`, up to a degree.
-
-    With it comes which are trapped: a high power of any unknown takes them off the staircase.
-    """
+def _climb(leads: Exponents, box: Exponents | None = None, degree: float = np.inf) -> Paced[list[Exponents]]:
+    """The staircase, by degree: the monomials that no lead divides, with exponents below any `box`."""
     n = leads.shape[1]
     level, unknowns, steps = np.zeros((1, n), np.int32), np.zeros(1, int), np.eye(n, dtype=np.int32)
-    levels, trapped, count = [], [], 0
+    if box is not None:
+        leads = np.concatenate([leads, steps * box])
+    levels, count, later = [], 0, np.tri(n, dtype=bool).T
     while len(level) and len(levels) <= degree:
         if count + len(level) > _MOST_MONOMIALS:
             raise TooLargeError
-        yield price(products=5 * level.size * len(leads), calls=30)
-        short = level.T[:, :, None] < leads.T[:, None, :]
-        shortfalls = short.sum(axis=0, dtype=np.int16)
-        kept = shortfalls.all(axis=1) & (level < box).all(axis=1)
-        levels.append(level[kept])
-        trapped.append((short & (shortfalls == 1)).any(axis=2).all(axis=0)[kept])
-        count += len(levels[-1])
+        yield price(products=5 * level.size * len(leads), calls=20)
+        kept = _falls_short(level, leads).any(axis=0).all(axis=1)
+        levels.append(level := level[kept])
+        count += len(level)
         # Unknowns are multiplied in rising order, so that each monomial is made once.
-        rows, unknowns = np.nonzero(unknowns[kept, None] <= np.arange(n))
-        level = levels[-1][rows] + steps[unknowns]
-    return np.concatenate(levels), np.concatenate(trapped)
+        rows, unknowns = later[unknowns[kept]].nonzero()
+        level = level.take(rows, axis=0) + steps.take(unknowns, axis=0)
+    return levels
+
+
+def _falls_short(monomials: Exponents, leads: Exponents) -> NDArray[np.bool_]:
+    """For each unknown, monomial and lead, whether the monomial has the lower power."""
+    return monomials.T[:, :, None] < leads.T[:, None, :]
 
 
 def has_curves(leads: Exponents) -> bool:
@@ -43,17 +42,20 @@ def has_curves(leads: Exponents) -> bool:
 
 def count_below(leads: Exponents) -> Paced[int]:
     """The number of roots with multiplicity, where there is no curve."""
-    return len((yield from _climb(leads, leads.max(axis=0), np.inf))[0])
+    return sum(map(len, (yield from _climb(leads))))
 
 
-def finite_staircase(leads: Exponents) -> Paced[Exponents | None]:
-    """One whose span holds all that vanishes along every curve; None if only zero does.
+def finite_staircase(leads: Exponents) -> Paced[Exponents]:
+    """One whose span holds all that vanishes along every curve; empty if only zero does.
 
-    Such an element leads with a trapped monomial, or its multiples would be independent without end.
+    Such an element leads with a trapped monomial: one that a high power of any unknown takes off the
+    staircase. Otherwise its multiples would be independent without end.
     """
-    staircase, trapped = yield from _climb(leads, leads.max(axis=0), np.inf)
-    if not trapped.any():
-        return None
     if not has_curves(leads):
-        return staircase
-    return (yield from _climb(leads, np.inf, staircase[trapped].sum(axis=1).max()))[0]
+        return np.concatenate((yield from _climb(leads)))
+    highest = -1
+    for degree, level in enumerate((yield from _climb(leads, leads.max(axis=0)))):
+        short = _falls_short(level, leads)
+        if (short & (short.sum(axis=0, dtype=np.int16) == 1)).any(axis=2).all(axis=0).any():
+            highest = degree
+    return np.concatenate([leads[:0], *(yield from _climb(leads, degree=highest))])

@@ -12,8 +12,7 @@ import numpy as np
 from algestim.algebra.polynomial import Polynomial, spell_count
 from algestim.homotopy.monomial_bound import MonomialBound
 from algestim.homotopy.start.systems import Polyhedral, Start, TotalDegree
-from algestim.kernels.pieces import SECONDS_PER_OPERATION, STEPS_PER_PATH
-from algestim.runtime.schedule import FIRST_BUDGET, LAST_BUDGET
+from algestim.runtime.schedule import FIRST_BUDGET, LAST_BUDGET, price
 from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError
 
@@ -27,12 +26,13 @@ _SWEEPS = 4
 _HIGH_DEGREE = 12
 _POLYHEDRAL_PRICE = 2.5  # a path has two legs, and each leg has twice the terms
 _DIVERGING_PRICE = 2.5  # of a total-degree path: it takes twice the steps, and may have to go further
-_POLYHEDRAL_SETUP = 4e-5  # the price of each term
+_POLYHEDRAL_SETUP = price(calls=40)  # for each term
+_PRODUCTS_PER_TERM = 48  # of a Newton step, in one path: a hundred or so such steps, on eight lanes at once
 
 
 def path_price(polynomials: Sequence[Polynomial]) -> float:
     n, terms = len(polynomials), sum(map(len, polynomials))
-    return 2 * STEPS_PER_PATH * SECONDS_PER_OPERATION * (terms * 8 + n * n * (n + 12) // 3)
+    return price(products=_PRODUCTS_PER_TERM * (terms * 8 + n * n * (n + 12) // 3))
 
 
 def choose_start(
@@ -65,9 +65,9 @@ def choose_start(
     # which leaves no room for a curve, or is followed by a polyhedral one.
     start: Start = TotalDegree(bound.degrees, variables, rng, mixing=not (dense or has_cells))
     if has_cells:
-        price = bound.count * _POLYHEDRAL_PRICE + sum(map(len, bound.polynomials)) * _POLYHEDRAL_SETUP / each
+        own = bound.count * _POLYHEDRAL_PRICE + sum(map(len, bound.polynomials)) * _POLYHEDRAL_SETUP / each
         rival = bound.count + _DIVERGING_PRICE * min(bezout - bound.count, 10**18)
-        if kind == "polyhedral" or hiding or price < rival or bezout > max_paths:
+        if kind == "polyhedral" or hiding or own < rival or bezout > max_paths:
             start = Polyhedral(bound.supports, bound.unused_cells(rng, work), variables, rng)
     return start
 
