@@ -43,11 +43,23 @@ def compare(
     where: Sequence[str] | str = (),
     **options: Unpack[SolverOptions],
 ) -> Comparison:
-    """Solve equations, or fit a model, with each engine in turn; by default with all that are installed.
+    """Solve equations, or fit a model, with several engines in turn.
 
-    The relevant roots are a model's admissible critical points, or the real roots that meet `where`.
-    `timeout` applies to each engine. An engine that is missing, crashes or runs out of time gets a row
-    that says so.
+    Args:
+        problem: equations as for `solve`, or a likelihood model.
+        variables: the unknowns of the equations, in order.
+        backends: the engines; by default all that are installed. One that is missing, crashes or runs out of
+            time gets a row that says so.
+        where: conditions that a real root must meet to count as relevant. For a model, the admissible
+            critical points are relevant.
+        **options: the solver options. `timeout` applies to each engine.
+
+    Returns:
+        A `Comparison`.
+
+    >>> report = compare("x^2 = 2", backends=["native"], where="x > 0")
+    >>> report.to_frame()[["real", "relevant"]].values.tolist()
+    [[2, 1]]
     """
     if "backend" in options:
         raise InputError("compare takes a list of engines: write backends=[...] instead of backend=.")

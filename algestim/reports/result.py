@@ -75,7 +75,18 @@ class Sighting:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """The report of `compare`."""
+    """The report of `compare`. Its table has a row for each engine, with these columns among others:
+
+    - `seconds`: wall time, with the engine's start-up, its further runs and the checking.
+    - `paths`: those of the run that explained the most.
+    - `complex`, `real`, `relevant`: the numbers of distinct roots.
+    - `missed`: roots that only other engines found.
+    - `spurious`: points that it proposed and the check refused.
+    - `worst_residual`: the largest value of an equation at a polished root, in doubles.
+    - `completeness`: as in `Roots`. HOM4PS2 and phcpy do not say which paths diverged, so those count as
+      failed.
+    - `outcome`, `llf` and the parameters: a model's estimate.
+    """
 
     title: str
     attempts: tuple[Attempt, ...]

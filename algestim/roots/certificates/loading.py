@@ -40,6 +40,8 @@ class Verification:
 
     @property
     def holds(self) -> bool:
+        """Whether no claim of the file fails."""
+
         return not self.failures
 
     @property
@@ -160,8 +162,22 @@ class _ProvedSource:
 def verify(path: str | os.PathLike[str], **options: Unpack[SolverOptions]) -> Verification:
     """Check a file from `Roots.save` again, from the file alone.
 
-    The result has `holds`, `is_complete`, and the sentences `proved`, `repeated` and `failures`. A file that
-    is not in the format raises `InputError`. Of the options, `timeout` and `effort` matter.
+    For a root without a certificate, the check shows only that the equations can vanish in its box. A claim
+    of curves fails if there is one unknown, or if the roots meet Bézout's number.
+
+    Args:
+        path: the file. One that is not in the format raises `InputError`.
+        **options: of the solver options, `timeout` and `effort` matter.
+
+    Returns:
+        A `Verification`, with `holds`, `is_complete`, and the sentences `proved`, `repeated` and `failures`.
+
+    >>> import tempfile
+    >>> from algestim import solve
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     solve("x^3 = 2").save(f"{folder}/roots.json")
+    ...     verify(f"{folder}/roots.json").is_complete
+    True
     """
     settings = Settings.read(options)
     with settings.work() as work:
@@ -169,9 +185,18 @@ def verify(path: str | os.PathLike[str], **options: Unpack[SolverOptions]) -> Ve
 
 
 def load(path: str | os.PathLike[str], **options: Unpack[SolverOptions]) -> Roots:
-    """The `Roots` in a file from `Roots.save`. Every certificate is proved again, or `InputError` is raised.
+    """Read a file from `Roots.save`, and prove every certificate in it again. Nothing in it is run as code.
 
-    The result is `PROVED` only if a bound was computed again. Nothing in the file is run as code.
+    Args:
+        path: the file.
+        **options: of the solver options, `timeout` and `effort` matter.
+
+    Returns:
+        `Roots`, which are `PROVED` only if a bound was computed again. A root without a certificate has the
+        digits of the file and no more.
+
+    Raises:
+        InputError: if a claim fails, or the file is not in the format.
 
     >>> import tempfile
     >>> from algestim import solve

@@ -31,11 +31,22 @@ _BOUND_BUDGET = 1.0  # times the option `effort`
 
 
 def certify(equations: Any, points: Any, variables: Any = None, **options: Unpack[SolverOptions]) -> Roots:
-    """Prove that simple roots lie beside `points`, which have a row for each and a column for each unknown.
+    """Prove that simple roots lie beside approximate points from any source. Nothing is searched for.
 
-    The result lists the distinct roots, polished. Points beside which no simple root was found are in its
-    `rejected`. It is `PROVED` if the roots meet a proven bound, and otherwise `INCOMPLETE`: nothing is
-    searched for. A table's columns and a dictionary's keys are matched to the unknowns by name.
+    Args:
+        equations: as for `solve`.
+        points: rows of numbers, dictionaries, a table with a column for each unknown, or `Roots`. They are
+            read as doubles, so roots that agree to 16 digits cannot be told apart.
+        variables: the unknowns, in order.
+
+    Returns:
+        The distinct `Roots`, polished. Points with no simple root within 5% are in its `rejected`. It is
+        `PROVED` if the roots meet a proven bound, and otherwise `INCOMPLETE`.
+
+    Surplus equations must be proved to hold exactly, or the roots are listed as uncertified. That works if
+    identities of low degree tie them to the others, as for the minors of a matrix, or if 32,768 bits decide
+    it. `solve` uses only the second way, so this function and `Roots.save` can certify roots that it could
+    not.
 
     >>> roots = certify(["x^2 + y^2 = 5", "x*y = 2"], [[1.001, 2.0], [7, 7]])
     >>> roots.points.real.tolist(), roots.rejected.real.tolist(), roots.completeness.name

@@ -7,7 +7,7 @@ from typing import Any
 
 from flint import acb, fmpq, fmpq_mpoly, fmpz_poly
 
-from algestim.algebra.elimination.resultant import subresultants
+from algestim.algebra.elimination.resultant import Rows, sheared, subresultants
 from algestim.roots.exact.conjugates import Conjugates
 from algestim.roots.exact.values import dense, real_roots
 from algestim.roots.exact.zeros import Zeros
@@ -17,8 +17,6 @@ _MAX_BITS = 4e7  # of the resultant
 _QUICK_BITS = 2e5  # a longer one is worked on in a process that can be stopped
 _MAX_EFFORT = 2e8  # those bits times both degrees in y; about a second
 _SHEARS = (0, 1, -2, 3, -7, 19)
-
-Rows = list[fmpz_poly]  # a polynomial in y, lowest power first, whose coefficients are polynomials in t
 
 
 def plane_zeros(equations: list[list[fmpq_mpoly]], nonzero: list[fmpq_mpoly], x: int, y: int) -> Zeros | None:
@@ -102,14 +100,7 @@ def _crossings(first: fmpq_mpoly, second: fmpq_mpoly, x: int, y: int) -> tuple[i
 
 
 def _rows(curve: fmpq_mpoly, x: int, y: int, shear: int) -> Rows:
-    images = list(curve.context().gens())
-    images[x] += shear * images[y]
-    sheared = curve.compose(*images) * math.lcm(*(int(c.q) for c in curve.coeffs()))
-    degrees = sheared.degrees()
-    table = [[0] * (degrees[x] + 1) for _ in range(degrees[y] + 1)]
-    for powers, coefficient in sheared.terms():
-        table[powers[y]][powers[x]] = coefficient.p
-    return [fmpz_poly(row) for row in table]
+    return sheared({(int(powers[x]), int(powers[y])): (c, 0 * c) for powers, c in curve.terms()}, shear)
 
 
 def _above(minimal: fmpz_poly, chain: list[Rows], shear: int) -> Conjugates | None:

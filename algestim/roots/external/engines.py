@@ -84,9 +84,17 @@ def try_engines(*, timeout: float = 60) -> list[Availability]:
 
 
 def backends(*, timeout: float = 60) -> pd.DataFrame:
-    """The engines, indexed by name: `available`, `version`, `licence`, `install` and `problem`.
+    """Find out which engines work here, by giving each a tiny system to solve.
 
-    Each external engine gets `timeout` seconds to solve a tiny system.
+    Args:
+        timeout: the seconds that each external engine gets.
+
+    Returns:
+        A DataFrame indexed by the engines' names, with `available`, `version`, `licence`, `install` and
+        `problem`.
+
+    >>> bool(backends().loc["native", "available"])
+    True
     """
     import pandas as pd
 

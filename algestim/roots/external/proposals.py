@@ -1,4 +1,10 @@
-"""Run an external engine until its paths are accounted for, and examine the points that it proposes."""
+"""Run an external engine until its paths are accounted for, and examine the points that it proposes.
+
+It runs at most four times, with new seeds, and the roots of all runs are pooled. Where paths led nowhere, the
+next run is on a random projective chart, on which huge roots have an ordinary size. That can need the Bézout
+number of paths, so it is left out if that exceeds both four times the last run's paths and the engine's
+`spare_paths`. In one unknown, the known roots are divided out until three runs find nothing new.
+"""
 
 from __future__ import annotations
 

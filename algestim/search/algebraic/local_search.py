@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -107,15 +108,19 @@ def summits(setting: Setting, face: Face, starts: Floats) -> Iterator[Summit]:
     roots, settled = equations.settle(roots, _NEWTON_STEPS)
     # Far out on a ridge the heights are mostly rounding, so the nearest points come first.
     roots = roots[settled][np.argsort(np.abs(roots[settled, :size]).max(axis=1, initial=0))]
-    left = [(root, point) for root in roots if is_inside(root) and (point := locate(root)).admissible]
+    firsts = np.sort(np.unique(roots.astype(np.float32), axis=0, return_index=True)[1])
+    left = [(root, point) for root in roots[firsts] if (point := locate(root)).admissible]
     while left:
         height = float(left[0][1].height)
         alike = [pair for pair in left if _is_level(pair[1], height, 1e-8)] or left[:1]
-        found = (
-            Summit(point, ridge(root, float(point.height))) for root, point in alike[:_TRIED_AT_A_HEIGHT]
-        )
-        yield next((summit for summit in found if summit.ridge is not None), Summit(alike[0][1], None))
         left = [pair for pair in left[1:] if not _is_level(pair[1], height, 1e-8)]
+        tried: list[Summit] = []
+        for root, point in islice((pair for pair in alike if is_inside(pair[0])), _TRIED_AT_A_HEIGHT):
+            tried.append(Summit(point, ridge(root, float(point.height))))
+            if tried[-1].ridge is not None:
+                break
+        if tried:
+            yield tried[0] if tried[-1].ridge is None else tried[-1]
 
 
 def _is_level(point: Point, height: float, tolerance: float) -> bool:

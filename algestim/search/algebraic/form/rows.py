@@ -108,7 +108,7 @@ class Rows:
         if len(groups) > MAX_DISTINCT_TERMS:
             raise InputError(
                 f"The data give {len(groups):,} different logarithms, denominators or conditions; the "
-                f"limit is {MAX_DISTINCT_TERMS:,}. Round or bin the columns {used}."
+                f"limit is {MAX_DISTINCT_TERMS:,}. Round or bin the data in {', '.join(used)}."
             )
         small, filled = ring(len(self.parameters)), []
         for row in checked(groups.firsts):
