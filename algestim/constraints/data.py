@@ -170,10 +170,13 @@ def _check_not_summary(data: Any) -> None:
 
 
 def cell_rows(counts: Any) -> Any:
-    """One row for each observation in a table of counts, as a DataFrame.
+    """A DataFrame with one row for each observation in a table of `counts`, up to 20 million.
 
     An array's axes become the columns x1, x2, ..., with levels from 1. A pandas crosstab or Series keeps its
     names and labels.
+
+    >>> cell_rows([[2, 0], [0, 1]]).values.tolist()
+    [[1, 1], [1, 1], [2, 2]]
     """
     import pandas as pd
 

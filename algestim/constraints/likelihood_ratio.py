@@ -21,7 +21,15 @@ _LOG_SHRINKAGE = 12.0  # how far a search may take a unique variance below its u
 
 @dataclass(frozen=True)
 class LikelihoodRatio:
-    """`on_boundary` marks a Heywood case: the best fit has a unique variance of zero."""
+    """The result of `likelihood_ratio_test`, for n rows of k variables.
+
+    Attributes:
+        statistic: twice the loss in log-likelihood.
+        df: k(k − 3)/2.
+        pvalue: that of `bartlett` times the statistic.
+        on_boundary: whether the best fit has a unique variance of zero, which is called a Heywood case.
+        bartlett: the factor (n − 1 − (2k + 9)/6)/n.
+    """
 
     statistic: float
     df: int
@@ -51,10 +59,22 @@ class LikelihoodRatio:
 def likelihood_ratio_test(
     data: Any, hypothesis: Hypothesis | None = None, *, mean: Mean = "unknown"
 ) -> LikelihoodRatio:
-    """One Gaussian factor against any covariance, by chi-square with Bartlett's correction.
+    """Test one Gaussian factor against any covariance, by χ² with Bartlett's correction.
 
-    `hypothesis` comes from `one_factor` and picks the columns; by default all are used.
-    The fit is the best of several local searches and of every fit with a unique variance of zero.
+    The fit is the best of several local searches and of every fit with a unique variance of zero. It is not
+    proved to be the global maximum.
+
+    Args:
+        data: rows of observations.
+        hypothesis: from `one_factor`, to pick the columns; by default all are used.
+        mean: "zero" if the columns are known to have mean zero.
+
+    Returns:
+        A `LikelihoodRatio`.
+
+    >>> from algestim.constraints import regular
+    >>> likelihood_ratio_test(regular(5)(np.random.default_rng(1), 200, 0.0)).df
+    5
     """
     check_mean(mean)
     table = Table(data)

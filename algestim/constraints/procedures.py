@@ -44,14 +44,39 @@ def incomplete_u_test(
 ) -> ConstraintTest:
     """Test all constraints at once, with a level that also holds at and near singular points.
 
-    data: independent rows; an array (its columns are called x1, x2, ...) or a DataFrame.
-    budget: how many subsets of rows to use on average; by default twice the rows. More gives more power and
-        less protection.
-    draws: bootstrap draws; the smallest possible p-value is 1 / (draws + 1).
-    seed: fixes the shuffle, the subsets and the draws. None takes a fresh one, which the result records.
-    mean: "zero" if the columns of covariances are known to have mean zero.
-    shuffle: False keeps the rows' order, which is safe only if that order is random.
-    subsets: lists of row numbers to use in place of random ones, to replay a published computation.
+    Args:
+        data: independent rows, as a DataFrame or an array, whose columns are called x1, x2, ... For
+            constraints of degree m there must be 5m rows, and at least 10. The order of a DataFrame's rows
+            changes no result if their labels differ.
+        hypothesis: from `polynomials`, `one_factor`, `two_factors` or `latent_tree`.
+        budget: how many subsets of rows to use on average. More gives more power and less protection. The
+            default is twice the rows. It must be from 50 (or that default, if less) to 50 million, and is
+            capped at 70% of all subsets.
+        draws: bootstrap draws, up to 10 million. The smallest possible p-value is 1 / (draws + 1).
+        seed: fixes the shuffle, the subsets and the draws. None takes a fresh one, which the result records.
+        mean: "zero" if the columns of covariances are known to have mean zero.
+        shuffle: False keeps the rows' order, which is safe only if that order is random.
+        subsets: lists of row numbers from 0, in place of random ones. With `mean="zero"` and `shuffle=False`
+            they replay a published computation.
+        **options: `workers`, `executor`, `timeout` and `progress`.
+
+    Returns:
+        A `ConstraintTest`.
+
+    A polynomial of degree m has an unbiased kernel on m rows, which takes each factor from another row. The
+    estimate is its mean over about N = `budget` subsets, with the variance m²·v_g/n + v_h/N. Here v_h is the
+    kernel's variance, and v_g that of its Hájek projection. At a singular point v_g vanishes, but the second
+    term keeps the estimate near normal. Time is linear in the rows, the constraints and the draws.
+
+    These points differ from Sturma, Drton and Leung (arXiv:2208.11756), or from their R package TestGGM:
+
+    - They assume mean zero. Here a hypothesis in covariances alone uses n − 1 Helmert contrasts, which are
+      independent for Gaussian data and only uncorrelated otherwise. `moment(a*b)` is exact for any
+      distribution, but counts as degree 2. So does `cov` beside other quantities.
+    - TestGGM's defaults are 5,000 subsets, and 500 rows for the projection. Here the projection uses all
+      rows.
+    - A hypothesis of degree 1 has no singular points, and uses the plain mean of all rows.
+    - Hypotheses from `polynomials` are corrected for skewness, except in a replay with `subsets`.
 
     >>> from algestim.constraints import one_factor, regular
     >>> data = regular(8)(np.random.default_rng(1), 500, 0.0)
@@ -72,7 +97,15 @@ def plug_in_test(
     shuffle: bool = True,
     **options: Unpack[WorkOptions],
 ) -> ConstraintTest:
-    """A Wald-type test of the polynomials at the sample estimates: powerful, but off near singular points."""
+    """A Wald-type test of the polynomials at the sample estimates: powerful, but off near singular points.
+
+    The arguments and the result are those of `incomplete_u_test`. It leaves out the factor n/(n − 1) in
+    covariances, and from degree 2 on it is not corrected for skewness.
+
+    >>> from algestim.constraints import one_factor, regular
+    >>> plug_in_test(regular(4)(np.random.default_rng(1), 200, 0.0), one_factor(4)).pvalue > 0.05
+    True
+    """
     with start_work(options) as work:
         return run(Method.PLUG_IN, data, hypothesis, work, draws, seed, mean, shuffle)
 
@@ -87,7 +120,14 @@ def independent_blocks_test(
     shuffle: bool = True,
     **options: Unpack[WorkOptions],
 ) -> ConstraintTest:
-    """The kernel's mean over disjoint groups of rows: valid at singular points too, but with little power."""
+    """The kernel's mean over disjoint groups of rows: valid at singular points too, but with little power.
+
+    The arguments and the result are those of `incomplete_u_test`. A degree m of 2 or more needs 25m rows.
+
+    >>> from algestim.constraints import one_factor, regular
+    >>> independent_blocks_test(regular(4)(np.random.default_rng(1), 200, 0.0), one_factor(4)).pvalue > 0.05
+    True
+    """
     with start_work(options) as work:
         return run(Method.BLOCKS, data, hypothesis, work, draws, seed, mean, shuffle)
 

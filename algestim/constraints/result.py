@@ -51,10 +51,18 @@ _DESCRIPTIONS = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ConstraintTest:
-    """The arrays are in the hypothesis's order, and `table` has the worst constraint first.
+    """The result of a test of constraints.
 
-    An estimate is of a constraint's left side minus its right side.
-    `tvalues` is NaN for a constraint that holds in the data without any variation; the test skips it.
+    The arrays are in the hypothesis's order, and `table` has the worst constraint first.
+
+    Attributes:
+        estimates: of each constraint's left side minus its right side.
+        bse: their standard errors.
+        tvalues: their ratios. NaN marks a constraint that holds in the data without any variation, which the
+            test skips. If such a constraint does not hold, that is an error.
+        scores: each violation in standard errors: |t| for =, t for <= and -t for >=, before any correction
+            for skewness.
+        subsets: how many subsets of rows were used.
     """
 
     method: Method
@@ -102,6 +110,8 @@ class ConstraintTest:
 
     @property
     def pvalue(self) -> float:
+        """The bootstrap p-value of `statistic`."""
+
         return float(1 + (self.maxima >= self.statistic).sum()) / (self.draws + 1)
 
     @cached_property
@@ -111,6 +121,8 @@ class ConstraintTest:
 
     @property
     def table(self) -> "pd.DataFrame":
+        """The constraints, worst first: `constraint`, `kind`, `estimate`, `std_err`, `t` and `pvalue`."""
+
         return self.to_frame()
 
     def critical_value(self, alpha: float = 0.05) -> float:

@@ -27,21 +27,35 @@ Setup = Callable[[np.random.Generator, int, float], Any]  # (generator, rows, ef
 
 
 def regular(variables: int) -> Setup:
-    """One factor with all loadings and unique variances 1.
+    """A set-up for `simulate`: one factor on this many `variables`, with all loadings and unique variances 1.
 
     In each ready set-up, an effect h adds h / √n to the last 2×2 block of the covariance matrix.
+
+    >>> regular(4)(np.random.default_rng(0), 100, 0.0).shape
+    (100, 4)
     """
     return partial(_factor_data, np.ones(whole_number("variables", variables, 2)), 0.0, 1.0)
 
 
 def near_singular(variables: int) -> Setup:
-    """Two loadings of 10, the others drawn afresh with standard deviation 0.2; unique variances 1/3."""
+    """A set-up for `simulate`: one factor on this many `variables`, near a singular point.
+
+    Two loadings are 10, and the others are drawn afresh with standard deviation 0.2. The unique variances are
+    1/3.
+
+    >>> near_singular(4)(np.random.default_rng(0), 100, 0.0).shape
+    (100, 4)
+    """
     is_large = np.arange(whole_number("variables", variables, 2)) < 2
     return partial(_factor_data, 10.0 * is_large, 0.2 * ~is_large, 1 / 3)
 
 
 def singular(variables: int) -> Setup:
-    """Independent columns, where the gradient of every tetrad vanishes."""
+    """A set-up for `simulate`: independent `variables`, at which every tetrad's gradient vanishes.
+
+    >>> singular(4)(np.random.default_rng(0), 100, 0.0).shape
+    (100, 4)
+    """
     return partial(_factor_data, np.zeros(whole_number("variables", variables, 2)), 0.0, 1.0)
 
 
@@ -110,9 +124,24 @@ def simulate(
     seed: int | None = 0,
     **options: Unpack[WorkOptions],
 ) -> Simulation:
-    """Run each method on `replications` data sets `setup(generator, n, effect)`, for each effect.
+    """Estimate the size and power of the tests, by running them all on the same simulated data sets.
 
-    The methods see the same data sets, and the result does not depend on `workers` or `executor`.
+    Args:
+        setup: a function `(generator, n, effect)` that returns data, such as `regular(6)`.
+        hypothesis: what is tested.
+        n: the rows of each data set.
+        effects: the values passed to `setup`; 0 should make the hypothesis true.
+        methods: any of "incomplete", "blocks", "plug-in" and "likelihood-ratio".
+        replications: the data sets for each effect.
+        **options: `workers`, `executor`, `timeout` and `progress`; the result depends on none of them. The
+            other arguments are those of `incomplete_u_test`.
+
+    Returns:
+        A `Simulation`.
+
+    >>> from algestim.constraints import one_factor
+    >>> simulate(regular(4), one_factor(4), n=200, replications=2, workers=1).pvalues.shape
+    (1, 3, 2)
     """
     procedures.check_hypothesis(hypothesis)
     makers: tuple[object, ...] = (regular, near_singular, singular)

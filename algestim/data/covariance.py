@@ -28,9 +28,15 @@ _CELLS_AT_ONCE = 1 << 16
 
 @dataclass(frozen=True, eq=False, init=False)
 class Covariance:
-    """`S`, the second moments about the mean with divisor `n`, the number of observations.
+    """A sample covariance matrix, which covariance models take in place of rows of observations.
 
-    The labels of a DataFrame are kept.
+    Args:
+        S: the second moments about the mean, with the divisor n. A DataFrame's rows are matched to its
+            columns by label, and the labels are kept.
+        n: the number of observations.
+        labels: the names of the variables.
+
+    For a mean that is known to be zero, use `Covariance.of(rows, center=False)`.
 
     >>> Covariance([[1, 0.5], [0.5, 2]], 30).singular
     False

@@ -38,7 +38,20 @@ class NoEstimateWarning(UserWarning):
 
 
 class CurvedFamily(Tensors):
-    """What parametric and implicit families can do."""
+    """What `ParametricFamily` and `ImplicitFamily` can both do: geometry, equations and estimates.
+
+    The domain is where every logarithm has a positive argument, Cov T is positive definite, and `where`
+    holds. Each method of the geometry takes a point or a table of points, and returns a sympy formula without
+    one. A singular point, or one outside the model, raises `InputError`.
+
+    A point of an implicit family has all its variables, and so have its `bias` and `covariance`. The other
+    tensors are written in `coordinates`; where those fail, the error names others to pass. Formulas are not
+    simplified modulo the constraints, and can be long.
+
+    >>> from algestim.efficient import PeriodicGaussian
+    >>> PeriodicGaussian().bias([0.5]).round(4).tolist()
+    [0.0521]
+    """
 
     title = "Curved exponential family"
     usual_form: str | None = None  # of the first- and second-order equations; by default, chosen by the model
@@ -83,12 +96,34 @@ class CurvedFamily(Tensors):
         mean_zero: bool = False,
         coordinates: Any = None,
     ) -> System:
-        """The estimating equations. The mean statistic x1, x2, ... and n stay symbols unless given.
+        """The estimating equations, as an exact `System`.
 
-        `method` is "mle", "second-order", "first-order" or "adjusted-score". `form` is "score", "vector",
-        "algebraic", "reduced" or "reduced-all". `perturbation` has a polynomial in v1, v2, ... for each
-        tangent, by default v1³ or v1² for the first alone; `c` multiplies it, and may be the symbol "c".
-        `mean_zero` subtracts from each equation its expectation.
+        Args:
+            method: "mle", "second-order", "first-order" or "adjusted-score".
+            x: the mean statistic. It stays the symbols x1, x2, ... unless given.
+            n: the sample size, likewise.
+            form: one of those below. First- and second-order estimates depend on the form, the frame and the
+                coordinates, though their order does not.
+            perturbation: f, a polynomial in v1, v2, ... for each tangent, of degree at most 12. It has no
+                term below degree 3 for second order, or 2 for first. The default is v1³ or v1² along the
+                first tangent.
+            c: multiplies the perturbation, and may be the symbol "c".
+            mean_zero: whether to subtract from each equation its exact expectation. For second order that
+                moves the estimate by O(1/n²), so it does not replace the correction of the bias.
+            coordinates: the variables of an implicit family in which reduced equations are written.
+
+        The forms are:
+
+        - "score": the likelihood equations, cleared of denominators. It is the default for the MLE of a
+          parametric family.
+        - "vector": x = η + Σ vₖ·normalₖ + c·Σ fⱼ·tangentⱼ, with the vₖ as further unknowns. It is the default
+          for the MLE of an implicit family, where c = 0, and for its perturbations. It is quick to derive,
+          since nothing is expanded.
+        - "algebraic": the same with v eliminated. It is the default for perturbations of a parametric family,
+          and for `PeriodicGaussian`.
+        - "reduced": the score, cut to degree 2 (second order) or 1 (first order) in η − x. It is the default
+          for those orders if the family has a starting formula.
+        - "reduced-all": the constraints are cut too, so the estimate lies slightly off the model.
         """
         model = self._model
         recipe = read_recipe(model, method, self.usual_form, form, perturbation, c, mean_zero)
@@ -107,7 +142,12 @@ class CurvedFamily(Tensors):
         return system.substitute(values) if values else system
 
     def approximation(self, method: str = "newton", *, steps: int = 1) -> Any:
-        """An explicit approximation to the MLE, as a sympy column of formulas in x1, x2, ..."""
+        """An explicit approximation to the MLE, as a sympy column of formulas in x1, x2, ...
+
+        `method` is one of the approximations of `estimate`. It takes up to three `steps`, or two of Taylor's
+        or Laguerre's. After two steps, Newton's method is within 1/n² of the MLE, and scoring within
+        n^(−3/2).
+        """
         check_steps(steps, most_formula_steps(method))
         return self._explicit(method, steps, None).formula()
 
@@ -135,12 +175,28 @@ class CurvedFamily(Tensors):
         initial: Any = None,
         **options: Unpack[SolverOptions],
     ) -> Any:
-        """An `Estimate` from the mean statistic `x` of `n` observations, or `Estimates` from a table of them.
+        """Estimate the parameters from the mean statistic.
 
-        `method` is one of those of `equations`, with the same options, or an approximation: "newton",
-        "scoring", "taylor", "continued-fraction" or "laguerre", taking `steps` steps from `initial` (by
-        default, one step from the family's starting formula). `bias_correct` subtracts the estimator's
-        leading bias. `on_model` then re-solves an implicit family's constraints.
+        Args:
+            x: the mean of T, or a table with a row for each data set. Labels are matched if they are x1, x2,
+                ... or the potential's variables.
+            n: the sample size. Without it, standard errors are NaN.
+            method: one of those of `equations`, which also explains `form` and its companions. Or an
+                approximation: "newton", "scoring", "taylor", "continued-fraction" or "laguerre". Taylor's and
+                Laguerre's steps fall back on Newton's where their radicand is negative.
+            bias_correct: whether to subtract the estimator's own bias of order 1/n. That moves an implicit
+                family's estimate off the model by as much.
+            on_model: whether to correct the coordinates instead, and solve the constraints again.
+            steps: the number of steps of an approximation; 1 by default.
+            initial: where they start; by default at the family's starting formula.
+
+        Returns:
+            An `Estimate`, or `Estimates` for a table.
+
+        The MLE and the adjusted score take the admissible root of highest likelihood. The others take the
+        nearest to `x` in the metric of Cov T; or the most likely, if the family is stated in natural
+        coordinates or `x` is on the edge of the possible means. Without such a root, `NoEstimate` is raised.
+        Unless you pass `coordinates`, others are used where the family's nearly fail at `x`.
         """
         model = self._model
         if is_frame(x):
@@ -207,12 +263,22 @@ def read_sizes(n: Any, count: int) -> Array:
 
 
 class ParametricFamily(CurvedFamily):
-    """A model whose natural or mean coordinates are rational functions of parameters.
+    """A curved exponential family whose natural or mean coordinates are rational functions of parameters.
 
-    Give `natural` with `potential`, the cumulant function ψ(θ); or `mean` with `dual_potential`, its
-    Legendre transform φ(η). Each maps the potential's names to formulas. `where` holds inequalities, and
-    `start` formulas for the parameters in the mean statistic x1, x2, ..., which are found if they are
-    ratios of affine functions. `normals` and `tangents` are vectors in mean coordinates.
+    Give `natural` with `potential`, or `mean` with `dual_potential`. The methods are those of `CurvedFamily`.
+
+    Args:
+        parameters: their names, in order.
+        natural: maps each variable of `potential` to a formula in the parameters.
+        potential: the cumulant function ψ(θ).
+        mean: maps each variable of `dual_potential` to a formula in the parameters.
+        dual_potential: the Legendre transform φ(η) of ψ. Only this can show that an `x` is no possible mean,
+            as when counts are passed for proportions.
+        where: inequalities on the parameters.
+        start: the starting formula, which gives the parameters from x1, x2, ... when those lie on the model.
+            It is found by itself if each parameter is a ratio of affine functions of η.
+        normals: your own frame, as vectors in mean coordinates. It is checked.
+        tangents: likewise.
 
     >>> normal = "-t1^2/(4*t2) - log(-2*t2)/2"
     >>> ParametricFamily("mu", natural={"t1": "1/mu", "t2": "-1/(2*mu^2)"}, potential=normal).fisher()
@@ -243,11 +309,20 @@ class ParametricFamily(CurvedFamily):
 
 
 class ImplicitFamily(CurvedFamily):
-    """A model cut out by polynomial constraints on `variables`.
+    """A curved exponential family that is cut out by polynomial constraints.
 
-    The variables are the mean coordinates if `dual_potential` is given, and the natural ones with
-    `potential`. `coordinates` are those that tensors and reduced equations are written in; by default, the
-    first ones that can serve.
+    Give one of the two potentials. The methods are those of `CurvedFamily`.
+
+    Args:
+        variables: the mean coordinates with `dual_potential`, and the natural ones with `potential`.
+        constraints: equations in them.
+        dual_potential: φ(η), the Legendre transform of the cumulant function.
+        potential: the cumulant function ψ(θ).
+        where: inequalities on the variables.
+        coordinates: those that tensors and reduced equations are written in; by default, the first that can
+            serve.
+        normals: your own frame, as vectors in mean coordinates. It is checked.
+        tangents: likewise.
 
     >>> poisson = "a*log(a) - a + b*log(b) - b"
     >>> ImplicitFamily("a b", ["b = a^2"], dual_potential=poisson).fisher([2, 4])

@@ -16,18 +16,34 @@ from algestim_bridges.errors import InputError
 
 
 def poisson(means: Any) -> Expression:
-    """The dual potential of independent Poisson counts with these means."""
+    """The `dual_potential` of independent Poisson counts. `means` names their expectations.
+
+    >>> from algestim.efficient import ParametricFamily
+    >>> ParametricFamily("t", mean={"a": "t", "b": "2*t"}, dual_potential=poisson("a b")).fisher([1]).tolist()
+    [[3.0]]
+    """
     return total(mean * log(mean) - mean for mean in symbols(read_names(means, "means")))
 
 
 def multinomial(probabilities: Any) -> Expression:
-    """The dual potential of a categorical variable, given the probabilities of all cells but the last."""
+    """The `dual_potential` of a categorical variable. `probabilities` names all cells but the last.
+
+    >>> from algestim.efficient import ParametricFamily
+    >>> ParametricFamily("t", mean={"p": "t"}, dual_potential=multinomial("p")).fisher([0.5]).tolist()
+    [[4.0]]
+    """
     cells = symbols(read_names(probabilities, "probabilities"))
     return total(cell * log(cell) for cell in [*cells, 1 - total(cells)])
 
 
 class PeriodicGaussian(ParametricFamily):
-    """Four normal variables on a circle, with mean 0 and covariances 1, a and a² at distances 0, 1 and 2."""
+    """Four normal variables on a circle, with mean 0 and covariances 1, a and a² at distances 0, 1 and 2.
+
+    The parameter `a` lies between −1 and 1. Besides the methods of `CurvedFamily`, it has `fit` for raw rows.
+
+    >>> PeriodicGaussian().fisher([0.5]).round(3).tolist()
+    [[10.667]]
+    """
 
     title = "Periodic Gaussian model"
     usual_form = "algebraic"
@@ -66,7 +82,18 @@ class PeriodicGaussian(ParametricFamily):
 
 
 class LogMarginal(ImplicitFamily):
-    """Poisson counts in a 2×3 table, read by rows, with a log-linear constraint and equal row totals."""
+    """Poisson counts in a 2×3 table with the means n·h, read by rows.
+
+    The constraints are h1·h3·h5² = h2²·h4·h6, and that each row of h adds up to ½. The coordinates are h1, h3
+    and h5. Besides the methods of `CurvedFamily`, it has `fit` for a table of counts.
+
+    The published systems are `equations("mle", form="score")` and `equations("second-order")`. On generic
+    data they take 78 and 32 polyhedral paths, or 500 and 32 of total degree, and have 3 and 28 isolated roots
+    with no zero. So reduction saves paths but adds roots. The default form for the MLE tracks 3 paths.
+
+    >>> LogMarginal().coordinates
+    ('h1', 'h3', 'h5')
+    """
 
     title = "Log-marginal model"
     # The row totals fix v1 and v2. Each cell is then linear in v3, and the quartic terms of the first

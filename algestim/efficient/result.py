@@ -28,7 +28,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimates:
-    """A row for each data set. Rows without an estimate hold NaN, and `status` says why."""
+    """The result of `estimate` for a table: `params`, `bse` and `bias` have a row for each data set.
+
+    Rows without an estimate hold NaN, and `status` says why. Indexing gives one `Estimate`.
+
+    >>> from algestim.efficient import PeriodicGaussian
+    >>> PeriodicGaussian().estimate([[-2, -2, -0.5], [-2, 2, -0.5]]).params["a"].round(3).tolist()
+    [0.5, -0.5]
+    """
 
     _model: Submodel
     title: str
@@ -106,7 +113,16 @@ class Estimates:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimate(WaldResult):
-    """One estimate. Its covariance is the inverse Fisher metric over n, and NaN if n was not given."""
+    """The result of `estimate` for one data set.
+
+    Its covariance is the inverse Fisher metric over n, and NaN if n was not given. Its intervals stay inside
+    the family's domain.
+
+    >>> from algestim.efficient import PeriodicGaussian
+    >>> fit = PeriodicGaussian().estimate([-2, -2, -0.5], n=50)
+    >>> fit.params.round(3).to_dict(), fit.order
+    ({'a': 0.5}, 2)
+    """
 
     names: tuple[str, ...]
     _batch: Estimates

@@ -23,10 +23,18 @@ MAX_SUPPORT = 10_000_000
 
 
 def fisher_information(distribution: Callable[..., Any], point: Any) -> Array:
-    """The information in one observation, by quadrature of the squared score.
+    """The Fisher information in one observation, by quadrature of the squared score.
 
-    `distribution` takes the parameters and returns a frozen univariate `scipy.stats` distribution.
-    A dict or Series is passed to it by keyword, and its order is that of the result.
+    Derivatives are numerical: they give about 9 digits for a smooth density, and 3 for one with a kink. A
+    support that moves with the parameters is refused, and so is a discrete law with mass 10 million steps
+    from its median.
+
+    Args:
+        distribution: takes the parameters, and returns a frozen univariate `scipy.stats` distribution.
+        point: the parameters. A dict or Series is passed by keyword, and its order is that of the result.
+
+    Returns:
+        A square array.
 
     >>> from scipy import stats
     >>> fisher_information(stats.norm, [0, 2]).round(8) + 0
@@ -141,9 +149,15 @@ def read_symmetric(matrix: Any, what: str) -> Array:
 
 
 def cramer_rao(fisher: Any, *, n: float = 1, gradient: Any = None) -> Array:
-    """The least covariance of an unbiased estimator from `n` observations, each with information `fisher`.
+    """The least covariance that an unbiased estimator can have, as an array.
 
-    `gradient`, a row for each statistic, is the derivative of the statistics' mean in the parameters.
+    Args:
+        fisher: the information in one observation.
+        n: the number of observations.
+        gradient: to bound functions of the parameters, a row of derivatives for each.
+
+    >>> cramer_rao([[0.25]], n=100).round(6).tolist()
+    [[0.04]]
     """
     information = read_symmetric(fisher, "The Fisher information")
     if not least_eigenvalue(information) > RANK_TOLERANCE:
@@ -159,7 +173,13 @@ def cramer_rao(fisher: Any, *, n: float = 1, gradient: Any = None) -> Array:
 
 
 def efficiency(covariance: Any, fisher: Any, *, n: float = 1, gradient: Any = None) -> Array:
-    """For each parameter, the Cramér–Rao bound over the estimator's variance; 1 is efficient."""
+    """For each parameter, the Cramér–Rao bound over an estimator's variance; 1 is efficient.
+
+    `covariance` is the estimator's, and the other arguments are those of `cramer_rao`.
+
+    >>> efficiency([[0.08]], [[0.25]], n=100).round(6).tolist()
+    [0.5]
+    """
     rows = fisher if gradient is None else gradient.T if is_frame(gradient) else None
     covariance = square(covariance, "The covariance", labels_of(rows, "fisher"))
     bound, actual = cramer_rao(fisher, n=n, gradient=gradient), read_symmetric(covariance, "The covariance")

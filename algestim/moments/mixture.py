@@ -43,10 +43,20 @@ _UNCERTIFIED_ERROR = 1e-7  # of a root with no certificate, in the standardised 
 
 
 class GaussianMixture:
-    """A mixture of normals that shares its first 5, 8 or 11 moments with the data, for 2, 3 or 4 components.
+    """Every mixture of normals that shares its first 5, 8 or 11 moments with the data.
 
-    `counts` says how often each value of `x` occurs. `bin_width` applies Sheppard's correction to values
-    that are the midpoints of classes.
+    Args:
+        x: the observations.
+        components: 2, 3 or 4.
+        counts: how often each value of `x` occurs.
+        bin_width: applies Sheppard's correction, for values that are the midpoints of classes.
+
+    `fit()` returns a `MixtureFit`. Exactly symmetric data lose solutions to infinity, which takes far longer
+    to establish for three components.
+
+    >>> fit = GaussianMixture([0, 1, 2, 7, 9, 11], counts=[2, 5, 2, 1, 4, 1]).fit()
+    >>> fit.params[["mean1", "mean2"]].round().tolist()
+    [1.0, 9.0]
     """
 
     def __init__(self, x: Any, components: int = 2, counts: Any = None, *, bin_width: Any = None) -> None:
@@ -137,6 +147,8 @@ class GaussianMixture:
             return solver(self.components).roots(self._standard.hermite, options)
 
     def fit(self, **options: Unpack[SolverOptions]) -> MixtureFit:
+        """Find every mixture with the data's moments, as a `MixtureFit`. It takes the solver options."""
+
         with work_of(options):
             for fewer in range(2, self.components):
                 if self._sample is None and self._suffice(fewer, options):

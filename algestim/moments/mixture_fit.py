@@ -26,7 +26,19 @@ def log_density(parameters: Array, x: Array) -> Array:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MixtureFit(MomentFit):
-    """`candidates` shows each one's next standardised central moment, its gap to the data's, and `loglik`."""
+    """The mixtures that have the data's moments, best first.
+
+    `candidates` has `weight1`, `mean1`, `sd1`, `weight2` and so on, with the means ascending. Its
+    `next_moment` is the 6th, 9th or 12th central moment in standard deviations, or the one after if that
+    ties. The rows are ranked by its `gap` to the data's; `loglik` is shown but does not rank.
+
+    `roots` holds every labelling. A component's mean is the data's plus u·`offset`, and its variance is the
+    data's plus u²·`excess`, where u is a power of two chosen from the moments.
+
+    >>> from algestim.moments import GaussianMixture
+    >>> len(GaussianMixture([0, 1, 2, 7, 9, 11], counts=[2, 5, 2, 1, 4, 1]).fit().roots)
+    18
+    """
 
     sample: tuple[Array, Array] | None = None  # values and counts
 
@@ -36,9 +48,13 @@ class MixtureFit(MomentFit):
 
     @property
     def llf(self) -> float:
+        """The log-likelihood of the best candidate."""
+
         return float(self.evidence["loglik"][self._row])
 
     def pdf(self, x: Any) -> Array:
+        """The density of the best candidate at `x`."""
+
         return np.exp(log_density(self.values, numbers(x, "x")))
 
     def _counts(self) -> str:

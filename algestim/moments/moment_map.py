@@ -44,11 +44,20 @@ Spread = Callable[[Array], fmpq_mat]  # the features' covariance at a point
 
 
 class MomentMap:
-    """The expectations of some features, as functions of parameters.
+    """The method of moments: the expectations of some features, as rational functions of parameters.
 
-    `moments` maps each feature, a formula in the data's columns, to its expectation; a plain list of
-    expectations serves where there are no raw data. The first p are matched, p being the number of
-    parameters. Further ones rank the solutions, and products of features give the model's own covariance.
+    Args:
+        moments: maps each feature to its expectation. A feature is a formula in the data's columns, and may
+            hold log and exp; polynomial ones stay accurate far from zero. A plain list of expectations serves
+            where there are no raw data.
+        parameters: their names, in order.
+        where: inequalities that an admissible solution meets. They also give the range of each interval:
+            exactly if they are linear or in one parameter, and otherwise by a local search.
+
+    With p parameters, the first p moments are matched. The next one ranks the solutions, or a later one if it
+    ties. Moments of products of the first p features give the model's own covariance. The estimate's
+    covariance is the sandwich D⁻¹SD⁻ᵀ/n, where D holds the moments' derivatives and S is the features'
+    covariance. Some texts print E[ff′] for S, which is right only for features of mean zero.
 
     >>> gamma = MomentMap({"y": "k*s", "y^2": "k*(k + 1)*s^2"}, "k s", where=["k > 0", "s > 0"])
     >>> gamma.equations()

@@ -66,7 +66,12 @@ class Ranking:
 class MomentFit(WaldResult):
     """Every admissible solution, best first. `params` and its companions describe the best.
 
-    They raise `NoEstimate` if there is none, or if nothing tells the best two apart.
+    They raise `NoEstimate` if there is none, or if nothing tells the best two apart. `candidates` has a row
+    for each, with its `next_moment` and that moment's `gap` to the data's.
+
+    >>> from algestim.moments import MomentMap
+    >>> MomentMap({"y": "m^2"}, "m", where="m > 0").fit([3, 4, 5]).params.to_dict()
+    {'m': 2.0}
     """
 
     title: str
@@ -142,6 +147,8 @@ class MomentFit(WaldResult):
 
     @property
     def candidates(self) -> pd.DataFrame:
+        """A table of the admissible solutions, best first."""
+
         table = np.column_stack([self.points, *self.evidence.values()])
         return pandas().DataFrame(table, columns=[*self.names, *self.evidence])
 

@@ -18,7 +18,16 @@ def _means(values: Any, what: str) -> Array:
 
 
 def james_stein(y: Any, *, variance: float = 1, positive_part: bool = False) -> Array:
-    """Shrink y ~ N(μ, variance·I), or each row of a table, towards zero. Zero itself stays."""
+    """The James–Stein estimate of μ, which shrinks y ~ N(μ, variance·I) towards zero. Zero itself stays.
+
+    Args:
+        y: a vector, or a table whose rows are shrunk one by one.
+        variance: that of each entry.
+        positive_part: whether to stop at zero, rather than change the signs.
+
+    >>> james_stein([2, 0, 0, 0]).tolist()
+    [1.0, 0.0, 0.0, 0.0]
+    """
     values = _means(y, "y")
     length = (values**2).sum(axis=-1, keepdims=True)
     pull = (values.shape[-1] - 2) * positive(variance, "variance")
@@ -27,7 +36,13 @@ def james_stein(y: Any, *, variance: float = 1, positive_part: bool = False) -> 
 
 
 def james_stein_risk(mean: Any, *, variance: float = 1) -> Any:
-    """The exact mean squared error of `james_stein`. No unbiased estimator beats variance·len(mean)."""
+    """The exact mean squared error of `james_stein`, when y ~ N(mean, variance·I).
+
+    No unbiased estimator beats variance·len(mean).
+
+    >>> round(float(james_stein_risk([1] * 10)), 2)
+    6.21
+    """
     from scipy.special import hyp1f1
 
     values, scale = _means(mean, "mean"), positive(variance, "variance")
@@ -47,7 +62,11 @@ def _spectrum(design: Any, penalty: float) -> tuple[Array, Array, Array, Array]:
 
 
 def ridge(design: Any, y: Any, penalty: float) -> Array:
-    """The coefficients (Z'Z + penalty·I)⁻¹ Z'y. No intercept is added."""
+    """The ridge coefficients (Z'Z + penalty·I)⁻¹ Z'y, where Z is `design`. No intercept is added.
+
+    >>> ridge([[1], [1]], [2, 4], penalty=1).round(6).tolist()
+    [2.0]
+    """
     design, y = match_rows([design, y], "design and y")
     left, _, right, gains = _spectrum(design, penalty)
     response = vector(y, "y")
@@ -57,7 +76,13 @@ def ridge(design: Any, y: Any, penalty: float) -> Array:
 
 
 def ridge_risk(design: Any, coefficients: Any, penalty: float, *, variance: float = 1) -> float:
-    """The exact mean squared error of `ridge`. With penalty 0, it is the bound for unbiased estimators."""
+    """The exact mean squared error of `ridge`, for the true `coefficients` and errors of this `variance`.
+
+    With penalty 0, it is the bound for unbiased estimators.
+
+    >>> round(ridge_risk([[1], [1]], [1], penalty=1), 4)
+    0.3333
+    """
     _, values, right, gains = _spectrum(design, penalty)
     if labels := labels_of(design, "design"):
         coefficients = by_name(coefficients, labels, "coefficients")

@@ -47,11 +47,17 @@ class Aligned(NamedTuple):
 
 
 class Alignment(Circuit):
-    """Every global alignment of two sequences (text, `Seq` or `SeqRecord`; case is ignored).
+    """Every global alignment of two sequences, as a `Circuit`. A witness is a pair of aligned rows.
 
-    `features` are chosen from matches, mismatches, transitions, transversions, spaces and gaps. A space is
-    a letter facing a blank, and a gap is a longest run of spaces in one sequence, so including gaps makes
-    the penalty affine. End gaps count, and an insertion next to a deletion makes two gaps.
+    Args:
+        a: text, a `Seq` or a `SeqRecord`. Case is ignored, and an ambiguity code such as N is a letter like
+            any other.
+        b: likewise.
+        features: some of matches, mismatches, transitions, transversions, spaces and gaps. A space is a
+            letter facing a blank, and a gap is a longest run of spaces in one sequence, so including gaps
+            makes the penalty affine. End gaps count, and an insertion next to a deletion makes two gaps.
+
+    The circuit has 9 terms for each pair of letters, or 3 without gaps.
 
     >>> Alignment("GATTACAG", "GCATGCA").newton_polytope()
     Polytope of dimension 3 in (mismatches, spaces, gaps): 9 vertices, 9 facets

@@ -67,10 +67,17 @@ class Member:
 class Circuit:
     """A polynomial with non-negative whole coefficients, held as the recursion that computes it.
 
-    Each derivation contributes a monomial whose exponent counts its features. Under weights c, the exponent
-    s scores c · s, and larger is better. Weights are a list in the order of `features` or a mapping by name.
+    Each derivation contributes a monomial whose exponent counts its features. Under weights c, the exponent s
+    scores c · s, and larger is better.
 
-    `polynomial` is built from `variables`; a witness maps each label on a derivation to its number of uses.
+    Args:
+        polynomial: a `Node`, built from `variables`. A witness maps each label on a derivation to its number
+            of uses.
+        features: the variables' names, in order.
+
+    Weights are a list in the order of `features`, or a mapping by name. A float means the decimal that it
+    prints as, and text such as "1/3" is exact. Scores are floats if a weight was one, and otherwise exact.
+    Methods that return a polytope take `workers`, `timeout`, `progress` and `max_facets`.
 
     >>> from algestim.parametric import variables
     >>> x, y = variables("x y")
@@ -139,7 +146,11 @@ class Circuit:
         return self.k_best(weights, 1)[0]
 
     def k_best(self, weights: PerFeature, k: int) -> list[Explanation]:
-        """The k best distinct exponents: by score, then lexicographically, larger first."""
+        """The k best distinct exponents, as `Explanation`s: by score, then lexicographically, larger first.
+
+        A `k` above the number of distinct exponents is an error. The search keeps k entries for each node, in
+        at most 2 GiB, and a coefficient may have a million digits.
+        """
         exact = Weights.read(weights, self.features)
         ranking = rank_exactly(self._program, exact.integers, whole_number("k", k, 1))
         return [
@@ -156,10 +167,12 @@ class Circuit:
 
     @time_limited
     def envelope(self, cone: Any = "negative", **options: Unpack[PolytopeOptions]) -> Polytope:
-        """The vertices that win somewhere strictly inside a pointed cone of admissible weights.
+        """The `Polytope` of the vertices that win somewhere strictly inside a cone of admissible weights.
 
         `cone` is "negative", "positive", conditions such as ["gaps < spaces < 0", "mismatches < 0"], rows u
-        that each mean u · weights <= 0, or a `Cone`.
+        that each mean u · weights <= 0, or a `Cone`. It must have an interior, and may not hold both c and -c
+        unless c is zero. Huggins's envelope also admits vertices that only tie on the cone's boundary; this
+        one does not.
         """
         return probe(self._best, self.features, cone, self._batch, self._listed(), options)
 

@@ -15,16 +15,20 @@ MAX_STEPS = 1_000_000  # states² × symbols
 
 
 class HiddenMarkov(Circuit):
-    """Every path of hidden states for the `observed` symbols (text, or a list). A witness is such a path.
+    """Every path of hidden states for one observed sequence, as a `Circuit`. A witness is such a path.
 
-    The parameters are the transitions `tij` from state i to state j, then the emissions `eio` of symbol o
-    in state i, then, with `start=True`, the first state `si`. Names longer than one character are joined
-    by underscores: `t_fair_loaded`. `states` is their number or their names, and `symbols` defaults to
-    those observed, sorted.
+    The parameters are the transitions `tij` from state i to state j, then the emissions `eio` of symbol o in
+    state i. Names longer than one character are joined by underscores: `t_fair_loaded`.
 
-    Each parameter is a feature unless `tied`, which maps a feature's name to the parameters that it counts
-    together, or `forbidden`, which leaves out the paths that use it. `features` selects and orders the
-    features; the rest have weight zero.
+    Args:
+        observed: the symbols, as text or a list.
+        states: their number, or their names. Their number squared times that of the symbols may be a million.
+        symbols: the alphabet; by default those observed, sorted.
+        tied: maps a feature's name to the parameters that it counts together.
+        forbidden: parameters of probability zero. Paths that use them are left out.
+        start: whether to count the first state too, as `si`.
+        features: the features to keep, in order; the rest have weight zero. By default each parameter that is
+            not tied or forbidden is one.
 
     >>> tied = {"stay": ["t00", "t11"], "switch": ["t01", "t10"], "wrong": ["e01", "e10"]}
     >>> HiddenMarkov("011010", tied=tied, features=["switch", "wrong"]).viterbi([-1, -3]).witness

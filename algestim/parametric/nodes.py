@@ -57,7 +57,11 @@ class Node:
 
 
 def variables(names: str | Sequence[str]) -> tuple[Node, ...]:
-    """A variable for each feature, from a list of names or text such as "x y z"."""
+    """A `Node` for each feature, from a list of `names` or text such as "x y z".
+
+    >>> len(variables("x y z"))
+    3
+    """
     return tuple(Node((), variable=name) for name in feature_names(names))
 
 

@@ -20,9 +20,18 @@ MAX_TERMS = 60_000_000
 
 @dataclass(frozen=True)
 class Semiring(Generic[Value]):
-    """A commutative semiring, with the value of each feature's variable (a list, or a mapping by name).
+    """A commutative semiring, in which `Circuit.evaluate` computes. `semirings` has the usual ones.
 
-    `add` and `multiply` must not change their arguments. A coefficient n stands for `one` added n times.
+    Args:
+        zero: the value of an empty sum.
+        one: the value of an empty product. A coefficient n stands for `one` added n times.
+        add: takes two values, and must not change them.
+        multiply: likewise.
+        variables: the value of each feature, as a list or a mapping by name.
+
+    >>> from algestim.parametric import Circuit
+    >>> Circuit.from_text("x^2 + x*y").evaluate(Semiring(0, 1, max, lambda a, b: a * b, {"x": 2, "y": 5}))
+    10
     """
 
     zero: Value

@@ -51,10 +51,13 @@ class Cell:
 
 @dataclass(frozen=True)
 class Estimator:
-    """An unbiased estimator of a parameter, from `rows` independent observations.
+    """An unbiased estimator of a parameter of your own, for the `parameters` of `polynomials`.
 
-    `function` takes that many tables of equal length, of the same kind as the data, and returns one estimate
-    for each line of them.
+    Args:
+        function: takes `rows` tables of equal length, of the same kind as the data, and returns one estimate
+            for each line of them.
+        rows: how many independent observations one estimate needs, up to six. The data are cut into disjoint
+            groups of that many, which has less power than averaging over all groupings.
 
     >>> gini = Estimator(lambda first, second: abs(first[:, 0] - second[:, 0]), rows=2)
     """

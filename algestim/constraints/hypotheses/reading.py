@@ -26,13 +26,20 @@ _HELP = "Constraints may use cov(a,b), var(a), mean(a*b), moment(a^3), P(a=1), s
 
 
 def polynomials(constraints: Any, parameters: Mapping[Any, Any] | None = None) -> Hypothesis:
-    """Your own equalities and inequalities: text (one a line) or sympy, alone or in a list.
+    """A `Hypothesis` of your own equalities and inequalities, with at most 10 million terms.
 
-    A lone expression is set to zero. Constraints may use `cov(a, b)` and `var(a)`; raw moments `mean(a^2*b)`;
-    central moments `moment(a^2*b)`; cell probabilities `P(a=1, b=yes)`; `s12` for the covariance of the first
-    two columns; `p12` for the chance that they take the levels 1 and 2; and the names in `parameters`. That
-    maps each name to one such quantity, to a function that gives an unbiased estimate for each row of the
-    data, or to an `Estimator`.
+    Args:
+        constraints: text with one on each line and `#` comments, or sympy objects, alone or in a list or
+            matrix. The signs `=`, `<=` and `>=` may be chained; `<` and `>` mean the same as those, and a
+            lone expression is set to zero.
+        parameters: maps further names to one of the quantities below, to a function that gives an unbiased
+            estimate from each row of the data, or to an `Estimator`.
+
+    The quantities are `cov(a, b)` and `var(a)`; raw moments `mean(a^2*b)` or `E(a^2*b)`; central moments
+    `moment(a^2*b)`; and cell probabilities `P(a=1, b=yes)`. `s12` or `s_1_2` is the covariance of the first
+    two columns, and `p12` or `p_1_2` the chance that they take the levels 1 and 2. Put quotes round a name or
+    level that holds a comma, a bracket or an operator. In sympy, use symbols, or undefined functions such as
+    `sympy.Function("cov")`.
 
     >>> polynomials(["cov(a,b)*cov(c,d) = cov(a,c)*cov(b,d)", "0 <= cov(a,b) <= var(a)"])
     <Hypothesis: given constraints (1 equality, 2 inequalities)>

@@ -36,7 +36,13 @@ def one_factor(variables: int | Iterable[str], *, inequalities: bool = False) ->
 
 
 def two_factors(variables: int | Iterable[str]) -> Hypothesis:
-    """Two common factors: all 3×3 minors that avoid the diagonal vanish."""
+    """The `Hypothesis` that all 3×3 minors off the diagonal vanish, which two common factors imply.
+
+    `variables` is the number of columns, or the names to use.
+
+    >>> len(two_factors(6))
+    10
+    """
     columns = _columns(variables, 6, "Two factors", lambda k: 60 * comb(k, 6))
     minors = []
     for others in combinations("bcdef", 2):

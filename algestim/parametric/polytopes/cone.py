@@ -64,6 +64,8 @@ class Cone:
         )
 
     def contains(self, weights: PerFeature, *, strictly: bool = False) -> bool:
+        """Whether the weights lie in the cone; with `strictly`, in its interior."""
+
         integers = Weights.read(weights, self.features).integers
         return all(dot(row, integers) <= -strictly for row in self.inequalities.tolist())
 

@@ -24,11 +24,20 @@ def newton_polytope(
     cone: Any = None,
     **options: Unpack[PolytopeOptions],
 ) -> Polytope:
-    """The convex hull of a finite set of integer points that is known only through `oracle`.
+    """The convex hull of a finite set of integer points that is known only through an oracle.
 
-    `oracle(weights)` returns a point with the largest `weights @ point`, or a pair (point, witness). It gets
-    an array of whole numbers: int64, or Python integers where scores might overflow. `features` is the
-    number of coordinates or their names. With `cone`, the result is the envelope for those weights.
+    That takes about one call for each vertex and each facet. Answers that contradict each other raise
+    `InputError`, but an oracle that always overlooks the same point cannot be caught.
+
+    Args:
+        oracle: takes weights, and returns a point with the largest `weights @ point`, or a pair (point,
+            witness). It may break ties as it likes. The weights are whole numbers: int64, or Python integers
+            where scores might overflow.
+        features: the number of coordinates, or their names.
+        cone: admissible weights, as in `Circuit.envelope`. The result is then their envelope.
+
+    Returns:
+        A `Polytope`.
 
     >>> corners = np.array([[0, 0], [2, 0], [0, 2], [1, 1]])
     >>> newton_polytope(lambda weights: corners[np.argmax(corners @ weights)], 2).vertices.tolist()
@@ -48,7 +57,14 @@ def convex_hull(
     cone: Any = None,
     **options: Unpack[PolytopeOptions],
 ) -> Polytope:
-    """The exact hull of rows of whole numbers. A vertex's witness is the position of its row."""
+    """The exact hull of rows of whole numbers, as a `Polytope`.
+
+    A vertex's witness is the position of its row. `features` names the columns of `points`. With `cone`, the
+    result is the envelope for those weights.
+
+    >>> convex_hull([[0, 0], [2, 0], [0, 2], [1, 1]]).vertices.tolist()
+    [[0, 0], [0, 2], [2, 0]]
+    """
     rows, names = lattice_points(points, features)
     matrix = Rows(len(names))
     for index, row in enumerate(checked(rows)):

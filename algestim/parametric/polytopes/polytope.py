@@ -113,6 +113,8 @@ class Polytope:
 
     @property
     def dimension(self) -> int:
+        """The polytope's own dimension, which is below the number of features if there are `equations`."""
+
         return len(self.features) - len(self.equations)
 
     @property
@@ -147,6 +149,8 @@ class Polytope:
 
     @cached_property
     def witnesses(self) -> tuple[Any, ...]:
+        """The witness of each vertex."""
+
         return tuple(witness() for witness in self._witnesses)
 
     def neighbours(self, vertex: int | Sequence[int]) -> list[int]:
