@@ -6,7 +6,6 @@ import pytest
 
 import algestim as ae
 from algestim.models import Correlation, FactorModel, GaussianGraph, LinearCovariance, Toeplitz
-from algestim.roots.family.stalling import StallingFamily
 from tests.shared import shared_path
 
 CYCLE = [(0, 1), (1, 2), (2, 3), (0, 3)]
@@ -133,11 +132,6 @@ def test_edges_by_label():
     frame.columns = [1, 2, 3]
     assert GaussianGraph(frame, [(1, 2), (2, 3)]).names[3:] == ("k_1_2", "k_2_3")
     assert GaussianGraph(frame, [(0, 2), (1, 2)]).names[3:] == ("k_1_3", "k_2_3")
-
-
-def test_a_family_that_cannot_start_afresh_still_uses_the_trace_test():
-    family = StallingFamily(Toeplitz(rows(4)).root_search().family_system())
-    assert (family.degree, family.completeness) == (5, ae.Completeness.NUMERICAL)
 
 
 @pytest.mark.parametrize("make", [Correlation, Toeplitz])

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import algestim as ae
-from algestim.models import SUR, Correlation, FactorModel, Fit, LinearCovariance, Toeplitz
-from algestim.roots.family import stalling
+from algestim.models import SUR, Correlation, FactorModel, Fit, LinearCovariance
 from algestim.search.candidates import Candidate, Search
 from algestim.search.evidence import Rigour, Step
 
@@ -82,15 +81,3 @@ def test_a_basis_of_rounded_decimals_agrees_with_one_of_integers():
 
     whole, tenths = fit([0, 1, 2, 7]), fit([0, 0.1, 0.2, 0.7])
     assert tenths.params.tolist() == pytest.approx((whole.params * [1, 1, 100]).tolist())
-
-
-def test_stalled_roots_are_cached_and_stay_incomplete(monkeypatch, tmp_path):
-    monkeypatch.setattr(stalling.cache, "cache_folder", lambda: tmp_path)
-    monkeypatch.setattr(stalling.trace, "complete", lambda *_: False)
-    system = Toeplitz(ROWS[:, :4]).root_search().family_system()
-    assert stalling.StallingFamily(system).degree == 5
-    with monkeypatch.context() as patch:
-        patch.delattr(stalling, "Monodromy")
-        again = stalling.StallingFamily(system)
-        assert (again.degree, again.completeness) == (5, ae.Completeness.INCOMPLETE)
-    assert stalling.cache.location(system, None, again._own) not in set(tmp_path.glob("*/*"))

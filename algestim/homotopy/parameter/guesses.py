@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.algebra.derivatives import Derivatives
-from algestim.algebra.expression import symbols, total
 from algestim.algebra.system import System
 from algestim.homotopy.least_squares import damped_steps
 from algestim.homotopy.parameter.routes import Complexes, Routes, random_values
@@ -19,21 +15,17 @@ _GUESSING_PRICE = 1e-3  # where paths are cheap, more guesses save rounds of mon
 _MOST_STEPS = 30
 _SOLVED = 1e-7  # distance from where each equation vanishes
 _NUDGE = 1e-7  # for difference quotients
-_POLE_DIGITS, _POLE_STEPS = 7, 8
 
 
-def by_fading_sides(
-    routes: Routes, values: Complexes, rng: np.random.Generator, work: Work, far: Complexes | None = None
-) -> Complexes:
-    """A random x, or each of `far`, solves f = f(x), and the right side then fades.
+def by_fading_sides(routes: Routes, values: Complexes, rng: np.random.Generator, work: Work) -> Complexes:
+    """A random x solves f = f(x), and the right side then fades.
 
     It can reach any root, but mostly fails where f vanishes at infinity.
     """
     count = min(max(_GUESSES, int(_GUESSING_PRICE / routes.seconds)), 4 * _GUESSES)
-    points = random_values(rng, count, len(routes.system)) if far is None else far
-    ends, paths = np.tile(values, (len(points), 1)), np.arange(len(points))
+    points, ends = random_values(rng, count, len(routes.system)), np.tile(values, (count, 1))
     sides = _evaluate(routes.system, np.hstack([points, ends]))
-    return routes.track(points, values, ends, paths, work, sides=sides, far=far is not None)
+    return routes.track(points, values, ends, np.arange(count), work, sides=sides)
 
 
 def by_other_data(routes: Routes, values: Complexes, rng: np.random.Generator, work: Work) -> Complexes:
@@ -41,43 +33,6 @@ def by_other_data(routes: Routes, values: Complexes, rng: np.random.Generator, w
     n = len(routes.system)
     pairs, _ = solve_jointly(routes.system, random_values(rng, _GUESSES, n + len(values)), work)
     return routes.track(pairs[:, :n], pairs[:, n:], np.tile(values, (_GUESSES, 1)), np.arange(_GUESSES), work)
-
-
-def near_poles(system: System, points: Complexes, values: Complexes, rng: np.random.Generator) -> Complexes:
-    """Each point, moved along a random line until one of the denominators is tiny."""
-    poles, rows = replace(system, equations=system.denominators), np.arange(len(points))
-    chosen, lines = rng.integers(len(poles), size=len(points)), random_values(rng, *points.shape) * points
-    gaps = random_values(rng, len(points)) * 10 ** -rng.uniform(1, _POLE_DIGITS, len(points))
-
-    def heights(at: Complexes) -> Complexes:
-        return np.asarray(_evaluate(poles, np.hstack([at, np.tile(values, (len(at), 1))]))[rows, chosen])
-
-    with np.errstate(all="ignore"):
-        for _ in range(_POLE_STEPS):
-            height = heights(points)
-            steps = (height - gaps) * _NUDGE / (heights(points + _NUDGE * lines) - height)
-            points = points - steps[:, None] * lines
-    return points
-
-
-def by_falling_rank(routes: Routes, values: Complexes, rng: np.random.Generator, work: Work) -> Complexes:
-    """Roots at which the parameters act with less than full rank, carried here: a row for each.
-
-    If the parameters enter linearly, then these are the roots that loops may be unable to reach.
-    """
-    system, derivatives = routes.system, Derivatives(routes.system.parameters)
-    slopes = list(filter(None, map(derivatives.gradient, system)))
-    names = [f"\0weight {row}" for row in range(len(slopes))]
-    rows = list(zip(symbols(names), slopes, strict=True))
-    dependent = [total(w * row[name] for w, row in rows if name in row) for name in system.parameters]
-    scale = total(w * a for (w, _), a in zip(rows, random_values(rng, len(rows)).tolist(), strict=True)) - 1
-    equations = (*system, *filter(None, dependent), scale)
-    n, m, count = len(system), len(values), 2 * _GUESSES
-    starts = random_values(rng, count, n + m + len(names))
-    joint = System(equations, system.variables, (*system.parameters, *names))
-    pairs, converged = solve_jointly(joint, starts, work)
-    ends, paths = np.tile(values, (count, 1)), np.flatnonzero(converged)
-    return routes.track(pairs[paths, :n], pairs[:, n : n + m], ends, paths, work)
 
 
 def solve_jointly(system: System, starts: Complexes, work: Work) -> tuple[Complexes, NDArray[np.bool_]]:

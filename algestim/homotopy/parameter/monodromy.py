@@ -1,8 +1,9 @@
 """Find more roots by carrying known ones between several values of the parameters.
 
 The values are the nodes of a graph, and every root known at a node goes along every edge once (Duff, Hill,
-Jensen, Lee, Leykin and Sommars, arXiv:1609.08722). A path that jumps does no harm, since any certified root
-is welcome. With symmetries, one root of each orbit travels for all.
+Jensen, Lee, Leykin and Sommars, arXiv:1609.08722). Three arcs join node 0 to each other node, so that a node
+adds two loops. A path that jumps does no harm, since any certified root is welcome. With symmetries, one root
+of each orbit travels for all.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,10 +28,12 @@ from algestim.homotopy.parameter.routes import (
     Symmetries,
     random_values,
 )
+from algestim.homotopy.parameter.spirals import Spirals
 from algestim.runtime.work import Work
 
-FIRST_NODES = 4
+BENDS = np.array([-3j, 0, 3j])  # of the arcs from node 0 to another
 _MOST_NODES = 12
+_FAR_LOOPS = 1024  # at a time
 _IDLE_NODES = 2  # added in vain before a count is taken to be out of reach
 _ARRIVED = len(ROUNDS) + 1  # in place of the number of tries, once the other end of an edge is known
 _STEP_PRICE = 0.1  # of the paths that are tracked between two reports of progress, in a small catalogue
@@ -41,15 +45,17 @@ class Progress:
     """All that a run has learned, from which another can go on. No array is changed afterwards."""
 
     values: Complexes  # of each node
-    links: NDArray[np.bool_]  # which nodes share an edge
     points: Complexes  # this and the next four have a row for each root at each node
     radii: Floats
     nodes: Rows
     leaders: Rows  # the row that travels for this one
-    tries: NDArray[np.int8]  # for each other node
+    tries: NDArray[np.int8]  # on each edge
     paths: int = 0
     grown: int = 0  # the number of nodes when the largest count last rose
-    excursions: int = 0  # roots sent on far loops since then
+    was_quiet: bool = False  # whether new nodes have ever brought no root and lost no path
+    far_loops: int = 0
+    idle_loops: int = 0  # the far loops since the count last rose
+    exchanges: int = 0  # those of them that moved the right sides, and led from one known root to another
 
     @property
     def counts(self) -> Rows:
@@ -62,7 +68,7 @@ class Progress:
 
 
 class Monodromy:
-    """Node 0 has the given values, and the others lie about them. Several rows of values are a node each.
+    """Node 0 has the given values, and the others are random. Several rows of values are a node each.
 
     It starts from `earlier`, if given, and calls `report` after each piece of work.
     """
@@ -80,11 +86,10 @@ class Monodromy:
         self.routes, self.work, self._symmetries, self._report = routes, work, symmetries, report
         self._seed, self._drawn = int(rng.integers(2**62)), values.ndim == 1
         values, none = np.atleast_2d(values), np.zeros((0, len(routes.system.variables)))
-        rows, tries = np.zeros(0, np.int64), np.zeros((0, _MOST_NODES), np.int8)
-        links = ~np.eye(len(values), dtype=bool)
-        self.progress = earlier or Progress(values, links, none.astype(complex), none, rows, rows, tries)
+        rows, tries = np.zeros(0, np.int64), np.zeros((0, len(BENDS) * (len(values) - 1)), np.int8)
+        self.progress = earlier or Progress(values, none.astype(complex), none, rows, rows, tries)
         self._found = Catalogue(Discs(self.progress.points, self.progress.radii, self.progress.nodes))
-        while len(self.nodes) < FIRST_NODES:
+        if len(self.nodes) == 1:
             self.widen()
 
     @property
@@ -98,6 +103,11 @@ class Monodromy:
     @property
     def counts(self) -> Rows:
         return self.progress.counts
+
+    @property
+    def count(self) -> int:
+        """Of the roots at the node that has most."""
+        return int(self.counts.max())
 
     @property
     def roots(self) -> Enclosures:
@@ -119,55 +129,78 @@ class Monodromy:
         """Numbers that depend on nothing drawn before, so that a run which goes on draws the same ones."""
         return np.random.default_rng([self._seed, len(self.nodes), *purpose])
 
-    def widen(self, values: Complexes | None = None, edges: int = _MOST_NODES) -> None:
-        """Add a node, with edges to node 0 and the latest ones.
-
-        Nodes differ in size, since some roots only trade places far out or close in.
-        """
-        if values is None:
-            rng, count, spread = self.rng(), self.nodes.shape[1], 1 + len(self.nodes) / 2
-            doublings = spread * rng.uniform(-1, 1, count) + rng.uniform(1, 4)
-            values = random_values(rng, count) * 2.0 ** np.round(doublings)
-        links = np.pad(self.progress.links, (0, 1))
-        links[-1, -edges:-1] = links[-1, 0] = True
-        self.progress = replace(self.progress, values=np.vstack([self.nodes, values]), links=links | links.T)
-
-    def close(self, most_paths: float = math.inf, enough: float = math.inf, rounds: int = 1) -> bool:
-        """Go on until no edge is left to take, or node 0 has `enough` roots. False if the paths run out.
-
-        A path that is lost gets up to `rounds` tries, each with more care.
-        """
-        if not len(self._found):
-            self.guess(by_fading_sides)
-        if not len(self._found):
-            self.guess(by_other_data)
-        while self.counts[0] < enough and any(self._step(tried) for tried in range(rounds)):
-            if self.paths > most_paths:
-                return False
-        return True
-
-    def reaches(self, count: float, most_paths: float = math.inf) -> bool:
-        """Add nodes until node 0 has `count` roots, or they bring no more, or the paths run out."""
-        idle, before = 0, self.counts[0]
-        while self.close(most_paths, count) and self.counts[0] < count:
-            idle, before = idle + 1 if self.counts[0] == before else 0, self.counts[0]
-            if idle > _IDLE_NODES or not self.can_widen:
-                break
-            self.extend()
-        return bool(self.counts[0] >= count)
+    def widen(self, values: Complexes | None = None) -> None:
+        """Add a node."""
+        values = random_values(self.rng(), len(self.values)) if values is None else values
+        tries = np.pad(self.progress.tries, ((0, 0), (0, len(BENDS))))
+        self.progress = replace(self.progress, values=np.vstack([self.nodes, values]), tries=tries)
 
     def extend(self, values: Complexes | None = None) -> None:
-        """Add a node, and guess again, since the roots that are missing may lie on another component."""
+        """Add a node whose values differ in size, and guess again: both find roots that others do not."""
+        if values is None:
+            rng, count = self.rng(), len(self.values)
+            doublings = (2 + len(self.nodes) / 2) * rng.uniform(-1, 1, count) + rng.uniform(1, 4)
+            values = random_values(rng, count) * 2.0 ** np.round(doublings)
         self.widen(values)
         self.guess(by_fading_sides)
         if self._drawn:
             self.guess(by_other_data)
 
+    def close(self, most_paths: float = math.inf, enough: float = math.inf, rounds: int = 1) -> bool:
+        """Go on until no edge is left to take, or a node has `enough` roots. False if the paths run out.
+
+        A path that is lost gets up to `rounds` tries, each with more care.
+        """
+        for propose in (by_fading_sides, by_other_data):
+            if not len(self._found):
+                self.guess(propose)
+        while self.count < enough and any(self._step(tried) for tried in range(rounds)):
+            if self.paths > most_paths:
+                return False
+        return True
+
+    def reaches(self, count: int, most_paths: float = math.inf) -> bool:
+        """Add loops until a node has `count` roots, or they bring no more, or the paths run out."""
+        while self.close(most_paths, count) and self.count < count and self.can_widen:
+            if (idle := len(self.nodes) - self.progress.grown) > _IDLE_NODES:
+                break
+            if idle and self.count:
+                self.go_far(min(_FAR_LOOPS, 8 * count), self.paths * self.routes.seconds * 4**idle)
+            if self.count < count:
+                self.extend() if idle or not self.count else self.widen()
+        return self.count >= count
+
+    def go_far(self, most_loops: int, most_seconds: float) -> None:
+        """Send known roots on far loops of the right sides, and for half that price on some of the data."""
+        by_sides, by_data = self.spirals
+        count = int(np.clip(most_seconds / by_sides.seconds, 16, min(max(most_loops, 16), _FAR_LOOPS)))
+        now, home, routes = self.progress, int(self.counts.argmax()), self.routes
+        rng, values, n = self.rng(1, now.far_loops), self.nodes[home], len(routes.system)
+        known = rng.permutation(np.flatnonzero(now.nodes == home))
+        rows = np.resize(known, count + round(count * by_sides.seconds / by_data.seconds / 2))
+        lifted = routes.lift(now.points[rows[:count]], values)
+        ends = by_sides.ends(lifted, np.pad(values, (0, lifted.shape[1])), rng, self.work)[:, :n]
+        ends = np.vstack([ends, by_data.ends(now.points[rows[count:]], values, rng, self.work)])
+        now, reached = self._take(now, ends, np.full(len(ends), home), near_poles=True)
+        exchanges = now.exchanges + int(np.count_nonzero((reached >= 0)[:count] & (reached != rows)[:count]))
+        loops = {"far_loops": now.far_loops + count, "idle_loops": now.idle_loops + count}
+        self._keep(replace(now, exchanges=exchanges, **loops))
+
+    @cached_property
+    def spirals(self) -> tuple[Spirals, Spirals]:
+        system = self.routes.system
+        return Spirals.of_sides(self.routes.lifted.system), Spirals(system, len(system.parameters))
+
     def lost_at(self, node: int) -> int:
-        """The roots at this node for which the other end of an edge to an earlier node is not known."""
+        """The paths from this node whose other end is not known, and the roots that it lacks."""
         now = self.progress
-        tries = now.tries[now.travellers[now.nodes[now.travellers] == node], :node]
-        return int((now.links[node, :node] & (tries < _ARRIVED)).sum())
+        tries = now.tries[now.travellers[now.nodes[now.travellers] == node]]
+        return int((tries[:, self._far_ends == node] < _ARRIVED).sum() + self.count - self.counts[node])
+
+    @property
+    def _far_ends(self) -> Rows:
+        """For each edge, the node that it joins to node 0."""
+        return np.repeat(np.arange(1, len(self.nodes)), len(BENDS))
 
     def guess(self, propose: Callable[[Routes, Complexes, np.random.Generator, Work], Complexes]) -> None:
         self.offer(propose(self.routes, self.values, self.rng(0), self.work))
@@ -182,82 +215,90 @@ class Monodromy:
             if not len(points := points[np.isnan(ends[:, 0])]):
                 break
 
-    def offer(self, points: Complexes, node: int = 0, excursions: int = 0) -> None:
-        """Take those of these points that are close to roots at the node."""
-        now = self.progress
-        now = replace(now, excursions=now.excursions + excursions)
-        self._keep(self._take(now, points, np.full(len(points), node))[0])
+    def offer(self, points: Complexes) -> None:
+        """Take those of these points that are close to roots at node 0."""
+        self._keep(self._take(self.progress, points, np.zeros(len(points), np.int64))[0])
 
     def stage(self, done: int, total: int) -> AbstractContextManager[None]:
         """Within it, the bar shows the count so far."""
-        return self.work.stage(f"Monodromy: {self.counts.max():,} roots so far", done, total, 0)
+        return self.work.stage(f"Monodromy: {self.count:,} roots so far", done, total, 0)
 
     def _step(self, tried: int) -> bool:
         """Send roots along edges on which they have had so many tries. Returns whether there were any."""
-        now, count = self.progress, len(self.nodes)
+        now, far_ends = self.progress, self._far_ends
         travellers = now.travellers
-        homes = now.nodes[travellers]
-        rows, targets = np.nonzero((now.tries[travellers, :count] == tried) & now.links[homes])
-        edges = homes[rows] * count + targets
+        waiting, homes = now.tries[travellers] == tried, now.nodes[travellers, None]
+        outward, inward = waiting & (homes == 0), waiting & (homes == far_ends)
         # Two roots that would swap places need only one path, so each edge is used in one direction.
-        load = np.bincount(edges, minlength=count**2).reshape(count, count)
-        due = np.flatnonzero(((load > load.T) | np.triu(load == load.T)).ravel()[edges])
-        if not len(due):
+        leaves = outward.sum(axis=0) >= inward.sum(axis=0)
+        rows, edges = np.nonzero(np.where(leaves, outward, inward))
+        if not (due := len(rows)):
             return False
-        batch = due[: max(int(_STEP_PRICE / self.routes.seconds), len(travellers) // 32, 64)]
-        rows, targets, edges = travellers[rows[batch]], targets[batch], edges[batch]
-        starts, ends = np.repeat(self.nodes, count, axis=0), np.tile(self.nodes, (count, 1))
-        with self.stage(self.paths, self.paths + len(due)):
-            points = self.routes.track(now.points[rows], starts, ends, edges, self.work, *ROUNDS[tried])
-            now, reached = self._take(replace(now, paths=now.paths + len(rows)), points, targets)
+        batch = max(int(_STEP_PRICE / self.routes.seconds), len(travellers) // 16, 64)
+        rows, edges = travellers[rows[:batch]], edges[:batch]
+        origins, targets = np.where(leaves, 0, far_ends), np.where(leaves, far_ends, 0)
+        bends = np.resize(BENDS, len(leaves)) * np.where(leaves, 1, -1)
+        starts, ends = self.nodes[origins], self.nodes[targets]
+        with self.stage(self.paths, self.paths + due):
+            points = self.routes.track(
+                now.points[rows], starts, ends, edges, self.work, *ROUNDS[tried], bends=bends
+            )
+            now, reached = self._take(
+                replace(now, paths=now.paths + len(rows)), points, targets[edges], tried > 0
+            )
         arrived = reached >= 0
-        now.tries[rows, targets] = np.where(arrived, _ARRIVED, tried + 1)
-        now.tries[now.leaders[reached[arrived]], now.nodes[rows[arrived]]] = _ARRIVED
+        now.tries[rows, edges] = np.where(arrived, _ARRIVED, tried + 1)
+        now.tries[now.leaders[reached[arrived]], edges[arrived]] = _ARRIVED
         self._keep(now)
         return True
 
     def _keep(self, now: Progress) -> None:
-        if now.counts.max() > self.counts.max():
-            now = replace(now, grown=len(now.values), excursions=0)
+        if now.counts.max() > self.count:
+            now = replace(now, grown=len(now.values), idle_loops=0, exchanges=0)
         self.progress = now
         self._report(now)
 
-    def _take(self, now: Progress, points: Complexes, nodes: Rows) -> tuple[Progress, Rows]:
+    def _take(
+        self, now: Progress, points: Complexes, nodes: Rows, near_poles: bool = False
+    ) -> tuple[Progress, Rows]:
         """With the roots near these points and their images added; and the row of each point, or -1."""
         known = len(self._found)
-        rows = self._certify(points, nodes)
+        rows = self._certify(points, nodes, near_poles)
         leaders = np.concatenate([now.leaders, np.arange(known, len(self._found))])
         if self._symmetries is not None and known < len(self._found):
-            leaders = self._add_images(self._symmetries, known, leaders)
+            leaders = self._add_images(self._symmetries, known, leaders, near_poles)
         found = self._found.discs
-        tries = np.concatenate([now.tries, np.zeros((len(found) - known, _MOST_NODES), np.int8)])
+        tries = np.concatenate([now.tries, np.zeros((len(found) - known, now.tries.shape[1]), np.int8)])
         return replace(
             now, points=found.points, radii=found.radii, nodes=found.nodes, leaders=leaders, tries=tries
         ), rows
 
-    def _certify(self, points: Complexes, nodes: Rows) -> Rows:
-        found, rows = self.routes.enclose(points, self.nodes, nodes, self.work), np.full(len(points), -1)
+    def _certify(self, points: Complexes, nodes: Rows, near_poles: bool) -> Rows:
+        enclose = self.routes.enclose_near_poles if near_poles else self.routes.enclose
+        found, rows = enclose(points, self.nodes, nodes, self.work), np.full(len(points), -1)
         rows[found.proved] = self._found.add(Discs(found.points, found.radii, nodes)[found.proved])
         return rows
 
-    def _add_images(self, symmetries: Symmetries, start: int, leaders: Rows) -> Rows:
+    def _add_images(self, symmetries: Symmetries, start: int, leaders: Rows, near_poles: bool) -> Rows:
         """Close the rows from `start` on under the symmetries. Each is led by the first of its orbit."""
         pairs = [np.zeros((2, 0), np.int64)]
         while start < (end := len(self._found)):
             new = self._found.discs[start:]
-            for image in map(np.nan_to_num, symmetries(new.points.copy())):
-                rows = self._found.find(Discs(image, _SAME_IMAGE * np.abs(image), new.nodes))
-                if (unknown := rows < 0).any():
-                    rows[unknown] = self._certify(image[unknown], new.nodes[unknown])
-                # From a false image, Newton's method may reach a root of another orbit.
-                moved = np.abs(self._found.discs.points[rows] - image).max(axis=1)
-                true = (rows >= 0) & (moved <= _TRUE_IMAGE * np.abs(image).max(axis=1))
-                pairs.append(np.stack([np.arange(start, end), rows])[:, true])
+            images = np.nan_to_num(np.vstack([new.points[:0], *symmetries(new.points.copy())]))
+            nodes, originals = (
+                np.resize(new.nodes, len(images)),
+                np.resize(np.arange(start, end), len(images)),
+            )
+            rows = self._found.find(Discs(images, _SAME_IMAGE * np.abs(images), nodes))
+            if (unknown := rows < 0).any():
+                rows[unknown] = self._certify(images[unknown], nodes[unknown], near_poles)
+            # From a false image, Newton's method may reach a root of another orbit.
+            moved = np.abs(self._found.discs.points[rows] - images).max(axis=1)
+            true = (rows >= 0) & (moved <= _TRUE_IMAGE * np.abs(images).max(axis=1))
+            pairs.append(np.stack([originals, rows])[:, true])
             start = end
         leaders = np.concatenate([leaders, np.arange(len(leaders), len(self._found))])
-        originals, images = np.hstack(pairs)
-        while (leaders[originals] != leaders[images]).any():
-            least = np.minimum(leaders[originals], leaders[images])
-            np.minimum.at(leaders, originals, least)
-            np.minimum.at(leaders, images, least)
+        joined = np.hstack(pairs)
+        while np.diff(leaders[joined], axis=0).any():
+            np.minimum.at(leaders, joined.ravel(), np.tile(leaders[joined].min(axis=0), 2))
         return leaders

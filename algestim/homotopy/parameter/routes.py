@@ -32,6 +32,7 @@ _GRID = 2**12  # random values are multiples of its inverse, so that their exact
 _GIVE_UP = 1e-13  # a path that creeps this close to its end is the endgame's business
 _FLOOR = 0.01  # of a typical coordinate: below it, errors are measured absolutely
 _FAR_FLOOR = 1e-6
+_EPSILON = 2.0**-52
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def between(start: Expression, end: Expression, t: Expression) -> Expression:
 
 
 class Routes:
-    """Straight lines between values of the parameters, for a square system."""
+    """Straight lines and arcs between values of the parameters, for a square system."""
 
     def __init__(self, system: System) -> None:
         self.system = system
@@ -84,21 +85,35 @@ class Routes:
         return replace(filled, equations=tuple(map(Expression.__add__, fixed, filled)))
 
     @cached_property
+    def lifted(self) -> Routes:
+        """For the system with an unknown for each denominator, in which no root is close to a pole."""
+        return Routes(self.system.lifted()) if self.system.denominators else self
+
+    def lift(self, points: Complexes, values: Complexes) -> Complexes:
+        """Points of `lifted`. Beside a pole they are rough, and one Newton step mends that."""
+        names = (*self.system.variables, *self.system.parameters)
+        named = dict(zip(names, (*points.T, *values.T), strict=True))
+        with np.errstate(all="ignore"):
+            below = [part.evaluate(named) + np.zeros(len(points)) for part in self.system.denominators]
+            return np.column_stack([points, *(1 / np.where(part == 0, _EPSILON, part) for part in below)])
+
+    @cached_property
     def certifier(self) -> Certifier:
         """For work in flint's numbers; `enclose` does without it."""
         return Certifier(self.system)
 
     @cached_property
     def program(self) -> Program:
-        """Its data are the values at both ends, then the right sides at the start, which fade to zero."""
+        """Its data are the values at both ends, the right sides at the start, and the bend of the arc."""
         system, s = self.system, symbol(TIME)
         starts = [f"\0from {name}" for name in system.parameters]
         sides = [f"\0side {i}" for i in range(len(system))]
+        share = s * (1 + symbol("\0bend") * (1 - s))
         pairs = zip(system.parameters, starts, strict=True)
-        moving = {name: between(symbol(start), symbol(name), s) for name, start in pairs}
+        moving = {name: between(symbol(start), symbol(name), share) for name, start in pairs}
         filled = self.at(moving)
         equations = [f - s * side for f, side in zip(filled, symbols(sides), strict=True)]
-        data, guards = [*starts, *system.parameters, *sides], list(map(reciprocal, filled.nonzero))
+        data, guards = [*starts, *system.parameters, *sides, "\0bend"], list(map(reciprocal, filled.nonzero))
         return compile_program(equations, system.variables, data, also=guards)
 
     @property
@@ -117,14 +132,20 @@ class Routes:
         precision: Precision = DOUBLE,
         floor: float = _FLOOR,
         sides: Complexes | float = 0.0,
+        bends: Complexes | float = 0.0,
         far: bool = False,
+        strict: bool = False,
     ) -> Complexes:
         """Path k leads from row `owner[k]` of `starts` to that of `ends`. Lost ones are not a number.
 
-        `far` says that the two may differ by many powers of ten, so that most happens close to the end.
+        The equations start with `sides` on the right, which fade to zero. An imaginary bend b makes an arc,
+        whose middle leaves the straight line by |b|/4 of its length. `far` says that start and end may differ
+        by many powers of ten, so that most happens close to the end. `strict` is for an end that is
+        nearly singular: the path then goes on to it, and puts up with little rounding error.
         """
-        data = self._data(starts, precision.adopt(as_table(ends, 2)), sides)
-        control = step_control(level, precision, give_up=-1 if far else _GIVE_UP, noise=_NOISE[precision])
+        data = self._data(starts, precision.adopt(as_table(ends, 2)), sides, bends)
+        lenience = {} if strict else {"give_up": -1 if far else _GIVE_UP, "noise": _NOISE[precision]}
+        control = step_control(level, precision, **lenience)
         control = control._replace(floor=_FAR_FLOOR if far else control.floor * floor / _FLOOR)
         tracked = track_paths(
             self.program, points, 1.0, 0.0, control, work, precision=precision, data=data, owner=owner
@@ -133,11 +154,24 @@ class Routes:
 
     def enclose(self, points: Complexes, values: Table, owner: NDArray[np.int64], work: Work) -> Enclosures:
         """Certify each point for its row of `values`: plain numbers, or a double-double table."""
-        return enclose_all(self.program, points, self._data(0.0, as_table(values, 2), 0.0), owner, work)
+        return enclose_all(self.program, points, self._data(0.0, as_table(values, 2)), owner, work)
+
+    def enclose_near_poles(
+        self, points: Complexes, values: Complexes, owner: NDArray[np.int64], work: Work
+    ) -> Enclosures:
+        """The same, with a second try in `lifted`. The discs then hold a root, but perhaps not only one."""
+        found, n = self.enclose(points, values, owner, work), points.shape[1]
+        rows = np.flatnonzero(~found.proved & np.isfinite(points).all(axis=1))
+        if len(rows) and self.system.denominators:
+            again = self.lifted.enclose(
+                self.lift(points[rows], values[owner[rows]]), values, owner[rows], work
+            )
+            found.points[rows], found.radii[rows] = again.points[:, :n], again.radii[:, :n]
+        return found
 
     def refine(self, points: Table, values: Complexes, owner: NDArray[np.int64], work: Work) -> Table:
         """Two Newton steps in double-double, which is what a path of no length takes."""
-        fine, data = DOUBLE_DOUBLE, self._data(0.0, as_table(values, 2), 0.0)
+        fine, data = DOUBLE_DOUBLE, self._data(0.0, as_table(values, 2))
         return track_paths(
             self.program,
             points,
@@ -150,8 +184,9 @@ class Routes:
             owner=owner,
         ).points
 
-    def _data(self, starts: Complexes | float, ends: Table, sides: Complexes | float) -> Table:
+    def _data(self, starts: Any, ends: Table, sides: Any = 0.0, bends: Any = 0.0) -> Table:
         count, m, limbs = ends.shape
         data = np.zeros((count, self.program.columns, limbs), complex)
-        data[:, :m, 0], data[:, m : 2 * m], data[:, 2 * m :, 0] = starts, ends, sides
+        data[:, :m, 0], data[:, m : 2 * m] = starts, ends
+        data[:, 2 * m : -1, 0], data[:, -1, 0] = sides, bends
         return data

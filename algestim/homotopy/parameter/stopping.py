@@ -1,98 +1,78 @@
 """When to stop monodromy, if nobody knows the count.
 
-It stops once two new nodes, each on two fresh loops, have permuted all known roots with no failed path, and a
-number of far excursions have brought home no new root. Those are needed because a root that is huge, or close
-to a pole, only trades places with others where the parameters are of a very different size.
+First, two new nodes in a row must permute the known roots, with no failed path. Then far loops look for
+roots that are huge, close to a pole, or on another component; see `spirals`. A loop is as likely to lead to a
+missing root as away from it. So once far loops have led to each known root many times on average, they would
+probably have led to a missing one too. In a large family that costs too much, and they stop at a set price.
 
 This shows less than a trace test, which looks at the missing roots themselves.
 """
 
 from __future__ import annotations
 
-from itertools import pairwise
+from dataclasses import replace
 
-import numpy as np
-
-from algestim.homotopy.parameter.guesses import by_fading_sides, near_poles
-from algestim.homotopy.parameter.monodromy import FIRST_NODES, Monodromy
-from algestim.homotopy.parameter.routes import ROUNDS, Complexes, Routes, random_values
-from algestim.runtime.work import Work
+from algestim.homotopy.parameter.monodromy import BENDS, Monodromy
+from algestim.homotopy.parameter.routes import ROUNDS
 
 _QUIET_NODES = 2
-_EDGES = 3  # of a new node
-QUIET_LOOPS = _QUIET_NODES * (_EDGES - 1)
+QUIET_LOOPS = _QUIET_NODES * (len(BENDS) - 1)
 _ROOTS_FOR_A_LOSS = 2000  # among so many roots, a few are too ill-conditioned for any node
-_EXCURSIONS, _ROOTS_FOR_AN_EXCURSION = 1024, 4
-_WARY = 4  # times as many excursions, after a root has come late
-# As powers of ten: the farthest parameters, the farthest starts, and the farthest of those beside a pole.
-_LOOP_DIGITS, _START_DIGITS, _POLE_DIGITS = 20, 10, 4
+_EXCHANGES = 12  # for each known root
+_MOST_LOOPS = 8  # for each exchange that is wanted; a root that is alone has none
+_FAR_PRICE, _FAR_SHARE = 0.02, 0.1  # the larger counts: a price, or this share of the other loops' price
+_LATE_EXCHANGES, _LATE_PRICE = 4, 32  # times as much, once far loops have found a root
 
 
-def came_late(monodromy: Monodromy) -> bool:
-    """Whether the first loops missed a root. Then some are hard to reach, and others may be harder."""
-    return monodromy.progress.grown > FIRST_NODES
+def failures_allowed(monodromy: Monodromy) -> int:
+    return monodromy.count // _ROOTS_FOR_A_LOSS
 
 
-def lost_paths(monodromy: Monodromy) -> int:
-    """On the edges of the latest nodes."""
-    count = len(monodromy.nodes)
-    missing = (monodromy.counts.max() - monodromy.counts[-_QUIET_NODES:]).sum()
-    return int(missing) + sum(map(monodromy.lost_at, range(count - _QUIET_NODES, count)))
-
-
-def settle(monodromy: Monodromy, most_paths: float, wary: bool = False) -> bool:
+def settle(monodromy: Monodromy, most_paths: float, effort: float = 1) -> bool:
     """Go on until the rule says to stop, or the nodes or `most_paths` are used up. Returns whether it did."""
-    while monodromy.close(most_paths) and monodromy.counts.any():
-        now, count = monodromy.progress, monodromy.counts.max()
-        quiet, allowed = len(now.values) >= now.grown + _QUIET_NODES, count // _ROOTS_FOR_A_LOSS
-        if quiet and lost_paths(monodromy) > allowed:
-            monodromy.close(most_paths, rounds=len(ROUNDS))
-            quiet = monodromy.counts.max() == count and lost_paths(monodromy) <= allowed
-        orbits = len(now.travellers) // len(now.values)
-        wanted = _EXCURSIONS * (_WARY if wary or came_late(monodromy) else 1)
-        wanted += orbits // _ROOTS_FOR_AN_EXCURSION
-        if not quiet:
-            if not monodromy.can_widen:
-                break
-            # Where nodes of other sizes have lost paths, the roots are too ill-conditioned there.
-            alike = random_values(monodromy.rng(), len(monodromy.values))
-            monodromy.widen(alike if len(now.values) >= now.grown + _QUIET_NODES else None, _EDGES)
-        elif now.excursions < wanted:
-            with monodromy.stage(now.excursions, wanted):
-                _go_far(monodromy, min(wanted - now.excursions, _EXCURSIONS))
-        else:
-            return True
+    is_quiet = monodromy.progress.was_quiet or _widen_until_quiet(monodromy, most_paths)
+    return is_quiet and _go_far_until_quiet(monodromy, most_paths, max(effort, 1))
+
+
+def is_doubtful(monodromy: Monodromy) -> bool:
+    """Whether far loops have found roots, and then stopped for their price."""
+    return _came_late(monodromy) and monodromy.progress.exchanges < _EXCHANGES * monodromy.count
+
+
+def _came_late(monodromy: Monodromy) -> bool:
+    return monodromy.progress.far_loops > monodromy.progress.idle_loops
+
+
+def _widen_until_quiet(monodromy: Monodromy, most_paths: float) -> bool:
+    while monodromy.close(most_paths) and monodromy.count:
+        for rounds in (1, len(ROUNDS)):
+            if len(monodromy.nodes) >= monodromy.progress.grown + _QUIET_NODES:
+                monodromy.close(most_paths, rounds=rounds)
+                if _is_quiet(monodromy):
+                    monodromy.progress = replace(monodromy.progress, was_quiet=True)
+                    return True
+        if not monodromy.can_widen:
+            break
+        monodromy.widen()
     return False
 
 
-def _go_far(monodromy: Monodromy, count: int) -> None:
-    """Some are loops of known roots. The others start at random points, and so can reach any component."""
-    rng, home = monodromy.rng(1, monodromy.progress.excursions), int(monodromy.counts.argmax())
-    routes, values, work = monodromy.routes, monodromy.nodes[home], monodromy.work
-    known = monodromy.roots_at(home).points
-    loops = _far_loops(routes, rng.choice(known, count // 4), values, rng, work)
-    starts = _scattered(rng, count - len(loops), known.shape[1], _START_DIGITS)
-    if routes.system.denominators:
-        beside = _scattered(rng, count // 2, known.shape[1], _POLE_DIGITS)
-        starts[: len(beside)] = near_poles(routes.system, beside, values, rng)
-    monodromy.offer(np.vstack([loops, by_fading_sides(routes, values, rng, work, starts)]), home, count)
+def _is_quiet(monodromy: Monodromy) -> bool:
+    latest = range(len(monodromy.nodes))[-_QUIET_NODES:]
+    lost = sum(map(monodromy.lost_at, latest))
+    return latest[0] >= monodromy.progress.grown and lost <= failures_allowed(monodromy)
 
 
-def _far_loops(
-    routes: Routes, points: Complexes, values: Complexes, rng: np.random.Generator, work: Work
-) -> Complexes:
-    """Where each root ends after a loop of its own."""
-    sizes = np.abs(_scattered(rng, len(points), len(values), _LOOP_DIGITS))
-    # A straight line resolves a fall through any number of powers of ten, but a rise through only a dozen.
-    corners = [random_values(rng, *sizes.shape) * sizes**power for power in (0.5, 1, 1)]
-    home = np.tile(values, (len(points), 1))
-    for start, end in pairwise([home, *corners, home]):
-        points = routes.track(points, start, end, np.arange(len(points)), work, far=True)
-    return points
-
-
-def _scattered(rng: np.random.Generator, count: int, length: int, digits: float) -> Complexes:
-    """Random rows, whose entries spread over up to so many powers of ten. Every other has small ones too."""
-    lowest = -(np.arange(count)[:, None] % 2)
-    sizes = 10 ** (digits * rng.random((count, 1)) * rng.uniform(lowest, 1, (count, length)))
-    return np.asarray(random_values(rng, count, length) * sizes)
+def _go_far_until_quiet(monodromy: Monodromy, most_paths: float, effort: float) -> bool:
+    each = monodromy.spirals[0].seconds
+    while monodromy.close(most_paths):
+        now, late = monodromy.progress, _came_late(monodromy)
+        wanted = _EXCHANGES * monodromy.count * (_LATE_EXCHANGES if late else 1)
+        price = max(_FAR_PRICE, _FAR_SHARE * monodromy.paths * monodromy.routes.seconds)
+        affordable = effort * price * (_LATE_PRICE if late else 1) / each
+        most_loops = min(affordable, _MOST_LOOPS * wanted)
+        if now.exchanges >= wanted or now.idle_loops >= most_loops:
+            return True
+        with monodromy.stage(now.idle_loops, int(most_loops) + 1):
+            monodromy.go_far(2 * (wanted - now.exchanges), (most_loops + 1 - now.idle_loops) * each)
+    return False

@@ -17,9 +17,9 @@ from algestim.roots.components.traces import groups_of
 from algestim.roots.components.variety import Section, Variety
 from algestim.roots.components.witness import Witness, with_planes
 from algestim.roots.evidence import Completeness, Contradiction, Curves, Finding, Listed, Remark
+from algestim.roots.listing import RootList
 from algestim.roots.options import Settings, SolverOptions
-from algestim.roots.result import Roots
-from algestim.roots.solve import solve_system
+from algestim.roots.routes import find_roots
 from algestim.runtime.work import Work
 from algestim_bridges.errors import IncompleteWarning
 
@@ -29,14 +29,14 @@ _SIMPLE_DIGITS = 13  # doubles have these; Newton's method gives more
 _FRAGILE = Contradiction("A component nearly splits, so it may be several that rounded coefficients join.")
 
 
-def components(roots: Roots, **options: Unpack[SolverOptions]) -> Components:
+def components(roots: RootList, **options: Unpack[SolverOptions]) -> Components:
     """See `Roots.components`."""
     settings = Settings.read({"seed": roots.seed, **options})
     with settings.work() as work:
         (listed,) = (finding for finding in roots.evidence if isinstance(finding, Listed))
         is_filtered = len(roots) != listed.certified + listed.uncertified
         if is_filtered or not any(isinstance(finding, Curves) for finding in roots.evidence):
-            roots = solve_system(roots.system, None, settings, work)
+            roots = find_roots(roots.system, None, settings, work)
         found = _decompose(roots, settings, work)
     if found.completeness is Completeness.INCOMPLETE:
         warnings.warn(
@@ -48,7 +48,7 @@ def components(roots: Roots, **options: Unpack[SolverOptions]) -> Components:
     return found
 
 
-def _decompose(roots: Roots, settings: Settings, work: Work) -> Components:
+def _decompose(roots: RootList, settings: Settings, work: Work) -> Components:
     largest = np.abs(roots.points).max(axis=0, initial=0)
     units = np.where(largest > 0, np.minimum(largest, 1), 1)
     parts = [Component(roots.variables, 0, 1, True, x[None], units) for x in roots.points]

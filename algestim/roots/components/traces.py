@@ -18,6 +18,7 @@ from flint import acb, arb, fmpz_mat
 from numpy.typing import NDArray
 
 from algestim.certification.enclosures import Enclosures, Point
+from algestim.certification.newton import has_converged
 from algestim.homotopy.parameter.routes import Complexes, random_values
 from algestim.roots.components.witness import Witness
 from algestim.runtime.child import stoppable
@@ -113,7 +114,7 @@ def _second_differences(
                 planes = (acb(a) + acb(d) * shift * arb(2) ** -_STEP_BITS for a, d in moves)
                 values = [(a.real, a.imag) for a in planes]
                 moved, lengths = certifier.newton(start, working, goal, _NEWTON_STEPS, values)
-                if not lengths or lengths[-1] > -goal:
+                if not has_converged(lengths, goal):
                     difference = acb(arb.nan())
                     break
                 start = start if shift else moved

@@ -18,10 +18,10 @@ from algestim.algebra.system import System
 from algestim.certification.enclosures import Point
 from algestim.homotopy.monomial_bound import MonomialBound
 from algestim.roots.inexact.radicals import MAX_DEGREE, Radicals
+from algestim.roots.listing import RootList
 from algestim.roots.options import Settings
 from algestim.roots.preparation import check_degrees, prepare
-from algestim.roots.result import Roots
-from algestim.roots.solve import solve_system
+from algestim.roots.routes import find_roots
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
 
@@ -78,7 +78,7 @@ class Variety:
         system = self._cheaper_form(planes, settings, work)
         if not system.variables:  # the section is one point
             return Section(planes, None, 0 if any(system) else 1, len(planes))
-        roots, given = solve_system(system, None, settings, work), len(self.variables) - len(system.variables)
+        roots, given = find_roots(system, None, settings, work), len(self.variables) - len(system.variables)
         # The other roots of a radical's equation are turned by at least 2π/MAX_DEGREE.
         turns = np.abs(np.angle(roots.points[:, self.size - given :]))
         roots = roots.select((turns < math.pi / MAX_DEGREE).all(axis=1))
@@ -117,7 +117,7 @@ class Section:
     """Isolated solutions on planes. These give the first `given` unknowns, and `roots` has the rest."""
 
     planes: NDArray[np.float64]
-    roots: Roots | None
+    roots: RootList | None
     count: int
     given: int
 

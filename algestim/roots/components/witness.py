@@ -13,8 +13,7 @@ from algestim.algebra.expression import constant, symbols, total
 from algestim.algebra.system import System
 from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.parameter.routes import ROUNDS, Complexes, Routes
-from algestim.homotopy.tracking import step_control, track_paths
-from algestim.kernels.precision import Precision, leading
+from algestim.kernels.precision import Precision
 from algestim.runtime.work import Work
 
 _APPROACHES = (*ROUNDS[1:], (1, Precision(320)))  # levels of care
@@ -66,13 +65,15 @@ class Witness:
 
         Lost ones are not a number.
         """
-        program, count = self.routes.program, len(self.points)
-        data = np.concatenate([self.planes.ravel(), end.ravel(), np.zeros(self.points.shape[1])])[None]
+        owner = np.zeros(len(self.points), np.int64)
         for level, precision in _APPROACHES:
-            tracked = track_paths(
-                *(program, self.points, 1.0, 0.0, step_control(level, precision), work),
-                precision=precision,
-                data=data,
-                owner=np.zeros(count, np.int64),
+            yield self.routes.track(
+                self.points,
+                self.planes.ravel(),
+                end.reshape(1, -1),
+                owner,
+                work,
+                level,
+                precision,
+                strict=True,
             )
-            yield np.where(tracked.arrived[:, None], leading(tracked.points), np.nan)

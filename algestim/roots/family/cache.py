@@ -26,18 +26,23 @@ from algestim.roots.options import Settings
 from algestim.runtime.files import cache_folder, write_atomically
 from algestim.runtime.work import Work
 
-_EDITION = 7  # raise it whenever files written before should not be believed
+_EDITION = 8  # raise it whenever files written before should not be believed
 _SAVING_SECONDS = 2.0  # the least time between two files of progress
 _SAVING_SHARE = 0.05  # of a run's time, the most that goes to writing them
 
 
 def location(
-    system: System, bound: RootBound | None, settings: Settings, given: StartSolutions | None = None
+    system: System,
+    bound: RootBound | None,
+    settings: Settings,
+    given: StartSolutions | None,
+    from_scratch: bool,
 ) -> Path:
     # A bracket or a reciprocal is named by a digest of what it holds, so the terms cover all of the content.
     parts = [sorted((m, str(c)) for m, c in part.terms.items()) for part in (*system, *system.nonzero)]
     names = system.variables, system.parameters, len(system)
-    content = repr((_EDITION, parts, names, bound, settings.seed, settings.start, settings.effort)).encode()
+    choices = bound, settings.seed, settings.start, settings.effort, from_scratch
+    content = repr((_EDITION, parts, names, choices)).encode()
     content += given.values.tobytes() + given.points.tobytes() if given else b""
     return cache_folder() / "families" / f"{hashlib.sha256(content).hexdigest()[:40]}.npz"
 
@@ -70,7 +75,9 @@ def _read(path: Path) -> dict[str, Any] | None:
 
 def _holds(routes: Routes, start: StartSolutions, work: Work) -> bool:
     """Whether these are distinct roots."""
-    roots = routes.enclose(start.points, start.values[None], np.zeros(len(start.points), np.int64), work)
+    roots = routes.enclose_near_poles(
+        start.points, start.values[None], np.zeros(len(start.points), np.int64), work
+    )
     return bool(roots.proved.all()) and len(roots.distinct()) == len(roots)
 
 
@@ -93,7 +100,7 @@ def load(path: Path, routes: Routes, bound: RootBound | None, work: Work) -> Gen
     if not _holds(routes, start := StartSolutions(arrays["values"], arrays["points"]), work):
         return None
     # No proof is taken from the file: a mixed volume that was met is computed again.
-    bounds = bounds_for(routes.system, len(start.points), bound, math.inf if arrays["by_cells"] else 0, work)
+    bounds = bounds_for(routes, len(start.points), bound, math.inf if arrays["by_cells"] else 0, work)
     stored = zip(arrays["checks"].tolist(), arrays["confirming"].tolist(), strict=True)
     checks = tuple((Confirmation if confirming else Remark)(sentence) for sentence, confirming in stored)
     return Generic(start, bounds, checks, str(arrays["method"]), bool(arrays["curves"]))

@@ -37,8 +37,9 @@ class Family:
     `solutions` is a pair of one data set and some or all of its roots, a row for each. Loops start from them.
     `symmetries` maps an array with a root in each row to a list of such arrays, the images under maps that
     send roots to roots whatever the values. With `exact_data`, a float among the values is exactly its
-    shortest decimal, even where a root owes its existence to the rounding. Solver options given here are the
-    defaults of every call.
+    shortest decimal, even where a root owes its existence to the rounding. With `from_scratch=False`, the
+    generic roots come from monodromy alone, and are INCOMPLETE if no check confirms them. Solver options
+    given here are the defaults of every call.
 
     >>> family = Family(["x**2 + y**2 = a", "x*y = b"], "x y", "a b")
     >>> family.degree
@@ -57,6 +58,7 @@ class Family:
         symmetries: Symmetries | None = None,
         solutions: tuple[Any, Any] | None = None,
         exact_data: bool = False,
+        from_scratch: bool = True,
         **options: Unpack[SolverOptions],
     ) -> None:
         if isinstance(equations, System):
@@ -76,7 +78,7 @@ class Family:
         self._routes = Routes(self.system.approximated())
         self._stated = self._routes if self.system.is_exact else InexactRoutes(self.system)
         self._generic: Generic | None = None
-        self._exact_data = exact_data
+        self._exact_data, self._from_scratch = exact_data, from_scratch
         self._given = None if solutions is None else read_solutions(solutions, self._routes, self._own)
 
     @property
@@ -171,16 +173,24 @@ class Family:
 
     def _load_or_solve(self, settings: Settings, work: Work) -> Generic:
         generic = cache.load(self._path, self._routes, self._bound, work) if settings.native else None
-        return generic or self._solve_and_save(self._path, settings, work)
+        return generic or self._solve_and_save(settings, work)
 
-    def _solve_and_save(self, path: Path, settings: Settings, work: Work) -> Generic:
+    def _solve_and_save(self, settings: Settings, work: Work) -> Generic:
         given = self._symmetries
         checked = None if given is None else lambda points: images_of(given, points)
         routes, checkpoint = self._routes, self._checkpoint
         earlier = checkpoint.resume(routes, work)
         try:
             generic = solve_generic(
-                routes, self._bound, checked, settings, work, self._given, earlier, checkpoint.keep
+                routes,
+                self._bound,
+                checked,
+                settings,
+                work,
+                self._given,
+                self._from_scratch,
+                earlier,
+                checkpoint.keep,
             )
         except (SolverTimeout, KeyboardInterrupt) as stop:
             checkpoint.save()
@@ -189,13 +199,13 @@ class Family:
                 raise SolverTimeout(f"{stop} {found}; the next call goes on from them.") from None
             raise
         if generic.reusable and settings.native:
-            cache.save(path, generic)
+            cache.save(self._path, generic)
         checkpoint.discard()
         return generic
 
-    @property
+    @cached_property
     def _path(self) -> Path:
-        return cache.location(self._routes.system, self._bound, self._own, self._given)
+        return cache.location(self._routes.system, self._bound, self._own, self._given, self._from_scratch)
 
     @cached_property
     def _checkpoint(self) -> cache.Checkpoint:

@@ -13,11 +13,11 @@ from algestim.algebra.expression import Expression, symbol
 from algestim.algebra.polynomial import degree_bound, to_flint
 from algestim.algebra.system import System
 from algestim.homotopy.parameter import trace
+from algestim.homotopy.parameter.routes import Routes
 
 _SPREAD = 10**6  # between the largest coefficient and the smallest
 _SHORT_BITS = 30
 _AFFORDABLE_PATHS = 10**5
-_PLAIN_FACTOR = 3  # for each degree: coefficients within it are no larger than those of a power of a sum
 
 
 def is_graph(system: System) -> bool:
@@ -34,11 +34,12 @@ def is_graph(system: System) -> bool:
     return len(free) >= len(system) == len(system.variables) and fmpq_mat(slopes).rank() == len(system)
 
 
-def bezout(system: System) -> int:
+def bezout(routes: Routes) -> int:
     """A bound on the isolated roots of a square system for any data, found without multiplying out."""
+    system = routes.system
     if len(system.variables) == 1 and system.is_real:
         return max(0, int(to_flint(system[0], (*system.variables, *system.parameters))[0].degrees()[0]))
-    lifted = system.lifted()
+    lifted = routes.lifted.system
     return math.prod(degree_bound(equation, lifted.variables) for equation in lifted)
 
 
@@ -94,27 +95,17 @@ def is_linear(system: System) -> bool:
     return not below and all(degree_bound(equation, system.parameters) <= 1 for equation in system)
 
 
-def is_plain(system: System) -> bool:
-    """Whether no coefficient is so large or small, for its degree, that it may put a root out of reach."""
-    inside = [atom.argument for atom in atoms(system) if isinstance(atom, Call)]
-    for part in (*system, *inside):
-        limit = 2 * _PLAIN_FACTOR ** max(1, degree_bound(part, system.variables))
-        if any(max(abs(c), 1 / abs(c)) > limit for c in part.terms.values()):
-            return False
-    return True
-
-
 def has_trace_test(system: System) -> bool:
-    return is_graph(system) and not is_delicate(system)
+    return is_graph(system) and not is_delicate(Routes(system))
 
 
-def is_delicate(system: System) -> bool:
+def is_delicate(routes: Routes) -> bool:
     """Whether a root may lie so far out that neither loops nor traces in floating point show it.
 
     A tiny coefficient can put it there, and so can long ones that nearly cancel. The endgame allows for both.
     """
-    coefficients = trace.coefficients(system)
+    coefficients = trace.coefficients(routes.system)
     long = max(c.height_bits() for c in coefficients) > _SHORT_BITS
     return bool(max(coefficients) > _SPREAD * min(coefficients)) or (
-        long and bezout(system) <= _AFFORDABLE_PATHS
+        long and bezout(routes) <= _AFFORDABLE_PATHS
     )

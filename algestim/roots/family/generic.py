@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from algestim.algebra.polynomial import expand
-from algestim.algebra.system import System
 from algestim.homotopy.monomial_bound import BOUND_NAMES, MonomialBound
 from algestim.homotopy.parameter.monodromy import Monodromy, Progress
 from algestim.homotopy.parameter.routes import Complexes, Routes, StartSolutions, Symmetries, random_values
@@ -24,7 +23,7 @@ from algestim.roots.evidence import (
     completeness,
 )
 from algestim.roots.family.form import bezout
-from algestim.roots.family.loops import COUNTED, Loops
+from algestim.roots.family.loops import COUNTED, STALLED, Loops
 from algestim.roots.options import Settings, check_bound
 from algestim.roots.preparation import check_degrees
 from algestim.roots.result import Completeness, Roots
@@ -72,11 +71,11 @@ class Generic:
 
 
 def bounds_for(
-    system: System, count: int, given: RootBound | None, effort: float, work: Work
+    routes: Routes, count: int, given: RootBound | None, effort: float, work: Work
 ) -> tuple[RootBound, ...]:
     """Bounds for all data of a square system with `count` generic roots. The mixed volume takes `effort`."""
     check_bound(given, count)
-    bound, lifted = RootBound.proved(bezout(system), BOUND_NAMES[0]), system.lifted()
+    bound, lifted = RootBound.proved(bezout(routes), BOUND_NAMES[0]), routes.lifted.system
     names, n = (*lifted.variables, *lifted.parameters), len(lifted.variables)
     settled = given is not None and given.count == count and given.standing is not Standing.EXPECTED
     if effort and bound.count != count and not settled:
@@ -95,9 +94,10 @@ def solve_generic(
     symmetries: Symmetries | None,
     settings: Settings,
     work: Work,
-    given: StartSolutions | None = None,
-    earlier: Progress | None = None,
-    report: Callable[[Progress], None] = lambda _: None,
+    given: StartSolutions | None,
+    from_scratch: bool,
+    earlier: Progress | None,
+    report: Callable[[Progress], None],
 ) -> Generic:
     """`given` holds the user's roots. Monodromy goes on from `earlier`, and reports its progress."""
     system, rng = routes.system, np.random.default_rng([settings.seed, 2])
@@ -111,32 +111,34 @@ def solve_generic(
         # Where a count was too slow, the mixed volume must not cost more than the paths did.
         spent = monodromy.paths * routes.seconds / (4 * _CELLS_SHARE * LAST_BUDGET)
         effort = settings.effort * (1 if COUNTED in checks else min(spent, 1))
-        return Generic(start, bounds_for(system, len(start.points), bound, effort, work), checks, "monodromy")
+        return Generic(start, bounds_for(routes, len(start.points), bound, effort, work), checks, "monodromy")
 
     if settings.native and settings.start == "auto" and len(system) == len(system.variables) and len(values):
         monodromy = Monodromy(routes, values, rng, work, symmetries, earlier, report)
         if given and not earlier:
             monodromy.bring(given)
-        checks = Loops(monodromy, settings).checks(bound, seeded=given is not None)
-        found = int(monodromy.counts.max())
-        check_bound(bound, max(most, found))
-        if checks is not None and found >= most:
+        checks = Loops(monodromy, settings, from_scratch).checks(bound, seeded=given is not None)
+        most = max(most, monodromy.count)
+        check_bound(bound, most)
+        if checks is not None and monodromy.count == most:
             return from_monodromy(monodromy, checks)
-        most = max(most, found)
+        if not from_scratch:
+            return from_monodromy(monodromy, (STALLED,))
     trusted = bound if bound and bound.standing is not Standing.ASSUMED else None
     for _ in range(_ATTEMPTS):
         named = dict(zip(system.parameters, values.tolist(), strict=True))
         roots = solve_system(system.substitute(named), trusted, settings, work)
-        generic = _from_roots(system, values, roots, bound, settings.effort, work)
+        generic = _from_roots(routes, values, roots, bound, settings.effort, work)
         most = max(most, int(roots.certified.sum()))
         proved = any(each.count == len(roots) and each.standing is Standing.PROVED for each in generic.bounds)
         if generic.reusable and not proved:
             # A root that is huge here can pass for a diverging path. Every data set would then lack it.
             monodromy = Monodromy(routes, values, rng, work, symmetries)
             monodromy.offer(generic.start.points)
+            monodromy.extend()
             monodromy.close()
-            most = max(most, int(monodromy.counts.max()))
-            if monodromy.counts[0] > generic.degree:
+            most = max(most, monodromy.count)
+            if monodromy.count > generic.degree:
                 generic = from_monodromy(monodromy, (_REFUTED,))
         if generic.completeness is not Completeness.INCOMPLETE and generic.degree >= most:
             return generic
@@ -146,17 +148,17 @@ def solve_generic(
 
 
 def _from_roots(
-    system: System, values: Complexes, roots: Roots, bound: RootBound | None, effort: float, work: Work
+    routes: Routes, values: Complexes, roots: Roots, bound: RootBound | None, effort: float, work: Work
 ) -> Generic:
     complete, uncertified = roots.completeness is not Completeness.INCOMPLETE, int((~roots.certified).sum())
-    square = len(system) == len(system.variables)
+    square = len(routes.system) == len(routes.system.variables)
     reusable = square and complete and bool(len(values) and len(roots)) and not uncertified
     check_bound(bound, len(roots))
     bounds: tuple[RootBound, ...] = (bound,) if bound else ()
     # A bound at these values says nothing of others, where a coefficient that vanishes here does not.
     if reusable:
         bounds = bounds_for(
-            system, len(roots), bound, effort * (roots.completeness is Completeness.PROVED), work
+            routes, len(roots), bound, effort * (roots.completeness is Completeness.PROVED), work
         )
     elif not len(values):
         bounds += tuple(each for each in roots.evidence if isinstance(each, RootBound) and each != bound)

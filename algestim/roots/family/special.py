@@ -13,9 +13,8 @@ from algestim.algebra.atoms import UNIT
 from algestim.algebra.expression import Expression, constant, substitute, symbol
 from algestim.algebra.scaling import rescale
 from algestim.algebra.system import System
-from algestim.certification.certifier import PRECISE_BITS
 from algestim.certification.enclosures import Enclosures
-from algestim.homotopy.parameter.routes import Complexes, Routes, StartSolutions, between, random_values
+from algestim.homotopy.parameter.routes import Complexes, StartSolutions, between, random_values
 from algestim.kernels.precision import Exact, Precision
 from algestim.roots.checking import polished, with_conjugates
 from algestim.roots.evidence import Contradiction, Curves, Evidence, PathTally, RootBound
@@ -35,7 +34,6 @@ from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError
 
 _DETOURS = 3
-_CONVERGED_BITS = 100
 _MOST_FAILURES = 2  # ends that more digits do not help: with more of them, the data are special
 _NEARBY = 0.5  # the distance of new start values from a data set, relative to each value
 # Starting afresh costs no more than the endgame, if it takes so few paths for each root, or has this price.
@@ -128,7 +126,7 @@ class Rescue:
             return
         settings = replace(self.settings, max_paths=most_paths)
         affordable = max(_SCRATCH_FACTOR * self.generic.degree, _SCRATCH_PRICE / routes.seconds)
-        cheap = len(system.variables) == 1 or bezout(routes.system) <= affordable
+        cheap = len(system.variables) == 1 or bezout(routes) <= affordable
         for afresh in (cheap, not cheap):
             roots = None
             with contextlib.suppress(InputError):  # too many paths
@@ -148,21 +146,13 @@ class Rescue:
         certifier, found = self.tracker.routes.certifier, closed(ends[ends.proved])
         if len(found) >= len(ends):
             return found
-        balls, failures = [], 0
-        for point in ends.points[~ends.proved & np.isfinite(ends.points).all(axis=1)]:
-            self.work.remaining()
-            better, lengths = certifier.newton(point.tolist(), PRECISE_BITS, _CONVERGED_BITS, 8, values)
-            converged = lengths and lengths[-1] <= -_CONVERGED_BITS
-            if converged and (ball := certifier.enclose_precisely(better, PRECISE_BITS, values)):
-                balls.append(ball)
-            elif (failures := failures + 1) > _MOST_FAILURES:
-                break
-        return closed(Enclosures.join([found, Enclosures.from_balls(balls, ends.points.shape[1])]))
+        ends = certifier.rescue(ends, values, _MOST_FAILURES)
+        return closed(ends[ends.proved])
 
     def _by_endgame(self, data: DataSets, system: System, starts: list[StartSolutions]) -> Roots | None:
         """Every isolated root is the end of as many paths as its multiplicity (Morgan and Sommese 1989)."""
         family = self.tracker.routes.system
-        prepared = prepare(data.system(Routes(family.lifted()), 0), self.settings)
+        prepared = prepare(data.system(self.tracker.routes.lifted, 0), self.settings)
         if prepared is None or prepared.sliced:
             return None
         prepared = replace(prepared, source=system)

@@ -39,12 +39,7 @@ def test_the_evidence_has_the_lower_bound_and_names_the_rule():
     model = points_on_a_line()
     assert (model.lower_bound, model.degree, model.lower_bound) == (0, 120, 120)
     assert (model.completeness, model.method) == (NUMERICAL, "monodromy")
-    for phrase in (
-        "at least 120",
-        "loops can reach every root",
-        "no failed path",
-        "weaker than a trace test",
-    ):
+    for phrase in ("at least 120", "no failed path", "far loops", "weaker than a trace test"):
         assert phrase in sentences(model)
     assert points_on_a_line().evidence[3:] == model.evidence[3:]
 
@@ -72,10 +67,13 @@ def test_which_families_are_shown_to_be_in_reach_of_loops(equations, irreducible
     [
         (["y - y^2/10^5 = a", "x^3 + y = b"], 6),
         (["5*x - x*y - 2*x^3 + 1/(x + 5*y + 1) = a", "6*x^2 - x^2*y = b"], 7),  # one lies beside the pole
+        (["x*y/100 - x^3 + x/100 = a", "1000*x*y + x^2*y/100 + 1000*x = b"], 4),  # one has y near 10^12
+        # Doubles cannot tell one of these from the pole, unless the denominator has an unknown of its own.
+        (["300*y^2 + y^3 = a", "y^2/7 - 2*x*y + 1000*x*y^2 + 1/(x + 5*y + 1) = b"], 6),
     ],
 )
 @pytest.mark.parametrize("seed", range(3))
-def test_excursions_find_what_nearby_loops_miss(equations, degree, seed):
+def test_far_loops_find_what_nearby_loops_miss(equations, degree, seed):
     stopped, monodromy = settled(equations, seed)
     assert (stopped, monodromy.counts.max()) == (True, degree)
 
@@ -85,9 +83,8 @@ def test_the_rule_is_not_met_while_paths_fail(monkeypatch):
 
     def faulty(routes, points, starts, ends, owner, *rest, **named):
         arrived = track(routes, points, starts, ends, owner, *rest, **named)
-        if not named:  # on the edges of the graph, of which only those from node 0 work
-            nodes = round(len(ends) ** 0.5)
-            arrived[(owner >= nodes) & (owner % nodes > 0)] = np.nan
+        if "bends" in named:  # on the edges of the graph, of which one in three fails
+            arrived[owner % 3 == 1] = np.nan
         return arrived
 
     assert settled(CIRCLE[0])[0]
@@ -98,7 +95,7 @@ def test_the_rule_is_not_met_while_paths_fail(monkeypatch):
 
 def test_a_root_on_a_component_of_its_own_is_counted():
     model = family(["(x - 3)*(x^5 + y - a)", "y^5 + x = b", IDLE], "x y z", "a b", **LOOPS_ALONE)
-    assert model.degree == 30 and "not with a rank that is known to be constant" in sentences(model)
+    assert model.degree == 30 and "multiple for all data" in sentences(model)
 
 
 @pytest.mark.parametrize("name", ["G(2,5)", "two coins", "Jukes–Cantor claw", "symmetric 4×4", "cycle of 5"])
@@ -108,8 +105,8 @@ def test_published_counts(name):
 
 
 def test_a_bound_that_monodromy_cannot_refute_proves_nothing():
-    """Half of the 10 roots have w near 10^30."""
-    equations = ["w - w^2/10^30 = a", "x^5 + y = b", "y = c", IDLE]
+    """Half of the 10 roots have w near 10^90."""
+    equations = ["w - w^2/10^90 = a", "x^5 + y = b", "y = c", IDLE]
     model = family(equations, "w x y z", "a b c", bound=5, **LOOPS_ALONE)
     assert (model.degree, model.completeness) == (5, NUMERICAL) and "too low" in sentences(model)
     with pytest.raises(ae.InputError, match="bound is 5"):
@@ -187,6 +184,15 @@ def test_one_solution_starts_a_family_that_loops_are_not_known_to_exhaust():
     with pytest.warns(ae.IncompleteWarning):
         assert (model.lower_bound, model.degree, model.method) == (1, 25, "monodromy")
     assert family(*SQUARED, solutions=([1, 1], [[1, 0, 0]])).completeness is not INCOMPLETE
+
+
+def test_a_family_that_may_not_start_from_scratch_keeps_what_loops_reach(monkeypatch):
+    assert family(*CIRCLE, from_scratch=False).method == "monodromy"
+    options = {"from_scratch": False, "effort": 1e-6}
+    assert family(*SQUARED, **options).completeness is INCOMPLETE
+    monkeypatch.delattr(Monodromy, "close")
+    with pytest.warns(ae.IncompleteWarning):
+        assert family(*SQUARED, **options).degree == 25  # from the cache
 
 
 def test_solutions_reach_a_component_that_no_guess_does():
