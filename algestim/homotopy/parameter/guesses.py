@@ -5,6 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from algestim.algebra.derivatives import Derivatives
+from algestim.algebra.expression import symbols, total
 from algestim.algebra.system import System
 from algestim.homotopy.least_squares import damped_steps
 from algestim.homotopy.parameter.routes import Complexes, Routes, random_values
@@ -33,6 +35,26 @@ def by_other_data(routes: Routes, values: Complexes, rng: np.random.Generator, w
     n = len(routes.system)
     pairs, _ = solve_jointly(routes.system, random_values(rng, _GUESSES, n + len(values)), work)
     return routes.track(pairs[:, :n], pairs[:, n:], np.tile(values, (_GUESSES, 1)), np.arange(_GUESSES), work)
+
+
+def by_falling_rank(routes: Routes, values: Complexes, rng: np.random.Generator, work: Work) -> Complexes:
+    """Roots at which the parameters act with less than full rank, carried here: a row for each.
+
+    If the parameters enter linearly, then these are the roots that loops may be unable to reach.
+    """
+    system, derivatives = routes.system, Derivatives(routes.system.parameters)
+    slopes = list(filter(None, map(derivatives.gradient, system)))
+    names = [f"\0weight {row}" for row in range(len(slopes))]
+    rows = list(zip(symbols(names), slopes, strict=True))
+    dependent = [total(w * row[name] for w, row in rows if name in row) for name in system.parameters]
+    scale = total(w * a for (w, _), a in zip(rows, random_values(rng, len(rows)).tolist(), strict=True)) - 1
+    equations = (*system, *filter(None, dependent), scale)
+    n, m, count = len(system), len(values), 2 * _GUESSES
+    starts = random_values(rng, count, n + m + len(names))
+    joint = System(equations, system.variables, (*system.parameters, *names))
+    pairs, converged = solve_jointly(joint, starts, work)
+    ends, paths = np.tile(values, (count, 1)), np.flatnonzero(converged)
+    return routes.track(pairs[paths, :n], pairs[:, n : n + m], ends, paths, work)
 
 
 def solve_jointly(system: System, starts: Complexes, work: Work) -> tuple[Complexes, NDArray[np.bool_]]:

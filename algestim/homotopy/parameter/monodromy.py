@@ -1,9 +1,9 @@
 """Find more roots by carrying known ones between several values of the parameters.
 
 The values are the nodes of a graph, and every root known at a node goes along every edge once (Duff, Hill,
-Jensen, Lee, Leykin and Sommars, arXiv:1609.08722). Three arcs join node 0 to each other node, so that a node
-adds two loops. A path that jumps does no harm, since any certified root is welcome. With symmetries, one root
-of each orbit travels for all.
+Jensen, Lee, Leykin and Sommars, arXiv:1609.08722). Three arcs join each new node to the one with most
+roots, which adds two loops. A path that jumps does no harm, since any certified root is welcome. With
+symmetries, one root of each orbit travels for all.
 """
 
 from __future__ import annotations
@@ -31,9 +31,10 @@ from algestim.homotopy.parameter.routes import (
 from algestim.homotopy.parameter.spirals import Spirals
 from algestim.runtime.work import Work
 
-BENDS = np.array([-3j, 0, 3j])  # of the arcs from node 0 to another
+BENDS = np.array([-3j, 0, 3j])  # of the arcs between two nodes
 _MOST_NODES = 12
-_FAR_LOOPS = 1024  # at a time
+MOST_DIGITS = 100  # of the values on a far loop
+_FAR_LOOPS = 16, 1024  # at a time: at least and at most
 _IDLE_NODES = 2  # added in vain before a count is taken to be out of reach
 _ARRIVED = len(ROUNDS) + 1  # in place of the number of tries, once the other end of an edge is known
 _STEP_PRICE = 0.1  # of the paths that are tracked between two reports of progress, in a small catalogue
@@ -45,6 +46,7 @@ class Progress:
     """All that a run has learned, from which another can go on. No array is changed afterwards."""
 
     values: Complexes  # of each node
+    edges: Rows  # the earlier and the later node of each
     points: Complexes  # this and the next four have a row for each root at each node
     radii: Floats
     nodes: Rows
@@ -86,9 +88,11 @@ class Monodromy:
         self.routes, self.work, self._symmetries, self._report = routes, work, symmetries, report
         self._seed, self._drawn = int(rng.integers(2**62)), values.ndim == 1
         values, none = np.atleast_2d(values), np.zeros((0, len(routes.system.variables)))
-        rows, tries = np.zeros(0, np.int64), np.zeros((0, len(BENDS) * (len(values) - 1)), np.int8)
-        self.progress = earlier or Progress(values, none.astype(complex), none, rows, rows, tries)
+        rows, edges, tries = np.zeros(0, np.int64), np.zeros((0, 2), np.int64), np.zeros((0, 0), np.int8)
+        self.progress = earlier or Progress(values[:1], edges, none.astype(complex), none, rows, rows, tries)
         self._found = Catalogue(Discs(self.progress.points, self.progress.radii, self.progress.nodes))
+        for given in values[len(self.nodes) :]:
+            self.widen(given)
         if len(self.nodes) == 1:
             self.widen()
 
@@ -108,6 +112,10 @@ class Monodromy:
     def count(self) -> int:
         """Of the roots at the node that has most."""
         return int(self.counts.max())
+
+    @property
+    def fullest(self) -> int:
+        return int(self.counts.argmax())
 
     @property
     def roots(self) -> Enclosures:
@@ -132,8 +140,9 @@ class Monodromy:
     def widen(self, values: Complexes | None = None) -> None:
         """Add a node."""
         values = random_values(self.rng(), len(self.values)) if values is None else values
-        tries = np.pad(self.progress.tries, ((0, 0), (0, len(BENDS))))
-        self.progress = replace(self.progress, values=np.vstack([self.nodes, values]), tries=tries)
+        now, arcs = self.progress, [[self.fullest, len(self.nodes)]] * len(BENDS)
+        edges, tries = np.vstack([now.edges, arcs]), np.pad(now.tries, ((0, 0), (0, len(arcs))))
+        self.progress = replace(now, values=np.vstack([now.values, values]), edges=edges, tries=tries)
 
     def extend(self, values: Complexes | None = None) -> None:
         """Add a node whose values differ in size, and guess again: both find roots that others do not."""
@@ -159,28 +168,32 @@ class Monodromy:
                 return False
         return True
 
-    def reaches(self, count: int, most_paths: float = math.inf) -> bool:
+    def reaches(self, count: float, most_paths: float = math.inf) -> bool:
         """Add loops until a node has `count` roots, or they bring no more, or the paths run out."""
         while self.close(most_paths, count) and self.count < count and self.can_widen:
             if (idle := len(self.nodes) - self.progress.grown) > _IDLE_NODES:
                 break
             if idle and self.count:
-                self.go_far(min(_FAR_LOOPS, 8 * count), self.paths * self.routes.seconds * 4**idle)
+                self.go_far(int(4**idle * self.paths * self.routes.seconds / self.spirals[0].seconds))
             if self.count < count:
                 self.extend() if idle or not self.count else self.widen()
         return self.count >= count
 
-    def go_far(self, most_loops: int, most_seconds: float) -> None:
-        """Send known roots on far loops of the right sides, and for half that price on some of the data."""
+    def go_far(self, count: int, digits: float = MOST_DIGITS) -> None:
+        """Send known roots on `count` far loops that move the right sides, and on some that do not.
+
+        The first kind can reach every root. The second loses fewer paths, and gets half of the first's price.
+        """
         by_sides, by_data = self.spirals
-        count = int(np.clip(most_seconds / by_sides.seconds, 16, min(max(most_loops, 16), _FAR_LOOPS)))
-        now, home, routes = self.progress, int(self.counts.argmax()), self.routes
-        rng, values, n = self.rng(1, now.far_loops), self.nodes[home], len(routes.system)
+        count = int(np.clip(count, *_FAR_LOOPS))
+        now, home, routes = self.progress, self.fullest, self.routes
+        rng, values = self.rng(1, now.far_loops), self.nodes[home]
         known = rng.permutation(np.flatnonzero(now.nodes == home))
         rows = np.resize(known, count + round(count * by_sides.seconds / by_data.seconds / 2))
         lifted = routes.lift(now.points[rows[:count]], values)
-        ends = by_sides.ends(lifted, np.pad(values, (0, lifted.shape[1])), rng, self.work)[:, :n]
-        ends = np.vstack([ends, by_data.ends(now.points[rows[count:]], values, rng, self.work)])
+        ends = by_sides.ends(lifted, np.pad(values, (0, lifted.shape[1])), digits, rng, self.work)
+        others = by_data.ends(now.points[rows[count:]], values, digits, rng, self.work)
+        ends = np.vstack([ends, routes.lift(others, values)])
         now, reached = self._take(now, ends, np.full(len(ends), home), near_poles=True)
         exchanges = now.exchanges + int(np.count_nonzero((reached >= 0)[:count] & (reached != rows)[:count]))
         loops = {"far_loops": now.far_loops + count, "idle_loops": now.idle_loops + count}
@@ -188,22 +201,16 @@ class Monodromy:
 
     @cached_property
     def spirals(self) -> tuple[Spirals, Spirals]:
-        system = self.routes.system
-        return Spirals.of_sides(self.routes.lifted.system), Spirals(system, len(system.parameters))
+        return Spirals.with_sides(self.routes.lifted.system), Spirals(self.routes.system)
 
     def lost_at(self, node: int) -> int:
         """The paths from this node whose other end is not known, and the roots that it lacks."""
         now = self.progress
         tries = now.tries[now.travellers[now.nodes[now.travellers] == node]]
-        return int((tries[:, self._far_ends == node] < _ARRIVED).sum() + self.count - self.counts[node])
+        return int((tries[:, now.edges[:, 1] == node] < _ARRIVED).sum() + self.count - self.counts[node])
 
-    @property
-    def _far_ends(self) -> Rows:
-        """For each edge, the node that it joins to node 0."""
-        return np.repeat(np.arange(1, len(self.nodes)), len(BENDS))
-
-    def guess(self, propose: Callable[[Routes, Complexes, np.random.Generator, Work], Complexes]) -> None:
-        self.offer(propose(self.routes, self.values, self.rng(0), self.work))
+    def guess(self, propose: Callable[[Routes, Complexes, np.random.Generator, Work], Complexes]) -> int:
+        return self.offer(propose(self.routes, self.values, self.rng(0), self.work))
 
     def bring(self, given: StartSolutions) -> None:
         """Carry roots for other values to node 0, with more care for those that are lost."""
@@ -215,9 +222,11 @@ class Monodromy:
             if not len(points := points[np.isnan(ends[:, 0])]):
                 break
 
-    def offer(self, points: Complexes) -> None:
-        """Take those of these points that are close to roots at node 0."""
-        self._keep(self._take(self.progress, points, np.zeros(len(points), np.int64))[0])
+    def offer(self, points: Complexes) -> int:
+        """Take those of these points that are close to roots at node 0. Returns how many are."""
+        now, rows = self._take(self.progress, points, np.zeros(len(points), np.int64))
+        self._keep(now)
+        return int(np.count_nonzero(rows >= 0))
 
     def stage(self, done: int, total: int) -> AbstractContextManager[None]:
         """Within it, the bar shows the count so far."""
@@ -225,10 +234,10 @@ class Monodromy:
 
     def _step(self, tried: int) -> bool:
         """Send roots along edges on which they have had so many tries. Returns whether there were any."""
-        now, far_ends = self.progress, self._far_ends
+        now, (earlier, later) = self.progress, self.progress.edges.T
         travellers = now.travellers
         waiting, homes = now.tries[travellers] == tried, now.nodes[travellers, None]
-        outward, inward = waiting & (homes == 0), waiting & (homes == far_ends)
+        outward, inward = waiting & (homes == earlier), waiting & (homes == later)
         # Two roots that would swap places need only one path, so each edge is used in one direction.
         leaves = outward.sum(axis=0) >= inward.sum(axis=0)
         rows, edges = np.nonzero(np.where(leaves, outward, inward))
@@ -236,7 +245,7 @@ class Monodromy:
             return False
         batch = max(int(_STEP_PRICE / self.routes.seconds), len(travellers) // 16, 64)
         rows, edges = travellers[rows[:batch]], edges[:batch]
-        origins, targets = np.where(leaves, 0, far_ends), np.where(leaves, far_ends, 0)
+        origins, targets = np.where(leaves, now.edges.T, now.edges.T[::-1])
         bends = np.resize(BENDS, len(leaves)) * np.where(leaves, 1, -1)
         starts, ends = self.nodes[origins], self.nodes[targets]
         with self.stage(self.paths, self.paths + due):

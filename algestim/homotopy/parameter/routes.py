@@ -159,13 +159,15 @@ class Routes:
     def enclose_near_poles(
         self, points: Complexes, values: Complexes, owner: NDArray[np.int64], work: Work
     ) -> Enclosures:
-        """The same, with a second try in `lifted`. The discs then hold a root, but perhaps not only one."""
-        found, n = self.enclose(points, values, owner, work), points.shape[1]
+        """The same, with a second try in `lifted`. The discs then hold a root, but perhaps not only one.
+
+        The points may be those of `lifted` already.
+        """
+        found = self.enclose(points[:, : (n := len(self.system))], values, owner, work)
         rows = np.flatnonzero(~found.proved & np.isfinite(points).all(axis=1))
         if len(rows) and self.system.denominators:
-            again = self.lifted.enclose(
-                self.lift(points[rows], values[owner[rows]]), values, owner[rows], work
-            )
+            lifted = points[rows] if points.shape[1] > n else self.lift(points[rows], values[owner[rows]])
+            again = self.lifted.enclose(lifted, values, owner[rows], work)
             found.points[rows], found.radii[rows] = again.points[:, :n], again.radii[:, :n]
         return found
 

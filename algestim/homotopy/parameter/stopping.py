@@ -12,16 +12,20 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from algestim.homotopy.parameter.monodromy import BENDS, Monodromy
+from algestim.algebra.atoms import Call, atoms
+from algestim.algebra.polynomial import degree_bound
+from algestim.algebra.system import System
+from algestim.homotopy.parameter.monodromy import BENDS, MOST_DIGITS, Monodromy
 from algestim.homotopy.parameter.routes import ROUNDS
 
 _QUIET_NODES = 2
 QUIET_LOOPS = _QUIET_NODES * (len(BENDS) - 1)
 _ROOTS_FOR_A_LOSS = 2000  # among so many roots, a few are too ill-conditioned for any node
-_EXCHANGES = 12  # for each known root
-_MOST_LOOPS = 8  # for each exchange that is wanted; a root that is alone has none
+_EXCHANGES, _SPARE_ROOTS = 12, 4  # for each known root, and for so many more
 _FAR_PRICE, _FAR_SHARE = 0.02, 0.1  # the larger counts: a price, or this share of the other loops' price
-_LATE_EXCHANGES, _LATE_PRICE = 4, 32  # times as much, once far loops have found a root
+_WARY_EXCHANGES, _WARY_PRICE = 5, 24  # times as much, if coefficients are not plain or far loops found a root
+_PLAIN_DIGITS = 25
+_PLAIN_FACTOR = 3  # for each degree: coefficients within it are no larger than those of a power of a sum
 
 
 def failures_allowed(monodromy: Monodromy) -> int:
@@ -64,15 +68,27 @@ def _is_quiet(monodromy: Monodromy) -> bool:
 
 
 def _go_far_until_quiet(monodromy: Monodromy, most_paths: float, effort: float) -> bool:
-    each = monodromy.spirals[0].seconds
+    each, is_plain = monodromy.spirals[0].seconds, _is_plain(monodromy.routes.system)
     while monodromy.close(most_paths):
-        now, late = monodromy.progress, _came_late(monodromy)
-        wanted = _EXCHANGES * monodromy.count * (_LATE_EXCHANGES if late else 1)
+        now, is_wary = monodromy.progress, _came_late(monodromy) or not is_plain
+        wanted = _EXCHANGES * (monodromy.count + _SPARE_ROOTS) * (_WARY_EXCHANGES if is_wary else 1)
         price = max(_FAR_PRICE, _FAR_SHARE * monodromy.paths * monodromy.routes.seconds)
-        affordable = effort * price * (_LATE_PRICE if late else 1) / each
-        most_loops = min(affordable, _MOST_LOOPS * wanted)
+        most_loops = int(effort * price * (_WARY_PRICE if is_wary else 1) / each) + 1
         if now.exchanges >= wanted or now.idle_loops >= most_loops:
             return True
-        with monodromy.stage(now.idle_loops, int(most_loops) + 1):
-            monodromy.go_far(2 * (wanted - now.exchanges), (most_loops + 1 - now.idle_loops) * each)
+        with monodromy.stage(now.idle_loops, most_loops):
+            monodromy.go_far(
+                min(2 * (wanted - now.exchanges), most_loops - now.idle_loops),
+                MOST_DIGITS if is_wary else _PLAIN_DIGITS,
+            )
     return False
+
+
+def _is_plain(system: System) -> bool:
+    """Whether no coefficient is so large or small, for its degree, that it may put a root far out."""
+    inside = [atom.argument for atom in atoms(system) if isinstance(atom, Call)]
+    for part in (*system, *inside):
+        limit = 2 * _PLAIN_FACTOR ** max(1, degree_bound(part, system.variables))
+        if any(max(abs(c), 1 / abs(c)) > limit for c in part.terms.values()):
+            return False
+    return True

@@ -106,7 +106,7 @@ def solve_generic(
     most = len(given.points) if given else 0  # simple roots seen at any values: generic ones have no fewer
 
     def from_monodromy(monodromy: Monodromy, checks: tuple[Remark, ...]) -> Generic:
-        home = int(monodromy.counts.argmax())
+        home = monodromy.fullest
         start = StartSolutions(monodromy.nodes[home], monodromy.roots_at(home).points)
         # Where a count was too slow, the mixed volume must not cost more than the paths did.
         spent = monodromy.paths * routes.seconds / (4 * _CELLS_SHARE * LAST_BUDGET)

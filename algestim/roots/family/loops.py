@@ -13,6 +13,7 @@ import numpy as np
 from algestim.algebra.elimination.root_count import ModularRootCount
 from algestim.algebra.polynomial import expand
 from algestim.homotopy.parameter import stopping, trace
+from algestim.homotopy.parameter.guesses import by_falling_rank
 from algestim.homotopy.parameter.monodromy import Monodromy
 from algestim.homotopy.parameter.routes import Routes
 from algestim.roots.evidence import Confirmation, Remark, RootBound, Standing
@@ -36,8 +37,9 @@ _UNCHECKED_BOUND = Remark(
     "Monodromy went on past the bound and found no further root. It can miss some, so a bound that is too "
     "low may have gone unnoticed."
 )
-_SIMPLE_ONLY = Remark(
-    "These equations may have roots that are multiple for all data; loops find none of those."
+_OTHER_COMPONENTS = Remark(
+    "The parameters enter linearly, but not with a rank that is known to be constant. Loops may then be "
+    "unable to reach some roots; simple ones were looked for from random starts, and multiple ones were not."
 )
 _LATE = Remark("Some roots were hard to reach, so others may have been missed.")
 
@@ -63,7 +65,7 @@ class Loops:
             return self._past_the_bound() if is_assumed else ()
         checks = None if small else self._without_a_bound()
         if checks is None and (not self._from_scratch or (seeded and not self._is_quick(_WARY_SHARE))):
-            self._settle()
+            monodromy.reaches(math.inf, self._most_paths)
             checks = (STALLED,) if monodromy.paths <= self._most_paths or not self._from_scratch else None
         if bound and is_assumed and bound.count == monodromy.count and checks and COUNTED not in checks:
             return (_UNCHECKED_BOUND,)  # a confirmation would turn the assumption into a proof
@@ -83,15 +85,16 @@ class Loops:
     def _without_a_bound(self) -> Checks | None:
         system, monodromy = self._system, self._monodromy
         is_irreducible = form.is_irreducible(system)
-        suits_rule = is_irreducible or (form.is_linear(system) and not self._is_quick(_USUAL_SHARE))
-        suits_rule = suits_rule and not form.is_delicate(self._routes)
+        is_last_resort = self._from_scratch and form.is_linear(system) and not self._is_quick(_USUAL_SHARE)
+        suits_rule = (is_irreducible or is_last_resort) and not form.is_delicate(self._routes)
         if suits_rule and not monodromy.close(self._most_paths):
             return None
         if (count := self._count(_BRIEF_SHARE if suits_rule else _USUAL_SHARE)) is not None:
             return self._meet(count)
         if not suits_rule:
             return None
-        is_sure = self._settle() and not stopping.is_doubtful(monodromy)
+        strays = 0 if is_irreducible else monodromy.guess(by_falling_rank)
+        is_sure = self._settle() and not stopping.is_doubtful(monodromy) and not strays
         if not monodromy.count or monodromy.paths > self._most_paths:
             return None
         if not is_sure and (count := self._count(_USUAL_SHARE)) is not None:
@@ -103,7 +106,7 @@ class Loops:
                 return (TRACE_TEST,)
         if not monodromy.progress.was_quiet or not self._settle():  # the trace test may have brought roots
             return None if self._is_quick(1) else (STALLED,)
-        if stopping.is_doubtful(monodromy):
+        if strays or stopping.is_doubtful(monodromy):
             return None if self._is_quick(_WARY_SHARE) else (*self._stopping_rule(is_irreducible), _LATE)
         return self._stopping_rule(is_irreducible)
 
@@ -118,7 +121,7 @@ class Loops:
             f"roots then known with {failures}. Since the last new root, {now.idle_loops:,} far loops led "
             f"from one known root to another {now.exchanges:,} times. This is weaker than a trace test."
         )
-        return (rule,) if is_irreducible else (rule, _SIMPLE_ONLY)
+        return (rule,) if is_irreducible else (rule, _OTHER_COMPONENTS)
 
     def _paths_for(self, share: float) -> float:
         return share * LAST_BUDGET * self._effort / self._routes.seconds

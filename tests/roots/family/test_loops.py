@@ -95,7 +95,7 @@ def test_the_rule_is_not_met_while_paths_fail(monkeypatch):
 
 def test_a_root_on_a_component_of_its_own_is_counted():
     model = family(["(x - 3)*(x^5 + y - a)", "y^5 + x = b", IDLE], "x y z", "a b", **LOOPS_ALONE)
-    assert model.degree == 30 and "multiple for all data" in sentences(model)
+    assert model.degree == 30 and "not with a rank that is known to be constant" in sentences(model)
 
 
 @pytest.mark.parametrize("name", ["G(2,5)", "two coins", "Jukes–Cantor claw", "symmetric 4×4", "cycle of 5"])
@@ -105,8 +105,8 @@ def test_published_counts(name):
 
 
 def test_a_bound_that_monodromy_cannot_refute_proves_nothing():
-    """Half of the 10 roots have w near 10^90."""
-    equations = ["w - w^2/10^90 = a", "x^5 + y = b", "y = c", IDLE]
+    """Half of the 10 roots have w near 10^120."""
+    equations = ["w - w^2/10^120 = a", "x^5 + y = b", "y = c", IDLE]
     model = family(equations, "w x y z", "a b c", bound=5, **LOOPS_ALONE)
     assert (model.degree, model.completeness) == (5, NUMERICAL) and "too low" in sentences(model)
     with pytest.raises(ae.InputError, match="bound is 5"):
