@@ -1,5 +1,7 @@
 """Affine covariance models by a search of their real region."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,7 @@ from algestim.algebra.numbers.balls import ball_column, precise
 from algestim.models import Correlation, LinearCovariance, Toeplitz
 from algestim.models.gaussian.affine.close_fit import shortfall
 from algestim.models.gaussian.affine.roots import AffineRoots
+from algestim.search.cones.simplices import least_loss
 
 TIMES = np.arange(5.0)
 
@@ -60,6 +63,31 @@ def test_no_point_of_a_cell_exceeds_its_bound(kind):
         order = np.argsort(-values)
         cells = bounder.split(found.cells[np.union1d(order[:30], rng.choice(order, 15))])
     assert closest < 1e-2
+
+
+@each_kind
+def test_the_eigenvalues_of_a_cell_are_enclosed(kind):
+    bounder, rng = ill_fitting(kind, 1).bounder(), np.random.default_rng(0)
+    vertices = rng.standard_normal((200, 1, 4)) + 0.3 * rng.standard_normal((200, 4, 4))
+    low, high, *_ = bounder.eigenvalues(vertices, vertices.mean(axis=1), -1e3)
+    sigmas = np.tensordot(rng.dirichlet([0.2] * 4, (200, 8)) @ vertices, bounder._matrices, 1)
+    exact = np.sort(np.linalg.eigvals(np.linalg.solve(bounder._scatter, sigmas)).real)
+    assert ((low[:, None] <= exact) & (exact <= high[:, None])).all()
+
+
+@pytest.mark.parametrize("is_scaled", [False, True])
+def test_the_least_loss_holds_at_every_scale(is_scaled):
+    rng = np.random.default_rng(0)
+    low, x, high = np.sort(np.exp(rng.normal(0, 2, (500, 3)) + rng.normal(0, 0.1, (3, 500, 3))), axis=0)
+    x = x * (1 / x).mean(axis=1, keepdims=True) ** is_scaled
+    shares = least_loss(low, high, is_scaled) / (np.log(x) + 1 / x - 1).sum(axis=1)
+    assert 0.99 < shares.max() <= 1
+
+
+def test_the_cells_cover_every_correlation():
+    vertices = ill_fitting(Correlation, 1).bounder().cover(0)[:, :-1].reshape(-1, 4, 4)
+    corners = np.array([(1, *signs) for signs in product((-1, 1), repeat=3)])
+    assert (corners @ np.linalg.inv(vertices) >= 0).all(axis=2).any(axis=0).all()
 
 
 def test_a_basin_changes_the_covariance_by_less_than_its_radius():

@@ -10,6 +10,7 @@ from algestim.models.gaussian.factor import boxes
 from algestim.models.gaussian.factor.bounder import OneFactor
 from algestim.models.gaussian.factor.loadings import Triangle
 from algestim.models.gaussian.factor.rotation import varimax
+from algestim.search.ascent import climb
 from algestim.search.information import chart_information
 from benchmarks.check_one_factor import lost_points
 from tests.models.derivatives import check_derivatives, check_scores
@@ -77,6 +78,17 @@ def test_derivatives_with_more_and_with_fewer_rows_than_columns(n):
     point = objective.starts(1, np.random.default_rng(0))[0]
     check_derivatives(model, objective, point)
     check_derivatives(model, *model.chart(objective.params(point[None])[0]))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_sweeps_end_beside_modes_and_ignore_one_another(seed):
+    objective = FactorModel(rows(8, 30, seed, 2), 3).objective()
+    starts = objective.starts(20, np.random.default_rng(0))
+    ends = objective.approach(starts)
+    np.testing.assert_allclose(ends[11], objective.approach(starts[11:12])[0], rtol=1e-9)
+    climbed = climb(objective, ends)
+    assert np.median(climbed.values - objective.derivatives(ends).values) < 0.01
+    assert np.median(np.abs(climbed.points - ends).max(axis=1)) < 0.02
 
 
 def test_scores_are_the_gradients_of_the_rows():
@@ -155,6 +167,20 @@ def test_roots_prove_what_the_boxes_leave_open(monkeypatch):
 @pytest.mark.parametrize("seed", range(6))
 def test_no_box_loses_a_critical_point_that_the_roots_know(seed):
     assert lost_points(FactorModel(rows(5, 25, seed, 2 + seed % 2)), np.random.default_rng(seed)) == 0
+
+
+def test_the_lines_enclose_every_point_of_a_box():
+    rng = np.random.default_rng(0)
+    ends = np.sort(rng.uniform([0, -0.95, -0.95, 0], [1, 0.95, 0.95, 0.1], (2, 500, 4)), axis=0)
+    box, among = boxes.Range(*ends), np.array([[[1, 0.5], [0.5, 1]]])
+    lines = boxes.Lines(box, among)
+    for _ in range(20):
+        points = box.low + rng.beta(0.2, 0.2, box.low.shape) * (box.high - box.low)
+        s, x, total = np.split(points, [1, 3], axis=1)
+        g = x / (1 - x**2)
+        for exact, (low, high) in (g, lines.g_range), (g @ among[0] - total * x, lines.a_range):
+            assert ((low <= exact) & (exact <= high)).all()
+        assert (np.abs(1 - s**2 - lines.psi) <= lines.dpsi + 1e-15).all()
 
 
 def test_the_ceiling_stays_above_a_mode_that_no_start_has_found():

@@ -9,9 +9,11 @@ from flint import arb, arb_mat
 
 from algestim.models import MetaAnalysis, MixedLM
 from algestim.runtime.precision import working_bits
+from algestim.search.cones import basin
 from algestim.search.cones.blocks import Blocks
 from algestim.search.cones.elimination import IS_TRIANGLE
 from algestim.search.cones.sectors import Sectors, _above
+from benchmarks.check_mixed_proofs import random_model
 from tests.models.problems.mixed import unbalanced
 
 DATA = unbalanced(np.random.default_rng(2), 24, levels=5)
@@ -137,6 +139,26 @@ def test_each_kind_of_rounding_is_enclosed(name):
             assert abs(products.det() / fixed - squares) < error < np.inf
 
 
+def test_the_errors_of_a_regressor_are_enclosed():
+    data = np.random.default_rng(0).standard_normal((1, 6, 2, 1))
+    exact = Blocks.plain(np.ones((1, 1, 1, 1)), data)
+    moved = replace(
+        Blocks.plain(np.ones((1, 1, 1, 1)), data + np.array([[1e-9], [0]])), blur=np.array([3e-9, 0])
+    )
+    exact, found = (each.evaluate(np.ones((1, 1)), restricted=True)[:, 0] for each in (exact, moved))
+    assert (np.abs(found - exact)[::2] < found[1::2]).all()
+
+
+def test_the_rounding_of_a_nearly_singular_front_is_enclosed():
+    model, theta = MixedLM("y ~ 0 + (1 | a) + (1 | b)", DATA, reml=False), np.array([1, 1e9, 1e10])
+    deviance = model.objective().deviance
+    with working_bits(400):
+        exact = deviance.evaluate(np.array([[arb(value)] for value in theta]))[:, 0]
+    found = deviance.evaluate(theta[:, None])[:, 0]
+    assert (np.abs(found - exact)[::2] < found[1::2]).all()
+    assert found[1] < 0.01
+
+
 @pytest.mark.parametrize("part", ["numbers", "matrices"])
 def test_the_declared_errors_of_the_reduction_are_enclosed(part):
     """Far larger errors than rounding makes, in the data or in the triangles."""
@@ -256,18 +278,15 @@ def test_a_basin_holds_no_higher_point_and_needs_a_mode(name):
     assert peak.basin is None
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_basin_on_the_round_edge_holds_no_higher_point(seed):
-    """Beside a singular mode, along the edge, the basin must fail or its bound must reach the mode."""
-    rng, a = np.random.default_rng(seed), np.arange(24) % 4
-    x = rng.standard_normal(24)
-    model = MixedLM(
-        "y ~ 1 + (x | a)", {"y": 3 * np.cos(a) * (1 + x) + rng.standard_normal(24), "x": x, "a": a}
-    )
+def test_a_basin_on_the_round_edge_holds_no_higher_point(monkeypatch):
+    """This singular mode is a maximum only since the edge bends. Beside it, the bound must still reach it."""
+    model = random_model(38, 100)
     fit, bounder = model.fit(), model.bounder()
-    for shift in np.geomspace(1e-6, 1e-2, 25):
-        with np.errstate(all="ignore"):
-            assert bounder.peak(mode_of(fit) + np.array([0, 0, shift])).highest >= fit.llf
+    monkeypatch.setattr(basin, "_RADII", np.array([0.01]))  # the narrowest basin has the tightest bound
+    with np.errstate(all="ignore"):
+        peaks = [bounder.peak(mode_of(fit) + np.array([0, 0, shift])) for shift in (0, 2e-4, 5e-4, 1e-3)]
+    assert peaks[0].basin is not None
+    assert min(peak.highest for peak in peaks) >= fit.llf
 
 
 def test_a_basin_leaves_out_a_rival_mode_nearby():

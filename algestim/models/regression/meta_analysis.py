@@ -62,10 +62,18 @@ class MetaAnalysisFit(Fit):
 
 
 class MetaAnalysis(VarianceModel):
-    """Each study's effect is normal about a line in the moderators, with its variance plus `tau2`.
+    """Random-effects meta-analysis: each study's true effect is normal, with the variance `tau2`.
 
-    `variances` are the squared standard errors. `moderators` is a vector or a table, a row for each study.
-    The fit is by REML unless `reml` is false. A missing value is an error unless `missing` is "drop".
+    Args:
+        effects: each study's estimate.
+        variances: their squared standard errors.
+        moderators: a vector, or a table with a row for each study. A categorical column becomes indicators.
+        reml: whether to maximise the restricted likelihood, or the plain one.
+        missing: "drop" leaves out the studies that have a missing value, which are otherwise an error.
+
+    The parameters are `intercept`, the moderators and `tau2`. The fit also has `i2`, `q`, `q_pvalue` and
+    `forest()`. The REML likelihood has the constant of a mixed model, which is metafor's with `REMLf =
+    FALSE`. `bic` counts every study, where metafor's REML takes off one for each coefficient.
 
     >>> fit = MetaAnalysis([0.1, 0.9, 0.4, -0.2], [0.04, 0.04, 0.04, 0.04]).fit()
     >>> fit.params.round(3).to_dict(), round(fit.i2, 2), fit.optimality.name

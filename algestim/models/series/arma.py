@@ -37,15 +37,20 @@ _SMALLEST_SPREAD = 1e-70
 
 
 class ARMA(Model):
-    """xₜ - mean = Σ arᵢ·(xₜ₋ᵢ - mean) + εₜ + Σ maⱼ·εₜ₋ⱼ, stationary, with normal ε of variance `sigma2`.
+    """A stationary ARMA model: xₜ - mean = Σ arᵢ·(xₜ₋ᵢ - mean) + εₜ + Σ maⱼ·εₜ₋ⱼ, with normal ε.
 
     Args:
-        x: the series, evenly spaced and without gaps. A pandas index of dates decides the order.
+        x: the series, evenly spaced and without gaps; daily values may skip up to 10 days. A pandas index of
+            dates or periods decides the order, and labels the forecasts if it is evenly spaced. An index of
+            numbers must rise.
         order: (p, q), the numbers of AR and of MA terms. The estimate is proved global for p + q ≤ 2.
         mean: whether to estimate the mean; otherwise it is zero.
 
-    The parameters are `mean`, `ar1` ... `arp`, `ma1` ... `maq` and `sigma2`. A fit also has `fittedvalues`,
-    `resid` and `forecast(steps)`.
+    The parameters are `mean`, `ar1` ... `arp`, `ma1` ... `maq` and `sigma2`, the variance of ε. Standard
+    errors are like those of statsmodels' `cov_type="approx"`. `fittedvalues` predicts each value from those
+    before it, and `forecast(steps, alpha)` has the columns `mean`, `se`, `lower` and `upper`. `lr_test` uses
+    χ² if one order is raised, and a bootstrap if both are. The summary says that roots nearly cancel if an
+    inverse AR root is within 0.1 of an inverse MA root.
 
     >>> fit = ARMA([1.2, 0.4, -0.3, 0.9, 1.8, 1.1, -0.2, -1.0, 0.1, 0.7], (1, 0)).fit()
     >>> round(fit.llf, 4), fit.optimality.name

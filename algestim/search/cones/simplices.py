@@ -13,6 +13,7 @@ import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import combinations, product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,24 @@ from algestim.search.objective import Bounder, CellBounds, Peak
 MOST_MATRICES = 4
 WORST_CONDITION = 1e9  # of the sample's correlation matrix, and of the Fisher information at a mode
 _GRID = 2.0**-46
+
+
+class _White(NamedTuple):
+    """The model in a basis in which the moments are the identity, to within `drift` in norm."""
+
+    matrices: Floats
+    errors: Floats  # their norms
+    saturated: float  # at least the log-likelihood at Σ = S
+    drift: float
+
+
+class Spectra(NamedTuple):
+    """For each cell: bounds on its ascending eigenvalues, its longest edge, and its centre's best scale."""
+
+    low: Floats
+    high: Floats
+    edges: Floats
+    scales: Floats
 
 
 class Simplices(Bounder):
@@ -80,9 +99,7 @@ class Simplices(Bounder):
         return Deviance(blocks, freedom, False, constants, looseness)
 
     @cached_property
-    def _white(self) -> tuple[Floats, Floats, float, float]:
-        """The matrices where the moments are the identity, the norms of their errors, ℓ at Σ = S, and
-        the norm of what the moments differ from the identity by."""
+    def _white(self) -> _White:
         whitener, size = np.linalg.inv(self._factor), len(self._scatter)
         sizes = np.abs(whitener) @ np.abs([*self._matrices, self._scatter]) @ np.abs(whitener).T
         errors = EPSILON * size * (4 * size + 16) * np.linalg.norm(sizes, axis=(1, 2))
@@ -91,7 +108,7 @@ class Simplices(Bounder):
         slack = size * (4 * (drift + self.deviance.looseness) + 1e-9) if drift < 0.01 else math.inf
         misfit = 2 * np.log(self._factor.diagonal()).sum() + size - slack
         saturated = -(self.n * misfit + sum(self._constants)) / 2
-        return whitener @ self._matrices @ whitener.T, errors[:-1], saturated, float(drift)
+        return _White(whitener @ self._matrices @ whitener.T, errors[:-1], saturated, float(drift))
 
     def cover(self, floor: float) -> Floats:
         signs = np.array(list(product((1.0, -1.0), repeat=self.count)))
@@ -125,7 +142,10 @@ class Simplices(Bounder):
     def bound(self, cells: Floats, floor: float, peaks: Sequence[Peak]) -> CellBounds:
         vertices = cells[:, :-1].reshape(-1, self.count, self.count)
         centres = np.rint(vertices.mean(axis=1) / _GRID) * _GRID
-        upper, edges, scales = self._by_eigenvalues(vertices, centres, floor)
+        # The bound from the eigenvalues holds across the singular matrices too.
+        low, high, edges, scales = self.eigenvalues(vertices, centres, floor)
+        loss = least_loss(np.maximum(low, 1e-300), high, self.is_scaled)
+        upper = np.where(high[:, 0] <= 0, -np.inf, self._white.saturated - self.n / 2 * loss)
         for basin in (peak.basin for peak in peaks if peak.basin is not None):
             steps = vertices @ basin.T
             upper[(np.linalg.norm(steps[..., 1:], axis=2) < steps[..., 0]).all(axis=1)] = -np.inf
@@ -142,14 +162,8 @@ class Simplices(Bounder):
         points = self.points(centres * scales[:, None] / self._lengths)
         return CellBounds(np.column_stack([cells[:, :-1], edges]), upper, points, heights)
 
-    def _by_eigenvalues(
-        self, vertices: Floats, centres: Floats, floor: float
-    ) -> tuple[Floats, Floats, Floats]:
-        """A bound that holds across the singular matrices too, the longest edge, and the centre's best scale.
-
-        It encloses the eigenvalues of S⁻¹Σ by Gershgorin's discs at the vertices, in the centre's
-        eigenvectors.
-        """
+    def eigenvalues(self, vertices: Floats, centres: Floats, floor: float) -> Spectra:
+        """Enclose those of S⁻¹Σ by Gershgorin's discs at the vertices, in the centre's eigenvectors."""
         white, errors, saturated, drift = self._white
         size = white.shape[1]
         values, vectors = np.linalg.eigh(np.tensordot(centres, white, 1))
@@ -175,8 +189,6 @@ class Simplices(Bounder):
         high = np.sort((diagonals + radii).max(axis=1), axis=1)
         high[:, 0] = np.minimum(high[:, 0], diagonals.max(axis=1).min(axis=1))
         low, high = low * (1 - 2 * drift), (high + noise) * (1 + 2 * drift)
-        loss = _least_loss(np.maximum(low, 1e-300), high, self.is_scaled)
-        upper = np.where(high[:, 0] <= 0, -np.inf, saturated - self.n / 2 * loss)
 
         first, second = self._edges
         widths = np.sqrt(np.maximum(np.abs(values), least))
@@ -185,7 +197,7 @@ class Simplices(Bounder):
         if self.is_scaled:  # a change of scale costs nothing, where the centre is plainly positive definite
             lengths -= (values[:, :1] > least) * changes.trace(0, 2, 3) ** 2 / size
         scales = (1 / values).mean(axis=1) if self.is_scaled else np.ones(len(values))
-        return upper, lengths.argmax(axis=1).astype(float), scales
+        return Spectra(low, high, lengths.argmax(axis=1).astype(float), scales)
 
     def split(self, cells: Floats) -> Floats | None:
         vertices, rows = cells[:, :-1].reshape(-1, self.count, self.count), np.arange(len(cells))
@@ -198,7 +210,7 @@ class Simplices(Bounder):
         return np.column_stack([halves.reshape(2 * len(cells), -1), np.zeros(2 * len(cells))])
 
 
-def _least_loss(low: Floats, high: Floats, is_scaled: bool) -> Floats:
+def least_loss(low: Floats, high: Floats, is_scaled: bool) -> Floats:
     """A lower bound on Σ(log x + 1/x − 1) for x between `low` and `high`, at any common scale if `is_scaled`.
 
     With x the eigenvalues of S⁻¹Σ, the log-likelihood is n/2 times this below that of Σ = S. Each term is at

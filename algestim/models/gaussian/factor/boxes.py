@@ -177,6 +177,34 @@ def _reciprocal(low: Floats, high: Floats) -> tuple[Floats, Floats, Floats]:
     return least / 2, slope, (most - least) / 2
 
 
+class Lines:
+    """g, e, A and ψ over a box: their values at its middle, their slopes, and how far they can stray.
+
+    The lines for g = (u - v)/2 and e = (u + v)/2 - 1 come from those for u = 1/(1 - λ) and v = 1/(1 + λ).
+    """
+
+    def __init__(self, box: Range, among: Floats) -> None:
+        pivot, others, total, slack = box.part(PIVOT), box.part(OTHERS), box.part(TOTAL), _slack(box)
+        (s, ds), (x, dx), (e, de) = ((part.middle, part.radius) for part in (pivot, others, total))
+        u, u_slope, self.u_error = _reciprocal(1 - others.high, 1 - others.low)
+        v, v_slope, self.v_error = _reciprocal(1 + others.low, 1 + others.high)
+        self.g, self.g_slope, g_error = (
+            (u - v) / 2,
+            -(u_slope + v_slope) / 2,
+            (self.u_error + self.v_error) / 2,
+        )
+        self.e, self.e_slope = (u + v) / 2 - 1, (v_slope - u_slope) / 2
+        self.a = _apply(among, self.g) - x * e
+        self.a_slopes = among * self.g_slope[:, None] - e[..., None] * np.eye(x.shape[1])
+        da = (
+            _apply(np.abs(self.a_slopes), dx) + _apply(np.abs(among), g_error) + (np.abs(x) + dx) * de + slack
+        )
+        dg = self.g_slope * dx + g_error + slack
+        self.a_range, self.g_range = Range(self.a - da, self.a + da), Range(self.g - dg, self.g + dg)
+        # ψ is off its line, whose slope is -2s, by at most ds²/2.
+        self.psi, self.dpsi = 1 - s * s - ds * ds / 2, (2 * s + ds / 2) * ds
+
+
 def by_lines(box: Range, correlations: Floats) -> tuple[NDArray[np.bool_], Floats]:
     """Replace the equations by linear ones with bounded errors, and solve those, as Krawczyk's method does.
 
@@ -185,37 +213,34 @@ def by_lines(box: Range, correlations: Floats) -> tuple[NDArray[np.bool_], Float
     pivot, others, total, slack = box.part(PIVOT), box.part(OTHERS), box.part(TOTAL), _slack(box)
     (s, ds), (x, dx), (e, de) = ((part.middle, part.radius) for part in (pivot, others, total))
     r, among, count = correlations[:, 0, 1:], correlations[:, 1:, 1:], x.shape[1]
-    # g = (u - v)/2 and e = (u + v)/2 - 1, where u = 1/(1 - λ) and v = 1/(1 + λ).
-    u, u_slope, u_error = _reciprocal(1 - others.high, 1 - others.low)
-    v, v_slope, v_error = _reciprocal(1 + others.low, 1 + others.high)
-    g, g_slope, g_error = (u - v) / 2, -(u_slope + v_slope) / 2, (u_error + v_error) / 2
-    a, a_slopes = _apply(among, g) - x * e, among * g_slope[:, None] - e[..., None] * np.eye(count)
-    da = _apply(np.abs(a_slopes), dx) + _apply(np.abs(among), g_error) + (np.abs(x) + dx) * de + slack
+    lines = Lines(box, among)
     # The equations themselves may confine A further: it is (λ - sr)/ψ.
-    span, along = Range(a - da, a + da), pivot.times(r, r)
+    span, along = lines.a_range, pivot.times(r, r)
     excess = Range(others.low - along.high - slack, others.high - along.low + slack)
     span.narrow(*excess.times(1 / uniqueness(pivot.low), 1 / uniqueness(pivot.high)))
     # The pivot's equation is ψ times g·(r - sA), which must vanish too unless ψ does.
-    pull, dg = pivot.times(*span), g_slope * dx + g_error + slack
-    terms = Range(r - pull.high - slack, r - pull.low + slack).times(g - dg, g + dg)
+    pull = pivot.times(*span)
+    terms = Range(r - pull.high - slack, r - pull.low + slack).times(*lines.g_range)
     is_possible = np.abs(terms.middle.sum(axis=1)) <= (terms.radius + _SLACK * terms.size.high).sum(axis=1)
     is_possible &= (span.low <= span.high).all(axis=1)
 
-    psi, dpsi = 1 - s * s - ds * ds / 2, (2 * s + ds / 2) * ds
-    residuals = np.hstack([_total(r * g) - s * e, psi * a + s * r - x, _total((u + v) / 2 - 1) - e])
+    # In ψA, the line for A multiplies the middle of ψ, and all of `span` multiplies the change in ψ.
+    psi = lines.psi
+    residuals = np.hstack([_total(r * lines.g) - s * e, psi * lines.a + s * r - x, _total(lines.e) - e])
     jacobian = np.zeros((len(x), count + 2, count + 2))
-    jacobian[:, 0] = np.hstack([-e, r * g_slope, -s])
+    jacobian[:, 0] = np.hstack([-e, r * lines.g_slope, -s])
     jacobian[:, OTHERS, 0], jacobian[:, OTHERS, -1] = r - 2 * s * span.middle, -psi * x
-    jacobian[:, OTHERS, OTHERS] = psi[..., None] * a_slopes - np.eye(count)
-    jacobian[:, -1, OTHERS], jacobian[:, -1, -1] = (v_slope - u_slope) / 2, -1
-    of_total, of_pivot = np.abs(psi) * dx * de, dpsi * span.radius + np.abs(span.middle) * ds * ds / 2
+    jacobian[:, OTHERS, OTHERS] = psi[..., None] * lines.a_slopes - np.eye(count)
+    jacobian[:, -1, OTHERS], jacobian[:, -1, -1] = lines.e_slope, -1
+    of_total, of_pivot = np.abs(psi) * dx * de, lines.dpsi * span.radius + np.abs(span.middle) * ds * ds / 2
     errors = np.hstack([ds * de + 4 * slack, of_total + of_pivot + 4 * _scaled_slack(box), 4 * slack])
     # Any matrix would be valid in place of the inverse.
     inverse: Floats = np.asarray(np.linalg.inv(jacobian + _SLACK * np.eye(count + 2)), float)
     through_g = inverse[..., :1] * r[:, None] + inverse[..., OTHERS] @ among * psi[..., None]
     through_e, sizes = inverse[..., -1:], np.abs(inverse)
     bends = (
-        np.abs(through_e + through_g) * u_error[:, None] + np.abs(through_e - through_g) * v_error[:, None]
+        np.abs(through_e + through_g) * lines.u_error[:, None]
+        + np.abs(through_e - through_g) * lines.v_error[:, None]
     ) / 2
     leftover = _apply(np.abs(inverse @ jacobian - np.eye(count + 2)), box.radius)
     middle, radius = (

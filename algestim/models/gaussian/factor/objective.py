@@ -14,6 +14,8 @@ from algestim.models.gaussian.likelihood import pair_curvature
 from algestim.search.objective import Derivatives, Objective
 
 _LEAST_GAP = 1e-12  # between the last eigenvalue that makes a factor and the next
+_TYPICAL_SWEEPS = 50
+_MEETING = 0.02
 
 
 class _Standardised(Objective):
@@ -41,6 +43,9 @@ class Uniquenesses(_Standardised):
         self._is_singular = moments.singular
         factor = np.linalg.cholesky(self.correlation + moments.singular * np.eye(size))
         self._whitener = np.linalg.inv(factor)
+        if not moments.singular:
+            self.approach_cost = _TYPICAL_SWEEPS * size * triangle.factors * (size + 8 * triangle.factors) / 8
+            self.meeting = _MEETING * self._unexplained.min()
 
     def _basis(self, psi: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """Columns W, the diagonals of WᵀΨW (ascending) and of WᵀSW, and log det W."""
@@ -93,6 +98,14 @@ class Uniquenesses(_Standardised):
         shares = rng.uniform(0.05, 1, (count, size)) * self._unexplained ** rng.uniform(0, 1, (count, 1))
         is_followed = rng.random((count, size)).argsort(axis=1) < rng.integers(0, factors + 1, (count, 1))
         return np.asarray(np.where(is_followed, self._unexplained / 30, shares))
+
+    def approach(self, points: Floats) -> Floats:
+        from algestim.models.gaussian.factor.sweeps import swept
+
+        if self._is_singular:
+            return points
+        with np.errstate(all="ignore"):
+            return swept(self.correlation, self._unexplained, points, self._triangle.factors)
 
     def guesses(self) -> Floats:
         return self._unexplained[None] * (1 - self._triangle.factors / self._triangle.size / 2)

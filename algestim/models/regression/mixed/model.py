@@ -45,11 +45,22 @@ _ROUNDING = 1e-14  # of the response's length: a smaller residual is no residual
 
 
 class MixedLM(VarianceModel):
-    """A linear mixed model. `formula` is as in lme4, such as "y ~ x + (x | subject)", and `data` a DataFrame.
+    """A linear mixed model, with nested or crossed random effects.
 
-    The parameters are the fixed effects, each random term's variances and then its covariances, and the
-    residual variance. Terms with more levels come first. The fit is by REML unless `reml` is false. A missing
-    value is an error unless `missing` is "drop".
+    Args:
+        formula: as in lme4, such as "y ~ x + (x | subject)".
+        data: a DataFrame or a dict of columns.
+        reml: whether to maximise the restricted likelihood, or the plain one.
+        missing: "drop" leaves out the rows that have a missing value, which are otherwise an error.
+
+    The parameters come in lme4's order: the fixed effects, each random term's variances and then its
+    covariances, and `var(residual)`. Terms with more levels come first. A lone intercept's variance is named
+    like `var(subject)`, and the others like `var(x|subject)` and `cov((Intercept),x|subject)`. `llf` and the
+    standard errors of the fixed effects are those of lme4.
+
+    The fit also has `random_effects`. `fittedvalues`, `resid` and `predict` include them, unless `predict`
+    gets `random=False`. A grouping factor with one level is refused, and so are data with too few rows to
+    leave a residual.
 
     >>> data = {"y": [1, 2, 3, 7, 8, 9, 4, 6, 5], "lab": list("aaabbbccc")}
     >>> fit = MixedLM("y ~ 1 + (1 | lab)", data).fit()
