@@ -1,4 +1,7 @@
-"""Polish and certify points against an exact square system: on the vector path, or in flint's balls."""
+"""Polish and certify points against an exact square system.
+
+The *vector test* is Krawczyk's test in doubles, on eight points at once. The other methods use flint's balls.
+"""
 
 from __future__ import annotations
 
@@ -124,9 +127,9 @@ class Certifier:
     def forces_zeros(self, maybe_zero: tuple[bool, ...]) -> bool:
         """Whether these coordinates, whose certified discs hold zero, are proved to be zero.
 
-        They are if as many equations vanish wherever they do. Where those coordinates are zero, these
-        equations have no slope in the others. Every matrix within the discs' Jacobian is invertible, so their
-        mean slopes in those coordinates are too, and these send only zero to zero.
+        Say there are k of them, and k equations vanish wherever they all do. Those equations are then a
+        square matrix of mean slopes times these coordinates. That matrix is invertible, as every matrix
+        within the Jacobian over the discs is, so at the root the coordinates are zero.
         """
         if maybe_zero not in self._forced:
             names = set(compress(self.system.variables, maybe_zero))

@@ -4,7 +4,7 @@ import math
 import numpy as np
 import pytest
 import sympy
-from flint import fmpq
+from flint import fmpq, fmpz_poly
 from scipy.optimize import linprog
 
 from algestim.algebra.disjunctions import CONSTANT, contradict, is_impossible
@@ -13,7 +13,7 @@ from algestim.algebra.ideals.budget import Budget, OverBudgetError
 from algestim.algebra.ideals.components import atlas, components
 from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.polynomial import ring
-from algestim.roots.exact.conjugates import finite_zeros
+from algestim.roots.exact.conjugates import Conjugates, finite_zeros
 from algestim.roots.exact.substitution import zeros_by_substitution
 
 X, Y, Z = ring(3).gens()
@@ -82,6 +82,13 @@ def test_multiple_zeros_are_found_once_and_rational_coordinates_exactly():
     assert zeros.count == 4
     assert sorted(float(x) for x, _, _ in zeros.real) == pytest.approx([-(2**0.5), 2**0.5])
     assert [(y, z) for _, y, z in zeros.real] == [(fmpq(1, 3), 0)] * 2
+
+
+def test_a_coordinate_that_is_rational_only_modulo_a_prime_is_a_ball():
+    t = fmpz_poly([0, 1])
+    ratios = [(3 * t + 3 + t**2 - 2, 7 * t + 7), (3 + (2**61 - 1) * t, t**0)]
+    for x, y in Conjugates(t**2 - 2, ratios).zeros().real:
+        assert (x, abs(float(y))) == (fmpq(3, 7), pytest.approx(2**61.5))
 
 
 @pytest.mark.parametrize("curve", [X**2 - 2, Y**2 - 2, X**2 - 2 * Y**2])

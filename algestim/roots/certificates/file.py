@@ -151,7 +151,7 @@ def read(path: str | os.PathLike[str]) -> tuple[Certificate, dict[str, int]]:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """With a repeated key, a person could read one value while the other is checked."""
     if len(fields := dict(pairs)) < len(pairs):
-        raise InputError("An object in the file repeats a key.")
+        raise InputError("An object in the file repeats a key. Keep one of its values.")
     return fields
 
 
@@ -191,7 +191,7 @@ def _certificate(fields: dict[str, Any], omitted: int) -> Certificate:
     if not all(map(_PLAIN_NAME.fullmatch, variables)):
         raise InputError('Each of the "variables" must be a letter, then letters, digits and underscores.')
     if not (equations := _texts(fields, "equations")):
-        raise InputError("There are no equations.")
+        raise InputError('The file needs at least one of the "equations".')
     bound = _field(fields, "bound", dict, _NULL)
     return Certificate(
         labels=read_names(labels, "labels"),

@@ -17,7 +17,7 @@ def read_points(points: Any, variables: tuple[str, ...]) -> NDArray[np.complex12
         if named is None or all(key.isdigit() for key in named):
             return row
         if missing := [name for name in variables if name not in named]:
-            raise InputError(f"The points have no value for {missing[0]}.")
+            raise InputError(f"The points have no value for {missing[0]}. Give one for every unknown.")
         return np.transpose([named[name] for name in variables])
 
     n = len(variables)
@@ -37,5 +37,5 @@ def read_points(points: Any, variables: tuple[str, ...]) -> NDArray[np.complex12
     if array.ndim != 2 or array.shape[1] != n:
         raise InputError(f"The points have shape {array.shape}; each row needs one of {list(variables)}.")
     if not np.isfinite(array).all():
-        raise InputError("A point has a coordinate that is not a finite number.")
+        raise InputError("A point has a coordinate that is not a finite number. Correct or remove it.")
     return array

@@ -1,4 +1,4 @@
-"""Solve with an external engine. Where no bound vouches for its roots, the embedded engine is the witness.
+"""Solve with an external engine. Unless its roots meet a bound, the embedded engine runs too, as a witness.
 
 Engines take huge roots for infinity and diverging paths for lost ones, and drop multiple roots in silence.
 The witness only judges completeness: its roots never enter the answer.
@@ -50,7 +50,7 @@ class CrossCheckedSearch(RootSearch):
             vouched = witness is not None and self._vouches(witness, pool)
             if self._settled(pool) or (vouched and not (run.strayed and len(pool.runs) == 1)):
                 break
-        # An engine's own account of its paths counts only with the witness's word.
+        # An engine's own account of its paths counts only if the witness confirms it.
         findings: list[Finding] = [replace(tally, accounted=False) for tally in pool.tallies()]
         curves = self._curves(pool) or (self._curves(witness) if witness else None)
         found = self._conclude(pool, findings + [_CONFIRMED] * vouched, curves, traced=vouched)
@@ -75,7 +75,7 @@ class CrossCheckedSearch(RootSearch):
 
     @cached_property
     def _witness(self) -> Pool | None:
-        """The same runs by which the embedded engine would judge itself."""
+        """The roots that the embedded engine finds by its usual search."""
         if len(self._prepared.polynomials) == 1 and self._prepared.square.is_real:
             return None  # it is squarefree, so its degree tells
         try:

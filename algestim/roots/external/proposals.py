@@ -149,7 +149,7 @@ def _examine(
     reached = Enclosures.join([found[stayed], Enclosures.from_balls(balls, found.points.shape[1])])
     roots = reached.distinct()
     failed = proposal.lost + len(reached) - len(roots)
-    # No singular root among the samples: every plane through a sample would then hold a solution.
+    # The samples start the search for curves. A singular root among them would pass for a point of one.
     samples = np.array(spurious + far, complex).reshape(-1, found.points.shape[1])
     diverged = proposal.diverged + len(far)
     outcomes = Counter(regular=len(roots), diverged=diverged, failed=failed, spurious=len(spurious))

@@ -22,7 +22,10 @@ _CLOSE = 1e-9  # relative to their size: roots that are further apart cannot sha
 
 
 class InexactSource:
-    """The roots of `Template.approximated`, moved to the true constants and widened by their `drifts`."""
+    """The roots of `Template.approximated`, moved to the true constants.
+
+    Each is widened by its `drifts`, which say how far the error of the floats could move its coordinates.
+    """
 
     polynomials: Sequence[Polynomial] = ()  # there is no proof that a value is exactly zero
 

@@ -120,7 +120,7 @@ def _look_closely(
 ) -> tuple[Fate, NDArray[np.float64]]:
     n, middles, centre = len(point), template.middle_balls(), [x.mid() for x in point]
     slopes, _, surplus = template.in_balls(centre, middles)
-    # A multiple root is one by the form of the equations, whatever the numbers. It is not moved.
+    # A root that is exactly multiple is so by the form of the equations, so Newton's step is left out.
     inverse = (
         slopes.mid().solve(acb_mat(n, n, 1), algorithm="approx", nonstop=True) if is_simple else acb_mat(n, n)
     )

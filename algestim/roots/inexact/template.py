@@ -24,7 +24,7 @@ from algestim.runtime.child import stoppable
 from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError
 
-FIRM = 0.25  # what the error of the numbers changes by a smaller fraction than this is no artefact of it
+FIRM = 0.25  # a quantity is trusted if the error of the numbers changes it by less than this share
 
 _LEFTOVER = fmpq(1, 2**40)  # of the largest number of its equation
 _PLAINLY_INDEPENDENT = 1e-8  # the least singular value of scaled coefficients, relative to the largest
@@ -111,13 +111,9 @@ class Template:
         return {name: acb(*(middle.as_number() or ())) for name, middle in self.middles.items()}
 
     def forces_zeros(self, zeros: Sequence[bool]) -> bool:
-        """Whether as many equations vanish with these coordinates, whatever the rest and the numbers."""
+        """Whether setting k of the coordinates to zero makes k equations vanish identically."""
         values = {name: 0 for name, is_zero in zip(self.variables, zeros, strict=True) if is_zero}
-        return (
-            sum(not equation for equation in substitute(self.square, values)) >= len(values)
-            if values
-            else True
-        )
+        return not values or sum(not equation for equation in substitute(self.square, values)) >= len(values)
 
     @property
     def has_the_same_monomials(self) -> bool:

@@ -91,12 +91,17 @@ def name_logs(loglik: Expression, rows: Rows) -> tuple[Expression, dict[str, Exp
 def _check_finite(name: str, is_bad: NDArray[np.bool_], *, in_data: bool) -> None:
     if is_bad.any():
         place = f" in row {np.flatnonzero(is_bad)[0]} of the data" if in_data else ""
-        raise InputError(f"{name} has no finite value{place}.")
+        advice = "Correct or remove that row" if in_data else "Correct it in the formula"
+        raise InputError(f"{name} has no finite value{place}. {advice}.")
+
+
+def _division_by_zero(expression: Expression, row: int) -> InputError:
+    return InputError(f"{expression} divides by zero in row {row} of the data. Correct or remove that row.")
 
 
 def _divisor_signs(rows: Rows, divisor: fmpq_mpoly, expression: Expression) -> NDArray[np.int64]:
     if not (signs := rows.signs(divisor)).all():
-        raise InputError(f"{expression} divides by zero in row {np.flatnonzero(signs == 0)[0]} of the data.")
+        raise _division_by_zero(expression, np.flatnonzero(signs == 0)[0])
     return signs
 
 
@@ -114,7 +119,10 @@ def _add_log(builder: Builder, rows: Rows, weight: Expression, argument: Express
         if not counted[row]:
             continue
         if not signs[row] or any(factor.is_zero() for factor, _ in factors):
-            raise InputError(f"log({argument}) has no value in row {row}, whatever the parameters are.")
+            raise InputError(
+                f"log({argument}) has no value in row {row} of the data, whatever the parameters are. "
+                "Correct or remove that row."
+            )
         for place, (factor, power) in enumerate(factors):
             builder.add_log(summed * (power if place < len(upper) else -power), factor)
     # The factors that hold no parameter add a constant.
@@ -136,7 +144,7 @@ def _add_fraction(builder: Builder, rows: Rows, term: Expression) -> None:
     sums = rows.sums(map(above.context().from_dict, by_monomial.values()), divisor, groups)
     for row, factors, *coefficients in zip(groups.firsts, filled, *sums, strict=True):
         if any(factor.is_zero() for factor, _ in factors):
-            raise InputError(f"{term} divides by zero in row {row} of the data.")
+            raise _division_by_zero(term, row)
         builder.add_fraction(ring(size).from_dict(dict(zip(by_monomial, coefficients, strict=True))), factors)
 
 
