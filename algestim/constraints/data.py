@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from algestim.constraints.hypotheses.hypothesis import Hypothesis
 from algestim.constraints.hypotheses.parameters import Column, NumberedColumn
 from algestim.data.arrays import check_exact
-from algestim.data.labels import is_pandas, listed, match_rows, no_column
+from algestim.data.labels import as_frame, is_pandas, listed, no_column
 from algestim.data.mistakes import (
     check_no_named_margin,
     check_no_row_numbers,
@@ -27,24 +27,9 @@ class Table:
     """Rows of observations: an array, nested lists, a DataFrame or a mapping of columns."""
 
     def __init__(self, data: Any) -> None:
-        try:
-            if isinstance(data, np.ma.MaskedArray):
-                data = np.ma.filled(data.astype(float), np.nan)
-            has_fields = isinstance(data, np.ndarray) and data.dtype.names is not None
-            if isinstance(data, Mapping) or hasattr(data, "to_frame") or has_fields:
-                import pandas as pd
-
-                if isinstance(data, Mapping):
-                    data = dict(zip(data, match_rows(data.values(), "The columns of the data"), strict=True))
-                data = pd.DataFrame(data)
-            self._is_frame = hasattr(data, "iloc")
-            if not self._is_frame:
-                data = np.asarray(data)
-                data = data[:, None] if data.ndim == 1 else data
-        except InputError:
-            raise
-        except ValueError as error:
-            raise InputError(f"The data must be a table with rows of equal length: {error}") from error
+        has_fields = isinstance(data, np.ndarray) and data.dtype.names is not None
+        self._is_frame = has_fields or is_pandas(data) or isinstance(data, Mapping)
+        data = as_frame(data) if self._is_frame else _as_rows(data)
         if data.ndim != 2:
             raise InputError("The data must be a table with one row for each observation.")
         _check_not_summary(data)
@@ -161,6 +146,14 @@ class Table:
                 f"Column {self.names[position]!r} is constant (always {values[0]}), so it says nothing about "
                 "the constraints. Leave it out."
             )
+
+
+def _as_rows(data: Any) -> NDArray[Any]:
+    try:
+        rows = np.ma.filled(data.astype(float), np.nan) if np.ma.isMaskedArray(data) else np.asarray(data)
+    except ValueError as error:
+        raise InputError(f"The data must be a table with rows of equal length: {error}") from error
+    return rows[:, None] if rows.ndim == 1 else rows
 
 
 def _check_not_summary(data: Any) -> None:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from algestim.data.arrays import Floats, distinct, labels_of
 from algestim.data.counts import is_count_name, read_count_table, read_counts
 from algestim.data.labels import (
+    as_frame,
     by_name,
     is_frame,
     is_numbering,
@@ -61,7 +62,7 @@ def read_responses(data: Any, weights: Any = None) -> Responses:
         if is_series:
             return _encoded(_index_columns(data.index), counts, data.index)
         return _encoded(pandas().DataFrame(np.argwhere(counts >= 0) + 1), counts.ravel(), None)
-    frame = _as_frame(data)
+    frame = _checked_frame(data)
     check_no_total_row(frame, "data")
     if weights is None:
         named = [name for name in frame.columns if is_count_name(name)]
@@ -103,13 +104,8 @@ def _check_not_tabulated(frame: Any) -> None:
         )
 
 
-def _as_frame(data: Any) -> Any:
-    if isinstance(data, dict):
-        data = dict(zip(data, match_rows(data.values(), "The columns of data"), strict=True))
-    try:
-        frame = data if is_frame(data) else pandas().DataFrame(data)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"data must be a table with a column for each variable: {error}") from error
+def _checked_frame(data: Any) -> Any:
+    frame = as_frame(data)
     if frame.empty:
         raise InputError("data is empty.")
     labels_of(frame, "data")
@@ -150,7 +146,7 @@ def _levels_of(column: Any, name: str) -> tuple[Any, tuple[str, ...]]:
 
 def recode(data: Any, known: Responses) -> tuple[NDArray[np.int64], Any]:
     """The codes of new rows in the levels of `known`, and their index. Other columns are ignored."""
-    frame = _as_frame(data)
+    frame = _checked_frame(data)
     if labels_of(frame, "data"):
         used = [name for name in frame.columns if str(name) in known.variables]
         frame = by_name(frame[used] if used else frame, known.variables, "The columns of the new rows")

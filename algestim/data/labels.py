@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
 
+from algestim.runtime.extras import pandas
 from algestim_bridges.errors import InputError
 
 _LISTED = 20
@@ -86,6 +87,16 @@ def match_rows(members: Iterable[Any], what: str) -> list[Any]:
         member.reindex(first) if is_pandas(member) and not member.index.equals(first) else member
         for member in members
     ]
+
+
+def as_frame(data: Any) -> Any:
+    """A DataFrame, from a dict of columns, whose rows are matched, or from whatever else pandas takes."""
+    if isinstance(data, Mapping):
+        data = dict(zip(data, match_rows(data.values(), "The columns of data"), strict=True))
+    try:
+        return data if is_frame(data) else pandas().DataFrame(data)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"data must be a table whose columns have one length: {error}") from error
 
 
 def _is_column(member: Any) -> bool:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from algestim.data.labels import is_frame
 from algestim_bridges.errors import InputError
 
-_GROUP_WORDS = re.compile(r"(group|grp|batch|block|cluster|subject|site|lab|treatment|condition|)_?(id)?")
+_GROUP_WORDS = re.compile(r"(group|grp|batch|block|cluster|subject|site|lab|treatment|condition)_?(id)?|_?id")
 _FEWEST_ROWS = 8  # fewer may form a pattern by chance
 _UNLIKE = 3  # a ratio of spreads, or of numbers of distinct values, that groups of one quantity rarely have
 
@@ -52,40 +52,36 @@ def _is_vector(member: Any) -> bool:
 
 
 def _group_column(names: Sequence[Any], columns: Sequence[NDArray[Any]]) -> int | None:
-    """Ratings and rounded values repeat too, so repeats count only with a name, a pattern or a contrast."""
-    if len(columns) < 2 or not len(columns[0]):
+    """The place of a column of text, or else of repeated numbers that look like the labels of groups.
+
+    Ratings and rounded values repeat too, so repeats count only with a telling name, a contrast with the
+    other columns, or a regular layout. In a few rows, contrast and layout must come together.
+    """
+    if len(columns) < 2 or not (rows := len(columns[0])):
         return None
     for place, column in enumerate(columns):
         if isinstance(column[0], str):
             return place
     if any(column.dtype.kind not in "iufb" for column in columns):
         return None
-    numbers, rows = [column.astype(float) for column in columns], len(columns[0])
-    levels = [len(np.unique(column)) for column in numbers]
+    values = np.array(columns, float)
+    levels = np.array([len(np.unique(column)) for column in values])
     with np.errstate(all="ignore"):
-        spreads = [column.std() for column in numbers]
-    are_whole = [bool((column == np.floor(column)).all()) for column in numbers]
-    lowest = max(column.min() for column in numbers)  # of the column that lies highest
-    in_order = [_is_laid_out(column, count) for column, count in zip(numbers, levels, strict=True)]
-    for place, name in enumerate(names):
-        if levels[place] < 2 or 3 * levels[place] > 2 * rows:
-            continue
-        if isinstance(name, str) and name and _GROUP_WORDS.fullmatch(name.casefold()):
-            return place
-        is_unlike = (
-            _UNLIKE * levels[place] < max(levels)
-            or (are_whole[place] and 3 * max(levels) > 2 * rows and not all(are_whole))
-            or (_are_codes(numbers[place], levels[place]) and lowest > levels[place])
-        )
-        is_apart = not max(spreads) / _UNLIKE**2 < spreads[place] < min(spreads) * _UNLIKE**2
-        is_designed = in_order[place] and not all(in_order)
-        if (rows >= _FEWEST_ROWS and (is_unlike or is_apart or is_designed)) or (is_unlike and is_designed):
-            return place
-    return None
-
-
-def _are_codes(column: NDArray[np.float64], levels: int) -> bool:
-    return bool(column.min() in (0, 1) and np.ptp(column) == levels - 1)
+        spreads = values.std(axis=1)
+    repeats, are_whole = 3 * levels <= 2 * rows, (values == np.floor(values)).all(axis=1)
+    least = values.min(axis=1)
+    are_codes = np.isin(least, (0, 1)) & (values.max(axis=1) == least + levels - 1)  # such as 1, 2, 3
+    are_unlike = (
+        (_UNLIKE * levels < levels.max())  # far fewer values than another column has
+        | (are_whole & ~are_whole.all() & ~repeats.all())  # whole numbers beside measurements
+        | (are_codes & (least.max() > levels))  # codes below all the values of another column
+    )
+    are_apart = ~((spreads.max() / _UNLIKE**2 < spreads) & (spreads < spreads.min() * _UNLIKE**2))
+    are_laid_out = np.array(list(map(_is_laid_out, values, levels)))
+    are_laid_out &= ~are_laid_out.all()
+    signs = are_unlike | are_apart | are_laid_out if rows >= _FEWEST_ROWS else are_unlike & are_laid_out
+    signs |= [isinstance(name, str) and bool(_GROUP_WORDS.fullmatch(name.casefold())) for name in names]
+    return next(iter(np.flatnonzero(signs & repeats & (levels > 1)).tolist()), None)
 
 
 def _is_laid_out(column: NDArray[np.float64], levels: int) -> bool:

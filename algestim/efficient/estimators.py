@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from algestim.roots.result import Roots
 
 _POLISH_STEPS = 4
-_SCALE_BITS = 6
+_SCALE_BITS = 6  # estimates whose sizes agree within this many powers of two share their probes
 _BATCH_ENTRIES = 2**22  # of the largest array made for a batch of points
 
 
@@ -106,7 +106,7 @@ class Library:
         return self._systems[recipe]
 
     def beaten(self, points: Array, data: Array) -> Array:
-        """Whether a probe of the edge has a higher likelihood.
+        """Whether some probe, a point near the edge of the domain or far away, has a higher likelihood.
 
         Points of like size share their probes, which depend on that size alone and so not on other data.
         """

@@ -1,4 +1,8 @@
-"""Exact rational functions on flint's polynomials, and the linear algebra of arrays of them."""
+"""Exact rational functions on flint's polynomials, and the linear algebra of arrays of them.
+
+`algebra.polynomial` only turns an expression into a numerator and a denominator. Deriving a model's geometry
+also needs a field: division, derivatives and elimination, always in lowest terms.
+"""
 
 from __future__ import annotations
 

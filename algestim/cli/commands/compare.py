@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -23,7 +23,6 @@ from algestim.cli.options import (
     writable,
 )
 from algestim.cli.output.formatting import format_table
-from algestim.cli.output.results import Output
 from algestim.cli.readers.systems import read_system
 
 if TYPE_CHECKING:
@@ -33,25 +32,33 @@ if TYPE_CHECKING:
 _SHOWN_ROOTS = 30
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Comparing:
     """The options that every comparison shares."""
 
-    backends: list[str] | None
-    html: Path | None
-    csv: Path | None
-    by: Literal["engine", "root"]
-    solver: "SolverOptions"
-    output: Output
+    backends: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--backends", "--backend", metavar="A,B,...", help="The engines (default: all installed)."
+        ),
+    ] = None
+    html: Annotated[Path | None, option("FILE", "Also write a page with pictures.", callback=writable)] = None
+    csv: Annotated[Path | None, option("FILE", "Also write the table as CSV.", callback=writable)] = None
+    roots: Annotated[
+        bool, typer.Option("--roots", help="List every root with who found it; --csv then writes that list.")
+    ] = False
+    solver: Annotated["SolverOptions", Flags(solver_flags, SEARCH, omit=("backend",))]
+    output: OutputFlags
 
     def run(self, problem: Any, where: list[str] | None = None) -> None:
         from algestim.reports.comparison import compare
 
-        report = compare(problem, backends=self.backends, where=where or (), **self.solver)
+        engines = None if self.backends is None else split_names(self.backends)
+        report = compare(problem, backends=engines, where=where or (), **self.solver)
         if self.html:
             report.to_html(self.html)
         if self.csv:
-            report.to_csv(self.csv, by=self.by)
+            report.to_csv(self.csv, by="root" if self.roots else "engine")
         complete = report.agree and not report.may_miss_roots
         self.output.emit(report.to_dict, lambda: self._text(report), complete=complete)
 
@@ -60,36 +67,14 @@ class Comparing:
         parts = [format_table(engines, facts)]
         parts += [f"{attempt.engine}: {attempt.message}" for attempt in report.attempts if attempt.message]
         odd = [each for each in report.sightings if each.kind != "agreed"]
-        if shown := (report.sightings if self.by == "root" else odd[:_SHOWN_ROOTS]):
+        if shown := (report.sightings if self.roots else odd[:_SHOWN_ROOTS]):
             parts.append(format_table(*report.root_table(shown)))
         if len(shown) < len(odd):
             parts.append(f"There are {len(odd) - len(shown):,} more; --roots lists them all.")
         return "\n\n".join([*parts, report.verdict])
 
 
-def comparing_flags(
-    backends: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--backends", "--backend", metavar="A,B,...", help="The engines (default: all installed)."
-        ),
-    ] = None,
-    html: Annotated[
-        Path | None, option("FILE", "Also write a page with pictures.", callback=writable)
-    ] = None,
-    csv: Annotated[Path | None, option("FILE", "Also write the table as CSV.", callback=writable)] = None,
-    roots: Annotated[
-        bool, typer.Option("--roots", help="List every root with who found it; --csv then writes that list.")
-    ] = False,
-    *,
-    solver: Annotated["SolverOptions", Flags(solver_flags, SEARCH, omit=("backend",))],
-    output: OutputFlags,
-) -> Comparing:
-    engines = None if backends is None else split_names(backends)
-    return Comparing(engines, html, csv, "root" if roots else "engine", solver, output)
-
-
-ComparingFlags = Annotated[Comparing, Flags(comparing_flags, "The comparison")]
+ComparingFlags = Annotated[Comparing, Flags(Comparing, "The comparison")]
 
 
 def system(

@@ -51,10 +51,12 @@ class Cells:
         self.mark = format.decimal or spelling.evident_mark({cell for row in sample for cell in row})
         self.parsed_mark = "," if self.mark == "," != self.delimiter else "."
 
-        frame = self._without_totals(filled := self._data_rows(self._values()), header)
+        filled = self._data_rows(self._values())
+        frame = self._without_totals(filled, header)
         self.had_totals = len(frame) < len(filled)
         if header and (beyond := frame.iloc[:, len(header) :].notna().any(axis=1)).any():
             raise InputError(self._too_many_cells(beyond.idxmax()))
+        # Columns with neither a name nor a value are dropped.
         header = header + [""] * (self._width - len(header))
         data = (row for number, row in enumerate(sample, self._above + 1) if number in frame.index)
         written = {place for row in [header, *data] for place, cell in enumerate(row) if cell}

@@ -43,6 +43,7 @@ def find_delimiter(text: str, header_row: int | None) -> str:
     for delimiter in "\t;|,":
         rows = [row for row in sample_rows(text, delimiter) if row]
         split = [row for row in rows if len(row) > 1]
+        # A row that splits counts for a little, and for much more if that lays a number bare.
         score = sum(any(map(is_number, row)) for row in split) + 0.4 * len(split)
         if split and len(split) >= min(len(rows) / 2, 10) and score > best_score:
             best, best_score = delimiter, score
@@ -58,6 +59,7 @@ def find_delimiter(text: str, header_row: int | None) -> str:
             f"{lines[1]!r} may be one number or several. Pass --delimiter space for several, "
             "or --delimiter tab for one."
         )
+    # Spaces divide cells if most lines hold a number among other words, or the lines form a triangle.
     spaced = [line for line in lines if not is_number(line) and any(map(is_number, line.split()))]
     words = [line.split() for line in lines]
     triangle = _is_triangle(words) or (_is_triangle(words[1:]) and len(words[0]) == len(words[-1]))
@@ -94,6 +96,7 @@ def find_header(rows: Rows, expected: Sequence[str]) -> tuple[int, int]:
             return number, number
     if _is_triangle(rows):
         return 0, 0
+    # Titles and notes are shorter than the table's rows. The header is the full row above the first number.
     full = [
         (number, row)
         for number, row in enumerate(rows, 1)

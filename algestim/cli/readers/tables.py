@@ -188,6 +188,7 @@ class Table:
     def numbers(self, column: str) -> Any:
         """A column as finite floats, NaN where it is missing."""
         values = self.cells.frame[column]
+        # pandas' floats hold only if it parsed them with the mark that the file turned out to have.
         trusted = "iuf" if self.cells.parsed_mark == (self.cells.mark or self._usual_mark) else "iu"
         values = (values if values.dtype.kind in trusted else self._spelled_numbers(column)).astype(float)
         if (infinite := values.abs() == math.inf).any():

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.data.arrays import LARGEST, Floats, check_exact
-from algestim.data.labels import match_rows, no_column
+from algestim.data.labels import as_frame, is_frame, no_column
 from algestim.data.missing import check_missing
 from algestim.data.mistakes import check_no_total_row
 from algestim_bridges.errors import InputError
@@ -98,17 +98,9 @@ class Frame:
 
 
 def as_table(data: Any) -> Any:
-    import pandas as pd
-
-    if isinstance(data, pd.DataFrame):
-        return data
-    if not isinstance(data, Mapping):
+    if not (is_frame(data) or isinstance(data, Mapping)):
         raise InputError(f"data must be a pandas DataFrame or a dict of columns, not {type(data).__name__}.")
-    columns = match_rows(data.values(), "The columns of data")
-    try:
-        return pd.DataFrame(dict(zip(data, columns, strict=True)))
-    except (ValueError, TypeError) as error:
-        raise InputError(f"data must hold columns of one length: {error}") from error
+    return as_frame(data)
 
 
 def as_factor(values: NDArray[Any] | Factor) -> Factor:
