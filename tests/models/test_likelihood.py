@@ -101,6 +101,23 @@ def test_a_concave_maximum_within_rounding_of_a_wall(gap, outcome):
     assert fit.params.iloc[-1] == pytest.approx(9 + max(gap, gap / 2), rel=0, abs=4e-15)
 
 
+@pytest.mark.parametrize("proposed", [[], [0], [2, 3], list(range(7))])
+def test_a_wrong_choice_of_binding_walls_is_corrected(monkeypatch, proposed):
+    y, names = [1, 3, 2, 4, 6, 5, 9, 10], [f"a{k}" for k in range(8)]
+    monkeypatch.setattr("algestim.search.algebraic.concave.binding_walls", lambda *_: (np.ones(8), proposed))
+    text = " + ".join(f"-({name} - {value})^2" for name, value in zip(names, y, strict=True))
+    fit = by_algebra(Likelihood(text, names, where=" <= ".join(names)))
+    assert fit.params.tolist() == pytest.approx([1, 2.5, 2.5, 4, 5.5, 5.5, 9, 10], rel=1e-14)
+    assert fit.optimality is Optimality.PROVED and "concave" in fit.reason
+
+
+def test_zero_times_the_logarithm_of_zero_in_the_data():
+    fit = by_algebra(Likelihood("y*log(m) - m - y*log(y)", "m", {"y": [0, 2, 4]}))
+    assert fit.llf == pytest.approx(6 * math.log(2) - 6 - 2 * math.log(2) - 4 * math.log(4))
+    with pytest.raises(InputError, match="row 0"):
+        Likelihood("y*log(m) - m - log(y)", "m", {"y": [0, 2, 4]}).solve()
+
+
 def test_ordered_probabilities_with_tied_and_empty_cells():
     counts, names = [0, 0, 2, 2, 5, 3, 4, 8, 8], [f"p{k}" for k in range(9)]
     text = " + ".join(f"{count}*log({name})" for name, count in zip(names, counts, strict=True))

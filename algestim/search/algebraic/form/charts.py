@@ -70,10 +70,6 @@ class Chart:
         }
         return cls(size - rank, tuple((free | solved)[j] for j in range(size)))
 
-    @property
-    def slopes(self) -> list[list[fmpq]]:
-        return [linear_coefficients(image, self.size)[:-1] for image in self.images]
-
     @cached_property
     def affine(self) -> tuple[Floats, Floats]:
         """The matrix and the constant of the map, as floats."""

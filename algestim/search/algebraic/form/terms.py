@@ -49,7 +49,6 @@ def name_logs(loglik: Expression, rows: Rows) -> tuple[Expression, dict[str, Exp
     """Give each logarithm of parameters a name. A function of data alone becomes a new column."""
     arguments: dict[str, Expression] = {}
     given: dict[str, Expression] = {}
-    poles: dict[str, NDArray[np.bool_]] = {}  # the rows in which a column is the logarithm of zero
     data = dict(rows.columns)
     for atom in atoms([loglik]):
         if not isinstance(atom, Call) or atom.function in (Function.GROUP, Function.INVERSE):
@@ -65,10 +64,13 @@ def name_logs(loglik: Expression, rows: Rows) -> tuple[Expression, dict[str, Exp
             values = np.broadcast_to(
                 call.evaluate({column: data[column] for column in call.names}), rows.count
             )
-        if call.names and atom.function is Function.LOG and np.isneginf(values).any():
-            poles[name] = np.isneginf(values)
-            values = np.where(poles[name], 0, values)
-        _check_finite(name, ~np.isfinite(values), in_data=bool(call.names))
+        if call.names and atom.function is Function.LOG:
+            # A model accepts log 0 in its data only where the term is 0·log 0, which is 0.
+            values = np.where(np.isneginf(values), 0, values)
+        if not np.isfinite(values).all():
+            raise InputError(
+                f"{name} has no finite value for some of the data. Correct or remove those rows."
+            )
         given[atom] = symbol(name) if call.names else constant(values[0])
         if call.names:
             rows.columns[name] = values
@@ -79,20 +81,7 @@ def name_logs(loglik: Expression, rows: Rows) -> tuple[Expression, dict[str, Exp
         arguments[name := f"log({inside})"] = inside
         return symbol(name)
 
-    flat = fold([loglik], symbol, constant, apply, total, given=given)[0]
-    for name, is_pole in poles.items():  # y·log(y) is 0 at y = 0
-        weight = derivative(flat, name)
-        is_plain = bool(weight) and not weight.names & {name, *arguments}
-        counts = rows.signs(rows.split(rows.ratio(weight)[0])[0]) != 0 if is_plain else True
-        _check_finite(name, is_pole & counts, in_data=True)
-    return flat, arguments
-
-
-def _check_finite(name: str, is_bad: NDArray[np.bool_], *, in_data: bool) -> None:
-    if is_bad.any():
-        place = f" in row {np.flatnonzero(is_bad)[0]} of the data" if in_data else ""
-        advice = "Correct or remove that row" if in_data else "Correct it in the formula"
-        raise InputError(f"{name} has no finite value{place}. {advice}.")
+    return fold([loglik], symbol, constant, apply, total, given=given)[0], arguments
 
 
 def _division_by_zero(expression: Expression, row: int) -> InputError:
