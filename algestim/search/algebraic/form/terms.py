@@ -68,9 +68,7 @@ def name_logs(loglik: Expression, rows: Rows) -> tuple[Expression, dict[str, Exp
             # A model accepts log 0 in its data only where the term is 0·log 0, which is 0.
             values = np.where(np.isneginf(values), 0, values)
         if not np.isfinite(values).all():
-            raise InputError(
-                f"{name} has no finite value for some of the data. Correct or remove those rows."
-            )
+            raise InputError(f"{name} has no finite value in some rows. Correct or remove them.")
         given[atom] = symbol(name) if call.names else constant(values[0])
         if call.names:
             rows.columns[name] = values
