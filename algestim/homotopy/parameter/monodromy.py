@@ -190,9 +190,9 @@ class Monodromy:
         rng, values = self.rng(1, now.far_loops), self.nodes[home]
         known = rng.permutation(np.flatnonzero(now.nodes == home))
         rows = np.resize(known, count + round(count * by_sides.seconds / by_data.seconds / 2))
-        lifted = routes.lift(now.points[rows[:count]], values)
-        ends = by_sides.ends(lifted, np.pad(values, (0, lifted.shape[1])), digits, rng, self.work)
-        others = by_data.ends(now.points[rows[count:]], values, digits, rng, self.work)
+        starts, rest = np.split(now.points[rows], [count])
+        ends = by_sides.ends(routes.lift(starts, values), values, True, digits, rng, self.work)
+        others = by_data.ends(rest, values, False, digits, rng, self.work)
         ends = np.vstack([ends, routes.lift(others, values)])
         now, reached = self._take(now, ends, np.full(len(ends), home), near_poles=True)
         exchanges = now.exchanges + int(np.count_nonzero((reached >= 0)[:count] & (reached != rows)[:count]))
@@ -201,7 +201,9 @@ class Monodromy:
 
     @cached_property
     def spirals(self) -> tuple[Spirals, Spirals]:
-        return Spirals.with_sides(self.routes.lifted.system), Spirals(self.routes.system)
+        """With an unknown for each denominator, which roots beside poles need; and without, which is quicker."""
+        lifted = Spirals(self.routes.lifted.system)
+        return lifted, Spirals(self.routes.system) if self.routes.system.denominators else lifted
 
     def lost_at(self, node: int) -> int:
         """The paths from this node whose other end is not known, and the roots that it lacks."""

@@ -7,13 +7,12 @@ steady rates, which the tracker divides out, so that a hundred powers of ten tak
 
 from __future__ import annotations
 
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from algestim.algebra.atoms import Function
-from algestim.algebra.expression import call, symbol, symbols
+from algestim.algebra.expression import call, substitute, symbol
 from algestim.algebra.system import System
 from algestim.homotopy.parameter.routes import Complexes, between, random_values
 from algestim.homotopy.tracking import step_control, track_paths
@@ -28,28 +27,22 @@ _PATHS_FOR_A_LOOP = 3  # in cost
 
 
 class Spirals:
-    """Loops in the parameters of a square system."""
+    """Loops in the parameters of a square system f(x) = 0, and in right sides c that replace its zeros.
+
+    Every x solves f(x) = c for some c, so loops that move c can lead from any simple root to any other.
+    """
 
     def __init__(self, system: System) -> None:
-        names, s = system.parameters, symbol(TIME)
-        starts, rates = ([f"\0{role} {name}" for name in names] for role in ("from", "rate"))
-        # The first factor is constant, except on the way to or from zero.
-        paths = {
-            name: between(start, symbol(name), s) * call(Function.EXP, rate * s)
-            for name, start, rate in zip(names, symbols(starts), symbols(rates), strict=True)
-        }
-        data = ["\0pace", *names, *starts, *rates]  # the tracker reads the first, which stays zero
-        self._program = compile_program(system.substitute(paths).equations, system.variables, data)
-
-    @classmethod
-    def with_sides(cls, system: System) -> Spirals:
-        """Loops that also move the right sides c in f(x) = c. These are zero at home, and come last.
-
-        Every x solves this for some c, so the loops can lead from any simple root to any other.
-        """
-        sides = [f"\0side {row}" for row in range(len(system))]
-        equations = tuple(f - side for f, side in zip(system, symbols(sides), strict=True))
-        return cls(replace(system, equations=equations, parameters=(*system.parameters, *sides)))
+        sides, s = [f"\0side {row}" for row in range(len(system))], symbol(TIME)
+        rates = {name: f"\0rate {name}" for name in (*system.parameters, *sides)}
+        growth = {name: call(Function.EXP, symbol(rate) * s) for name, rate in rates.items()}
+        moving = substitute(system, {name: symbol(name) * growth[name] for name in system.parameters})
+        # No exponential is zero, so a second factor switches the sides on and off.
+        switch = between(symbol("\0on before"), symbol("\0on after"), s)
+        equations = [f - switch * symbol(side) * growth[side] for f, side in zip(moving, sides, strict=True)]
+        # The tracker reads the first column as a pace, which is zero here.
+        data = ["\0pace", "\0on before", "\0on after", *rates, *rates.values()]
+        self._program = compile_program(equations, system.variables, data)
 
     @property
     def seconds(self) -> float:
@@ -57,21 +50,25 @@ class Spirals:
         return _PATHS_FOR_A_LOOP * path_seconds(self._program)
 
     def ends(
-        self, points: Complexes, values: Complexes, digits: float, rng: np.random.Generator, work: Work
+        self,
+        points: Complexes,
+        values: Complexes,
+        sides: bool,
+        digits: float,
+        rng: np.random.Generator,
+        work: Work,
     ) -> Complexes:
         """Where each root for `values` comes back, from sizes up to 10**`digits`. Lost ones are NaN."""
-        home = np.broadcast_to(values, shape := (len(points), len(values)))
-        away = np.where(home == 0, random_values(rng, *shape), home)
-        reach = np.log(10) * digits * rng.random((len(points), 1))
-        first, second = reach * rng.uniform(-_SMALL_SHARE, 1, (2, *shape))
-        turn = 1j * np.pi * rng.uniform(-1, 1, shape)
-        # Each corner is a factor and a logarithm. Between the far ones, a value turns by up to a full circle.
-        corners = [(home, 0), (away, first + turn), (away, second - turn), (home, 0)]
+        count = len(points)
+        home = np.hstack([np.tile(values, (count, 1)), random_values(rng, *points.shape) * sides])
+        reach = np.log(10) * digits * rng.random((count, 1))
+        first, second = reach * rng.uniform(-_SMALL_SHARE, 1, (2, *home.shape))
+        turn = 1j * np.pi * rng.uniform(-1, 1, home.shape)  # twice this, between the two far corners
+        corners = [(0, 0), (1, first + turn), (1, second - turn), (0, 0)]  # the switch, and the logarithms
         floor = _FLOOR if points.all() else _FLOOR_WITH_ZEROS
         control = step_control(0, exponential=1, floor=floor, noise=1e-10, most_steps=400)
-        for (start, start_log), (end, end_log) in pairwise(corners):
-            scale = np.exp(end_log)
-            data = np.hstack([0 * reach, end * scale, start * scale, start_log - end_log])
+        for (before, start), (after, end) in pairwise(corners):
+            data = np.hstack([np.tile([0, before, after], (count, 1)), home * np.exp(end), start - end])
             tracked = track_paths(self._program, points, 1.0, 0.0, control, work, data=data)
             points = np.where(tracked.arrived[:, None], leading(tracked.points), np.nan)
         return points

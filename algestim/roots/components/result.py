@@ -102,10 +102,19 @@ def _are_distinct(points: Complexes) -> bool:
 
 
 class Components(tuple[Component, ...]):
-    """A tuple of components, by falling dimension and then by rising degree.
+    """A tuple of components, by falling dimension and then by rising degree. `Roots.components` returns one.
 
-    `completeness` is `NUMERICAL` if every section's points were accounted for and passed the trace test,
-    and otherwise `INCOMPLETE`. `evidence` is a tuple of findings that print as sentences.
+    A piece that lies inside a larger component is not listed. With rational equations, a component includes
+    its limit points, where a denominator may be zero.
+
+    Roots of rational numbers are exact here, up to a joint degree of 8. Other constants stand for their first
+    30 digits, and floats for the decimals that they print as. If a component then nearly splits, the result
+    is `INCOMPLETE`; above degree 16, not every way to split it is tried.
+
+    Attributes:
+        completeness: `NUMERICAL` if the points on all the random planes were accounted for and passed the
+            trace test, and otherwise `INCOMPLETE`.
+        evidence: the findings for each dimension.
     """
 
     completeness: Completeness

@@ -27,10 +27,20 @@ def ml_degree(
 ) -> Degree:
     """The number of complex critical points of Σ u·log(p) on a model, for generic counts u.
 
-    The model is the set of probabilities `variables` that obey `equations` and add up to 1. Only points at
-    which it is smooth and no probability is zero count, so any equations with the same zeros give the same
-    number. With `image`, a list of rational expressions, the probabilities are those divided by their sum,
-    and `equations` and `variables` speak of their parameters. The result is an int with `evidence`.
+    Only points at which the model is smooth and no probability is zero count, so any equations with the same
+    zeros give the same number. A model with several components has the sum of their degrees.
+
+    Args:
+        equations: text or sympy expressions with rational coefficients. That the probabilities add up to 1 is
+            implied.
+        variables: the probabilities. By default they are the names in the equations.
+        image: rational expressions that parametrise the model, once divided by their sum. `equations` and
+            `variables` then speak of their parameters.
+        **options: the solver options. Each step of algebra gets about a minute times `effort`; if the exact
+            count does not finish, paths are tracked instead.
+
+    Returns:
+        An int that also has `evidence`.
 
     >>> ml_degree(["a*d = b*c"], "a b c d")
     1
@@ -45,7 +55,14 @@ def ed_degree(
 ) -> Degree:
     """The number of complex critical points of the squared distance from a generic point to a variety.
 
-    The arguments and the result are those of `ml_degree`, but nothing need add up to 1.
+    Args:
+        equations: text or sympy expressions with rational coefficients. Only their smooth zeros count.
+        variables: the coordinates. By default they are the names in the equations.
+        image: rational expressions that parametrise the variety. `equations` and `variables` then speak of
+            their parameters.
+
+    Returns:
+        An int that also has `evidence`.
 
     >>> ed_degree(["x^2 + 4*y^2 = 4"])
     4

@@ -30,16 +30,33 @@ from algestim_bridges.errors import IncompleteWarning, InputError, SolverTimeout
 
 
 class Family:
-    """Equations in `variables` whose coefficients depend on `parameters`. No work is done until it is needed.
+    """A system whose coefficients depend on parameters, to be solved for many values of them.
 
-    `bound` is an upper bound, which you have proved, on the number of isolated roots for any values. It is
-    checked by a search for a further root, and the evidence names it as an assumption.
-    `solutions` is a pair of one data set and some or all of its roots, a row for each. Loops start from them.
-    `symmetries` maps an array with a root in each row to a list of such arrays, the images under maps that
-    send roots to roots whatever the values. With `exact_data`, a float among the values is exactly its
-    shortest decimal, even where a root owes its existence to the rounding. With `from_scratch=False`, the
-    generic roots come from monodromy alone, and are INCOMPLETE if no check confirms them. Solver options
-    given here are the defaults of every call.
+    No work is done until it is needed. The system is then solved once for generic values, and that solution
+    is cached on disk.
+
+    Args:
+        equations: as for `solve`.
+        variables: the unknowns, in order.
+        parameters: the names that get values, in order.
+        bound: an upper bound, which you have proved, on the number of isolated roots for any values. It is
+            checked by a search for a further root, and the evidence names it as an assumption.
+        symmetries: a function from an array with a root in each row to a list of such arrays. They are the
+            images under maps that send roots to roots whatever the values; generators of the group are
+            enough. For a process pool, it must be possible to pickle the function.
+        solutions: a pair of one data set and some or all of its simple roots, as rows, a DataFrame or
+            `Roots`. Loops start from them. If a solve from scratch would take long, the family keeps the
+            roots that the loops reach; they are `INCOMPLETE` unless a count or a bound agrees.
+        exact_data: whether a float among the values is always exactly the decimal that it prints as.
+            Otherwise that fails to hold for a data set whose paths fail, as within about 1e-13 of values that
+            lose a root. Its floats are then read as `solve` reads them, which can raise `InputError`.
+        from_scratch: whether the generic roots may come from a solve from scratch. If False, they come from
+            monodromy alone, and are `INCOMPLETE` if no check confirms them.
+        **options: solver options, which become the defaults of every call. With an external `backend`, that
+            engine solves each data set from scratch.
+
+    Computed floats in the equations are tested once, for random values. If a root then depends on their
+    rounding, each data set is solved from scratch.
 
     >>> family = Family(["x**2 + y**2 = a", "x*y = b"], "x y", "a b")
     >>> family.degree
@@ -139,7 +156,19 @@ class Family:
             return warn_if_incomplete(self._solve_rows(rows, settings, work)[0])
 
     def solve_many(self, rows: Any, **options: Unpack[SolverOptions]) -> ManyRoots:
-        """The roots for each row of an array (data sets, parameters), or of a DataFrame by its columns."""
+        """The roots of many data sets.
+
+        Args:
+            rows: an array with a row for each data set, a list of mappings, or a DataFrame with a column for
+                each parameter. A mapping of Series is matched by their row labels.
+
+        Returns:
+            `ManyRoots`, a sequence of `Roots`.
+
+        Curves of solutions are looked for when you ask for a `Roots` or for `positive_dimensional`. Beyond
+        100 data sets times `effort`, a numerical search first asks whether any values have one. If it finds
+        none, only data sets with ties, whole numbers or values of up to four digits are examined.
+        """
         settings = self._settings(options)
         with settings.work() as work:
             many = self._solve_rows(DataSets.read(rows, self.parameters), settings, work)

@@ -108,8 +108,10 @@ def solve_generic(
     def from_monodromy(monodromy: Monodromy, checks: tuple[Remark, ...]) -> Generic:
         home = monodromy.fullest
         start = StartSolutions(monodromy.nodes[home], monodromy.roots_at(home).points)
-        # Where a count was too slow, the mixed volume must not cost more than the paths did.
+        # Where a count was too slow, the mixed volume must cost less than the paths did. With more
+        # denominators than unknowns it is slow, and far above the number of roots.
         spent = monodromy.paths * routes.seconds / (4 * _CELLS_SHARE * LAST_BUDGET)
+        spent *= len(system.denominators) <= len(system)
         effort = settings.effort * (1 if COUNTED in checks else min(spent, 1))
         return Generic(start, bounds_for(routes, len(start.points), bound, effort, work), checks, "monodromy")
 

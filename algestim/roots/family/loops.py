@@ -27,7 +27,7 @@ _FEW_PATHS = 200  # from scratch, so many cost less than setting up monodromy
 # Shares of the last budget for a stronger check: beside a quick result, as a rule, and where there is doubt.
 _BRIEF_SHARE, _USUAL_SHARE, _WARY_SHARE = 1 / 2000, 1 / 400, 1 / 40
 _COUNTED_TERMS = 10_000
-_COUNTING_PRICE = 1e-6  # times the square of the count: what a Gröbner basis costs at the least
+_COUNTING_PRICE = 2.5e-7  # the least for a Gröbner basis: for each unknown, times the square of the count
 _TRACE_PATHS = 150  # for each root
 
 TRACE_TEST = Confirmation("A trace test in floating point shows that monodromy missed no root.")
@@ -137,7 +137,8 @@ class Loops:
     def _count(self, share: float) -> int | None:
         """It gets little more than a solve from scratch would cost, and no try if it cannot end in time."""
         paths = min(self._paths_for(share), max(self._scratch_paths, self._paths_for(_BRIEF_SHARE)))
-        if (allowance := paths * self._routes.seconds) < _COUNTING_PRICE * self._monodromy.count**2:
+        least = _COUNTING_PRICE * len(self._routes.lifted.system) * self._monodromy.count**2
+        if (allowance := paths * self._routes.seconds) < least:
             return None
         return exact_count(self._routes, allowance, self._monodromy.rng(4), self._monodromy.work)
 
