@@ -4,18 +4,21 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from flint import arb, arb_mat
+from flint import acb, acb_mat
 from numpy.typing import NDArray
 
-from algestim.algebra.atoms import Function
 from algestim.algebra.derivatives import jacobian
 from algestim.algebra.expression import Expression, fold
 from algestim.algebra.numbers.rationals import to_float
+from algestim.algebra.numbers.values import in_balls, in_floats
+from algestim.certification.newton import Point, has_converged, newton
 from algestim.data.arrays import Floats
+from algestim.homotopy.least_squares import damped_steps
 from algestim.runtime.precision import working_bits
 
 _POLISHING_STEPS = 40
-_POLISHING_BITS = 256
+_POLISHING_BITS, _CORRECT_BITS = 256, 133
+_DAMPING = 1e-14  # keeps a step from running along a curve of zeros
 
 
 class Equations:
@@ -29,12 +32,8 @@ class Equations:
     def linearise(self, points: Floats, known: Mapping[str, Any] | None = None) -> tuple[Floats, Floats]:
         """The values and the Jacobians, each equation scaled to a gradient of length one."""
         columns = dict(zip(self._names, points.T, strict=True)) | dict(known or {})
-
-        def invert(_: Function, value: Floats) -> Floats:
-            return 1 / value
-
         entries = fold(
-            self._entries, columns.__getitem__, lambda c: np.full(len(points), to_float(c)), invert
+            self._entries, columns.__getitem__, lambda c: np.full(len(points), to_float(c)), in_floats
         )
         table = np.transpose(entries).reshape(len(points), -1, len(self._names) + 1)
         lengths = np.linalg.norm(table[:, :, 1:], axis=2, keepdims=True)
@@ -54,22 +53,17 @@ class Equations:
                 settled = np.abs(values).max(axis=1) <= 1e-12 * np.abs(points).max(axis=1)
                 if settled.all():
                     break
-                points = points - (np.linalg.pinv(slopes, rcond=1e-8) @ values[:, :, None])[:, :, 0]
+                points = points - damped_steps(slopes, values, np.full(len(points), _DAMPING)).real
         return points, settled
 
     def polish(self, point: Floats, known: Mapping[str, float]) -> Floats:
         """Newton's method in long numbers, which gets even tiny unknowns right; `point` if it fails."""
+
+        def linearise(here: Point) -> tuple[acb_mat, acb_mat]:
+            values = {name: acb(x) for name, x in known.items()} | dict(zip(self._names, here, strict=True))
+            table = np.reshape(fold(self._entries, values.__getitem__, acb, in_balls), (len(here), -1))
+            return acb_mat(table[:, 1:].tolist()), acb_mat(table[:, :1].tolist())
+
         with working_bits(_POLISHING_BITS):
-            here = np.array([arb(value) for value in point.tolist()])
-            for _ in range(_POLISHING_STEPS):
-                values = dict(zip(self._names, here, strict=True)) | {n: arb(v) for n, v in known.items()}
-                entries = fold(self._entries, values.__getitem__, arb, lambda _, value: 1 / value)
-                table = np.reshape(entries, (len(here), -1))
-                left, right = arb_mat(table[:, 1:].tolist()), arb_mat(table[:, :1].tolist())
-                step = np.array(left.solve(right, nonstop=True, algorithm="approx").entries())
-                here = np.array([value.mid() for value in here - step])
-                if not np.isfinite(here.astype(float)).all():
-                    break
-                if np.abs(step.astype(float)).max() < 1e-40:
-                    return here.astype(float)
-        return point
+            found, lengths = newton(linearise, point.tolist(), _CORRECT_BITS, _POLISHING_STEPS)
+        return np.array([float(x.real) for x in found]) if has_converged(lengths, _CORRECT_BITS) else point
