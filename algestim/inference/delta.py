@@ -1,7 +1,7 @@
 """The delta method: a user's functions of an estimate, and their covariance."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,11 +13,20 @@ from algestim.algebra.text.reading import as_list, read_expression
 from algestim.data.arrays import Floats
 from algestim_bridges.errors import InputError
 
+_POINTS, _NUMBERS = 2000, 10**6
+
+
+class Functions(NamedTuple):
+    names: tuple[str, ...]
+    values: Floats
+    covariance: Floats
+    ranges: Floats  # the least and the greatest value that each was seen to take
+
 
 def delta_method(
-    functions: Any, names: tuple[str, ...], values: Floats, covariance: Floats
-) -> tuple[tuple[str, ...], Floats, Floats]:
-    """The functions as text, their values and their covariance."""
+    functions: Any, names: tuple[str, ...], values: Floats, covariance: Floats, possible: Floats
+) -> Functions:
+    """`possible` has rows of parameters from all over their region."""
     if not (sources := as_list(functions)):
         raise InputError(f"`delta` needs at least one formula in {', '.join(names)}.")
     stem = fresh_name("p", names, r"\d+")
@@ -42,7 +51,8 @@ def delta_method(
             raise InputError(f"Cannot read {source!r}: {reason}. Write the parameters as {quoted}.") from None
 
     expressions = list(map(read, sources))
-    found = Formulas(expressions, words).at(values)
+    seen = Formulas(expressions, words)(np.vstack([values, possible]))
+    found = seen[0]
     for place in np.flatnonzero(np.isnan(found))[:1]:
         raise InputError(f"{sources[place]} is not defined at the estimate.")
     slopes = Formulas(jacobian(expressions, words), words).at(values)
@@ -50,4 +60,27 @@ def delta_method(
     unknown = np.isnan(covariance.diagonal())
     spoiled = (slopes[:, unknown] != 0).any(axis=1)
     result = slopes[:, ~unknown] @ covariance[np.ix_(~unknown, ~unknown)] @ slopes[:, ~unknown].T
-    return tuple(map(str, sources)), found, np.where(spoiled | spoiled[:, None], np.nan, result)
+    covariance = np.where(spoiled | spoiled[:, None], np.nan, result)
+    return Functions(tuple(map(str, sources)), found, covariance, _ranges(seen, covariance.diagonal()))
+
+
+def _ranges(seen: Floats, variances: Floats) -> Floats:
+    """The ends of the ranges of functions, from their values at many points.
+
+    An extreme value counts only if others come near it. One that they only approach is rounded outwards.
+    """
+    ends = np.column_stack([np.nanmin(seen, axis=0), np.nanmax(seen, axis=0)])
+    with np.errstate(all="ignore"):
+        digit = 10 ** np.floor(np.log10(variances[:, None]) / 2 - 2)  # about a hundredth of a standard error
+        gaps = np.sort(np.abs(seen[..., None] - ends), axis=0)[2] / digit
+        rounded = np.ceil(ends * [-1, 1] / digit) * digit * [-1, 1] + 0.0
+    return np.select([gaps < 1e-8, gaps < 1], [ends, rounded], [-np.inf, np.inf])
+
+
+def scattered(centre: Floats, lower: Floats, upper: Floats) -> Floats:
+    """Points of a box, from just beside `centre` to its sides and far out towards infinity."""
+    rng = np.random.default_rng(0)
+    shape = max(min(_POINTS, _NUMBERS // len(centre)), 100), len(centre)
+    reach = rng.uniform(-1, 1, (shape[0], 1)) + rng.uniform(-1, 1, shape) * rng.random((shape[0], 1))
+    steps = (np.abs(centre) + np.minimum(upper - lower, 1)) * 10 ** np.sinh(2 * reach)
+    return np.clip(centre + rng.choice([-1, 1], shape) * steps, lower, upper)

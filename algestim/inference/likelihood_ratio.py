@@ -12,6 +12,7 @@ import numpy as np
 from algestim.inference.many import fit_models
 from algestim.inference.nesting import find_nesting, not_nested
 from algestim.inference.summary import Summary, figure, json_number
+from algestim.inference.tails import chi_square_tail
 from algestim.roots.options import Settings, SolverOptions, whole_number, work_of
 from algestim.search.evidence import proof_gap
 from algestim.search.statuses import Optimality
@@ -62,20 +63,18 @@ class LikelihoodRatioTest:
 def likelihood_ratio_test(
     larger: Fit, smaller: Fit, draws: int | None, options: SolverOptions
 ) -> LikelihoodRatioTest:
-    from scipy.special import chdtrc
-
     df = _check_comparable(larger, smaller)
     statistic, nesting = _statistic(larger, smaller), find_nesting(larger, smaller)
     is_regular = (not nesting or nesting.is_regular) and larger.model.is_regular_within(smaller.model)
     if draws is not None or not (is_regular and larger.has_estimate):
         draws = _DEFAULT_DRAWS if draws is None else whole_number("draws", draws, 1)
         return _by_bootstrap(larger, smaller, df, draws, options)
-    pvalue, law = float(chdtrc(df, statistic)), f"the χ² law with {df} degree{'s' * (df > 1)} of freedom"
+    pvalue, law = chi_square_tail(df, statistic), f"the χ² law with {df} degree{'s' * (df > 1)} of freedom"
     if not nesting:
         _try_to_refute_nesting(larger, smaller, options)
         law += ", if the smaller model is a special case of the larger, which algestim could not confirm"
     elif nesting.edges:  # Self and Liang (1987), case 6
-        pvalue = (pvalue + (float(chdtrc(df - 1, statistic)) if df > 1 else statistic == 0)) / 2
+        pvalue = (pvalue + (chi_square_tail(df - 1, statistic) if df > 1 else statistic == 0)) / 2
         law = (
             f"an equal mixture of χ² laws with {df - 1} and {df} degrees of freedom, since the smaller model "
             "puts a parameter on the edge of its range"

@@ -19,6 +19,8 @@ from algestim_bridges.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from algestim.search.objective import Objective
+
 
 class WaldResult(ABC):
     names: tuple[str, ...]
@@ -86,12 +88,24 @@ class WaldResult(ABC):
         """Functions of the parameters, with standard errors by the delta method.
 
         `functions` is one formula or a list, such as "var_between / (var_between + var_within)". A name that
-        is no plain word goes between backticks, as in "exp(`(Intercept)`)".
+        is no plain word goes between backticks, as in "exp(`(Intercept)`)". The intervals are Wald's, cut
+        off at the ends of each function's range, which are found by trying 2,000 points of the region.
         """
-        from algestim.inference.delta import delta_method
+        from algestim.inference.delta import delta_method, scattered
 
-        found = delta_method(functions, self.names, self.values, self.covariance)
-        return NormalEstimate("Delta method", *found, df_resid=self.df_resid)
+        with np.errstate(all="ignore"):
+            if (chart := self._chart()) is None:
+                possible = scattered(self.values, *self.ranges.T)
+            else:
+                objective, point = chart
+                possible = objective.params(scattered(point, objective.lower, objective.upper))
+        possible = np.clip(possible, *self.ranges.T)
+        found = delta_method(functions, self.names, self.values, self.covariance, possible)
+        return _Transformed("Delta method", *found, df_resid=self.df_resid)
+
+    def _chart(self) -> tuple[Objective, Floats] | None:
+        """Coordinates for the parameters and the estimate in them, if they cannot fill their ranges."""
+        return None
 
     def wald_pvalues(self) -> Floats:
         with np.errstate(all="ignore"):
@@ -161,6 +175,14 @@ class NormalEstimate(WaldResult):
             "bse": self._named(self.standard_errors),
             "conf_int": dict(zip(self.names, limits, strict=True)),
         }
+
+
+class _Transformed(NormalEstimate):
+    """Functions of an estimate. One such as a² can be close to the end of its range, where a logarithmic
+    scale would make its interval huge, so Wald's plain interval is cut off there."""
+
+    def ranged_limits(self, alpha: float = 0.05) -> Floats:
+        return np.clip(self.wald_limits(alpha), self.ranges[:, :1], self.ranges[:, 1:])
 
 
 def spread(covariance: Floats) -> Floats:

@@ -163,3 +163,19 @@ def test_a_parameter_on_the_boundary_is_the_last_to_lose_its_profile(monkeypatch
     monkeypatch.setattr("algestim.inference.profiling._STEP_NANOSECONDS", 0)
     monkeypatch.setattr("algestim.inference.profile_sets._RESTARTS", 0)
     assert fit.intervals().is_profile == [False, True, False]
+
+
+def test_a_parameter_that_an_equation_fixes_has_no_width():
+    fit = ae.models.Likelihood("-(x - m)^2", "m", {"x": [0, 3]}, "m = 1").fit()
+    assert fit.conf_int().to_numpy().tolist() == [[1, 1]]
+
+
+def test_delta_intervals_stay_in_the_range_of_the_function():
+    fit = ae.models.VarianceComponents([[1, 2, 0], [7, 9, 8], [-6, -5, -3], [0, 1, 3]]).fit()
+    found = fit.delta(["var_between/(var_between + var_within)", "mu^2", "exp(mu)", "sin(mu)", "1/mu"])
+    ranges = np.array([[0, 1], [0, np.inf], [0, np.inf], [-1, 1], [-np.inf, np.inf]])
+    wald = found.conf_int(method="wald").to_numpy()
+    assert wald[0, 1] > 1 and wald[1, 0] < 0
+    assert found.conf_int().to_numpy() == pytest.approx(
+        np.clip(wald, ranges[:, :1], ranges[:, 1:]), abs=1e-12
+    )

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from algestim.algebra.expression import PI, Expression, log, symbol
+from algestim.algebra.matrices import block_diagonal
 from algestim.algebra.numbers.rationals import rational
 from algestim.algebra.text.functions import ANALYTIC
 from algestim.algebra.text.reading import read_expression, read_names
@@ -267,8 +268,6 @@ class NonlinearRegression(CurveModel):
         return self._information(params, self._profiled.directions(params[:-1]))
 
     def _information(self, params: Floats, directions: Any, kind: Any = None) -> Information:
-        from scipy.linalg import block_diag
-
         slopes = self._slopes(params) @ directions
         if slopes.size and np.isfinite(slopes).all() and _idle_direction(slopes, kind) is None:
             # Along orthogonal slopes, a predictor such as a date costs half as many digits.
@@ -276,7 +275,8 @@ class NonlinearRegression(CurveModel):
             directions = directions @ np.linalg.inv(triangle)
         with np.errstate(all="ignore"):
             matrix = slopes.T @ slopes / params[-1] * self.df_resid / self.nobs
-            return Information(block_diag(matrix, self.nobs / 2 / params[-1] ** 2), block_diag(directions, 1))
+            of_variance = np.array([[self.nobs / 2 / params[-1] ** 2]])
+        return Information(block_diagonal([matrix, of_variance]), block_diagonal([directions, np.eye(1)]))
 
     @property
     def df_resid(self) -> int:

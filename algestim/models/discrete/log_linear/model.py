@@ -233,6 +233,10 @@ class LogLinear(Model):
         text = describe_misfit(fit, len(self.counts))
         if fit.df != (usual := len(self.counts) - 1 - self.df_model):
             text += f" The usual count, {usual:,}, overlooks the cells fitted as zero."
+        if self.table.variables and self.table.levels and len(self.table.variables) > 1:
+            text += (
+                f" Each p is a cell's probability, named by its levels of {', '.join(self.table.variables)}."
+            )
         return [text]
 
     def fit_details(self, fit: Any) -> dict[str, Any]:
