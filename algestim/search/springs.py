@@ -98,5 +98,6 @@ def pull_in(objective: Objective, starts: Floats, height: float) -> tuple[Held, 
     first, last = np.diff([stage.stretches for stage in stages], axis=0)
     rests = last <= np.maximum(first, _NO_STRETCH * (stages[0].stretches + _NO_STRETCH))
     rests &= np.all([stage.settled for stage in stages], axis=0)
-    is_outward = np.abs(starts - origin) > np.abs(stages[0].points - origin)
-    return stages[-1]._replace(settled=rests), (starts - stages[0].points) * is_outward
+    travel = (starts - stages[0].points) * (np.abs(starts - origin) > np.abs(stages[0].points - origin))
+    rests &= (np.abs(travel) < (np.abs(starts) + units) / 3).all(axis=1)  # or rounding has stopped it
+    return stages[-1]._replace(settled=rests), travel

@@ -180,7 +180,7 @@ def test_flat_peaks_of_equal_height_are_ties():
     ]
 
 
-@pytest.mark.parametrize("seed", [9, 18, 31, 37, 40, 43, 117, 142, 147, 307])
+@pytest.mark.parametrize("seed", [9, 18, 31, 37, 40, 43, 117, 142, 147, 307, 732])
 def test_formulas_that_are_built_to_have_an_outcome(seed):
     assert check_outcomes.check(seed) == check_outcomes.case(seed).kind
 
@@ -199,3 +199,21 @@ def test_the_spike_of_a_weibull_law_with_a_threshold():
 @pytest.mark.parametrize("text", ["-a^0.001", "1/(1e-30 + (a - 0.3)^2)/1e30", "a^0.02*log(1/a)/99"])
 def test_a_steep_rise_that_ends_is_no_pole(text):
     assert fitted(f"{text} - exp(a)", "a", where="0 <= a <= 1", effort=0.02).llf != math.inf
+
+
+@pytest.mark.parametrize(
+    ("text", "law", "fixed"),
+    [
+        ("-a*log(b) - lgamma(a) + (a - 1)*log(x) - x/b", stats.gamma, {}),
+        (
+            "lgamma(a + b) - lgamma(a) - lgamma(b) + (a - 1)*log(x) + (b - 1)*log(1 - x)",
+            stats.beta,
+            {"fscale": 1},
+        ),
+    ],
+)
+def test_gamma_and_beta_samples_are_proved_without_bounds(text, law, fixed):
+    x = np.random.default_rng(0).beta(2, 5, 50)
+    fit = fitted(text, "a b", {"x": x})
+    assert fit.llf == pytest.approx(law.logpdf(x, *law.fit(x, floc=0, **fixed)).sum())
+    assert fit.optimality is Optimality.PROVED

@@ -123,6 +123,11 @@ class Formula:
         ((monomial, coefficient),) = self.terms.items()
         return monomial[0][0] if coefficient == 1 and len(monomial) == 1 and monomial[0][1] == 1 else None
 
+    def multiple_of(self, atom: Atom) -> Formula:
+        """The terms that hold `atom`, divided by it."""
+        held = Formula({monomial: c for monomial, c in self.terms.items() if atom in dict(monomial)})
+        return distribute(held, product({atom: -1}))
+
     def parts(self) -> list[Formula]:
         return [Formula({monomial: c}) for monomial, c in self.terms.items()]
 

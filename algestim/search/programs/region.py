@@ -133,9 +133,7 @@ def _walls_to_meet(
 
 def _is_infinite_at(argument: Formula, formulas: Sequence[Formula], compiler: Compiler) -> bool:
     """Whether its logarithm is a term in every row."""
-    logarithm = f.apply(Kind.LOG, argument)
-    terms = [term for formula in formulas for term in formula.parts() if logarithm.as_atom() in term.atoms]
-    multiple = f.distribute(f.add(terms), logarithm**-1)
+    multiple = f.add(formulas).multiple_of(f.call(Kind.LOG, argument))
     return not multiple.inputs and bool(compiler.values(multiple).all())
 
 

@@ -115,15 +115,13 @@ class Review:
         """The highest modes, or the one end that shows why there is none. Empty if `best` stands."""
         resting, moving = self._pulled_in(best)
         peaks: list[Mode] = []
-        for end, travel in resting:
+        for end in resting:
             if all(_apart(end, peak) for peak in peaks):
                 end = self._judged(end)
                 if end.ridge is not None:
                     return [end]
                 if not end.settled:
                     moving.append((end, end.point))
-                elif escape := self._on_plateau(replace(end, settled=False), travel):  # stopped by rounding
-                    return [escape]
                 elif self._admits(end.point):
                     peaks.append(end)
         if peaks:
@@ -142,7 +140,7 @@ class Review:
             return [end] if (end := self._judged(best)).ridge is not None else []
         return list(filter(None, [self._falling_all_round(best)]))
 
-    def _pulled_in(self, best: Mode) -> tuple[list[_Arrival], list[_Arrival]]:
+    def _pulled_in(self, best: Mode) -> tuple[list[Mode], list[_Arrival]]:
         """The climbs on springs that reach the top, nearest first: those at rest, and the others."""
         # A barrier would draw every climb to one point of a ridge, or to infinity.
         objective, rng = self._objective.without_barrier, np.random.default_rng(0)
@@ -164,7 +162,7 @@ class Review:
             elif end.value >= height - proof_gap(height) and (
                 (np.abs(point) < horizon).all() or self._is_plain(end)
             ):
-                resting.append((end, travel[row]))
+                resting.append(end)
         return resting, moving
 
     def _moved(self, mode: Mode, point: Floats, sizes: Floats) -> Mode:

@@ -13,6 +13,7 @@ import numpy as np
 
 from algestim.algebra.derivatives import derivative
 from algestim.algebra.expression import Expression, symbol
+from algestim.algebra.numbers.rationals import to_float
 from algestim.algebra.text.reading import Condition
 from algestim.data.arrays import Floats
 from algestim.roots.options import Settings
@@ -156,11 +157,14 @@ class Statement:
 
     def ranges(self) -> Floats:
         """The sides of the box, and intervals for the parameters that equations removed."""
-        box = self.region.box.nearest
-        if not self.reported:
-            return box.copy()
-        ranges = self.region.compiler().program(self.reported, intervals=True)(box[None])[0].copy()
-        ranges[self._kept] = box
+        ranges = box = self.region.box.nearest.copy()
+        if self.reported:
+            ranges = self.region.compiler().program(self.reported, intervals=True)(box[None])[0].copy()
+            ranges[self._kept] = box
+        # The last parameter stays a coordinate even if an equation fixes it.
+        for name, value in _solve_linear_equations(self._conditions, [*self.names, ""])[0].items():
+            if fixed := value.as_number():
+                ranges[self.names.index(name)] = to_float(fixed[0])
         return np.asarray(ranges)
 
     def scores(self, params: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import Flag
+from functools import reduce
 
 from algestim.search.programs import formula as f
 from algestim.search.programs.compiler import Compiler
@@ -18,8 +19,63 @@ class Shape(Flag):
 
 
 def is_concave(formula: Formula, region: Region, compiler: Compiler) -> bool:
+    """In the parameters, or in the reciprocals of its scales. Either way a local maximum is global."""
+    if region.denominators:
+        return False
     parts = [formula, *region.arguments]
-    return not region.denominators and all(Shape.CONCAVE in _shape(part, compiler) for part in parts)
+    factors = (factor for monomial in formula.terms for factor in monomial)
+    scales = {atom for atom, power in factors if power < 0 and atom.kind is Kind.INPUT and atom.sign}
+    forms = [parts, [_inverted(part, scales) for part in parts]] if scales else [parts]
+    return any(
+        all(Shape.CONCAVE in _shape(_without_cumulants(part, compiler), compiler) for part in form)
+        for form in forms
+    )
+
+
+def _inverted(formula: Formula, scales: set[Atom]) -> Formula:
+    """With 1/s in place of each of the positive inputs `scales`."""
+
+    def replaced(atom: Atom) -> Formula:
+        if not atom.inputs & scales:
+            return f.product({atom: 1})
+        if atom.kind is Kind.INPUT:
+            return f.product({atom: -1})
+        if atom.kind is Kind.LOG and atom.argument.as_atom() in scales:
+            return -f.product({atom: 1})
+        return f.apply(atom.kind, _inverted(atom.argument, scales))
+
+    return f.add(
+        reduce(f.distribute, (replaced(atom) ** power for atom, power in monomial), f.number(coefficient))
+        for monomial, coefficient in formula.terms.items()
+    )
+
+
+def _without_cumulants(formula: Formula, compiler: Compiler) -> Formula:
+    """Less positive multiples of lgamma(Σ u) - Σ lgamma(u) and of u log v - lgamma(u), for affine u and v.
+
+    Those are concave, since each is minus the cumulant function of an exponential family: Dirichlet's, which
+    includes the beta law, and the gamma law.
+    """
+    affine = [atom for atom in dict.fromkeys(formula.atoms) if atom.kind in (Kind.LGAMMA, Kind.LOG)]
+    affine = [atom for atom in affine if atom.inputs and _shape(atom.argument, compiler) is Shape.AFFINE]
+    gammas = [atom for atom in affine if atom.kind is Kind.LGAMMA]
+    for atom in affine:
+        own, multiple = f.product({atom: 1}), formula.multiple_of(atom)
+        for other in gammas:
+            weight = -formula.multiple_of(other)
+            if not weight or weight.inputs or (compiler.values(weight, intervals=True) < 0).any():
+                continue
+            if atom.kind is Kind.LOG:
+                block = f.distribute(other.argument, own) - f.product({other: 1})
+                is_there = not (multiple - f.distribute(weight, other.argument)).inputs
+            else:
+                alike = [each for each in gammas if not formula.multiple_of(each) + weight]
+                block = own - f.add(f.product({each: 1}) for each in alike)
+                is_there = not (multiple - weight or f.add(each.argument for each in alike) - atom.argument)
+            if is_there:
+                formula -= f.distribute(weight, block)
+                break
+    return formula
 
 
 def _shape(formula: Formula, compiler: Compiler) -> Shape:
