@@ -24,11 +24,8 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 IMPORTS = "import numpy, pandas, sympy, numba"
 FIRST_ANSWER_SECONDS = 20
 
-THREE = "scores.csv --columns reading,writing,memory"
 LOGLIK = "--loglik '-log(1 + (x - m)^2)' --parameters m"
 
-# Without kernels, with the path tracker's, and with those of a family of systems too.
-FIRST = ["fit cauchy-location cauchy.csv", "solve system.txt", f"fit correlation {THREE} --standardize"]
 SMALL = [
     *re.findall("^algestim (.*)", (EXAMPLES / "every_model.sh").read_text(), re.MULTILINE),
     "solve system.txt",
@@ -204,10 +201,17 @@ def beside_peers(task: str, command: str, folder: Path, baseline: tuple[str, flo
 
 
 def first_runs() -> Iterator[Row]:
-    for command in FIRST:
+    for command in SMALL:
         with tempfile.TemporaryDirectory() as cache:
             seconds, peak = algestim(command, ALGESTIM_CACHE=cache)
-        yield Row(f"first run: {command}", seconds, "the limit", FIRST_ANSWER_SECONDS, 1, peak_note(peak))
+        yield Row(
+            f"first run: {command.partition(' --')[0]}",
+            seconds,
+            "the limit",
+            FIRST_ANSWER_SECONDS,
+            1,
+            peak_note(peak),
+        )
 
 
 def small_files(imports: float) -> Iterator[Row]:
