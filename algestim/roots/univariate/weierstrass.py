@@ -9,13 +9,16 @@ a cluster. So two roots that agree to 350 digits take it half a minute. Here pre
 
 from __future__ import annotations
 
+import math
+from itertools import pairwise
+
 import numpy as np
 from flint import acb, acb_poly, arb, fmpq, fmpz_poly
 
-from algestim.algebra.numbers.rationals import to_float
 from algestim.runtime.precision import working_bits
 
 _SHALLOW_BITS, _LOW_DEGREE = 500, 16
+_LOG_SPREAD, _LOG_RANGE = 25, 300  # of roots and of coefficients that eigenvalues in doubles can serve
 _GUARD_BITS = 64
 _ALONE_WITHIN = 8  # radii. Squares of half this size about all nodes are then disjoint
 _STEP_BITS = 4  # a step that has fewer correct ones needs more precision
@@ -62,14 +65,29 @@ def _ball(node: acb, radius: arb, nodes: list[acb], bits: int) -> acb | None:
     return acb(ball.real) if ball.imag.contains(0) else ball
 
 
+def newton_polygon(polynomial: fmpz_poly) -> list[tuple[int, int, float]]:
+    """For each side, its first and last power and a logarithm: it stands for roots of about that size."""
+    hull: list[tuple[int, float]] = []
+    for power, height in ((k, math.log(abs(int(c)))) for k, c in enumerate(polynomial.coeffs()) if c):
+        while len(hull) > 1:
+            (first, low), (second, high) = hull[-2:]
+            if (high - low) * (power - first) > (height - low) * (second - first):
+                break
+            hull.pop()
+        hull.append((power, height))
+    return [(first, last, (low - high) / (last - first)) for (first, low), (last, high) in pairwise(hull)]
+
+
 @working_bits()
 def _first_nodes(polynomial: fmpz_poly) -> list[acb]:
-    """The eigenvalues of the companion matrix, nudged to be distinct and not symmetric to the real axis."""
-    *lower, lead = coefficients = polynomial.coeffs()
-    companion, turns = np.eye(len(lower), k=-1), np.exp(1j * (2.4 * np.arange(len(lower)) + 0.7)).tolist()
-    companion[0] = [-to_float(fmpq(c, lead)) for c in reversed(lower)]
-    if not np.abs(companion).max() < 1e150:
-        return [(acb_poly(polynomial).root_bound() * acb(turn)).mid() for turn in turns]
-    least = 1 / acb_poly(coefficients[::-1]).root_bound()
-    pairs = zip(np.linalg.eigvals(companion).astype(complex).tolist(), turns, strict=True)
-    return [(acb(root) + acb(turn * 1e-14) * (least + abs(root))).mid() for root, turn in pairs]
+    """The eigenvalues of the companion matrix if doubles can find them, else points of the right sizes."""
+    sides, (*lower, lead) = newton_polygon(polynomial), polynomial.coeffs()
+    least, most = sides[0][2], sides[-1][2]
+    turns = np.exp(1j * (2.4 * np.arange(len(lower)) + 0.7))  # never alike, nor mirror images
+    if most - least > _LOG_SPREAD or max(-least, most) * len(lower) > _LOG_RANGE:
+        sizes = [arb(size).exp() for first, last, size in sides for _ in range(first, last)]
+        return [(size * acb(turn)).mid() for size, turn in zip(sizes, turns.tolist(), strict=True)]
+    companion = np.eye(len(lower), k=-1)
+    companion[0] = [-float(fmpq(c, lead)) for c in reversed(lower)]
+    roots = np.linalg.eigvals(companion)
+    return list(map(acb, (roots + 1e-14 * turns * (np.abs(roots) + math.exp(least))).tolist()))
