@@ -11,9 +11,9 @@ from algestim.models import MetaAnalysis, MixedLM
 from algestim.runtime.precision import working_bits
 from algestim.search.cones import basin
 from algestim.search.cones.blocks import Blocks
+from algestim.search.cones.deviance import Deviance
 from algestim.search.cones.elimination import IS_TRIANGLE
 from algestim.search.cones.sectors import Sectors, _above
-from benchmarks.check_mixed_proofs import random_model
 from tests.models.problems.mixed import unbalanced
 
 DATA = unbalanced(np.random.default_rng(2), 24, levels=5)
@@ -278,15 +278,15 @@ def test_a_basin_holds_no_higher_point_and_needs_a_mode(name):
     assert peak.basin is None
 
 
-def test_a_basin_on_the_round_edge_holds_no_higher_point(monkeypatch):
-    """This singular mode is a maximum only since the edge bends. Beside it, the bound must still reach it."""
-    model = random_model(38, 100)
-    fit, bounder = model.fit(), model.bounder()
-    monkeypatch.setattr(basin, "_RADII", np.array([0.01]))  # the narrowest basin has the tightest bound
-    with np.errstate(all="ignore"):
-        peaks = [bounder.peak(mode_of(fit) + np.array([0, 0, shift])) for shift in (0, 2e-4, 5e-4, 1e-3)]
-    assert peaks[0].basin is not None
-    assert min(peak.highest for peak in peaks) >= fit.llf
+@pytest.mark.parametrize(
+    ("bend", "is_round", "holds"), [(0.5, True, True), (0.5, False, False), (1.05, True, False)]
+)
+def test_a_round_edge_makes_a_basin_only_if_it_bends_more_than_the_deviance(bend, is_round, holds):
+    """Along the edge y = z², the deviance x² + y + y² − bend·z² has a minimum if bend < 1."""
+    x, y, z = 2.0**-11 * basin._stencil(3)[0]
+    parts = np.array([y - bend * z**2, 0 * x, 1 + x**2 + y**2, 0 * x])
+    deviance, on_edge = Deviance(None, 0, False, [0.0]), np.array([False, True, False])
+    assert (basin._highest(deviance, parts, 2.0**-11, on_edge, is_round) < -0.5 + 1e-6).any() == holds
 
 
 def test_a_basin_leaves_out_a_rival_mode_nearby():

@@ -17,6 +17,7 @@ from algestim.data.missing import complete_rows
 from algestim.inference.fit import Fit
 from algestim.inference.nesting import not_nested
 from algestim.inference.summary import Table, json_number
+from algestim.inference.tails import chi_square_tail
 from algestim.models.regression.mixed.base import VarianceModel
 from algestim.models.regression.mixed.objective import Profiled
 from algestim.models.regression.mixed.units import combination, in_fixed_order, nearest_power_of_two, regress
@@ -50,9 +51,7 @@ class MetaAnalysisFit(Fit):
     @property
     def q_pvalue(self) -> float:
         """The p-value of Q against τ² = 0."""
-        from scipy.special import chdtrc
-
-        return float(chdtrc(self.nobs - len(self.names) + 1, self.q))
+        return chi_square_tail(self.nobs - len(self.names) + 1, self.q)
 
     def forest(self, *, alpha: float = 0.05, ax: Any = None) -> Any:
         """A matplotlib figure of each study with its interval, and the fitted effect as a diamond."""

@@ -11,30 +11,40 @@ from algestim.runtime.compiled import lean_kernel
 
 
 @cache
-def stencil(size: int) -> Floats:
-    """The centre, and a step each way along every axis, twice as far, and along two axes at once."""
+def stencil(size: int, is_rough: bool) -> Floats:
+    """The centre, a step each way along every axis, and one along each two axes at once.
+
+    Unless it is rough, the opposites of the last follow, and a double step each way along every axis.
+    """
     axes = np.eye(size)
-    steps = [*axes, *2 * axes, *(axes[i] + axes[j] for i in range(size) for j in range(i))]
-    return np.array([np.zeros(size), *(sign * step for step in steps for sign in (1, -1))])
+    singles = [sign * axis for axis in axes for sign in (1, -1)]
+    pairs = [axes[i] + axes[j] for i in range(size) for j in range(i)]
+    further = [] if is_rough else [*(-pair for pair in pairs), *(2 * step for step in singles)]
+    return np.array([np.zeros(size), *singles, *pairs, *further])
 
 
 @lean_kernel
 def differentiate(values: Any, steps: Any, gradients: Any, curvatures: Any) -> None:
-    """Fill in the gradient and minus the Hessian, from each row of values on the stencil."""
+    """Fill in the gradient and minus the Hessian, from each row of values on either stencil, which it changes."""
     size = steps.shape[1]
+    pairs = size * (size - 1) // 2
+    is_rough, doubles = values.shape[1] == 1 + 2 * size + pairs, 1 + 2 * size + 2 * pairs
     for row in range(len(values)):
-        centre, place = values[row, 0], 1 + 4 * size
+        falls, place = values[row], 1 + 2 * size
+        for k in range(len(falls) - 1, -1, -1):
+            falls[k] = falls[0] - falls[k]
         for i in range(size):
-            up, down = values[row, 1 + 2 * i], values[row, 2 + 2 * i]
-            bend = (centre - up) + (centre - down)
-            far = values[row, 1 + 2 * (size + i)] - values[row, 2 + 2 * (size + i)]
-            gradients[row, i] = (8 * (up - down) - far) / (12 * steps[row, i])
-            curvatures[row, i, i] = bend / steps[row, i] ** 2
+            up, down = falls[1 + 2 * i], falls[2 + 2 * i]
+            slope = (down - up) / 2
+            if not is_rough:
+                slope = (16 * slope - falls[doubles + 2 * i + 1] + falls[doubles + 2 * i]) / 12
+            gradients[row, i], curvatures[row, i, i] = slope / steps[row, i], (up + down) / steps[row, i] ** 2
             for j in range(i):
-                both = (centre - values[row, place]) + (centre - values[row, place + 1])
-                mixed = both - bend - curvatures[row, j, j] * steps[row, j] ** 2
-                curvatures[row, i, j] = curvatures[row, j, i] = mixed / (2 * steps[row, i] * steps[row, j])
-                place += 2
+                mixed = falls[place] - up - falls[1 + 2 * j]
+                if not is_rough:
+                    mixed = (mixed + falls[place + pairs] - down - falls[2 + 2 * j]) / 2
+                curvatures[row, i, j] = curvatures[row, j, i] = mixed / (steps[row, i] * steps[row, j])
+                place += 1
 
 
 @lean_kernel

@@ -6,11 +6,13 @@ square root, so that no digits are lost near the edge of stationarity.
 """
 
 import math
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from algestim.data.arrays import Floats
+from algestim.kernels.aligned import aligned
 from algestim.kernels.lanes import anywhere, read, splat, write
 from algestim.kernels.vectors import WIDTH
 from algestim.models.series.angles import Filters
@@ -53,11 +55,17 @@ def _run(series: Floats, filters: Filters, times: int, mask: int) -> tuple[Float
     """Time t is kept in row `t & mask` of the factor."""
     (count, p), q = filters.ar.shape, filters.ma.shape[1]
     band = max(p - 1, q) + 1
-    found, factor = np.empty((4, count)), np.zeros((times * (_WEIGHTS + band - 1), WIDTH))
-    sizes = 2 * p + q + 2, (p + 1) * (p + 1), (p + q) ** 2, (p + q + 1) * band, band + 4
-    ends = np.cumsum(sizes).tolist()
-    scratch = np.empty((ends[-1], WIDTH))
-    parts = [scratch[end - size : end] for size, end in zip(sizes, ends, strict=True)]
+    rows = (
+        times * (_WEIGHTS + band - 1),
+        2 * p + q + 2,
+        (p + 1) ** 2,
+        (p + q) ** 2,
+        (p + q + 1) * band,
+        band + 4,
+    )
+    found, room = np.empty((4, count)), aligned(sum(rows))
+    factor, *parts = (room[end - size : end] for size, end in zip(rows, accumulate(rows), strict=True))
+    factor[:] = 0
     _factorise(series, filters.partials, filters.deviations, filters.ma, mask, found, factor, *parts)
     return found, factor
 

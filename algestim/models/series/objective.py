@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from typing import NamedTuple
 
@@ -12,10 +13,13 @@ from algestim.models.series import starts
 from algestim.models.series.angles import RIGHT_ANGLE, ar_margin, filters_at
 from algestim.models.series.differences import differentiate, stencil, tilt_at_mirrors
 from algestim.models.series.innovations import Sums, sums
+from algestim.search.ascent import climb
 from algestim.search.objective import Derivatives, Objective
 
 _STEP = 1e-3  # of a standard error, about, in central differences
 _STARTS_NANOSECONDS = 6e7  # for one Newton step from all the starts: a long series gets fewer
+_ROUGH_STEPS, _ROUGH_GAIN = 60, 1e-5
+_MEETING = 0.03  # over the length of the series, which is about how narrow a mode can be
 
 
 class Problem(NamedTuple):
@@ -51,7 +55,7 @@ class _OnAngles(Objective):
         self.lower = np.array([ar_margin(p)] * p + [0.0] * q + [-math.inf] * others)
         self.upper = np.array([RIGHT_ANGLE - ar_margin(p)] * p + [RIGHT_ANGLE] * q + [math.inf] * others)
         self._roughness = min(1.0, n * float(np.abs(np.diff(problem.values, 2)).mean())) if n > 2 else 1.0
-        self._stencil = stencil(p + q + others)
+        self._stencil = stencil(p + q + others, is_rough=False)
         self.cost = len(self._stencil) * (n * (2 + p / 2 + q + q * q / 4) + 40 * (p + q) + (p + q) ** 3)
 
     def values(self, points: Floats) -> Floats:
@@ -75,7 +79,7 @@ class _OnAngles(Objective):
         around = points[:, None] + steps[:, None] * self._stencil
         values = self.values(around.reshape(count * len(self._stencil), size)).reshape(count, -1)
         gradients, curvatures = np.empty((count, size)), np.empty((count, size, size))
-        differentiate(values, steps, gradients, curvatures)
+        differentiate(values.copy(), steps, gradients, curvatures)
         return Derivatives(values[:, 0], gradients, curvatures)
 
     def _params(self, ar: Floats, ma: Floats, mean: Floats, variance: Floats) -> Floats:
@@ -100,6 +104,16 @@ class Profiled(_OnAngles):
         super().__init__(problem, 0)
         wanted = 64 * max(problem.p + problem.q - 1, 1) * (2 if min(problem.p, problem.q) >= 2 else 1)
         self.start_count = max(min(wanted, int(_STARTS_NANOSECONDS / self.cost)), 16)
+        if problem.p + problem.q > 2:
+            self.approach_cost, self.meeting = _ROUGH_STEPS * self.cost / 8, _MEETING / len(problem.values)
+
+    def approach(self, points: Floats) -> Floats:
+        """Newton's method on rough differences, which take half the values."""
+        if not self.approach_cost:
+            return points
+        rough = copy.copy(self)
+        rough._stencil = stencil(len(self.lower), is_rough=True)
+        return climb(rough, points, tolerance=_ROUGH_GAIN, most_steps=_ROUGH_STEPS).points
 
     def _squares(self, found: Sums) -> Floats:
         return found.series - found.cross**2 / found.constant if self.problem.has_mean else found.series

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from algestim.data.arrays import Floats
+from algestim.kernels.aligned import aligned
 from algestim.kernels.lanes import anywhere, larger, read, select, splat, write
 from algestim.kernels.vectors import WIDTH
 from algestim.runtime.compiled import inner, lean_kernel
 
-MOST_SWEEPS = 200
+_MOST_SWEEPS = 200
 _SETTLED = 1e-4  # the largest change of a ψ in one sweep, over its ceiling
 _FLOOR = 1e-3  # of a ψ, over its ceiling
 
@@ -27,7 +28,7 @@ def swept(correlation: Floats, ceilings: Floats, psi: Floats, factors: int) -> F
     weights = loadings / psi[..., None]
     parts = psi, 0 * psi, weights, np.eye(factors) + loadings.mT @ weights, weights.mT @ correlation @ weights
     states = np.hstack([part.reshape(count, -1) for part in parts])
-    work = np.empty((states.shape[1] + factors * (factors + 4) + 1, WIDTH))
+    work = aligned(states.shape[1] + factors * (factors + 4) + 1)
     _run(
         correlation - np.diag(correlation.diagonal()),
         ceilings,
@@ -68,7 +69,7 @@ def _run(links: Any, ceilings: Any, states: Any, factors: int, work: Any, lanes:
         write(work, change, _sweep(links, ceilings, factors, work))
         for lane in range(WIDTH):
             lanes[1, lane] += 1
-            if lanes[0, lane] >= 0 and not (work[change, lane] > _SETTLED and lanes[1, lane] < MOST_SWEEPS):
+            if lanes[0, lane] >= 0 and not (work[change, lane] > _SETTLED and lanes[1, lane] < _MOST_SWEEPS):
                 for row in range(len(links)):
                     states[lanes[0, lane], row] = work[row, lane]
                 lanes[0, lane], busy = -1, busy - 1

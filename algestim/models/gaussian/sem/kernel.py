@@ -8,10 +8,12 @@ the tape then takes one sweep forwards and one backwards for each coordinate.
 Matrices are stored by rows, an entry to each row of an array whose columns are the lanes.
 """
 
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from algestim.kernels.aligned import aligned
 from algestim.kernels.lanes import anywhere, read, splat, write
 from algestim.kernels.vectors import WIDTH
 from algestim.runtime.compiled import inner, lean_kernel
@@ -60,7 +62,8 @@ def scratch_for(layout: Layout) -> Scratch:
     count = size + len(layout.causes)
     rows = [steps, 3 * steps, *[steps] * 3, *[size**2] * 3, observed**2, size]
     rows += [*[count * observed] * 3, count**2, count**2, layout.varying**2]
-    return Scratch(*(np.empty((length, WIDTH)) for length in rows))
+    room = aligned(sum(rows))
+    return Scratch(*(room[end - length : end] for length, end in zip(rows, accumulate(rows), strict=True)))
 
 
 @inner
@@ -75,14 +78,27 @@ def _add(array: Any, row: int, amount: Any) -> None:
 
 
 @inner
-def _multiply(out: Any, left: Any, right: Any, rows: int, columns: int, depth: int) -> None:
-    """out = left·rightᵀ."""
-    for i in range(rows):
-        for j in range(columns):
-            total = splat(0.0)
+def _multiply(
+    out: Any, left: Any, right: Any, rows: int, columns: int, depth: int, is_symmetric: bool
+) -> None:
+    """out = left·rightᵀ, in squares of four entries, which share their loads. The last may overlap."""
+    down, across = min(rows - 1, 1), min(columns - 1, 1)
+    for top in range(0, rows, 2):
+        i = min(top, rows - 1 - down)
+        for side in range(0, i + 2 if is_symmetric else columns, 2):
+            j = min(side, columns - 1 - across)
+            first = second = third = fourth = splat(0.0)
             for k in range(depth):
-                total = total + read(left, i * depth + k) * read(right, j * depth + k)
-            write(out, i * columns + j, total)
+                a, b = read(left, i * depth + k), read(left, (i + down) * depth + k)
+                c, d = read(right, j * depth + k), read(right, (j + across) * depth + k)
+                first, second, third, fourth = first + a * c, second + a * d, third + b * c, fourth + b * d
+            write(out, i * columns + j, first)
+            write(out, i * columns + j + across, second)
+            write(out, (i + down) * columns + j, third)
+            write(out, (i + down) * columns + j + across, fourth)
+    for i in range(rows if is_symmetric else 0):
+        for j in range(i):
+            write(out, j * columns + i, read(out, i * columns + j))
 
 
 @inner
@@ -160,7 +176,7 @@ def _moments(
                 _add(weighted, row + j, read(effects, row + i) * value)
                 if i != j:
                     _add(weighted, row + i, read(effects, row + j) * value)
-    _multiply(covariance, weighted, effects, size, size, size)
+    _multiply(covariance, weighted, effects, size, size, size, True)
 
 
 @inner
@@ -175,12 +191,12 @@ def _products(layout: Layout, work: Scratch) -> None:
         for j in range(size, count):
             write(work.columns, j * observed + i, read(work.covariance, i * size + layout.causes[j - size]))
     _invert(work.precision, observed, work.pivots)
-    _multiply(work.solved, work.columns, work.precision, count, observed, observed)
-    _multiply(work.products, work.solved, work.columns, count, count, observed)
-    _multiply(work.spread, work.solved, layout.scatter, count, observed, observed)
+    _multiply(work.solved, work.columns, work.precision, count, observed, observed, False)
+    _multiply(work.products, work.solved, work.columns, count, count, observed, True)
+    _multiply(work.spread, work.solved, layout.scatter, count, observed, observed, False)
     for row in range(count * observed):
         write(work.spread, row, read(work.columns, row) - read(work.spread, row))
-    _multiply(work.misfits, work.solved, work.spread, count, count, observed)
+    _multiply(work.misfits, work.solved, work.spread, count, count, observed, True)
 
 
 @inner
