@@ -16,6 +16,7 @@ def test_the_balls_hold_flints_roots(degree):
     for power in (0, 1) * 5:
         polynomial = fmpz_poly(rng.integers(-(2**60), 2**60, degree + 1).tolist()) * X**power
         balls = isolate(polynomial, 64)
+        assert all(map(acb.overlaps, balls, isolate(polynomial, 500, balls)))
         assert len(balls) == degree + power and min(ball.rel_accuracy_bits() for ball in balls) >= 64
         with working_bits(600):
             for root, _ in polynomial.complex_roots():
@@ -38,4 +39,4 @@ def test_a_disc_near_another_node_proves_nothing():
     with working_bits(200):
         node, radius = acb(1), acb(2**-100).real
         assert _ball(node, radius, [node, node + 7 * radius], 64) is None
-        assert _ball(node, radius, [node, node + 9 * radius], 64) is not None
+        assert _ball(node, radius, [node, node + 12 * radius], 64) is not None

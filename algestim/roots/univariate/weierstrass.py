@@ -10,6 +10,7 @@ a cluster. So two roots that agree to 350 digits take it half a minute. Here pre
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -30,14 +31,17 @@ def may_hold_a_deep_cluster(polynomial: fmpz_poly) -> bool:
     return bool(degree * height > _SHALLOW_BITS and (degree <= _LOW_DEGREE or height > _LOW_DEGREE * degree))
 
 
-def isolate(polynomial: fmpz_poly, bits: int) -> list[acb] | None:
-    """Disjoint balls with one root each and `bits` correct; a real root's is real. None if nodes wander."""
+def isolate(polynomial: fmpz_poly, bits: int, coarse: Sequence[acb] = ()) -> list[acb] | None:
+    """Disjoint balls with one root each and `bits` correct; a real root's is real. None if nodes wander.
+
+    `coarse` balls about the roots, from an earlier call, give the first nodes.
+    """
     if not polynomial[0]:
-        others = isolate(polynomial.right_shift(1), bits)
+        others = isolate(polynomial.right_shift(1), bits, [ball for ball in coarse if not ball.is_zero()])
         return None if others is None else [acb(0), *others]
     degree, working = polynomial.degree(), bits + _GUARD_BITS
     depth = degree * (polynomial.height_bits() + degree) + working  # two roots never share more bits
-    nodes = _first_nodes(polynomial) if degree else []
+    nodes = [ball.mid() for ball in coarse] if len(coarse) == degree else _first_nodes(polynomial)
     for _ in range(4 * depth):
         with working_bits(working):
             value, slope = acb_poly(polynomial), acb_poly.from_roots(nodes).derivative() * polynomial[degree]
@@ -56,13 +60,16 @@ def isolate(polynomial: fmpz_poly, bits: int) -> list[acb] | None:
 
 def _ball(node: acb, radius: arb, nodes: list[acb], bits: int) -> acb | None:
     """The square about the node's disc, if it is narrow enough and far from every other node."""
-    square = acb(span := arb(0, radius), span)
-    if (ball := node + square).rel_accuracy_bits() < bits:
+    if (ball := node + _square(radius)).rel_accuracy_bits() < bits:
         return None
-    if sum(map((node + _ALONE_WITHIN * square).contains, nodes)) > 1:
+    if sum(map((node + _square(_ALONE_WITHIN * ball.rad())).contains, nodes)) > 1:
         return None
     # The mirror image of a disc that meets the axis meets no other disc, so its root is real.
     return acb(ball.real) if ball.imag.contains(0) else ball
+
+
+def _square(radius: arb) -> acb:
+    return acb(span := arb(0, radius), span)
 
 
 def newton_polygon(polynomial: fmpz_poly) -> list[tuple[int, int, float]]:
