@@ -1,6 +1,17 @@
 #!/bin/sh
 # Build the image, then run backends, every model and compare inside it on a mounted folder.
 # BUILDER: docker or buildah (default: Docker if its engine answers). BASE: another base image. TAG: the name.
+# It fails if an engine is missing or disagrees, if a kernel has to be compiled, or if the user is root.
+#
+# Debian's buildah needs no daemon. If no base image can be pulled either, make one. As root:
+#   export STORAGE_DRIVER=vfs BUILDAH_ISOLATION=chroot
+#   debootstrap --variant=minbase bookworm /tmp/bookworm
+#   container=$(buildah from scratch)
+#   buildah add "$container" /tmp/bookworm /
+#   buildah config --env PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin "$container"
+#   buildah commit --rm "$container" localhost/bookworm-base
+#   BUILDER=buildah BASE=localhost/bookworm-base sh docker/check.sh
+# If your network has its own certificate authority, add its bundle to that base and set PIP_CERT there.
 set -eu
 cd "$(dirname "$0")/.."
 tag=${TAG:-algestim}

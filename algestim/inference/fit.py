@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from algestim.inference.summary import Summary
     from algestim.roots.options import SolverOptions
     from algestim.roots.result import Roots
+    from algestim.search.objective import Objective
 
 # Log-likelihoods are tied within this share of |llf| + nobs, which covers rounding in the data's moments.
 _TIE = 1e-13
@@ -213,6 +214,9 @@ class Fit(WaldResult):
         return np.where(
             unknown | unknown[:, None], np.nan, self._information.covariance() if self._information else 0
         )
+
+    def _chart(self) -> tuple[Objective, Floats] | None:
+        return self.model.chart(self.values)
 
     def sandwich(self) -> NormalEstimate:
         """The estimate with Huber and White's standard errors, which hold if the model is wrong.

@@ -66,9 +66,8 @@ def advance(
                 for j in range(size):
                     curvatures[k, i, j] = tried[2][row, i, j]
             if not is_last:
-                _choose_step(
-                    points[k], gradients[k], curvatures[k], box[k], steps[k], mine, tolerance, scratch
-                )
+                tiny = max(tolerance, noise)
+                _choose_step(points[k], gradients[k], curvatures[k], box[k], steps[k], mine, tiny, scratch)
         elif is_first:
             mine[STATUS] = OUTSIDE
             continue

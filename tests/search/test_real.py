@@ -143,3 +143,13 @@ def test_ends_that_a_level_path_joins_are_one_ridge():
     toy.formula.derivatives = lambda x: exact(x)._replace(curvatures=exact(x).curvatures + np.eye(2) / 1000)
     fit = toy.fit(workers=1, effort=0.2)
     assert (fit.outcome.name, fit.dimension) == ("NOT_IDENTIFIED", 1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_climbs_that_noise_stops_are_no_modes(seed):
+    """Two indicators are correlated to 1 - 3e-10, so the log-likelihood has three decimals."""
+    rng = np.random.default_rng(seed)
+    x = (rng.normal(size=(300, 2)) @ [[1, 0.4], [0, 1]]).repeat(3, axis=1) + 0.7 * rng.normal(size=(300, 6))
+    x[:, [1, 4][seed % 2]] = x[:, 0] + 3e-5 * rng.normal(size=300)
+    fit = ae.models.SEM("f =~ x1 + x2 + x3; g =~ x4 + x5 + x6", x).fit(workers=1)
+    assert (np.diff(fit.rivals.loglik) < -1).all()

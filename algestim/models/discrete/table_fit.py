@@ -12,6 +12,7 @@ import numpy as np
 from algestim.data.arrays import Floats
 from algestim.inference.fit import Fit
 from algestim.inference.summary import json_number
+from algestim.inference.tails import chi_square_tail
 
 _SPARSE = 5  # observations for each cell, below which the χ² law is a poor guide
 
@@ -51,9 +52,7 @@ class TableFit(Fit):
     @property
     def pvalue(self) -> float:
         """That of `deviance` by the χ² law; NaN without degrees of freedom."""
-        from scipy.special import chdtrc
-
-        return float(chdtrc(float(self.df), self.deviance)) if 0 < self.df < 1e300 else math.nan
+        return chi_square_tail(float(self.df), self.deviance) if 0 < self.df < 1e300 else math.nan
 
 
 def describe_misfit(fit: TableFit, cells: int) -> str:

@@ -13,7 +13,7 @@ from algestim.data.arrays import Floats, numbers, parts
 from algestim.data.covariance import Covariance
 from algestim.data.labels import square
 from algestim.models.gaussian.affine.model import AffineModel
-from algestim.models.gaussian.affine.roots import LinearRoots, ToeplitzRoots
+from algestim.models.gaussian.affine.roots import LinearRoots
 from algestim.models.gaussian.affine.span import Span
 from algestim.roots.options import is_native
 from algestim.search.candidates import Search, not_identified
@@ -102,7 +102,6 @@ class Toeplitz(LinearCovariance):
     """
 
     title = "Toeplitz covariance"
-    roots_class = ToeplitzRoots
 
     def __init__(self, data: Any) -> None:
         moments = Covariance.of(data)

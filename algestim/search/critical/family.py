@@ -123,20 +123,20 @@ class FamilyRoots(RootSearch):
 
     def family(self, options: SolverOptions) -> Family:
         from algestim.roots.family import Family
-        from algestim.roots.family.stalling import StallingFamily
 
         settings = Settings.read(options)
         self._check_size(options)
         key = type(self), self.shape, settings.seed, settings.start
         if (family := _families.get(key)) is None:
             system = self.family_system()
-            family = (Family if self.can_start_afresh() else StallingFamily)(
+            family = Family(
                 system,
                 system.variables,
                 system.parameters,
                 bound=self.root_bound(),
                 symmetries=self.symmetries(),
                 exact_data=True,
+                from_scratch=self.can_start_afresh(),
                 seed=settings.seed,
                 start=self.generic_start if settings.start == "auto" else settings.start,
             )

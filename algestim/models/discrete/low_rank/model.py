@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from algestim.roots.options import SolverOptions
 
 _MOST_COORDINATES = 3000  # the rank times the number of lines; a Newton step costs their cube
+_MOST_TANGENTS = 10**8  # cells times free parameters; with more, standard errors would take gigabytes
 _MOST_MODES = 32  # of a table with zeros, for which the boundary is worked out
 
 
@@ -97,6 +98,8 @@ class LowRankTable(Model):
         return log_coefficient(self.counts) + multinomial_loglik(self.counts, cells)
 
     def information(self, params: Floats) -> Information:
+        if len(params) * self.df_model > _MOST_TANGENTS:
+            return Information(np.full((1, 1), math.nan))
         return geometry.curvature(self.counts, np.reshape(params, self._size), self.rank)
 
     def redraw(self, params: Floats, rng: np.random.Generator) -> Self:

@@ -26,7 +26,6 @@ _MANY = 50  # data sets, from which such a solve is worth the wait
 # Paths, from scratch. Long or widely spread entries in a basis make each diverging path slow to finish.
 _MOST_AFRESH = 1000
 _MOST_SLOW = 200
-_MOST_LAGS_TRACED = 7  # with more, monodromy stalls before the trace test passes
 _MOST_FINISHED = 4  # correlated variables, for which special data such as the identity are solved in seconds
 
 
@@ -108,11 +107,6 @@ class LinearRoots(AffineRoots):
 
     def can_be_complete(self) -> bool:
         return self.can_start_afresh() or _has_trace_test(self.span)
-
-
-class ToeplitzRoots(LinearRoots):
-    def can_be_complete(self) -> bool:
-        return self.size <= _MOST_LAGS_TRACED
 
 
 @lru_cache(16)
