@@ -67,6 +67,11 @@ def test_tiny_parts_are_told_from_zero():
     assert not pair.is_real.any() and sorted(pair.points[:, 0].imag) == [-1e-100, 1e-100]
 
 
+def test_a_root_beyond_the_range_of_doubles():
+    roots = by_resultant(["1e-400*x^2 + x = 1", "y = x"])
+    assert sorted(roots.points[:, 0].real) == [-np.inf, 1] and len(roots.where("x < -1e399")) == 1
+
+
 def test_a_double_root_has_exact_digits_and_signs():
     roots = by_resultant(["x^2 + y^2 - 1", "y - x^2 + 1"])
     assert roots.multiplicities.tolist() == [1, 2, 1]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from flint import acb, fmpq, fmpz_poly
 
+from algestim.roots.univariate import weierstrass
 from algestim.roots.univariate.weierstrass import _ball, isolate
 from algestim.runtime.precision import working_bits
 
@@ -33,6 +34,13 @@ def test_two_roots_that_agree_to_350_digits(sign, real):
         assert any(
             ball.contains(fmpq(1, 3) + (acb(gap) if real else acb(0, gap))) for ball in (first, second)
         )
+
+
+def test_clusters_are_reached_in_few_steps(monkeypatch):
+    steps = []
+    monkeypatch.setattr(weierstrass, "working_bits", lambda bits: steps.append(bits) or working_bits(bits))
+    balls = isolate((10**1000 * (3 * X**2 - 1) ** 4 - 1) * (X**3 - 7), 64)
+    assert sum(ball.imag.is_zero() for ball in balls) == 5 and len(steps) < 200
 
 
 def test_a_disc_near_another_node_proves_nothing():

@@ -52,8 +52,6 @@ def solve_by_resultant(system: System, settings: Settings) -> RootList | None:
     exact = ExactPoints([factor for factor, _ in met.factors], met.above, met.below)
     times = np.array([power for factor, power in met.factors for _ in range(factor.degree())], np.int64)
     points, radii, real = in_doubles(exact.at(FULL_BITS), 2)
-    if not np.isfinite(radii).all():  # a root is beyond the range of doubles
-        return None
     # As in every system of several unknowns, only simple roots count as certified: no file could prove more.
     simple = times == 1
     radii[~simple] = np.inf

@@ -4,7 +4,7 @@ Each node b moves by w: the polynomial's value over the product of b's differenc
 discs of radius degree·|w| hold all roots, and one each if they are disjoint (Braess and Hadeler 1973).
 
 Flint's own iteration doubles its precision every 70 steps or so, and a step comes at most one bit closer to
-a cluster. So two roots that agree to 350 digits take it half a minute. Here precision grows only as needed.
+a cluster. So two roots that agree to 350 digits take it half a minute. Here the nodes leap towards it.
 """
 
 from __future__ import annotations
@@ -20,6 +20,7 @@ from algestim.runtime.precision import working_bits
 
 _SHALLOW_BITS, _LOW_DEGREE = 500, 16
 _LOG_SPREAD, _LOG_RANGE = 25, 300  # of roots and of coefficients that eigenvalues in doubles can serve
+_PATIENCE, _FAR = 8, 1000  # steps between two looks for clusters, and how far they stand apart
 _GUARD_BITS = 64
 _ALONE_WITHIN = 8  # radii. Squares of half this size about all nodes are then disjoint
 _STEP_BITS = 4  # a step that has fewer correct ones needs more precision
@@ -42,7 +43,7 @@ def isolate(polynomial: fmpz_poly, bits: int, coarse: Sequence[acb] = ()) -> lis
     degree, working = polynomial.degree(), bits + _GUARD_BITS
     depth = degree * (polynomial.height_bits() + degree) + working  # two roots never share more bits
     nodes = [ball.mid() for ball in coarse] if len(coarse) == degree else _first_nodes(polynomial)
-    for _ in range(4 * depth):
+    for turn in range(1, 4 * depth):
         with working_bits(working):
             value, slope = acb_poly(polynomial), acb_poly.from_roots(nodes).derivative() * polynomial[degree]
             steps = [value(node) / slope(node) for node in nodes]
@@ -53,9 +54,28 @@ def isolate(polynomial: fmpz_poly, bits: int, coarse: Sequence[acb] = ()) -> lis
                 return balls
             if all(step.rel_accuracy_bits() >= _STEP_BITS for step in open_steps):
                 nodes = [(node - step).mid() for node, step in pairs]
+                for row in range(degree) if turn % _PATIENCE == 0 else ():
+                    if balls[row] is None:
+                        _zoom(value, nodes, nodes[row], 4 * degree * steps[row].abs_upper())
             elif (working := working + working // 2) > 4 * depth:
                 break
     return None
+
+
+def _zoom(polynomial: acb_poly, nodes: list[acb], node: acb, reach: arb) -> None:
+    """If a few nodes crowd round this one, far from the rest, draw them in as far as their roots allow.
+
+    Their centre converges much faster than they do. The Taylor coefficients there bound the cluster's size.
+    """
+    group = [row for row, other in enumerate(nodes) if abs(other - node) < reach]
+    if len(group) < 2 or sum(abs(other - node) < _FAR * reach for other in nodes) > len(group):
+        return
+    count, centre = len(group), (sum(nodes[row] for row in group) / len(group)).mid()
+    taylor = polynomial(acb_poly([centre, 1]))
+    size = max((taylor[k] / taylor[count]).abs_upper().root(count - k).mid() for k in range(count))
+    if 0 < size < reach / _FAR:
+        for place, row in enumerate(group):
+            nodes[row] = (centre + size * acb(0, 0.7 + 2 * math.pi * place / count).exp()).mid()
 
 
 def _ball(node: acb, radius: arb, nodes: list[acb], bits: int) -> acb | None:
