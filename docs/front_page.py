@@ -43,7 +43,7 @@ def on_files(files, config):
 
 def on_page_markdown(markdown, **_):
     """The pages are written for a code host, where a bar inside a table's code needs a backslash."""
-    return markdown.replace("](../README.md", "](index.md").replace("\\|", "|")
+    return markdown.replace("\\|", "|")
 
 
 def on_page_content(html, **_):

@@ -1,6 +1,7 @@
-"""The examples in the README and the manual run as printed."""
+"""The examples in the README and the manual run as printed, and the API reference has its own."""
 
 import doctest
+import inspect
 import os
 import re
 import shutil
@@ -9,6 +10,8 @@ import sys
 from pathlib import Path
 
 import pytest
+
+import algestim as ae
 
 ROOT = Path(__file__).parents[1]
 # A block of text that follows a block of code at once is its output. There, `...` stands for any text.
@@ -76,3 +79,12 @@ def test_examples_are_found(tmp_path):
 def test_an_outdated_output_is_noticed():
     assert occurs("mu  3.4\n...\nPROVED\n", "Title\nmu    3.4\nvar 1\nPROVED\n")
     assert not occurs("mu  3.4\n...\nPROVED\n", "Title\nmu    3.5\nvar 1\nPROVED\n")
+
+
+@pytest.mark.parametrize("package", [ae, ae.models, ae.efficient, ae.moments, ae.constraints, ae.parametric])
+def test_every_function_and_model_has_an_example(package):
+    items = [getattr(package, name) for name in package.__all__]
+    models = [item for item in items if inspect.isclass(item) and ae.models.Model in item.__mro__[1:]]
+    called = [*filter(inspect.isfunction, items), *models]
+    assert called
+    assert [item.__name__ for item in called if ">>>" not in (item.__doc__ or "")] == []
