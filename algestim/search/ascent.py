@@ -56,7 +56,7 @@ def climb(
     state = np.zeros((count, newton.STATE_COLUMNS))
     state[:, : newton.BLOCKS] = -np.inf, newton.FIRST_DAMPING, np.inf, np.inf
     climbers = points, steps, gradients, curvatures, state, box
-    evaluations, scratch = np.zeros(count, np.int64), np.empty((size + 4, size))
+    evaluations, scratch = np.zeros(count, np.int64), newton.scratch_for(size)
     with np.errstate(all="ignore"):
         for step in checked(range(most_steps)):
             if not len(active):

@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from algestim.kernels.aligned import aligned
+from algestim.kernels.lanes import read, write
+from algestim.kernels.vectors import WIDTH
 from algestim.runtime.compiled import inner, lean_kernel
 
 # How a climb stands. BLOCKED: the likelihood rises towards points at which it is not defined.
@@ -19,6 +22,14 @@ _LEAST_DAMPING = 1e-12  # keeps the step finite along a ridge
 _VALLEY_DAMPING = 1e-15  # the same, once a step has shown that the damping alone held it back
 _ENOUGH_SOLVES = 8  # for one step
 _NOISE = 1e-14  # the relative error of a log-likelihood, below which values cannot be compared
+
+
+def scratch_for(size: int) -> Any:
+    """Room for one system and four more rows, each padded with zeros to whole vectors."""
+    vectors = -(-size // WIDTH)
+    scratch = aligned((size + 4) * vectors).reshape(size + 4, vectors * WIDTH)
+    scratch[:] = 0
+    return scratch
 
 
 @lean_kernel
@@ -136,10 +147,14 @@ def _bounded_step(
         for i in range(size):
             aim[i] = gradient[i]
             for j in range(size):
-                aim[i] -= curvature[i, j] * step[j] * held[j]
-                scratch[i, j] = curvature[i, j] * (1 - held[i]) * (1 - held[j])
-            scratch[i, i] = 1.0 if held[i] else scratch[i, i] + extra[i]
-            aim[i] = step[i] if held[i] else aim[i]
+                scratch[i, j] = curvature[i, j]
+            scratch[i, i] += extra[i]
+        for j in range(size):
+            if held[j]:
+                for i in range(size):
+                    aim[i] -= scratch[i, j] * step[j]
+                    scratch[i, j] = scratch[j, i] = 0.0
+                scratch[j, j], aim[j] = 1.0, step[j]
         if not _solve_definite(scratch, aim, size):
             return np.nan
         first = -1
@@ -180,18 +195,22 @@ def _rise(gradient: Any, curvature: Any, extra: Any, step: Any) -> float:
 
 @inner
 def _solve_definite(matrix: Any, right: Any, size: int) -> bool:
-    """Solve in place by Cholesky's elimination; False if the matrix is not positive definite."""
+    """Solve in place by Cholesky's elimination; False if the matrix is not positive definite.
+
+    Its rows are padded to whole vectors.
+    """
+    vectors = matrix.shape[1] // WIDTH
     for k in range(size):
         if not matrix[k, k] > 0:
             return False
-        top, inverse = matrix[k], 1 / matrix[k, k]
+        inverse = 1 / matrix[k, k]
         for i in range(k + 1, size):
-            factor = top[i] * inverse
+            factor = matrix[k, i] * inverse
             if factor != 0:
                 right[i] -= factor * right[k]
-                row, above = matrix[i, i:size], top[i:size]
-                for j in range(size - i):
-                    row[j] -= factor * above[j]
+                for j in range(i // WIDTH, vectors):
+                    at = i * vectors + j
+                    write(matrix, at, read(matrix, at) - read(matrix, k * vectors + j) * factor)
     for k in range(size - 1, -1, -1):
         for j in range(k + 1, size):
             right[k] -= matrix[k, j] * right[j]
