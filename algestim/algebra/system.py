@@ -76,7 +76,7 @@ class System:
     @classmethod
     def _assemble(cls, relations: list[Relation], variables: Any, parameters: tuple[str, ...]) -> System:
         if not relations:
-            raise InputError("There are no equations.")
+            raise InputError("There are no equations. Give at least one, such as 'x^2 = 2'.")
         equations = tuple(relation.difference for relation in relations)
         nonzero = tuple(dict.fromkeys(part for relation in relations for part in relation.denominators))
         parts = atoms(equations + nonzero)
@@ -92,7 +92,7 @@ class System:
                     number = "the imaginary unit" if name == "I" else "the number 3.14159..."
                     raise InputError(f"{name} could be an unknown or {number} here. Name the variables.")
         if not variables:
-            raise InputError("The equations have no unknowns.")
+            raise InputError("The equations have no unknowns. Write each as a name, as in 'x^2 = 2'.")
         if strangers := found.difference(variables):
             raise InputError(f"Undeclared name {min(strangers)!r}; the variables are {list(variables)[:20]}.")
         system = cls(equations, variables, parameters, nonzero)
@@ -196,7 +196,8 @@ def _has_calls(parts: list[str]) -> bool:
 def check_unknowns(count: int) -> None:
     if count > MAX_UNKNOWNS:
         raise InputError(
-            f"There are at least {count:,} unknowns and denominators; the limit is {MAX_UNKNOWNS}."
+            f"There are at least {count:,} unknowns and denominators; the limit is {MAX_UNKNOWNS}. "
+            "Eliminate some unknowns first, or solve independent groups of equations apart."
         )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from flint import acb
@@ -12,9 +12,7 @@ from numpy.typing import NDArray
 from algestim.algebra.system import System
 from algestim.roots.evidence import Finding, Listed
 from algestim.roots.listing import RootList
-
-if TYPE_CHECKING:
-    from algestim.roots.sources import Source
+from algestim.roots.sources import Source
 
 _MANY = 50
 

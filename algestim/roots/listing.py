@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from html import escape
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,11 +18,11 @@ from algestim.algebra.polynomial import MAX_DEGREE, degree_bound, from_flint, to
 from algestim.algebra.system import System
 from algestim.algebra.text.reading import Condition, read_conditions, read_names
 from algestim.roots.evidence import Completeness, Curves, Evidence, completeness
+from algestim.roots.pictures import plot_roots
+from algestim.roots.sources import Source, sign_at
+from algestim.runtime.extras import pandas
 from algestim.runtime.precision import DIGITS_PER_BIT
 from algestim_bridges.errors import InputError, UndecidedWarning
-
-if TYPE_CHECKING:
-    from algestim.roots.sources import Source
 
 _SIGNS = {">": (1,), ">=": (0, 1), "=": (0,), "!=": (-1, 1)}
 _PER_ROOT = ("points", "radii", "multiplicities", "certified", "is_real", "_numbers", "_unsure")
@@ -130,8 +130,6 @@ class RootList:
         self, polynomial: Expression, rows: NDArray[np.int64]
     ) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
         """The signs at real roots, and which of them are only taken to be zero."""
-        from algestim.roots.sources import sign_at
-
         signs, unsure = np.zeros(len(rows), np.int64), np.zeros(len(rows), bool)
         if value := polynomial.as_number():
             return signs + (value[0] > 0) - (value[0] < 0), unsure
@@ -204,8 +202,6 @@ class RootList:
 
     def plot(self) -> Any:
         """A matplotlib figure with each unknown's values in the complex plane."""
-        from algestim.roots.pictures import plot_roots
-
         return plot_roots(self.variables, self.points, self.is_real)
 
     def _repr_html_(self) -> str:
@@ -226,9 +222,7 @@ def spell_names(names: Sequence[str]) -> str:
 
 
 def roots_frame(roots: Any) -> Any:
-    import pandas as pd
-
-    frame = pd.DataFrame(
+    frame = pandas().DataFrame(
         roots.points.real if roots.is_real.all() else roots.points, columns=list(roots.variables)
     )
     for name, column in (

@@ -4,25 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Protocol
 
-from flint import acb, arb
+from flint import arb
 
-from algestim.algebra.atoms import UNIT
-from algestim.algebra.expression import Expression, symbol
+from algestim.algebra.expression import Expression
 from algestim.algebra.polynomial import Polynomial, expand
 from algestim.algebra.scaling import height_bits
-from algestim.algebra.system import System
-from algestim.certification.certifier import Certifier
-from algestim.certification.enclosures import Enclosures, Point
-from algestim.certification.newton import about_zero
-from algestim.certification.sharpening import sharpen
-from algestim.homotopy.endgame.endings import SingularEndpoint
-from algestim.kernels.precision import Exact
+from algestim.certification.newton import Point
 from algestim.runtime.precision import working_bits
-from algestim.runtime.work import Work
 
 MOST_PROOF_BITS = 2**15  # spent on proving that a value is exactly zero
 _SEARCH_BITS = 1024  # spent on a sign, where no proof of zero is in reach
@@ -38,53 +28,6 @@ class Source(Protocol):
     @property
     def polynomials(self) -> Sequence[Polynomial]:
         """A system in which the roots are isolated. Its first unknowns are the user's. It may be empty."""
-
-
-@dataclass(frozen=True)
-class CheckedSource:
-    """The certifier's simple roots, then its singular ones. Times 2**`exponents`, they are the user's."""
-
-    system: System  # as the user gave it
-    certifier: Certifier
-    simple: Enclosures
-    endpoints: Sequence[tuple[SingularEndpoint, int]] = ()  # each with its multiplicity
-    exponents: Sequence[int] | None = None
-    values: Sequence[Exact] = ()
-
-    def enclose(self, root: int, bits: int) -> Point:
-        with working_bits(bits + 64):
-            if root < len(self.simple):
-                ball = self.certifier.narrow(self.simple.ball(root), bits + 8, self.values)
-            else:
-                ball = self._singular(*self.endpoints[root - len(self.simple)], bits)
-            exponents = self.exponents or [0] * len(ball)
-            return tuple(
-                x * arb(2) ** k for x, k in zip(ball, exponents[: len(self.system.variables)], strict=False)
-            )
-
-    def is_exact(self, root: int) -> bool:
-        return root >= len(self.simple) and self.endpoints[root - len(self.simple)][0].exact is not None
-
-    def _singular(self, endpoint: SingularEndpoint, multiplicity: int, bits: int) -> Point:
-        """Unless the root is known exactly, the radii are estimates."""
-        if endpoint.exact:
-            return endpoint.exact.to_bits(bits + 8)
-        point, accuracy = endpoint.point, 3.3 * endpoint.digits
-        if bits > accuracy:
-            # At the root itself the Jacobian may be exactly singular.
-            nudge = acb(0.6, 0.8) * arb(2) ** -int(accuracy / 2)
-            start = tuple((x + nudge * (k + 1)).mid() for k, x in enumerate(point))
-            if (
-                better := sharpen(self.certifier, start, multiplicity, bits + 24, Work(), self.values)
-            ) is not None:
-                point, accuracy = better, bits + 8
-        return tuple(x + about_zero(1) * (abs(x) + 1) * arb(2) ** -int(accuracy) for x in point)
-
-    @cached_property
-    def polynomials(self) -> Sequence[Polynomial]:
-        pairs = zip(self.system.parameters, self.values, strict=True)
-        lifted = self.system.substitute({name: symbol(UNIT) * im + re for name, (re, im) in pairs}).lifted()
-        return [p for equation in lifted if (p := expand(equation, lifted.variables))]
 
 
 def zero_bits(system: Sequence[Polynomial], polynomial: Polynomial) -> float:

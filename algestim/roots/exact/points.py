@@ -6,11 +6,10 @@ from collections.abc import Sequence
 
 from flint import acb, acb_poly, fmpz_poly
 
+from algestim.certification.newton import Point
 from algestim.roots.univariate.isolation import FIRST_BITS, IsolatedRoots
 from algestim.runtime.deadline import check
 from algestim.runtime.precision import DOUBLE_BITS, working_bits
-
-Point = tuple[acb, ...]
 
 FULL_BITS = 60  # enough to round to doubles
 

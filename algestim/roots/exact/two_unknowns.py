@@ -12,9 +12,10 @@ import numpy as np
 from algestim.algebra.elimination.resultant import intersect
 from algestim.algebra.polynomial import Polynomial, degree_bound, expand
 from algestim.algebra.system import System
+from algestim.certification.newton import Point
 from algestim.roots.assembly import in_doubles, list_roots
 from algestim.roots.evidence import Curves, RootBound
-from algestim.roots.exact.points import FULL_BITS, ExactPoints, Point
+from algestim.roots.exact.points import FULL_BITS, ExactPoints
 from algestim.roots.listing import RootList
 from algestim.roots.options import Settings
 

@@ -16,7 +16,7 @@ from algestim.algebra.system import System
 from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.parameter.routes import Complexes, StartSolutions, between, random_values
 from algestim.kernels.precision import Exact, Precision
-from algestim.roots.checking import polished, with_conjugates
+from algestim.roots.checking import CheckedSource, polished, with_conjugates
 from algestim.roots.evidence import Contradiction, Curves, Evidence, PathTally, RootBound
 from algestim.roots.family.data_sets import DataSets
 from algestim.roots.family.form import bezout
@@ -28,7 +28,6 @@ from algestim.roots.preparation import Prepared, prepare
 from algestim.roots.result import Completeness, Roots, assemble
 from algestim.roots.search import RootSearch
 from algestim.roots.solve import solve_system
-from algestim.roots.sources import CheckedSource
 from algestim.runtime.schedule import LAST_BUDGET
 from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError
