@@ -185,14 +185,15 @@ def test_formulas_that_are_built_to_have_an_outcome(seed):
     assert check_outcomes.check(seed) == check_outcomes.case(seed).kind
 
 
-def test_the_spike_of_a_weibull_law_with_a_threshold():
-    x = 10 + 4 * np.random.default_rng(0).weibull(3, 100)
+@pytest.mark.parametrize(("rows", "where"), [(100, ()), (9000, "s > 0")])
+def test_the_spike_of_a_weibull_law_with_a_threshold(rows, where):
+    x = 10 + 4 * np.random.default_rng(0).weibull(3, rows)
     text = "log(k/s) + (k - 1)*log((x - m)/s) - ((x - m)/s)^k"
-    fit = fitted(text, "k s m", {"x": x}, effort=0.2)
+    fit = fitted(text, "k s m", {"x": x}, where, effort=0.02)
     assert (fit.outcome, fit.llf, fit.direction["m"]) == (Outcome.NO_MAXIMUM, math.inf, 1)
     assert f"as m tends to {x.min():.10g}" in fit.reason
     shape, place, scale = stats.weibull_min.fit(x, 3, loc=10, scale=4)
-    bounded = fitted(text, "k s m", {"x": x}, "k >= 1", effort=0.2)
+    bounded = fitted(text, "k s m", {"x": x}, "k >= 1", effort=0.02)
     assert bounded.params.tolist() == pytest.approx([shape, scale, place], rel=1e-3)
 
 
@@ -217,3 +218,11 @@ def test_gamma_and_beta_samples_are_proved_without_bounds(text, law, fixed):
     fit = fitted(text, "a b", {"x": x})
     assert fit.llf == pytest.approx(law.logpdf(x, *law.fit(x, floc=0, **fixed)).sum())
     assert fit.optimality is Optimality.PROVED
+
+
+@pytest.mark.parametrize("unit", [1e-4, 1e4])
+def test_a_burr_sample_has_no_pole(unit):
+    """With c near zero, its likelihood rises like a logarithm as s falls, for hundreds of powers of ten."""
+    x = unit * stats.burr12.rvs(3, 1, size=60, random_state=0)
+    text = "log(c*k/s) + (c - 1)*log(x/s) - (k + 1)*log(1 + (x/s)^c)"
+    assert fitted(text, "c k s", {"x": x}, ["c > 0", "k > 0", "s > 0"], effort=0.1).has_estimate

@@ -6,6 +6,8 @@ one. Lines parallel to the axes meet every pole that is a surface. It proves not
 
 from __future__ import annotations
 
+import math
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +17,15 @@ from algestim.data.arrays import Floats
 from algestim.search.programs.objective import RegionObjective
 from algestim.search.programs.region import Region
 
-_POINTS, _POINTS_INSIDE = 32, 4  # that lines go through, towards the sides of the box and within it
-_DISTANCES = np.array([1e-7, 1e-9, 1e-11])  # from a pole, as shares of the coordinate's size
-_STEADY = 0.99  # of the rise over the first two distances; a logarithm rises as much over the last two
+_DRAWS, _POINTS = 256, 6  # random points, and how many of the highest have lines through them
+_SUSPECTS, _TRIALS = 32, 256  # places that are followed up, and variations of them
+# From a pole, as shares of the coordinate's size. Nearer, rounding can spoil a rise; further, the rest.
+_DISTANCES = np.array([[1e-5, 1e-7, 1e-9], [1e-7, 1e-9, 1e-11], [1e-10, 1e-12, 1e-14]])
+_UNSTEADY = 1e-4  # the most by which a rise may slow down between them; a logarithm's does not
 _REACH = np.sinh(np.linspace(-12, 12, 33)) / 10  # the first cuts of a line, in the coordinate's size
-_USUAL = 10  # the most by which a coordinate's logarithm differs from its median
-_PIECES, _ROUNDS = 8, 16
+_USUAL = 7  # the most by which a coordinate's logarithm differs from its median
+_DEPTH = 230
+_PIECES, _ROUNDS = 8, 18
 
 
 class Pole(NamedTuple):
@@ -58,61 +63,91 @@ def find_pole(objective: RegionObjective, region: Region, best: Floats, seed: in
     if any(wall.relation == "=" for wall in region.walls):  # lines leave their solutions
         return None
     with np.errstate(all="ignore"):
-        drawn = objective.sampler.draw(_POINTS, np.random.default_rng([seed, *b"poles"]))
-        # With m next to nothing, log(m/(r + m)) would seem to have a pole at r = 0.
-        room = np.fmin(np.abs(drawn), np.fmin(drawn - objective.lower, objective.upper - drawn))
-        points = np.vstack(
-            [best, drawn[(np.abs(np.log(room / np.median(room, axis=0))) < _USUAL).all(axis=1)]]
-        )
-        points = points[objective.values(points) > -np.inf]
-        lines = _Lines.through(points)
-        for side in objective.lower, objective.upper:
-            rows = np.flatnonzero(np.isfinite(side[lines.axes]))
-            if pole := _confirmed(objective, lines.take(rows), side[lines.axes[rows]]):
-                return pole
-        if not (region.arguments or region.denominators):
-            return None
-        nearest = points[np.argsort(-objective.values(points))[:_POINTS_INSIDE]]
-        return _confirmed(objective, *_suspects(objective, _Lines.through(nearest)))
+        pole = _search(objective.sample or objective, region, best, np.random.default_rng([seed, *b"poles"]))
+        if pole is None or objective.sample is None:
+            return pole
+        line = _Lines(pole.point[None], np.array([pole.axis]))
+        return _confirmed(objective, line, line.places)
+
+
+def _search(
+    objective: RegionObjective, region: Region, best: Floats, rng: np.random.Generator
+) -> Pole | None:
+    drawn = objective.sampler.draw(_DRAWS, rng)
+    # With m next to nothing, log(m/(r + m)) would seem to have a pole at r = 0.
+    room = np.fmin(np.abs(drawn), np.fmin(drawn - objective.lower, objective.upper - drawn))
+    is_usual = (np.abs(np.log(room / np.median(room, axis=0))) < _USUAL) | (room == 0)
+    points = np.vstack([best, drawn[is_usual.all(axis=1)]])
+    heights = objective.values(points)
+    if not (count := min(_POINTS, (heights > -np.inf).sum())):
+        return None
+    lines = _Lines.through(points[np.argsort(-heights)[:count]])
+    sides = np.concatenate([objective.lower[lines.axes], objective.upper[lines.axes]])
+    rows = np.flatnonzero(np.isfinite(sides))
+    suspects = [(lines.take(rows % len(lines.axes)), sides[rows])]
+    suspects += [_suspects(objective, lines)] if region.arguments or region.denominators else []
+    for lines, places in suspects:
+        # Whether the formula rises or falls there may depend on another coordinate, such as an exponent.
+        rows = np.resize(np.arange(len(places)), _TRIALS + len(places)) if len(places) else rows[:0]
+        trials = lines.take(rows)
+        is_changed = rng.random(trials.points.shape) < 0.5
+        is_changed[: len(places)] = is_changed[np.arange(len(rows)), trials.axes] = False
+        np.copyto(trials.points, rng.choice(points, len(rows)), where=is_changed)
+        if pole := _confirmed(objective, trials, places[rows]):
+            return pole
+    return None
 
 
 def _suspects(objective: RegionObjective, lines: _Lines) -> tuple[_Lines, Floats]:
     """Narrow down pieces of the lines on which the interval has no upper end, the highest first."""
-    most, (lower, upper) = 2 * len(lines.axes), (objective.lower[lines.axes], objective.upper[lines.axes])
+    lower, upper = objective.lower[lines.axes], objective.upper[lines.axes]
     cuts = lines.places[:, None] + np.outer(np.abs(lines.places) + 1e-2, _REACH)
-    margin = _DISTANCES[0] * np.minimum(1 + np.abs(lines.places), upper - lower)  # sides have had their turn
+    margin = _DISTANCES[1, 0] * np.minimum(
+        1 + np.abs(lines.places), upper - lower
+    )  # sides have had their turn
     cuts = np.clip(cuts, (lower + margin)[:, None], (upper - margin)[:, None])
     for _ in range(_ROUNDS):
         values = objective.values(lines.at(cuts)).reshape(cuts.shape)
         heights = np.maximum(values[:, :-1], values[:, 1:])
         is_open = objective.is_unbounded(lines.at(cuts[:, :-1]), lines.at(cuts[:, 1:])).reshape(heights.shape)
         rows, pieces = np.nonzero(is_open & (heights > -np.inf) & (np.diff(cuts) > 0))
-        kept = np.argsort(-heights[rows, pieces], kind="stable")[:most]
+        kept = np.argsort(-heights[rows, pieces], kind="stable")[:_SUSPECTS]
         rows, pieces = rows[kept], pieces[kept]
         lines, cuts = lines.take(rows), np.linspace(cuts[rows, pieces], cuts[rows, pieces + 1], _PIECES + 1).T
-        if not len(rows) or (np.ptp(cuts, axis=1) < 1e-13 * np.abs(cuts[:, 0])).all():
+        if not len(rows) or (np.ptp(cuts, axis=1) < 1e-15 * np.abs(cuts[:, 0])).all():
             break
     return lines, cuts[:, _PIECES // 2]
 
 
 def _confirmed(objective: RegionObjective, lines: _Lines, places: Floats) -> Pole | None:
     """The first of the places towards which the formula rises no more slowly than a logarithm."""
-    sizes = np.abs(places) + np.minimum(np.abs(lines.places - places), 1)
-    for way in (1.0, -1.0) if len(places) else ():
-        near = lines.at(places[:, None] - way * np.outer(sizes, _DISTANCES))
+    sizes = np.abs(places) + np.clip(np.abs(lines.places - places), 1e-3, 1)
+    for way, distances in product((1.0, -1.0), _DISTANCES) if len(places) else ():
+        beside = places[:, None] - way * np.outer(sizes, distances)
+        near = lines.at(beside)
         is_inside = ((objective.lower <= near) & (near <= objective.upper)).all(axis=1)
         values = np.full(len(near), np.nan)
         values[is_inside] = objective.values(near[is_inside])
-        first, second = np.diff(values.reshape(-1, len(_DISTANCES))).T
-        for row in np.flatnonzero((first > 0) & (second >= _STEADY * first)):
-            last = near[(row + 1) * len(_DISTANCES) - 1, None]
-            pole = lines.take(np.array([row])).at(places[row, None, None])
-            beyond = np.clip(2 * pole - last, objective.lower, objective.upper)
-            # Rounding can look like a rise, and so can a bounded power such as -x^0.001.
-            if second[row] < 100 * objective.rounding(last)[0] or not objective.is_unbounded(last, beyond)[0]:
-                continue
-            # Floats come far nearer to a pole at zero, and a rise may end on the way.
-            before, after = objective.values(np.vstack([last, pole + 1e-100 * (last - pole)]))
-            if places[row] or not -np.inf < after < before + second[row]:
-                return Pole(pole[0], int(lines.axes[row]), way)
+        first, second = (
+            np.diff(values.reshape(-1, 3)) / -np.diff(np.log(np.abs(beside - places[:, None])))
+        ).T
+        for row in np.flatnonzero((first > 0) & (second >= (1 - _UNSTEADY) * first)):
+            pole = lines.take(np.array([row])).at(places[row, None, None])[0]
+            if _goes_on(objective, near[3 * row + 2], pole, second[row]):
+                return Pole(pole, int(lines.axes[row]), way)
     return None
+
+
+def _goes_on(objective: RegionObjective, last: Floats, pole: Floats, rate: float) -> bool:
+    """Whether the rise at `last`, by `rate` for each factor of e in the distance, lasts up to the pole."""
+    beyond = np.clip(2 * pole - last, objective.lower, objective.upper)
+    # Rounding can look like a rise, and so can a bounded power such as -x^0.00001.
+    if (
+        objective.rounding(last[None])[0] > rate / 100
+        or not objective.is_unbounded(last[None], beyond[None])[0]
+    ):
+        return False
+    # Floats come far nearer to a pole at zero, and a rise may end on the way.
+    nearer = pole + math.exp(-_DEPTH) * (last - pole)
+    before, after = objective.values(np.array([last, nearer]))
+    return (nearer == pole).all() or not -np.inf < after < before + 0.998 * _DEPTH * rate

@@ -199,6 +199,7 @@ class Statement:
             f"The likelihood grows without bound as {name} tends to {round(place, 12) + 0.0:.10g}{held}. "
             f"Keep the parameters away from there with `where`.{local}",
             direction={other: pole.way if other == name else 0.0 for other in self.names},
+            rigour=Rigour.GAP,
         )
 
     def dimension_of_maxima(self, height: float, seed: int) -> int | None:
