@@ -21,7 +21,7 @@ from algestim.homotopy.start.systems import Start
 from algestim.homotopy.tracker import StepControl
 from algestim.homotopy.tracking import Tracked, step_control, track_paths
 from algestim.kernels.pieces import path_seconds
-from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, Precision, Table, leading
+from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, OCTO_DOUBLE, Precision, Table, leading
 from algestim.kernels.program import TIME, compile_program
 from algestim.runtime.schedule import Paced
 from algestim.runtime.work import Work
@@ -32,7 +32,7 @@ _LATE = 1e-2  # a path that is stuck below this t is the endgame's business
 _LAST_TRY = 1e-16  # the t to which a start that gives way follows its late paths
 _LAST_TRY_STEPS = 200
 _FEW = 64  # late paths, from which Newton's method is tried before the endgame
-_ROUNDS = ((0, DOUBLE), (1, DOUBLE), (1, DOUBLE_DOUBLE), (2, DOUBLE_DOUBLE), (2, Precision(320)))
+_ROUNDS = ((0, DOUBLE), (1, DOUBLE), (1, DOUBLE_DOUBLE), (2, DOUBLE_DOUBLE), (2, OCTO_DOUBLE))
 # A failed path was lost before the endgame, and an undecided one in it.
 _FAILED, _UNDECIDED, _UNFINISHED, _REGULAR, _SINGULAR, _DIVERGED = range(6)
 
@@ -99,7 +99,7 @@ class Run:
         for level, precision in _ROUNDS:
             if level:
                 todo = self._suspects()
-                if self._gives_way or not precision.compiled:  # the endgame has had every precision at hand
+                if self._gives_way or precision == OCTO_DOUBLE:  # the endgame has had every precision at hand
                     todo = todo[self._outcomes[todo] != _UNDECIDED]
                 price = len(todo) * path_seconds(self.program, precision)
                 if not 0 < price <= self._last_budget / 2 or (self._gives_way and precision != DOUBLE):
@@ -123,7 +123,9 @@ class Run:
     def _to_the_end(self, paths: NDArray[np.int64], level: int, precision: Precision) -> list[Paths]:
         """Record the paths that arrive at a certified root, and return any for the endgame."""
         points, first_stop = (
-            self._start.roots(paths, level, precision, self._work),
+            self._start.roots(
+                paths, level, DOUBLE_DOUBLE if precision == OCTO_DOUBLE else precision, self._work
+            ),
             10.0**-TOLERANCES.first_depth,
         )
         self._outcomes[paths] = _FAILED

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from algestim.kernels.evaluation import eliminate, run
 from algestim.kernels.lanes import (
+    convert,
     exp,
     invert,
     larger,
@@ -17,6 +18,7 @@ from algestim.kernels.lanes import (
     put,
     read,
     real_part,
+    rough,
     select,
     size,
     splat,
@@ -28,11 +30,15 @@ from algestim.runtime.compiled import inner, lean_kernel
 
 ARRIVED, GAVE_UP, STUCK = range(3)
 # Rows of the real state. GAP is the length of the last accepted step, or zero before the first.
-S, STEP, GAP, EXTRA, FIRST, SECOND, SPEED, ACCEPT, NOISE, PATH, STEPS, REFUSALS = range(12)
-STATE_ROWS = 12
+# EXTRA, FIRST and SECOND are lengths of Newton steps. BEND is how hard the last step was, for its length.
+# NOISE is the rounding error that is expected after this step, and OLD_NOISE that before it.
+S, STEP, GAP, EXTRA, FIRST, SECOND, SPEED, BEND, ACCEPT, NOISE, OLD_NOISE, PATH, STEPS, REFUSALS = range(14)
+STATE_ROWS = 14
 MOST_REFUSALS = 16  # in a row
 MOST_NOISE = 1e-4  # a point that Newton's method cannot place better than this is of no use
 STEPS_BETWEEN_PROBES = 16  # in exponential mode
+_SHORT_STEP = 0.2  # in exponential mode
+_LONGEST_TAIL = 100.0  # of the series, as a multiple of its cubic term
 _ROUNDER = 1.5 * 2.0**52  # adding this rounds a double to a whole number
 
 
@@ -61,8 +67,7 @@ def track(
     owner: Any,
     points: Any,
     spans: Any,
-    before: Any,
-    tangents: Any,
+    details: Any,
     outcomes: Any,
     r: Any,
     past: Any,
@@ -73,8 +78,9 @@ def track(
 ) -> None:
     """Move `points` from `spans[:, 0]` towards `spans[:, 1]`.
 
-    Afterwards `spans` holds the s reached and the s of `before`, the point a step earlier; and `outcomes`
-    holds each path's status and steps. `data` has `columns` entries for each `owner`.
+    Afterwards `details` holds four numbers for each coordinate: its tangent, its value a step earlier, and
+    its last Newton step and pivot. `spans` holds the s reached and the s a step earlier, and `outcomes` each
+    path's status and steps. `data` has `columns` entries for each `owner`.
     """
     n, lanes = weights.shape
     x = n * (n + 2) + 1
@@ -110,8 +116,10 @@ def track(
             if status >= 0:
                 for i in range(n):
                     take(past, 4 * i, lane, points, path * n + i)
-                    take(past, 4 * i + 1, lane, tangents, path * n + i)
-                    take(past, 4 * i + 2, lane, before, path * n + i)
+                    take(past, 4 * i + 1, lane, details, 4 * (path * n + i))
+                    take(past, 4 * i + 2, lane, details, 4 * (path * n + i) + 1)
+                    take(r, i * (n + 2) + n + 1, lane, details, 4 * (path * n + i) + 2)
+                    take(r, i * (n + 3), lane, details, 4 * (path * n + i) + 3)
                 spans[path, 0], spans[path, 1] = state[S, lane], state[S, lane] + state[GAP, lane]
                 outcomes[path, 0], outcomes[path, 1] = status, int(state[STEPS, lane])
                 state[PATH, lane] = 0
@@ -121,39 +129,64 @@ def track(
 def _predict(r: Any, past: Any, state: Any, weights: Any, control: Any) -> None:
     """Cubic Hermite extrapolation, by divided differences in units of the step.
 
-    In exponential mode the first column of data is a pace: if it is not zero, coordinates are taken for
-    series in u = exp(pace * s), and are extrapolated in u.
+    Further terms are taken to shrink as the cubic one does from the quadratic one (Padé). That ratio belongs
+    to the nearest singularity, so all coordinates share it.
+
+    In exponential mode the first column of data is a pace, and coordinates are extrapolated in exp(pace * s).
     """
     n = len(weights)
     x = n * (n + 2) + 1
-    step, gap = read(state, STEP), read(state, GAP)
-    ahead, behind, old_slope, pace = step, gap, splat(1.0), splat(0.0)
+    step, gap, one = read(state, STEP), read(state, GAP), rough(number(r, 1.0))
+    ahead, behind, old_slope, pace = one * step, one * gap, one, one
     if control.exponential > 0:
-        pace = real_part(load(r, x + n + 1))
-        old_u, new_u = real_part(exp(number(r, pace * gap))), real_part(exp(number(r, 0.0 - pace * step)))
-        ahead = select(pace > 0.0, (1.0 - new_u) / pace, step)
-        behind, old_slope = select(pace > 0.0, (old_u - 1.0) / pace, gap), 1.0 / old_u
-    ratio = select(behind > 0.0, ahead / behind, 0.0)
+        pace = rough(load(r, x + n + 1))
+        old_slope = exp(pace * (0.0 - gap))
+        ahead = (one - exp(pace * (0.0 - step))) * invert(pace)
+        behind = (invert(old_slope) - one) * invert(pace)
+    ratio = convert(r, select(gap > 0.0, ahead * invert(behind), one * 0.0))
+    back, old_slope = convert(r, ahead * -1.0), convert(r, old_slope)
+    most, quadratic, cubic = splat(0.0), one, one * 0.0
     for i in range(n):
         x0, d0 = load(past, 4 * i), load(past, 4 * i + 1)
         x1, d1 = load(past, 4 * i + 2), load(past, 4 * i + 3)
         trend = number(r, 1.0)
         if control.exponential > 0:
             # Dividing out a steady rate leaves only the small corrections to extrapolate.
-            rate, old_rate = real_part(d0 * invert(x0)), real_part(d1 * invert(x1))
-            whole = (rate / pace + _ROUNDER - _ROUNDER) * pace
-            steady = select(abs(rate - old_rate) < 0.3 * abs(rate), select(gap > 0.0, rate, 0.0), 0.0)
-            rate = select(abs(rate - whole) < 0.05 * pace, whole, steady)
-            fall = number(r, 0.0 - rate)
-            undo, trend = exp(fall * gap), exp(fall * step)
-            d0, d1, x1 = d0 - x0 * rate, (d1 - x1 * rate) * undo, x1 * undo
-        d0, d1, chord = d0 * (0.0 - ahead), d1 * (0.0 - ahead * old_slope), (x0 - x1) * ratio
+            rate = pace * _steady_power(rough(x0), rough(d0), rough(x1), rough(d1), pace, step, gap)
+            undo, trend = convert(r, exp(rate * (0.0 - gap))), convert(r, exp(rate * (0.0 - step)))
+            d0, d1 = d0 - x0 * convert(r, rate), (d1 - x1 * convert(r, rate)) * undo * old_slope
+            x1 = x1 * undo
+        d0, chord = d0 * back, (x0 - x1) * ratio
         bend = (d0 - chord) * ratio
-        twist = (bend - (chord - d1) * ratio) * (1.0 + ratio)
-        guess = (x0 + (d0 + bend + twist)) * trend
+        twist = (bend - (chord - d1 * back) * ratio) * (ratio + number(r, 1.0))
+        store(r, x + i, (x0 + (d0 + bend)) * trend)
+        store(r, i, twist * trend)  # the matrix is free until the program runs
+        share = size(bend) / (size(x0) + control.floor)
+        quadratic, cubic = (
+            select(share > most, rough(bend), quadratic),
+            select(share > most, rough(twist), cubic),
+        )
+        most = select(share > most, share, most)
+    tail = quadratic * invert(quadratic - cubic)
+    tail = convert(r, select(size(tail) < _LONGEST_TAIL, tail, one))
+    for i in range(n):
+        guess = load(r, x + i) + load(r, i) * tail
         store(r, x + i, guess)
-        write(weights, i, larger(size(guess), size(x0)) + control.floor)
+        write(weights, i, larger(size(guess), size(load(past, 4 * i))) + control.floor)
     store(r, x + n, number(r, read(state, S) - step))
+
+
+@inner
+def _steady_power(x0: Any, d0: Any, x1: Any, d1: Any, pace: Any, step: Any, gap: Any) -> Any:
+    """The power of exp(pace * s) as which a coordinate behaves, or zero if that is unclear.
+
+    It is zero for short steps too. They gain nothing from it, and without it a path that creeps along a line
+    of near solutions is extrapolated within that line.
+    """
+    power, before = real_part(d0 * invert(x0 * pace)), real_part(d1 * invert(x1 * pace))
+    whole = power + _ROUNDER - _ROUNDER
+    steady = select(abs(power - before) < 0.3 * abs(power), select(gap > 0.0, power, 0.0), 0.0)
+    return select(step > _SHORT_STEP, select(abs(power - whole) < 0.05, whole, steady), 0.0)
 
 
 @inner
@@ -188,34 +221,50 @@ def _remember(r: Any, past: Any, state: Any, n: int, control: Any) -> None:
 
 
 @inner
+def _next_length(state: Any, lane: int, control: Any) -> float:
+    """After an accepted step. A guess errs by (bend * step * (step + gap))², in units of what is aimed for.
+
+    The bend is taken to go on changing as it just did, which spares refusals on the way to a singularity.
+    """
+    step, first, second = state[STEP, lane], state[FIRST, lane], state[SECOND, lane]
+    badness = second / (first * control.contraction + 1e-300) if second > 0.3 * state[NOISE, lane] else 0.0
+    if control.extra_step > 0:  # these Newton steps have squared the error already
+        badness = math.sqrt(badness)
+    badness = max(badness, max(first, state[EXTRA, lane]) / control.miss)
+    bend = math.sqrt(badness + 1e-30) / (step * (step + state[GAP, lane]))
+    before, state[BEND, lane] = state[BEND, lane], bend if state[GAP, lane] > 0 else 0.0
+    if before > 0:
+        bend *= min(max(bend / before, 0.25), 4.0)
+    return float(min(3 * step, 0.5 * (math.sqrt(step * step + 3.1 / bend) - step)))
+
+
+@inner
 def _steer(state: Any, lane: int, end: float, control: Any) -> int:
     """Set a lane's next step. Returns its status once it is done, and -1 until then."""
-    step, first, second = state[STEP, lane], state[FIRST, lane], state[SECOND, lane]
+    taken, second = state[STEP, lane], state[SECOND, lane]
     state[STEPS, lane] += 1
-    if state[ACCEPT, lane] > 0:
-        arrived = step >= state[S, lane] - end
-        state[S, lane] = end if arrived else state[S, lane] - step
-        state[GAP, lane], state[REFUSALS, lane] = step, 0.0
-        if arrived:
-            return ARRIVED
-        if step == 0:
-            if state[STEPS, lane] > 1 and 5 * second > MOST_NOISE:
-                return STUCK
-            # A Newton step from a point already on the path shows the rounding error there.
-            state[NOISE, lane] = max(control.noise, 20 * second * control.exponential)
-            step = min(0.5 * control.miss**0.5 / (state[SPEED, lane] + 1e-300), 0.05 * control.longest)
-        else:
-            contraction = second / first if second > 0.3 * state[NOISE, lane] else 0.0
-            if control.exponential > 0:  # towards a singular end, rounding error grows up to this fast
-                state[NOISE, lane] = min(state[NOISE, lane] * math.exp(step), MOST_NOISE)
-            badness = (contraction / control.contraction) ** (1 - 0.5 * control.extra_step)
-            badness = max(badness, max(first, state[EXTRA, lane]) / control.miss)
-            step *= min(2.5, 0.9 / math.sqrt(math.sqrt(badness + 1e-30)))
-    else:
+    if state[ACCEPT, lane] == 0:
         state[REFUSALS, lane] += 1
-        step *= 0.5 if state[REFUSALS, lane] < 3 else 0.2
+        step = taken * (0.5 if state[REFUSALS, lane] < 3 else 0.2)
         if step == 0 or state[REFUSALS, lane] > MOST_REFUSALS:
             return STUCK
+    elif taken >= state[S, lane] - end:
+        state[S, lane], state[GAP, lane] = end, taken
+        return ARRIVED
+    else:
+        if taken > 0:
+            step = _next_length(state, lane, control)
+            state[OLD_NOISE, lane] = state[NOISE, lane]
+        elif state[STEPS, lane] > 1 and 5 * second > MOST_NOISE:
+            state[GAP, lane] = 0.0
+            return STUCK
+        else:
+            # A Newton step from a point already on the path shows the rounding error there.
+            state[OLD_NOISE, lane] = max(control.noise, 20 * second * control.exponential)
+            step = min(0.5 * control.miss**0.5 / (state[SPEED, lane] + 1e-300), 0.2 * control.longest)
+            if control.exponential > 0 and state[STEPS, lane] == 1:  # powers of t predict far ahead
+                step = control.longest
+        state[S, lane], state[GAP, lane], state[REFUSALS, lane] = state[S, lane] - taken, taken, 0.0
     s = state[S, lane]
     if s < control.give_up:
         return GAVE_UP
@@ -227,6 +276,9 @@ def _steer(state: Any, lane: int, end: float, control: Any) -> int:
     # Rounding error that has outgrown its estimate looks like curvature, and would shorten steps for ever.
     if control.exponential > 0 and state[STEPS, lane] % STEPS_BETWEEN_PROBES == 0 and step < 0.1 * (s - end):
         state[STEP, lane] = 0.0
+    state[NOISE, lane] = state[OLD_NOISE, lane]
+    if control.exponential > 0:  # towards a singular end, rounding error grows up to this fast
+        state[NOISE, lane] = min(state[OLD_NOISE, lane] * math.exp(state[STEP, lane]), MOST_NOISE)
     return -1
 
 

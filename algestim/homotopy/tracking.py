@@ -45,8 +45,10 @@ class Tracked:
 
     points: Table
     tangents: Table
-    s: NDArray[np.float64]
     before: Table  # the point one step earlier
+    corrections: Table  # the last Newton step
+    pivots: Table  # of that step; their product is the Jacobian's determinant, up to its sign
+    s: NDArray[np.float64]
     s_before: NDArray[np.float64]
     status: NDArray[np.int64]
     steps: NDArray[np.int64]
@@ -119,14 +121,14 @@ def _track_piece(
 ) -> Tracked:
     n = program.unknowns
     points, spans = np.ascontiguousarray(precision.adopt(points)), spans.copy()
-    before, tangents, outcomes = points.copy(), points.copy(), np.zeros((len(points), 2), np.int64)
+    details, outcomes = points[:, :, None].repeat(4, axis=2), np.zeros((len(points), 2), np.int64)
     with precision.active(), np.errstate(all="ignore"):
         (tracker.compiled_track if precision.compiled else tracker.track)(
             *(*program.instructions(precision), program.table(precision), program.moving_from, control),
             *(flat(precision.adopt(data)), program.columns, np.array(owner)),
-            *(flat(points), spans, flat(before), flat(tangents), outcomes),
+            *(flat(points), spans, flat(details), outcomes),
             *(precision.registers(program.registers), precision.registers(4 * n)),
             *(precision.reals(STATE_ROWS), precision.reals(n), precision.reals(n)),
             np.require(stop, requirements="W") if precision.compiled else stop,
         )
-    return Tracked(points, tangents, spans[:, 0], before, spans[:, 1], outcomes[:, 0], outcomes[:, 1])
+    return Tracked(points, *details.transpose(2, 0, 1, 3), *spans.T, *outcomes.T)

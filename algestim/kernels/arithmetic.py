@@ -1,12 +1,14 @@
 """Three kinds of complex number, each a short list of vectors: double, double-double and ball."""
 
 import math
+from typing import Any, TypeVar
 
 from numba.core import cgutils
 
 from algestim.kernels.vectors import Vector, any_lane, horner
 
 Parts = list[Vector]
+Summand = TypeVar("Summand", bound=Any)  # a vector, or an array of doubles
 
 ROUNDOFF = 2.0**-53
 TINY = 1e-150  # added to every radius: it covers underflow, and its square is still a normal number
@@ -76,14 +78,14 @@ def _turn(angle: Vector) -> Parts:
     return Double.multiply(half, half)
 
 
-def _two_sum(a: Vector, b: Vector) -> tuple[Vector, Vector]:
+def two_sum(a: Summand, b: Summand) -> tuple[Summand, Summand]:
     """The rounded sum and its exact error (Knuth)."""
     rounded = a + b
     from_b = rounded - a
     return rounded, (a - (rounded - from_b)) + (b - from_b)
 
 
-def _two_product(a: Vector, b: Vector) -> tuple[Vector, Vector]:
+def two_product(a: Vector, b: Vector) -> tuple[Vector, Vector]:
     rounded = a * b
     return rounded, a.intrinsic("fma", b, -rounded)
 
@@ -100,20 +102,20 @@ class DoubleDouble(Double):
     @staticmethod
     def add(a: Parts, b: Parts) -> Parts:
         def part(k: int) -> tuple[Vector, Vector]:
-            high, error = _two_sum(a[k], b[k])
-            return _two_sum(high, error + (a[k + 2] + b[k + 2]))
+            high, error = two_sum(a[k], b[k])
+            return two_sum(high, error + (a[k + 2] + b[k + 2]))
 
         return _interleave(part(0), part(1))
 
     @staticmethod
     def multiply(a: Parts, b: Parts) -> Parts:
         def dot(*pairs: tuple[Parts, Parts]) -> tuple[Vector, Vector]:
-            (first, low), (second, other_low) = (_two_product(u[0], v[0]) for u, v in pairs)
+            (first, low), (second, other_low) = (two_product(u[0], v[0]) for u, v in pairs)
             low = low + other_low
             for u, v in pairs:
                 low = u[0].times_plus(v[1], u[1].times_plus(v[0], low))
-            high, error = _two_sum(first, second)
-            return _two_sum(high, error + low)
+            high, error = two_sum(first, second)
+            return two_sum(high, error + low)
 
         ar, ai, br, bi = a[0::2], a[1::2], b[0::2], b[1::2]
         return _interleave(dot((ar, br), (Double.negate(ai), bi)), dot((ar, bi), (ai, br)))
@@ -121,8 +123,8 @@ class DoubleDouble(Double):
     @staticmethod
     def scale(a: Parts, factor: Vector) -> Parts:
         def part(k: int) -> tuple[Vector, Vector]:
-            high, error = _two_product(a[k], factor)
-            return _two_sum(high, a[k + 2].times_plus(factor, error))
+            high, error = two_product(a[k], factor)
+            return two_sum(high, a[k + 2].times_plus(factor, error))
 
         return _interleave(part(0), part(1))
 

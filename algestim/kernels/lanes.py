@@ -20,6 +20,7 @@ from numba import types
 from numba.extending import lower_builtin, models, overload, register_model, type_callable
 
 from algestim.kernels.arithmetic import Ball, Double, DoubleDouble
+from algestim.kernels.multi_double import OctoDouble, QuadDouble
 from algestim.kernels.vectors import MASK, VECTOR, WIDTH, Vector, any_lane
 
 
@@ -36,9 +37,9 @@ class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
 
 
 _REAL, _MASK = Lanes("Real", VECTOR), Lanes("Mask", MASK)
-_DOUBLE, _FINE, _BALL = _COMPLEX = [
+_DOUBLE, _BALL, *_FINE = _COMPLEX = [
     Lanes(kind.__name__, ir.ArrayType(VECTOR, len(kind.fields)), kind)
-    for kind in (Double, DoubleDouble, Ball)
+    for kind in (Double, Ball, DoubleDouble, QuadDouble, OctoDouble)
 ]
 
 
@@ -148,6 +149,11 @@ def convert(registers: Any, value: Any) -> Any:
     return value.mid()
 
 
+def rough(value: Any) -> Any:
+    """Its leading double, for quick arithmetic that only steers. `convert` takes the result back."""
+    return value
+
+
 def invert(value: Any) -> Any:
     return 1 / value
 
@@ -250,8 +256,9 @@ _compiled(put, lambda r, row, lane, table, entry: types.none, lambda s: _move(s,
 _compiled(take, lambda r, row, lane, table, entry: types.none, lambda s: _move(s, inward=False))
 _compiled(number, lambda r, real: _held_in(r), lambda s: [s.real(1)])
 _compiled(convert, lambda r, value: _held_in(r), lambda s: s.parts(1)[:2])
+_compiled(rough, lambda value: _DOUBLE, lambda s: s.parts(0)[:2])
 _compiled(invert, lambda value: value, _unary("invert"))
-_compiled(exp, lambda value: None if value == _FINE else value, _unary("exp"), (_DOUBLE,), (_BALL,))
+_compiled(exp, lambda value: None if value in _FINE else value, _unary("exp"), (_DOUBLE,), (_BALL,))
 _compiled(size, lambda value: _REAL, _unary("size"))
 _compiled(real_part, lambda value: _REAL, lambda s: s.parts(0)[0])
 _compiled(radius, lambda ball: _REAL, lambda s: s.parts(0)[2])
@@ -293,23 +300,24 @@ for _operation in (operator.add, operator.sub, operator.mul, operator.truediv):
 for _operation, _sign in ((operator.gt, ">"), (operator.lt, "<"), (operator.eq, "==")):
     _compiled(_operation, lambda a, b: _MASK if a == _REAL else None, _comparison(_sign), *_PAIRS[:2])
 
-_HALVINGS, _TERMS = 12, 16
+_TERMS = 16  # of the series of exp
 
 
 @overload(exp)  # type: ignore[untyped-decorator]
 def _fine_exp(value: Any) -> Any:
     """The series at a small share of the argument, squared back up. Whole coefficients keep it exact."""
-    if value != _FINE:
+    if value not in _FINE:
         return None
+    halvings = 6 + 25 * value.layout.count // 16  # enough for arguments up to 300
 
     def series(value: Any) -> Any:
-        small, one, coefficient = value * 0.5**_HALVINGS, _one(value), 1.0
+        small, one, coefficient = value * 0.5**halvings, _one(value), 1.0
         result = one
         for k in range(_TERMS, 0, -1):
             coefficient *= k
             result = result * small + one * coefficient
         result = result * invert(one * coefficient)
-        for _ in range(_HALVINGS):
+        for _ in range(halvings):
             result = result * result
         return result
 

@@ -17,12 +17,13 @@ from algestim.runtime.work import Work
 # The cost model only sizes pieces and chooses between methods; no result depends on a clock.
 SECONDS_PER_OPERATION = 1.6e-10  # one complex multiplication of one path, in doubles
 STEPS_PER_PATH = 60
+_SLOWDOWNS = {1: 1, 2: 10, 4: 60, 8: 360}  # by the number of limbs
 _PIECE_SECONDS = (0.001, 0.1)  # shorter is not worth a thread; longer delays Ctrl-C
 
 
 def path_seconds(program: Program, precision: Precision = DOUBLE) -> float:
     """A rough cost of one path."""
-    slowdown = 1 if precision == DOUBLE else 10 if precision.compiled else 5000
+    slowdown = _SLOWDOWNS[precision.limbs] if precision.compiled else 5000
     return 2 * STEPS_PER_PATH * program.cost * SECONDS_PER_OPERATION * slowdown
 
 

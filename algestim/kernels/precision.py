@@ -1,7 +1,7 @@
 """The precisions that kernels run in, and the tables of numbers that go in and out of them.
 
-A table is an array whose last axis holds the limbs of one complex number: one double, a leading and a
-trailing double, a midpoint and a radius, or one flint number.
+A table is an array whose last axis holds the limbs of one complex number: doubles that add up to it, the
+largest first; or a midpoint and a radius; or one flint number.
 """
 
 from __future__ import annotations
@@ -17,8 +17,9 @@ from flint import acb, fmpq
 from numpy.typing import NDArray
 
 from algestim.algebra.numbers.rationals import to_float
-from algestim.kernels.arithmetic import ROUNDOFF, TINY, Ball, Double, DoubleDouble
+from algestim.kernels.arithmetic import ROUNDOFF, TINY, Ball, Double, DoubleDouble, two_sum
 from algestim.kernels.lanes import register_dtype
+from algestim.kernels.multi_double import OctoDouble, QuadDouble
 from algestim.kernels.vectors import WIDTH
 from algestim.runtime.memory import aligned_zeros
 from algestim.runtime.precision import DIGITS_PER_BIT, working_bits
@@ -26,7 +27,11 @@ from algestim.runtime.precision import DIGITS_PER_BIT, working_bits
 Exact = tuple[fmpq, fmpq]  # real and imaginary part
 Table = NDArray[Any]
 
-_DTYPES = {kind: register_dtype(kind) for kind in (Double, DoubleDouble, Ball)}
+_GRID_BITS = 38  # of each digit in `mean`; the other bits of a double leave room for the sum
+_BALL_DTYPE = register_dtype(Ball)
+_DTYPES = {
+    len(kind.fields) // 2: register_dtype(kind) for kind in (Double, DoubleDouble, QuadDouble, OctoDouble)
+}
 
 
 class _Midpoints(list[Any]):
@@ -38,14 +43,22 @@ class _Midpoints(list[Any]):
 
 @dataclass(frozen=True)
 class Precision:
-    """53 and 106 bits run compiled on the vector path; more runs as plain Python, a path at a time."""
+    """Sums of doubles run compiled, in the lanes. Flint's numbers run as plain Python, a path at a time.
+
+    Over 106 bits are held in flint's numbers, unless `in_doubles` is set.
+    """
 
     bits: int
     balls: bool = False
+    in_doubles: bool = False
 
     @property
     def compiled(self) -> bool:
-        return self.bits <= 106
+        return self.bits <= 106 or self.in_doubles
+
+    @property
+    def limbs(self) -> int:
+        return math.ceil(self.bits / 53) if self.compiled else 1
 
     @property
     def digits(self) -> float:
@@ -61,17 +74,16 @@ class Precision:
     def registers(self, count: int) -> Any:
         if not self.compiled:
             return (list if self.balls else _Midpoints)([acb(0)] * count)
-        dtype = _DTYPES[Ball if self.balls else Double if self.bits == 53 else DoubleDouble]
-        return aligned_zeros(count, dtype)
+        return aligned_zeros(count, _BALL_DTYPE if self.balls else _DTYPES[self.limbs])
 
     def reals(self, rows: int) -> NDArray[np.float64]:
         return aligned_zeros(rows * self.lanes).reshape(rows, self.lanes)
 
     def exact(self, values: Sequence[Exact]) -> Table:
         """Rational numbers as a table; balls hold them for certain."""
-        if not self.compiled:
-            with self.active():
-                return _boxed([acb(re, im) for re, im in values])
+        if self.bits > 106:
+            with working_bits(self.bits):
+                return self.adopt(_boxed([acb(re, im) for re, im in values]))
         high = [complex(to_float(re), to_float(im) if im else 0.0) for re, im in values]
         table = np.array(high, complex).reshape(-1, 1)
         if self.bits == 106:
@@ -85,10 +97,12 @@ class Precision:
     def adopt(self, table: Table) -> Table:
         """A copy of any table, in this precision. Balls hold whatever the doubles were rounded from."""
         if table.dtype == object and self.compiled:
-            high = leading(table)
-            with working_bits(128):
-                low = (table[..., 0] - high).astype(complex)
-            table = np.stack([high, low], axis=-1)
+            rest, limbs = table[..., 0], [leading(table)]
+            with working_bits(self.bits + 64):
+                while len(limbs) < self.limbs:
+                    rest = rest - limbs[-1]
+                    limbs.append(rest.astype(complex))
+            table = np.stack(limbs, axis=-1)
         if not self.compiled:
             if table.dtype == object:
                 return table.copy()
@@ -99,13 +113,13 @@ class Precision:
                 )
         if self.balls:
             return np.stack([table[..., 0], np.abs(table[..., 0]) * (2 * ROUNDOFF) + TINY], axis=-1)
-        result = np.zeros((*table.shape[:-1], self.bits // 53), complex)
-        limbs = min(table.shape[-1], result.shape[-1])
-        result[..., :limbs] = table[..., :limbs]
+        result = np.zeros((*table.shape[:-1], self.limbs), complex)
+        result[..., : table.shape[-1]] = table[..., : self.limbs]
         return result
 
 
 DOUBLE, DOUBLE_DOUBLE, BALL = Precision(53), Precision(106), Precision(53, balls=True)
+QUAD_DOUBLE, OCTO_DOUBLE = Precision(206, in_doubles=True), Precision(400, in_doubles=True)
 
 
 def leading(table: Table) -> NDArray[np.complex128]:
@@ -113,18 +127,36 @@ def leading(table: Table) -> NDArray[np.complex128]:
     return table[..., 0].astype(complex)
 
 
+def distance(a: Table, b: Table) -> NDArray[np.float64]:
+    """|a - b|, without the axis of limbs. It is accurate also where the two agree in their leading doubles."""
+    if a.dtype == object:
+        return np.asarray(np.abs(leading(a - b)))
+    terms = np.stack([a, -b], axis=-1).reshape(*a.shape[:-1], 2 * a.shape[-1])
+    return np.abs(_as_limbs(list(np.moveaxis(terms, -1, 0)), 1)[..., 0])
+
+
 def mean(tables: Table) -> Table:
-    """The mean along the first axis, of at most 256 tables of double-doubles or of flint's numbers."""
-    count = len(tables)
+    """The mean along the first axis, of at most 256 tables."""
+    count, limbs = len(tables), tables.shape[-1]
     if tables.dtype == object:
         return np.asarray(tables.sum(axis=0) / count)
-    # Parts rounded to a coarse grid add up exactly, and what they leave is small enough for doubles.
-    limbs = np.concatenate([tables[..., 0], tables[..., 1]])
-    grid = np.ldexp(1.5, np.frexp(np.abs(limbs).max(axis=0))[1] + 9) * (1 + 1j)
-    coarse = (limbs + grid) - grid
-    centre = (coarse.sum(axis=0) / count + grid) - grid
-    rest = (coarse.sum(axis=0) - count * centre + (limbs - coarse).sum(axis=0)) / count
-    return np.stack([centre + rest, rest - ((centre + rest) - centre)], axis=-1)
+    # Long division, on ever finer grids. Terms that are rounded to a grid add up exactly.
+    terms, remainder, digits = np.concatenate(np.moveaxis(tables, -1, 0)), 0.0, []
+    grid = np.ldexp(1.5, np.frexp(np.abs(terms).max(axis=0))[1] + 12) * (1 + 1j)
+    for _ in range(53 * limbs // _GRID_BITS + 1):
+        coarse = (terms + grid) - grid
+        terms, remainder = terms - coarse, remainder + coarse.sum(axis=0)
+        digits.append((remainder / count + grid) - grid)
+        remainder, grid = remainder - count * digits[-1], grid * 2.0**-_GRID_BITS
+    return _as_limbs(digits, limbs)
+
+
+def _as_limbs(terms: list[NDArray[np.complex128]], count: int) -> Table:
+    """The sum of terms that fall in size. Each pass rounds it to one double, and keeps the exact errors."""
+    for first in range(count):
+        for k in range(first + 1, len(terms)):
+            terms[first], terms[k] = two_sum(terms[first], terms[k])
+    return np.stack(terms[:count], axis=-1)
 
 
 def _boxed(values: list[Any]) -> Table:

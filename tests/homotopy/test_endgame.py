@@ -38,7 +38,9 @@ def test_paths_to_a_triple_root_wind_three_times():
 def test_the_paths_of_a_loop_share_one_turn_and_lose_no_accuracy(monkeypatch):
     equations, turned, turn = ["(x - 3)^5*(x + 1)^2", "y - x^2 - 1/3"], [], Checkpoint._turn
     monkeypatch.setattr(
-        Checkpoint, "_turn", lambda self, points: turned.append(len(points)) or turn(self, points)
+        Checkpoint,
+        "_turn",
+        lambda self, points, *rest: turned.append(len(points)) or turn(self, points, *rest),
     )
     shared, work = run(equations)[0].endpoints, sum(turned)
     monkeypatch.setattr(Checkpoint, "_matching", lambda self, points, *_: np.full(len(points), -1))

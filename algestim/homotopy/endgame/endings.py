@@ -40,7 +40,7 @@ class SingularEndpoint:
 
     @property
     def point(self) -> Point:
-        return tuple(Precision(128).adopt(self.limbs)[:, 0])
+        return tuple(Precision(64 * max(2, self.limbs.shape[-1])).adopt(self.limbs)[:, 0])
 
 
 def first_of_same_end(endpoints: Collection[SingularEndpoint]) -> NDArray[np.int64]:
@@ -74,7 +74,9 @@ class Paths:
     numbers: NDArray[np.int64]
     points: Table
     s: NDArray[np.float64]  # log t
+    began: NDArray[np.float64]  # the s at which its present precision took over
     speeds: NDArray[np.float64]  # |dx/ds| for each coordinate
+    pivots: NDArray[np.float64]  # their product is the size of the Jacobian's determinant
     paces: NDArray[np.float64]  # 1/c for a path that looks like a series in t**(1/c), else zero
     needed: NDArray[np.float64]  # the depth at which a diverging path is believed
     verdicts: NDArray[np.int64]  # so far
@@ -86,8 +88,10 @@ class Paths:
     def at(cls, numbers: NDArray[np.int64], points: Table, t: NDArray[np.float64]) -> Paths:
         believed, done, parked = np.zeros((3, len(t)), bool)
         paces, needed = np.zeros((2, len(t)))
-        speeds, verdicts = np.full(points.shape[:2], np.nan), np.full(len(t), OPEN)
-        return cls(numbers, points, np.log(t), speeds, paces, needed, verdicts, believed, done, parked)
+        (speeds, pivots), verdicts = np.full((2, *points.shape[:2]), np.nan), np.full(len(t), OPEN)
+        return cls(
+            numbers, points, *np.log([t, t]), speeds, pivots, paces, needed, verdicts, believed, done, parked
+        )
 
     @classmethod
     def join(cls, parts: Sequence[Paths]) -> Paths:

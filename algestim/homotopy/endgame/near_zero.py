@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -20,11 +19,13 @@ from algestim.homotopy.endgame.tolerances import TOLERANCES
 from algestim.homotopy.start.systems import Start
 from algestim.homotopy.tracking import Tracked, step_control, track_paths
 from algestim.kernels.pieces import STEPS_PER_PATH, path_seconds
-from algestim.kernels.precision import Precision, Table, leading, mean
+from algestim.kernels.precision import Precision, Table, distance, leading, mean
 from algestim.kernels.program import TIME, Program, compile_program
 from algestim.runtime.work import Work
 
 DECADE = math.log(10)
+_NO_PACE = 1 / 64  # for a path whose pace is unknown: t to this power is nearly linear in log t
+_LOG_ZERO = -650.0  # a log t near the end of the doubles' range
 _CALL_PRICE = 2e-4  # of the Python round each call of the tracker
 
 
@@ -56,19 +57,30 @@ class Checkpoint:
 
     def reach(self, points: Table, begin: Any, paces: NDArray[np.float64], **control: float) -> Tracked:
         """`paces` are guesses at 1/c, for paths that are series in t**(1/c), or zero."""
-        rays = np.column_stack([paces, np.zeros_like(paces), np.ones_like(paces)]) + 0j
-        return self._track(
-            points, begin, self.s, rays, longest=6 / 2**self.level, extra_step=self.level, **control
-        )
+        rays = np.column_stack([np.maximum(paces, _NO_PACE), np.zeros_like(paces), np.ones_like(paces)]) + 0j
+        return self._track(points, begin, self.s, rays, longest=6 / 2**self.level, **control)
+
+    def keeps_rank(self, paths: Paths, ends: Table) -> NDArray[np.bool_]:
+        """Whether the determinant at each end is about as large as on its path, as at a simple root."""
+        rays = np.tile([1 + 0j, 0, 1], (len(ends), 1))
+        pivots = np.abs(leading(self._track(ends, _LOG_ZERO, _LOG_ZERO, rays).pivots))
+        with np.errstate(all="ignore"):
+            return np.asarray(np.abs(np.log10(pivots / paths.pivots).sum(axis=1)) < 1)
 
     def _track(self, points: Table, begin: Any, end: float, data: Table, **changes: float) -> Tracked:
-        precision, owner = self.precision, np.arange(len(points)) % len(data)
-        noise = 10 ** (3 - precision.digits)
+        precision, noise = self.precision, 10 ** (3 - self.precision.digits)
         control = step_control(
-            self.level, precision, exponential=1, floor=10.0**-self.depth, noise=noise, **changes
+            self.level,
+            precision,
+            exponential=1,
+            floor=10.0**-self.depth,
+            noise=noise,
+            extra_step=1,
+            contraction=0.002 / 3**self.level,
+            **changes,
         )
         tracked = track_paths(
-            self.program, points, begin, end, control, self.work, precision=precision, data=data, owner=owner
+            self.program, points, begin, end, control, self.work, precision=precision, data=data
         )
         self.price += _CALL_PRICE + int(tracked.steps.sum()) * self.step_price
         return tracked
@@ -79,9 +91,10 @@ class Checkpoint:
         The turns are zero for a path that got stuck, and negative for one that went on without closing.
         """
         count = len(paths)
-        origin, noise = self._polished(paths.points, 0.0)
+        circles = self._circles(paths.paces)
+        origin, noise = self._polished(paths.points, 0.0, circles)
         floor = (np.abs(leading(origin)) + paths.speeds) * 10.0 ** (self.depth + 3 - self.precision.digits)
-        first_turn, first_noise, turned = self._turn(origin)
+        first_turn, first_noise, turned = self._turn(origin, circles, noise + floor)
         # The paths of one loop take each other's places, so a path can copy the first turn of the one at
         # whose place it stands. `place` is that path, or -1 for one that must be tracked.
         going, place = np.flatnonzero(turned), np.arange(count)
@@ -91,7 +104,10 @@ class Checkpoint:
         for turn in range(1, TOLERANCES.most_turns + 1):
             more, errors, moved = first_turn[:, place[going]], first_noise[place[going]], turned[place[going]]
             if (alone := place[going] < 0).any():
-                more[:, alone], errors[alone], moved[alone] = self._turn(samples[-1, alone])
+                rows = going[alone]
+                more[:, alone], errors[alone], moved[alone] = self._turn(
+                    samples[-1, alone], circles[rows], rounding[rows]
+                )
             samples, going = np.concatenate([samples, more])[:, moved], going[moved]
             noise[going] = np.maximum(noise[going], errors[moved])
             allowed = floor + np.clip(10 * noise, 1e-8 * paths.speeds, 1e-3 * paths.speeds)
@@ -113,26 +129,35 @@ class Checkpoint:
         turns[going] = -1
         return means, turns, noise
 
-    @cached_property
-    def _circle(self) -> Table:
+    def _circles(self, paces: NDArray[np.float64]) -> Table:
+        """Each path's data for going round t = 0."""
+        distinct, place = np.unique(np.maximum(paces, _NO_PACE), return_inverse=True)
         with Precision(self.precision.bits + 64).active():
-            return self.precision.adopt(np.array([[[acb(0)], [acb(self.s)], [acb(0, 2) * acb.pi()]]], object))
+            turn = acb(0, 2) * acb.pi()
+            rows = [[[turn * pace], [acb(self.s)], [turn]] for pace in distinct.tolist()]
+            return self.precision.adopt(np.array(rows, object))[place]
 
-    def _polished(self, points: Table, s: float) -> tuple[Table, NDArray[np.float64]]:
-        """A track of no length is two Newton steps. What a second one changes is rounding error."""
-        once = self._track(points, s, s, self._circle).points
-        twice = self._track(once, s, s, self._circle).points
-        return twice, self._distance(once, twice)
+    def _polished(self, points: Table, s: float, circles: Table) -> tuple[Table, NDArray[np.float64]]:
+        """The points after a track of no length, and their rounding error, which its last Newton step is."""
+        tracked = self._track(points, s, s, circles)
+        return tracked.points, np.abs(leading(tracked.corrections))
 
-    def _turn(self, points: Table) -> tuple[Table, NDArray[np.float64], NDArray[np.bool_]]:
+    def _turn(
+        self, points: Table, circles: Table, rounding: NDArray[np.float64]
+    ) -> tuple[Table, NDArray[np.float64], NDArray[np.bool_]]:
         """The samples of one turn round t = 0, their rounding error, and which paths got round."""
         samples = np.stack([points] * (TOLERANCES.loop_samples + 1))
         noise, going = np.zeros(points.shape[:2]), np.ones(len(points), bool)
-        for k, (begin, end) in enumerate(pairwise(np.linspace(0, -1, len(samples)))):
-            moved = self._track(samples[k, going], begin, end, self._circle, longest=2.0)
+        for k, (begin, end) in enumerate(pairwise(np.linspace(0, -1, len(samples))), 1):
+            moved = self._track(samples[k - 1, going], begin, end, circles[going], longest=2.0)
             going[going] = moved.arrived
-            samples[k + 1, going], error = self._polished(moved.points[moved.arrived], end)
-            noise[going] = np.maximum(noise[going], error)
+            error = np.zeros_like(noise)
+            samples[k, going] = moved.points[moved.arrived]
+            error[going] = np.abs(leading(moved.corrections[moved.arrived]))
+            # Where the last Newton step was far above the expected `rounding`, more are needed.
+            if (again := (error > 10 * rounding).any(axis=1)).any():
+                samples[k, again], error[again] = self._polished(samples[k, again], end, circles[again])
+            noise = np.maximum(noise, error)
         return samples[1:], noise, going
 
     def _matching(self, points: Table, places: Table, allowed: NDArray[np.float64]) -> NDArray[np.int64]:
@@ -143,6 +168,5 @@ class Checkpoint:
         return np.where((self._distance(points, places[rows]) <= allowed[rows]).all(axis=1), rows, -1)
 
     def _distance(self, a: Table, b: Table) -> NDArray[np.float64]:
-        """Accurate also where the two agree in their leading doubles."""
         with self.precision.active():
-            return np.asarray(np.abs((a - b).sum(axis=-1).astype(complex)))
+            return distance(a, b)

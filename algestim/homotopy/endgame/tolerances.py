@@ -13,7 +13,8 @@ class Tolerances:
     first_depth: int = 6  # the first checkpoint, where two paths that have met can be seen
     diverging_depth: int = 10  # the least at which a path counts as diverging; doubles end there too
     singular_depth: int = 12  # the least at which a path counts as ending at a singular point
-    fine_depth: int = 18  # the deepest singular end that double-doubles can settle
+    spare_digits: float = 3.5  # a precision goes to this much less depth than it has digits
+    end_digits: float = 13.9  # and settles singular ends whose depth is this much less
     endless_depth: int = 20  # a path that still winds too often to close is given up
     depth_for_degree: int = 44  # the most that a high degree can ask for
     deepest: int = 120  # the most that long coefficients can ask of a diverging path

@@ -30,7 +30,15 @@ from algestim.homotopy.endgame.planes import lies_on_curve
 from algestim.homotopy.endgame.tolerances import TOLERANCES
 from algestim.homotopy.start.systems import Start
 from algestim.kernels.pieces import STEPS_PER_PATH, path_seconds
-from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, Precision, Table, leading
+from algestim.kernels.precision import (
+    DOUBLE,
+    DOUBLE_DOUBLE,
+    OCTO_DOUBLE,
+    QUAD_DOUBLE,
+    Precision,
+    Table,
+    leading,
+)
 from algestim.kernels.program import Program
 from algestim.runtime.precision import DIGITS_PER_BIT
 from algestim.runtime.schedule import FIRST_BUDGET, Paced
@@ -61,25 +69,32 @@ class Endgame:
             step = max(len(paths), DOUBLE.lanes) * path_seconds(self._program, DOUBLE_DOUBLE) / STEPS_PER_PATH
             affordable = int(TOLERANCES.crawling_share * self._last_budget / step)
             self._most_steps = max(TOLERANCES.steps, min(TOLERANCES.steps * 10**level, affordable))
-        deepest = min(max(self._depths.deepest + 20, 60), 200)
-        ladder = [DOUBLE, DOUBLE_DOUBLE, Precision(int((deepest + 40) / DIGITS_PER_BIT))]
+        deepest = min(self._depths.deepest + 20, 200)
+        highest = Precision(int((deepest + 40) / DIGITS_PER_BIT))
+        ladder = [DOUBLE, DOUBLE_DOUBLE, QUAD_DOUBLE, OCTO_DOUBLE] + [highest] * (
+            highest.bits > OCTO_DOUBLE.bits
+        )
         for precision in ladder:
             if precision.bits < min(lowest.bits, ladder[-1].bits):
                 continue
-            paths = paths if precision.compiled else self._unsettled(paths, level, lowest)
+            paths = self._unsettled(paths, level, lowest) if _is_high(precision) else paths
             if not len(paths):
                 break
             # This is for the first leg. Each later one is priced by the steps of the leg before.
             yield FIRST_BUDGET / (4 if precision == DOUBLE else 1)
             each = 2 * path_seconds(self._program, precision)
-            if not precision.compiled and (paths.verdicts != OPEN).sum() * each > self._left_to_confirm:
+            if _is_high(precision) and (paths.verdicts != OPEN).sum() * each > self._left_to_confirm:
                 paths = self._without_doubtful(paths)
             if len(paths) * each > self._last_budget / 2:
                 return
-            if not precision.compiled:  # a single checkpoint can then take long, so it is paid in advance
+            if _is_high(precision):  # a single checkpoint can then take long, so it is paid in advance
                 yield len(paths) * each
             paths.points, paths.parked[:] = precision.adopt(paths.points), False
+            paths.began[:] = paths.s
             paths = yield from self._descend(paths, precision, min(level, 1))
+            if precision != lowest:  # where more digits did not help at all, still more will not
+                stalled = (paths.s == paths.began) & (paths.verdicts != SINGULAR)
+                paths = self._retire(paths, stalled)
         self._retire(paths, paths.verdicts != OPEN)
 
     def _unsettled(self, paths: Paths, level: int, lowest: Precision) -> Paths:
@@ -115,12 +130,12 @@ class Endgame:
 
     def _descend(self, paths: Paths, precision: Precision, level: int) -> Paced[Paths]:
         """Go as deep as this precision allows. Returns the paths that need a higher one."""
-        depth, floor = TOLERANCES.first_depth, precision.digits - (3.5 if precision.compiled else 30)
+        depth, floor = TOLERANCES.first_depth, precision.digits - TOLERANCES.spare_digits
         while depth <= floor and not paths.parked.all():
             checkpoint = Checkpoint(self._program, depth, precision, level, self._work)
             behind = ~paths.parked & (paths.s > checkpoint.s)
             leaving = (paths.verdicts == DIVERGING) & (depth >= paths.needed)
-            usual = self._most_steps if precision.compiled else TOLERANCES.few_steps
+            usual = TOLERANCES.few_steps if _is_high(precision) else self._most_steps
             allowances = np.select(
                 [leaving, paths.believed], [TOLERANCES.last_steps, TOLERANCES.few_steps], usual
             )
@@ -130,7 +145,7 @@ class Endgame:
                 )
             self.endings.diverged.append(paths.numbers[paths.done & (paths.verdicts == DIVERGING)])
             paths = paths[~paths.done]
-            if self._left_to_confirm < 0 and not precision.compiled:
+            if self._left_to_confirm < 0 and _is_high(precision):
                 paths = self._without_doubtful(paths)
             depth += 2 + depth // 24 * 2
             yield checkpoint.price
@@ -143,7 +158,7 @@ class Endgame:
         tracked = checkpoint.reach(
             paths.points[rows], paths.s[rows], paths.paces[rows], most_steps=most_steps
         )
-        if not precision.compiled:
+        if _is_high(precision):
             self._left_to_confirm -= tracked.steps.sum() * checkpoint.step_price
         crawling = rows[~tracked.arrived & (tracked.steps > most_steps)]
         stuck, rows = rows[~tracked.arrived], rows[tracked.arrived]
@@ -165,6 +180,7 @@ class Endgame:
             ).any(axis=1)
         paths.points[rows], paths.s[rows] = tracked.points[tracked.arrived], checkpoint.s
         paths.speeds[rows], paths.paces[rows] = np.abs(velocity), _paces(np.where(still, 0, [power, growth]))
+        paths.pivots[rows] = np.abs(leading(tracked.pivots[tracked.arrived]))
         if depth == TOLERANCES.first_depth:
             polished = checkpoint.reach(paths.points[rows], checkpoint.s, paths.paces[rows])
             self.endings.passing.append((paths.numbers[rows], leading(polished.points)))
@@ -185,11 +201,7 @@ class Endgame:
         if precision == DOUBLE:
             paths.parked[rows[settling]] = depth >= TOLERANCES.diverging_depth
             return
-        ripe = depth >= (
-            TOLERANCES.singular_depth
-            if precision.compiled
-            else min(self._depths.singular, precision.digits - 60)
-        )
+        ripe = depth >= (self._depths.singular if _is_high(precision) else TOLERANCES.singular_depth)
         if ripe and len(circling := rows[settling & ~paths.done[rows]]):
             self._circle(paths, circling, checkpoint)
 
@@ -218,7 +230,7 @@ class Endgame:
     def _circle(self, paths: Paths, rows: Rows, checkpoint: Checkpoint) -> None:
         """Find the ends of settling paths, and keep those that solve the system to the depth needed."""
         precision, depth = checkpoint.precision, checkpoint.depth
-        final = self._depths.singular <= TOLERANCES.fine_depth or not precision.compiled
+        final = self._depths.singular <= precision.digits - TOLERANCES.end_digits
         ends, turns, noise = checkpoint.mean_round_zero(paths[rows])
         closed = turns > 0
         paths.done[rows[turns < 0]] = depth >= TOLERANCES.endless_depth
@@ -232,17 +244,16 @@ class Endgame:
         slack = TOLERANCES.end_slack * paths.speeds[rows] + sizes * np.maximum(errors, 1e-15)[:, None]
         first = first_overlap(leading(ends), slack)
         jacobians, values = self._certifier.sample(ends, precision)
-        path_jacobians, path_values = self._certifier.sample(paths.points[rows], precision)
+        path_values = self._certifier.sample(paths.points[rows], precision)[1]
         rounding = (np.abs(jacobians) @ sizes[..., None])[..., 0] * 10 ** (4 - precision.digits)
         solves = (np.abs(values) <= np.abs(path_values) * 10.0 ** (depth - needed) + rounding).all(axis=1)
         # Far from a root of high multiplicity the values are tiny already, but so are their slopes.
         slopes = (np.abs(jacobians) @ np.maximum(sizes, 1)[..., None])[..., 0]
         solves &= (np.abs(values) <= 1e-2 * np.abs(path_values) + 1e-12 * slopes).all(axis=1)
-        # A path to a simple root closes at once, and its Jacobian settles too, where doubles can tell.
-        maybe_simple = turns == 1
-        if final and precision.compiled:
-            maybe_simple &= _same_determinant(jacobians, path_jacobians)
-            solves &= errors < TOLERANCES.roughest_end
+        solves &= (errors < TOLERANCES.roughest_end) | (not final)
+        # A path to a simple root closes at once, and its Jacobian settles too.
+        if (maybe_simple := turns == 1).any():
+            maybe_simple[turns == 1] = checkpoint.keeps_rank(paths[rows[turns == 1]], ends[turns == 1])
         for head in np.unique(first[maybe_simple]):
             tried = maybe_simple & (first == head)
             solves[first == head] &= not self._arrive_precisely(paths, rows[tried], ends[tried], precision)
@@ -266,6 +277,10 @@ class Endgame:
         return True
 
 
+def _is_high(precision: Precision) -> bool:
+    return precision.bits > DOUBLE_DOUBLE.bits
+
+
 def _paces(exponents: NDArray[np.float64]) -> NDArray[np.float64]:
     """For each path, along the middle axis, the largest 1/c of which its exponents are nearly multiples."""
     exponents, paces = np.where(np.isfinite(exponents), exponents, 0), np.zeros(exponents.shape[1])
@@ -277,9 +292,3 @@ def _paces(exponents: NDArray[np.float64]) -> NDArray[np.float64]:
         if not len(rows := rows[~fits]):
             break
     return paces
-
-
-def _same_determinant(these: NDArray[np.complex128], those: NDArray[np.complex128]) -> NDArray[np.bool_]:
-    with np.errstate(all="ignore"):
-        (turn, size), (other_turn, other_size) = np.linalg.slogdet(these), np.linalg.slogdet(those)
-        return np.asarray(np.abs(turn / other_turn * np.exp(size - other_size) - 1) < 0.5)
