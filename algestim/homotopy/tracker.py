@@ -274,7 +274,8 @@ def _steer(state: Any, lane: int, end: float, control: Any) -> int:
     # The step is what the subtraction will really give, so that the history matches the points.
     state[STEP, lane] = s - end if 1.1 * step >= s - end else s - (s - step)
     # Rounding error that has outgrown its estimate looks like curvature, and would shorten steps for ever.
-    if control.exponential > 0 and state[STEPS, lane] % STEPS_BETWEEN_PROBES == 0 and step < 0.1 * (s - end):
+    if control.exponential > 0 and state[STEPS, lane] % MOST_NOISE = 1e-4  # a point that Newton's method cannot place better than this is of no use
+STEPS_BETWEEN_PROBES == 0 and step < 0.1 * (s - end):
         state[STEP, lane] = 0.0
     state[NOISE, lane] = state[OLD_NOISE, lane]
     if control.exponential > 0:  # towards a singular end, rounding error grows up to this fast

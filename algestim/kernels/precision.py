@@ -128,7 +128,7 @@ def leading(table: Table) -> NDArray[np.complex128]:
 
 
 def distance(a: Table, b: Table) -> NDArray[np.float64]:
-    """|a - b|, without the axis of limbs. It is accurate also where the two agree in their leading doubles."""
+    """|a - b|, without the axis of limbs. It is accurate also where their leading doubles agree."""
     if a.dtype == object:
         return np.asarray(np.abs(leading(a - b)))
     terms = np.stack([a, -b], axis=-1).reshape(*a.shape[:-1], 2 * a.shape[-1])

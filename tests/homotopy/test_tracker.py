@@ -36,9 +36,12 @@ def test_a_path_stops_where_it_is_told_and_reports_its_tangent():
     np.testing.assert_allclose(leading(tracked.tangents)[0], [1.5 / 1.75**0.5, -1.5 / 1.75**1.5], rtol=1e-3)
 
 
-@pytest.mark.parametrize("equation", [x * t - 1, x * (2 * t - 1) - 1])
-def test_a_path_to_infinity_does_not_arrive(equation):
-    assert not track([equation, y - 1], [[1, 1]], give_up=1e-6).arrived.any()
+def test_a_path_to_infinity_does_not_arrive():
+    assert not track([x * t - 1, y - 1], [[1, 1]], give_up=1e-6).arrived.any()
+
+
+def test_a_path_does_not_pass_a_branch_point_at_infinity():
+    assert not track([x**2 * (2 * t - 1) - 1, y - 1], [[1, 1]]).arrived.any()
 
 
 def test_a_path_does_not_depend_on_its_neighbours_in_the_lanes():

@@ -4,8 +4,9 @@ import numpy as np
 from flint import acb, acb_mat
 from numpy.typing import NDArray
 
-from algestim.certification.certifier import Certifier, log_size
+from algestim.certification.certifier import Certifier
 from algestim.certification.enclosures import fixed_turns
+from algestim.certification.newton import log_size, moved, newton_step
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
 
@@ -26,23 +27,21 @@ def solves_on_plane(
     """
     bits, n = 4 * goal + 200, len(start)
     with working_bits(bits):
-        point, plane = acb_mat([[acb(x)] for x in start.tolist()]), acb_mat([list(map(acb, normal.tolist()))])
+        point, plane = tuple(map(acb, start.tolist())), acb_mat([list(map(acb, normal.tolist()))])
         pinned = plane.conjugate().transpose() * plane
         best, idle = np.inf, 0
         while idle < _PATIENCE:
             work.remaining()
-            jacobian, values = (part.mid() for part in certifier.linearise(point.entries(), bits))
+            jacobian, values = (part.mid() for part in certifier.linearise(point, bits))
             residual = max(map(log_size, values.entries()))
             if residual < -2 * goal:
-                return all(
-                    log_size(x) < np.log2(1 + abs(s)) + 4 for x, s in zip(point.entries(), start, strict=True)
-                )
+                return all(log_size(x) < np.log2(1 + abs(s)) + 4 for x, s in zip(point, start, strict=True))
             best, idle = (residual, 0) if residual < best - 1 else (best, idle + 1)
             adjoint = jacobian.conjugate().transpose()
             gram = adjoint * jacobian + pinned * acb(2) ** 64
             for i in range(n):
                 gram[i, i] += acb(2) ** int(2 * min(residual, 0))
-            point = (
-                point - gram.mid().solve((adjoint * values).mid(), nonstop=True, algorithm="approx")
-            ).mid()
+            if (step := newton_step(gram, adjoint * values)) is None:
+                break
+            point = moved(point, step)
     return False

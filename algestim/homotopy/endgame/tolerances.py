@@ -15,6 +15,7 @@ class Tolerances:
     singular_depth: int = 12  # the least at which a path counts as ending at a singular point
     spare_digits: float = 3.5  # a precision goes to this much less depth than it has digits
     end_digits: float = 13.9  # and settles singular ends whose depth is this much less
+    sharp_digits: int = 60  # the same beyond double-doubles, where several paths end together
     endless_depth: int = 20  # a path that still winds too often to close is given up
     depth_for_degree: int = 44  # the most that a high degree can ask for
     deepest: int = 120  # the most that long coefficients can ask of a diverging path

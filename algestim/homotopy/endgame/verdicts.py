@@ -201,8 +201,10 @@ class Endgame:
         if precision == DOUBLE:
             paths.parked[rows[settling]] = depth >= TOLERANCES.diverging_depth
             return
-        ripe = depth >= (self._depths.singular if _is_high(precision) else TOLERANCES.singular_depth)
-        if ripe and len(circling := rows[settling & ~paths.done[rows]]):
+        ripe = self._depths.singular if _is_high(precision) else TOLERANCES.singular_depth
+        if not precision.compiled:  # no precision is left to go deeper in
+            ripe = min(ripe, precision.digits - TOLERANCES.sharp_digits)
+        if depth >= ripe and len(circling := rows[settling & ~paths.done[rows]]):
             self._circle(paths, circling, checkpoint)
 
     def _land(self, paths: Paths, rows: Rows, tangents: Table, precision: Precision) -> None:
@@ -230,7 +232,6 @@ class Endgame:
     def _circle(self, paths: Paths, rows: Rows, checkpoint: Checkpoint) -> None:
         """Find the ends of settling paths, and keep those that solve the system to the depth needed."""
         precision, depth = checkpoint.precision, checkpoint.depth
-        final = self._depths.singular <= precision.digits - TOLERANCES.end_digits
         ends, turns, noise = checkpoint.mean_round_zero(paths[rows])
         closed = turns > 0
         paths.done[rows[turns < 0]] = depth >= TOLERANCES.endless_depth
@@ -250,7 +251,11 @@ class Endgame:
         # Far from a root of high multiplicity the values are tiny already, but so are their slopes.
         slopes = (np.abs(jacobians) @ np.maximum(sizes, 1)[..., None])[..., 0]
         solves &= (np.abs(values) <= 1e-2 * np.abs(path_values) + 1e-12 * slopes).all(axis=1)
-        solves &= (errors < TOLERANCES.roughest_end) | (not final)
+        spare = precision.digits - self._depths.singular
+        final = np.full(len(rows), spare >= TOLERANCES.end_digits or not precision.compiled)
+        if _is_high(precision) and precision.compiled and spare < TOLERANCES.sharp_digits:
+            final &= ~shared(first)  # a multiple root that lay so deep takes many digits to tell from a curve
+        solves &= (errors < TOLERANCES.roughest_end) | ~final
         # A path to a simple root closes at once, and its Jacobian settles too.
         if (maybe_simple := turns == 1).any():
             maybe_simple[turns == 1] = checkpoint.keeps_rank(paths[rows[turns == 1]], ends[turns == 1])
@@ -263,7 +268,7 @@ class Endgame:
                 ends[k], slack[k], -math.log10(errors[k]), turns=int(turns[k])
             )
         rows = rows[singular]
-        paths.verdicts[rows], paths.parked[rows], paths.done[rows] = SINGULAR, True, final
+        paths.verdicts[rows], paths.parked[rows], paths.done[rows] = SINGULAR, True, final[singular]
 
     def _arrive_precisely(self, paths: Paths, rows: Rows, ends: Table, precision: Precision) -> bool:
         """Whether the first of these close ends is a simple root. If so, the others are tried too."""

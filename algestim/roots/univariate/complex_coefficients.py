@@ -13,8 +13,8 @@ from algestim.algebra.atoms import UNIT
 from algestim.algebra.expression import Expression
 from algestim.algebra.polynomial import degree_bound, to_flint
 from algestim.algebra.system import System
+from algestim.roots.listing import RootList
 from algestim.roots.options import Settings
-from algestim.roots.result import Roots
 from algestim.roots.univariate.isolation import FIRST_BITS, IsolatedRoots, isolated_roots
 from algestim.runtime.child import stoppable
 from algestim.runtime.precision import working_bits
@@ -67,7 +67,7 @@ def _power(factor: fmpz_poly, polynomial: fmpq_poly) -> int:
     return power
 
 
-def solve_by_norm(system: System, settings: Settings) -> Roots | None:
+def solve_by_norm(system: System, settings: Settings) -> RootList | None:
     """The roots, or None if the degree is too high for this method."""
     degree = max(degree_bound(part, system.variables) for part in (*system, *system.denominators))
     if degree > _MOST_DEGREE:

@@ -14,9 +14,10 @@ from flint import acb, acb_poly, fmpq, fmpq_poly, fmpz_poly
 from algestim.algebra.expression import Expression
 from algestim.algebra.polynomial import Polynomial, degree_bound, from_polynomial, to_flint
 from algestim.algebra.system import System
+from algestim.roots.assembly import list_roots
 from algestim.roots.evidence import ONE_UNKNOWN, Curves, Listed, RootBound
+from algestim.roots.listing import RootList
 from algestim.roots.options import Settings
-from algestim.roots.result import Roots, assemble
 from algestim.runtime.child import stoppable
 from algestim.runtime.deadline import check
 from algestim.runtime.precision import working_bits
@@ -145,7 +146,7 @@ def as_one_polynomial(system: System, settings: Settings) -> System:
     return System((from_polynomial(_terms(product), system.variables),), system.variables)
 
 
-def with_multiplicities(roots: Roots, settings: Settings, work: Work) -> Roots:
+def with_multiplicities(roots: RootList, settings: Settings, work: Work) -> RootList:
     """The roots of `as_one_polynomial`, each with the power of the one factor that vanishes there."""
     factors = _squarefree_factors(roots.system, settings) or []
     if not roots.certified.all():  # distinct roots, too close together for the engine
@@ -171,7 +172,7 @@ def _terms(polynomial: fmpz_poly) -> Polynomial:
     return {(k,): (fmpq(c), fmpq(0)) for k, c in enumerate(polynomial.coeffs()) if c}
 
 
-def solve_univariate(system: System, settings: Settings) -> Roots:
+def solve_univariate(system: System, settings: Settings) -> RootList:
     found = _squarefree_factors(system, settings)
     source = None if found is None else IsolatedRoots([factor for factor, _ in found])
     multiplicities = [power for factor, power in found or [] for _ in range(factor.degree())]
@@ -180,7 +181,7 @@ def solve_univariate(system: System, settings: Settings) -> Roots:
 
 def isolated_roots(
     system: System, source: IsolatedRoots | None, multiplicities: list[int], settings: Settings
-) -> Roots:
+) -> RootList:
     """The source's roots whose multiplicity is not zero. Without a source, every number is a root."""
     balls = [] if source is None else source.at(FIRST_BITS)
     with working_bits():
@@ -193,7 +194,7 @@ def isolated_roots(
     times = np.array(multiplicities, np.int64)
     bound = RootBound.proved(int((times > 0).sum()), "exact factoring of the polynomial in one unknown")
     findings = bound, ONE_UNKNOWN if source else Curves(True, "the equations always hold")
-    return assemble(
+    return list_roots(
         system,
         findings,
         settings.seed,
