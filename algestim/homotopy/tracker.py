@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from algestim.kernels.evaluation import eliminate, run
 from algestim.kernels.lanes import (
+    anywhere,
     convert,
     exp,
     invert,
@@ -29,14 +30,30 @@ from algestim.kernels.lanes import (
 from algestim.runtime.compiled import inner, lean_kernel
 
 ARRIVED, GAVE_UP, STUCK = range(3)
-# Rows of the real state. GAP is the length of the last accepted step, or zero before the first.
-# EXTRA, FIRST and SECOND are lengths of Newton steps. BEND is how hard the last step was, for its length.
-# NOISE is the rounding error that is expected after this step, and OLD_NOISE that before it.
-S, STEP, GAP, EXTRA, FIRST, SECOND, SPEED, BEND, ACCEPT, NOISE, OLD_NOISE, PATH, STEPS, REFUSALS = range(14)
-STATE_ROWS = 14
+# Rows of the real state. After them come the sizes of the last pivots, a row for each unknown.
+(
+    PATH,  # its number, counted from 1; zero in an idle lane
+    S,
+    STEP,  # the length of the step being tried
+    GAP,  # that of the last accepted one, or zero before the first
+    BEND,  # how hard that one was, for its length
+    STEPS,
+    REFUSALS,
+    CORRECTING,  # above zero while Newton's method goes on
+    FIRST,  # the length of the last Newton step but one
+    SECOND,  # that of the last
+    EARLIER,  # that of the longest before these two
+    SPEED,
+    ACCEPT,
+    OLD_NOISE,  # the rounding error before this step
+    NOISE,  # the one that is expected after it
+) = range(STATE_ROWS := 15)
 MOST_REFUSALS = 16  # in a row
 MOST_NOISE = 1e-4  # a point that Newton's method cannot place better than this is of no use
 STEPS_BETWEEN_PROBES = 16  # in exponential mode
+_MOST_BADNESS = 4.0  # of a step that is accepted, in units of what is aimed for
+_MOST_NEWTON_STEPS = 10
+_STEADY, _SUDDEN = 3.0, 20.0  # factors by which the Jacobian's determinant changes in a Newton step
 _SHORT_STEP = 0.2  # in exponential mode
 _LONGEST_TAIL = 100.0  # of the series, as a multiple of its cubic term
 _ROUNDER = 1.5 * 2.0**52  # adding this rounds a double to a whole number
@@ -85,7 +102,7 @@ def track(
     n, lanes = weights.shape
     x = n * (n + 2) + 1
     store(r, x - 1, number(r, 1.0))
-    waiting, extra = 0, int(control.extra_step)
+    waiting = 0
     while stop[0] == 0:
         busy = False
         for lane in range(lanes):
@@ -103,10 +120,11 @@ def track(
         if not busy:
             return
         _predict(r, past, state, weights, control)
-        for iteration in range(2 + extra):
+        for iteration in range(_MOST_NEWTON_STEPS):
             run(code, terms, constants, r, moving_from * min(iteration, 1), len(code))
             eliminate(r, n, n + 2, weights, row_scales)
-            _correct(r, state, weights, FIRST + iteration - extra)
+            if not _correct(r, state, weights, control, iteration):
+                break
         _remember(r, past, state, n, control)
         for lane in range(lanes):
             path = int(state[PATH, lane]) - 1
@@ -174,6 +192,9 @@ def _predict(r: Any, past: Any, state: Any, weights: Any, control: Any) -> None:
         store(r, x + i, guess)
         write(weights, i, larger(size(guess), size(load(past, 4 * i))) + control.floor)
     store(r, x + n, number(r, read(state, S) - step))
+    write(state, CORRECTING, read(state, PATH))
+    for row in (EARLIER, FIRST, SECOND):
+        write(state, row, 0.0)
 
 
 @inner
@@ -190,17 +211,40 @@ def _steady_power(x0: Any, d0: Any, x1: Any, d1: Any, pace: Any, step: Any, gap:
 
 
 @inner
-def _correct(r: Any, state: Any, weights: Any, row: int) -> None:
+def _correct(r: Any, state: Any, weights: Any, control: Any, iteration: int) -> bool:
+    """Measure a Newton step, and take it in the lanes that need another. Returns whether any does.
+
+    Close to a curve of near solutions, the first steps only lead onto that curve, and look converged far from
+    the path. The determinant falls suddenly with each of them, so steps go on until it is steady.
+    """
     n = len(weights)
     x = n * (n + 2) + 1
-    length, speed = splat(0.0), splat(0.0)
+    length, speed, change = splat(0.0), splat(0.0), splat(1.0)
     for i in range(n):
-        change, scale = load(r, i * (n + 2) + n + 1), 1.0 / read(weights, i)
-        store(r, x + i, load(r, x + i) - change)
-        length = larger(length, size(change) * scale)
+        scale, pivot = 1.0 / read(weights, i), size(load(r, i * (n + 3)))
+        length = larger(length, size(load(r, i * (n + 2) + n + 1)) * scale)
         speed = larger(speed, size(load(r, i * (n + 2) + n)) * scale)
-    write(state, row, length)
+        change = change * (pivot / read(state, STATE_ROWS + i))
+        write(state, STATE_ROWS + i, pivot)
+    correcting, before = read(state, CORRECTING), read(state, SECOND)
+    earlier = select(correcting > 0.0, larger(read(state, EARLIER), read(state, FIRST)), read(state, EARLIER))
+    write(state, FIRST, select(correcting > 0.0, before, read(state, FIRST)))
+    write(state, SECOND, select(correcting > 0.0, length, before))
     write(state, SPEED, speed)
+    if iteration > control.extra_step:
+        # Towards a cluster, steps and determinant both shrink slowly, and could end on any of its paths.
+        allowed = select(length < before * (_MOST_BADNESS * control.contraction), _STEADY, _SUDDEN)
+        correcting = select(larger(change, 1.0 / change) > allowed, correcting, 0.0)
+        if iteration == _MOST_NEWTON_STEPS - 1:
+            earlier = select(correcting > 0.0, math.inf, earlier)
+        correcting = select(larger(earlier, before) < _MOST_BADNESS * control.miss, correcting, 0.0)
+    write(state, EARLIER, earlier)
+    write(state, CORRECTING, correcting)
+    # A lane that has stopped keeps its point, and so finds the same last step again.
+    for i in range(n):
+        point = load(r, x + i)
+        store(r, x + i, select(correcting > 0.0, point - load(r, i * (n + 2) + n + 1), point))
+    return anywhere(correcting > 0.0)
 
 
 @inner
@@ -210,14 +254,15 @@ def _remember(r: Any, past: Any, state: Any, n: int, control: Any) -> None:
     badness = larger(second / (first * control.contraction + 1e-300), first / control.miss)
     noise = select(read(state, STEP) > 0.0, read(state, NOISE), MOST_NOISE)
     badness = select(larger(first * 0.1, second) < noise, 0.0, badness)
-    accept = larger(badness, read(state, EXTRA) / control.miss) < 4.0
+    accept = larger(badness, read(state, EARLIER) / control.miss) < _MOST_BADNESS
     write(state, ACCEPT, select(accept, 1.0, 0.0))
     for i in range(n):
         for k in (2, 3):
             store(past, 4 * i + k, select(accept, load(past, 4 * i + k - 2), load(past, 4 * i + k)))
         tangent = number(r, 0.0) - load(r, i * (n + 2) + n)
         store(past, 4 * i + 1, select(accept, tangent, load(past, 4 * i + 1)))
-        store(past, 4 * i, select(accept, load(r, n * (n + 2) + 1 + i), load(past, 4 * i)))
+        point = load(r, n * (n + 2) + 1 + i) - load(r, i * (n + 2) + n + 1)
+        store(past, 4 * i, select(accept, point, load(past, 4 * i)))
 
 
 @inner
@@ -230,7 +275,7 @@ def _next_length(state: Any, lane: int, control: Any) -> float:
     badness = second / (first * control.contraction + 1e-300) if second > 0.3 * state[NOISE, lane] else 0.0
     if control.extra_step > 0:  # these Newton steps have squared the error already
         badness = math.sqrt(badness)
-    badness = max(badness, max(first, state[EXTRA, lane]) / control.miss)
+    badness = max(badness, max(first, state[EARLIER, lane]) / control.miss)
     bend = math.sqrt(badness + 1e-30) / (step * (step + state[GAP, lane]))
     before, state[BEND, lane] = state[BEND, lane], bend if state[GAP, lane] > 0 else 0.0
     if before > 0:
@@ -274,8 +319,7 @@ def _steer(state: Any, lane: int, end: float, control: Any) -> int:
     # The step is what the subtraction will really give, so that the history matches the points.
     state[STEP, lane] = s - end if 1.1 * step >= s - end else s - (s - step)
     # Rounding error that has outgrown its estimate looks like curvature, and would shorten steps for ever.
-    if control.exponential > 0 and state[STEPS, lane] % MOST_NOISE = 1e-4  # a point that Newton's method cannot place better than this is of no use
-STEPS_BETWEEN_PROBES == 0 and step < 0.1 * (s - end):
+    if control.exponential > 0 and state[STEPS, lane] % STEPS_BETWEEN_PROBES == 0 and step < 0.1 * (s - end):
         state[STEP, lane] = 0.0
     state[NOISE, lane] = state[OLD_NOISE, lane]
     if control.exponential > 0:  # towards a singular end, rounding error grows up to this fast

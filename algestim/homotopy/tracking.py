@@ -128,7 +128,7 @@ def _track_piece(
             *(flat(precision.adopt(data)), program.columns, np.array(owner)),
             *(flat(points), spans, flat(details), outcomes),
             *(precision.registers(program.registers), precision.registers(4 * n)),
-            *(precision.reals(STATE_ROWS), precision.reals(n), precision.reals(n)),
+            *(precision.reals(STATE_ROWS + n), precision.reals(n), precision.reals(n)),
             np.require(stop, requirements="W") if precision.compiled else stop,
         )
     return Tracked(points, *details.transpose(2, 0, 1, 3), *spans.T, *outcomes.T)
