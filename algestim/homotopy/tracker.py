@@ -54,7 +54,8 @@ STEPS_BETWEEN_PROBES = 16  # in exponential mode
 _MOST_BADNESS = 4.0  # of a step that is accepted, in units of what is aimed for
 _MOST_NEWTON_STEPS = 10
 _STEADY, _SUDDEN = 3.0, 20.0  # factors by which the Jacobian's determinant changes in a Newton step
-_SHORT_STEP = 0.2  # in exponential mode
+_NO_PACE = 1 / 64  # stands for a pace of zero: exp(pace * s) is then nearly linear in s
+_SHORT_STEP = 0.2  # the relative change up to which a step divides out no steady rate
 _LONGEST_TAIL = 100.0  # of the series, as a multiple of its cubic term
 _ROUNDER = 1.5 * 2.0**52  # adding this rounds a double to a whole number
 
@@ -67,6 +68,7 @@ class StepControl(NamedTuple):
     noise: float  # Newton steps below this are rounding error; in exponential mode, it is also measured
     floor: float
     longest: float  # step in s
+    first_step: float  # the least to try first; a known pace lets a guess reach far
     give_up: float  # stop below this s, short of the end
     most_steps: float
     exponential: float  # 1 where coordinates grow or fade like exp(rate * s), else 0
@@ -158,6 +160,7 @@ def _predict(r: Any, past: Any, state: Any, weights: Any, control: Any) -> None:
     ahead, behind, old_slope, pace = one * step, one * gap, one, one
     if control.exponential > 0:
         pace = rough(load(r, x + n + 1))
+        pace = select(size(pace) > 0.0, pace, one * _NO_PACE)
         old_slope = exp(pace * (0.0 - gap))
         ahead = (one - exp(pace * (0.0 - step))) * invert(pace)
         behind = (invert(old_slope) - one) * invert(pace)
@@ -170,7 +173,7 @@ def _predict(r: Any, past: Any, state: Any, weights: Any, control: Any) -> None:
         trend = number(r, 1.0)
         if control.exponential > 0:
             # Dividing out a steady rate leaves only the small corrections to extrapolate.
-            rate = pace * _steady_power(rough(x0), rough(d0), rough(x1), rough(d1), pace, step, gap)
+            rate = pace * _steady_power(rough(x0), rough(d0), rough(x1), rough(d1), pace, state)
             undo, trend = convert(r, exp(rate * (0.0 - gap))), convert(r, exp(rate * (0.0 - step)))
             d0, d1 = d0 - x0 * convert(r, rate), (d1 - x1 * convert(r, rate)) * undo * old_slope
             x1 = x1 * undo
@@ -198,7 +201,7 @@ def _predict(r: Any, past: Any, state: Any, weights: Any, control: Any) -> None:
 
 
 @inner
-def _steady_power(x0: Any, d0: Any, x1: Any, d1: Any, pace: Any, step: Any, gap: Any) -> Any:
+def _steady_power(x0: Any, d0: Any, x1: Any, d1: Any, pace: Any, state: Any) -> Any:
     """The power of exp(pace * s) as which a coordinate behaves, or zero if that is unclear.
 
     It is zero for short steps too. They gain nothing from it, and without it a path that creeps along a line
@@ -206,8 +209,9 @@ def _steady_power(x0: Any, d0: Any, x1: Any, d1: Any, pace: Any, step: Any, gap:
     """
     power, before = real_part(d0 * invert(x0 * pace)), real_part(d1 * invert(x1 * pace))
     whole = power + _ROUNDER - _ROUNDER
-    steady = select(abs(power - before) < 0.3 * abs(power), select(gap > 0.0, power, 0.0), 0.0)
-    return select(step > _SHORT_STEP, select(abs(power - whole) < 0.05, whole, steady), 0.0)
+    steady = select(abs(power - before) < 0.3 * abs(power), select(read(state, GAP) > 0.0, power, 0.0), 0.0)
+    is_long = read(state, STEP) * read(state, SPEED) > _SHORT_STEP
+    return select(is_long, select(abs(power - whole) < 0.05, whole, steady), 0.0)
 
 
 @inner
@@ -307,8 +311,8 @@ def _steer(state: Any, lane: int, end: float, control: Any) -> int:
             # A Newton step from a point already on the path shows the rounding error there.
             state[OLD_NOISE, lane] = max(control.noise, 20 * second * control.exponential)
             step = min(0.5 * control.miss**0.5 / (state[SPEED, lane] + 1e-300), 0.2 * control.longest)
-            if control.exponential > 0 and state[STEPS, lane] == 1:  # powers of t predict far ahead
-                step = control.longest
+            if state[STEPS, lane] == 1:
+                step = max(step, control.first_step)
         state[S, lane], state[GAP, lane], state[REFUSALS, lane] = state[S, lane] - taken, taken, 0.0
     s = state[S, lane]
     if s < control.give_up:

@@ -31,6 +31,7 @@ def step_control(level: int, precision: Precision = DOUBLE, **changes: float) ->
         "noise": 10 ** (8 - precision.digits),
         "floor": 0.01 / 1000**level if precision == DOUBLE else 10**-precision.digits,
         "longest": 0.25 / 2**level,
+        "first_step": 0,
         "give_up": -math.inf,
         "most_steps": 1000 * 3**level,
         "exponential": 0,

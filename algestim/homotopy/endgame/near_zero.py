@@ -24,7 +24,6 @@ from algestim.kernels.program import TIME, Program, compile_program
 from algestim.runtime.work import Work
 
 DECADE = math.log(10)
-_NO_PACE = 1 / 64  # for a path whose pace is unknown: t to this power is nearly linear in log t
 _LOG_ZERO = -650.0  # a log t near the end of the doubles' range
 _CALL_PRICE = 2e-4  # of the Python round each call of the tracker
 
@@ -57,7 +56,7 @@ class Checkpoint:
 
     def reach(self, points: Table, begin: Any, paces: NDArray[np.float64], **control: float) -> Tracked:
         """`paces` are guesses at 1/c, for paths that are series in t**(1/c), or zero."""
-        rays = np.column_stack([np.maximum(paces, _NO_PACE), np.zeros_like(paces), np.ones_like(paces)]) + 0j
+        rays = np.column_stack([paces, np.zeros_like(paces), np.ones_like(paces)]) + 0j
         return self._track(points, begin, self.s, rays, longest=6 / 2**self.level, **control)
 
     def keeps_rank(self, paths: Paths, ends: Table) -> NDArray[np.bool_]:
@@ -75,6 +74,7 @@ class Checkpoint:
             exponential=1,
             floor=10.0**-self.depth,
             noise=noise,
+            first_step=math.inf,
             extra_step=1,
             contraction=0.002 / 3**self.level,
             **changes,
@@ -131,7 +131,7 @@ class Checkpoint:
 
     def _circles(self, paces: NDArray[np.float64]) -> Table:
         """Each path's data for going round t = 0."""
-        distinct, place = np.unique(np.maximum(paces, _NO_PACE), return_inverse=True)
+        distinct, place = np.unique(paces, return_inverse=True)
         with Precision(self.precision.bits + 64).active():
             turn = acb(0, 2) * acb.pi()
             rows = [[[turn * pace], [acb(self.s)], [turn]] for pace in distinct.tolist()]

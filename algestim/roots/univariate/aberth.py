@@ -10,9 +10,6 @@ Hadeler 1973).
 
 from __future__ import annotations
 
-import math
-from itertools import pairwise
-
 import numpy as np
 from flint import acb, arb, fmpz_poly
 from numpy.typing import NDArray
@@ -20,6 +17,7 @@ from numpy.typing import NDArray
 from algestim.kernels.arithmetic import ROUNDOFF
 from algestim.kernels.precision import DOUBLE
 from algestim.roots.univariate.secular_sums import SUMS, secular_sums
+from algestim.roots.univariate.weierstrass import newton_polygon
 from algestim.runtime.deadline import check, checked
 from algestim.runtime.precision import working_bits
 
@@ -58,18 +56,9 @@ def isolate(polynomial: fmpz_poly, bits: int) -> list[acb] | None:
 
 def _first_nodes(polynomial: fmpz_poly) -> Complexes:
     """On circles whose radii are the slopes of the Newton polygon (Bini 1996)."""
-    hull: list[tuple[int, float]] = []
-    for power, height in ((k, math.log(abs(int(c)))) for k, c in enumerate(polynomial.coeffs()) if c):
-        while len(hull) > 1:
-            (first, low), (second, high) = hull[-2:]
-            if (high - low) * (power - first) > (height - low) * (second - first):
-                break
-            hull.pop()
-        hull.append((power, height))
     logs = [
-        (low - high) / (last - first)
-        + 1j * (2 * np.pi * np.arange(last - first) / (last - first) + first + 0.7)
-        for (first, low), (last, high) in pairwise(hull)
+        size + 1j * (2 * np.pi * np.arange(last - first) / (last - first) + first + 0.7)
+        for first, last, size in newton_polygon(polynomial)
     ]
     with np.errstate(all="ignore"):
         return np.asarray(np.exp(np.concatenate(logs)))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 
 import numpy as np
-from flint import acb, acb_poly, fmpq, fmpq_poly, fmpz_poly
+from flint import acb, acb_poly, fmpq, fmpq_poly, fmpz, fmpz_poly
 
 from algestim.algebra.expression import Expression
 from algestim.algebra.polynomial import Polynomial, degree_bound, from_polynomial, to_flint
@@ -18,6 +18,7 @@ from algestim.roots.assembly import list_roots
 from algestim.roots.evidence import ONE_UNKNOWN, Curves, Listed, RootBound
 from algestim.roots.listing import RootList
 from algestim.roots.options import Settings
+from algestim.roots.univariate import weierstrass
 from algestim.runtime.child import stoppable
 from algestim.runtime.deadline import check
 from algestim.runtime.precision import working_bits
@@ -43,7 +44,9 @@ class IsolatedRoots:
     def at(self, bits: int) -> list[acb]:
         if (enough := min((b for b in self._known if b >= bits), default=None)) is not None:
             return self._known[enough]
-        balls = [root for factor in self.factors for root in _isolate_stoppably(factor, bits)]
+        coarse, balls = self._known.get(max(self._known, default=0), []), list[acb]()
+        for factor in self.factors:
+            balls += _isolate(factor, bits, coarse[len(balls) : len(balls) + factor.degree()])
         if self._known:
             balls = self._matched(balls, bits)
         self._known[bits] = balls
@@ -82,29 +85,42 @@ class IsolatedRoots:
         return [_terms(reduce(fmpz_poly.__mul__, self.factors))]
 
 
-def _isolate_stoppably(factor: fmpz_poly, bits: int) -> list[acb]:
+def _isolate(factor: fmpz_poly, bits: int, coarse: list[acb]) -> list[acb]:
+    """Roots that all lie far from zero are a cluster to every method, and slow, until they are moved there."""
+    degree = factor.degree()
+    centre = -factor[degree - 1] // (degree * factor[degree]) if degree > 1 else 0
+    moved = None if abs(centre) <= _FAR else stoppable(_moved, factor, centre, heavy=degree > _HEAVY_DEGREE)
+    if moved is None:
+        return _isolate_in_place(factor, bits, coarse)
+    roots = _isolate_in_place(moved, bits, [])
+    finest = max(-int(root.rad().man_exp()[1]) for root in roots)
+    with working_bits(max(bits, finest) + int(centre).bit_length() + 64):
+        return [root + centre for root in roots]
+
+
+@working_bits()
+def _moved(factor: fmpz_poly, centre: fmpz) -> fmpz_poly | None:
+    """The polynomial in x - `centre`, if its roots are then much smaller."""
+    moved = factor(fmpz_poly([centre, 1]))
+    return moved if 2 * acb_poly(moved).root_bound() < abs(centre) else None
+
+
+def _isolate_in_place(factor: fmpz_poly, bits: int, coarse: list[acb]) -> list[acb]:
     degree = factor.degree()
     if degree >= _ABERTH_DEGREE and bits <= FIRST_BITS:
         from algestim.roots.univariate.aberth import isolate
 
         if balls := isolate(factor, bits):
             return balls
+    if weierstrass.may_hold_a_deep_cluster(factor) and (balls := weierstrass.isolate(factor, bits, coarse)):
+        return balls
     size = degree**2 * (degree + factor.height_bits() // 16)
-    return stoppable(_isolate, factor, bits, heavy=size > (_TIMED_DEGREE if check() else _HEAVY_DEGREE) ** 3)
+    return stoppable(_by_flint, factor, bits, heavy=size > (_TIMED_DEGREE if check() else _HEAVY_DEGREE) ** 3)
 
 
-def _isolate(factor: fmpz_poly, bits: int) -> list[acb]:
-    """Roots that all lie far from zero are a cluster to flint, and very slow, until they are moved there."""
-    degree = factor.degree()
-    centre = -factor[degree - 1] // (degree * factor[degree]) if degree > 1 else 0
+def _by_flint(factor: fmpz_poly, bits: int) -> list[acb]:
     with working_bits(bits):
-        moved = factor(fmpz_poly([centre, 1])) if abs(centre) > _FAR else None
-        if moved is None or not 2 * acb_poly(moved).root_bound() < abs(centre):
-            return [root for root, _ in factor.complex_roots()]
-        roots = [root for root, _ in moved.complex_roots()]
-    finest = max(-int(root.rad().man_exp()[1]) for root in roots)
-    with working_bits(max(bits, finest) + int(centre).bit_length() + 64):
-        return [root + centre for root in roots]
+        return [root for root, _ in factor.complex_roots()]
 
 
 def _squarefree_factors(system: System, settings: Settings) -> Factors | None:
