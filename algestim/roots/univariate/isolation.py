@@ -86,7 +86,7 @@ class IsolatedRoots:
 
 
 def _isolate(factor: fmpz_poly, bits: int, coarse: list[acb]) -> list[acb]:
-    """Roots that all lie far from zero are a cluster to every method, and slow, until they are moved there."""
+    """Roots that all lie far from zero form a cluster, which is slow, until they are moved there."""
     degree = factor.degree()
     centre = -factor[degree - 1] // (degree * factor[degree]) if degree > 1 else 0
     moved = None if abs(centre) <= _FAR else stoppable(_moved, factor, centre, heavy=degree > _HEAVY_DEGREE)
