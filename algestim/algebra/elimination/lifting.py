@@ -7,7 +7,7 @@ from flint import fmpq_poly, fmpz, fmpz_mat, fmpz_poly, nmod_poly
 from algestim.runtime.schedule import price
 
 _SPARE_BITS = 12  # a wrong number is this much shorter than the modulus only by chance
-_GROWTH = 1.1  # of the modulus's length, between two attempts
+_GROWTH = 1.15  # of the modulus's length, between two attempts
 _TOGETHER = 3  # numbers whose denominator is sought at once, which takes two thirds of the primes
 
 

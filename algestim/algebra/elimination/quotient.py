@@ -11,6 +11,7 @@ from __future__ import annotations
 import math
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from flint import nmod_poly
@@ -118,13 +119,18 @@ def values_at(
     polynomials: Sequence[Mapping[tuple[int, ...], int]], point: list[nmod_poly], modulus: nmod_poly
 ) -> list[nmod_poly]:
     """Of polynomials with whole coefficients, at a point whose coordinates are residues of `modulus`."""
-    known, prime = {(): modulus**0}, modulus.modulus()
+    prime = modulus.modulus()
 
-    def monomial(powers: tuple[int, ...]) -> nmod_poly:
-        if powers not in known:
-            x, power, value = point[len(powers) - 1], powers[-1], monomial(powers[:-1])
-            known[powers] = value * x.pow_mod(power, modulus) % modulus if power else value
-        return known[powers]
+    @cache
+    def power(unknown: int, exponent: int) -> nmod_poly:
+        return point[unknown].pow_mod(exponent, modulus)
+
+    @cache
+    def monomial(exponents: tuple[int, ...]) -> nmod_poly:
+        if not exponents:
+            return modulus**0
+        value = monomial(exponents[:-1])
+        return value * power(len(exponents) - 1, exponents[-1]) % modulus if exponents[-1] else value
 
     return [sum((monomial(key) * (c % prime) for key, c in p.items()), modulus * 0) for p in polynomials]
 
