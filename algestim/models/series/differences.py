@@ -25,7 +25,7 @@ def stencil(size: int, is_rough: bool) -> Floats:
 
 @lean_kernel
 def differentiate(values: Any, steps: Any, gradients: Any, curvatures: Any) -> None:
-    """Fill in the gradient and minus the Hessian, from each row of values on either stencil, which it changes."""
+    """Fill in the gradient and minus the Hessian, from rows of values on either stencil, which are lost."""
     size = steps.shape[1]
     pairs = size * (size - 1) // 2
     is_rough, doubles = values.shape[1] == 1 + 2 * size + pairs, 1 + 2 * size + 2 * pairs
