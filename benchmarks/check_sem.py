@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.stats import chi2
 
 from algestim.models import SEM, SUR, FactorModel, Outcome
 from benchmarks.harness import SHARED
@@ -70,6 +71,13 @@ MODELS = {
         "a =~ O4 + A2 + A3 + A5; n =~ N1 + N2 + N3 + N4; N1 ~~ N2; a ~ n + C1",
     ],
 }
+# Each has the labels a, b and c.
+LABELLED = [
+    ("holzinger", "v =~ x1 + a*x2 + x3; t =~ x4 + x5 + x6; s =~ x7 + x8 + x9; v ~~ b*s; x1 ~~ c*x1"),
+    ("democracy", "i =~ x1 + x2 + x3; d =~ y1 + y2 + a*y3 + y4; d ~ c*i; y2 ~~ b*y4"),
+    ("democracy", "y1 ~ a*x1; y5 ~ b*x1 + c*y1"),
+    ("bfi", "f =~ A2 + A3 + A4 + A5; g =~ C1 + C2 + a*C3; g ~ b*f; g ~~ c*g"),
+]
 MEASURES = {"logl": "llf", "chisq": "chi2"} | {
     name: name for name in ("df", "cfi", "tli", "rmsea", "srmr", "aic")
 }
@@ -155,6 +163,23 @@ def reference_verdicts():
                 yield "reference value reached" if reached else f"MISSED {case['id'].upper()}"
 
 
+def inference_verdicts(tables):
+    """At each end of a profile interval, and for each test of a label against zero, lavaan fits the null."""
+    cases, expected = [], []
+    for name, model in LABELLED:
+        fit = SEM(model, tables[name]).fit(workers=1)
+        for label, ends in fit.conf_int(method="profile").loc[["a", "b", "c"]].iterrows():
+            cases += [(model.replace(f"{label}*", f"({end:.10f})*"), tables[name]) for end in ends]
+            expected += [(fit, 3.841459, 0.05)] * 2
+        cases.append((model.replace("b*", "0*"), tables[name]))
+        test = fit.lr_test(SEM(*cases[-1]).fit(workers=1))
+        expected.append((fit, test.statistic, test.pvalue))
+    for (fit, statistic, pvalue), null in zip(expected, by_lavaan(cases), strict=True):
+        theirs, freedom = null["measures"]["chisq"] - fit.chi2, null["measures"]["df"] - fit.df
+        agrees = np.allclose([theirs, chi2.sf(theirs, freedom)], [statistic, pvalue], rtol=1e-3, atol=0)
+        yield "the same test" if agrees else f"OTHER TEST: {theirs:.5f}, NOT {statistic:.5f}"
+
+
 def main(count=100, seed=0):
     rng = np.random.default_rng(seed)
     tables = {name: pd.read_csv(SHARED / "data" / f"{name}.csv") for name in MODELS}
@@ -163,7 +188,7 @@ def main(count=100, seed=0):
         rows = tables[name].sample(min(len(tables[name]), rng.choice([100, 300, 1000])), random_state=rng)
         cases.append((random_model(rows.columns, rng), rows))
     cases = [(model, data.sample(frac=1, axis=1, random_state=rng)) for model, data in cases]
-    tally, slowest = Counter(reference_verdicts()), 0.0
+    tally, slowest = Counter([*reference_verdicts(), *inference_verdicts(tables)]), 0.0
     for (model, data), theirs in zip(cases, by_lavaan(cases), strict=True):
         began = time.process_time()
         fit = SEM(model, data).fit(workers=1, seed=seed)

@@ -12,6 +12,7 @@ import numpy as np
 from algestim.data.arrays import Floats
 from algestim.inference.fit import Fit
 from algestim.inference.summary import figure, json_number
+from algestim.inference.tails import chi_square_tail
 from algestim.models.gaussian.likelihood import whiten
 from algestim.runtime.extras import pandas
 
@@ -67,9 +68,7 @@ class LatentFit(Fit):
     @property
     def pvalue(self) -> float:
         """The p-value of `chi2`; NaN without degrees of freedom."""
-        from scipy.special import chdtrc
-
-        return float(chdtrc(self.df, self.chi2)) if self.df > 0 else math.nan
+        return chi_square_tail(self.df, self.chi2) if self.df > 0 else math.nan
 
     @property
     def _excess(self) -> float:

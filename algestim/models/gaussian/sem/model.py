@@ -16,7 +16,7 @@ from algestim.data.labels import listed
 from algestim.inference.many import fit_each
 from algestim.models.gaussian.factor.model import FactorModel
 from algestim.models.gaussian.goodness import LatentFit
-from algestim.models.gaussian.likelihood import covariance_terms, normal_loglik
+from algestim.models.gaussian.likelihood import covariance_terms, normal_loglik, whiten
 from algestim.models.gaussian.sem import special
 from algestim.models.gaussian.sem.coordinates import Coordinates
 from algestim.models.gaussian.sem.objective import Chart, StructuralObjective
@@ -243,6 +243,8 @@ class SEM(LatentModel):
         return self._marker_fault(search) or super().complete(replace(search, candidates=points), options)
 
     def flat_direction(self, params: Floats) -> Floats | None:
+        if _is_well_conditioned(self._standard.gram(params / self._scale, np.eye(self.size))):
+            return None
         tangents = self._standard.tangents(params / self._scale)[:, *triangle(self.size)]
         tangents[np.abs(tangents) < _NEGLIGIBLE * np.abs(tangents).max(axis=1, keepdims=True)] = 0
         flat = flat_direction(tangents.T, _NEGLIGIBLE)
@@ -273,7 +275,10 @@ class SEM(LatentModel):
         if self.has_observed_errors:
             return self.observed_information(params)
         sigma = self._standard.sigma(params / self._scale)
-        _, matrix, axes = covariance_terms(sigma, sigma, self._standard.tangents(params / self._scale))
+        whitener = whiten(sigma)[0]
+        matrix, axes = self._standard.gram(params / self._scale, whitener.T @ whitener), np.eye(len(params))
+        if not _is_well_conditioned(matrix):
+            _, matrix, axes = covariance_terms(sigma, sigma, self._standard.tangents(params / self._scale))
         return Information(self.nobs / 2 * matrix, self._scale[:, None] * axes)
 
     def observed_information(self, params: Floats) -> Information:
@@ -322,3 +327,9 @@ class SEM(LatentModel):
     def fit_details(self, fit: LatentFit) -> dict[str, Any]:
         assert isinstance(fit, StructuralFit)
         return super().fit_details(fit) | extra_details(fit)
+
+
+def _is_well_conditioned(gram: Floats) -> bool:
+    """Only then may a Gram matrix stand in for its vectors, which cost far more to decompose."""
+    values = np.linalg.eigvalsh(gram) if np.isfinite(gram).all() else np.zeros(1)
+    return bool(values[0] > 1e-6 * values[-1])

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from algestim.algebra.matrices import power_of_two
 from algestim.data.arrays import Floats
+from algestim.models.gaussian.likelihood import pair_curvature
 
 FIXED = -1
 
@@ -91,9 +92,21 @@ class Pattern:
         """The gradient of wᵀΣw/2 for each row w."""
         effects, covariance = (weighted @ matrix[: self.observed] for matrix in self.moments(params))
         seconds = np.where(self.is_path, covariance[:, self.columns], effects[:, self.columns])
-        holds = self.parameters[:, None] == np.arange(len(params))
-        weights = holds * (self.coefficients / (1 + self.is_variance))[:, None]
-        return np.asarray(effects[:, self.rows] * seconds @ weights)
+        return np.asarray(effects[:, self.rows] * seconds / (1 + self.is_variance) @ self._holders)
+
+    def gram(self, params: Floats, metric: Floats) -> Floats:
+        """The traces of metric·A·metric·B, for all `tangents` A and B, without forming those."""
+        columns = np.hstack(self.moments(params))[: self.observed]
+        products = (columns.T @ metric @ columns)[None]
+        seconds = self.columns + self.size * self.is_path
+        entries = pair_curvature(products, 0 * products, self.rows, seconds)[0]
+        return np.asarray(self._holders.T @ entries @ self._holders)
+
+    @property
+    def _holders(self) -> Floats:
+        """The derivative of each entry in each parameter."""
+        holds = self.parameters[:, None] == np.arange(len(self.first_entries))
+        return np.asarray(holds * self.coefficients[:, None])
 
     def sizes(self, units: Floats) -> Floats:
         """The unit of each entry, given those of the variables."""
