@@ -8,6 +8,7 @@ import pytest
 
 import algestim as ae
 from algestim.models import MetaAnalysis, MixedLM
+from algestim.search.ascent import climb
 from tests.models.problems.mixed import unbalanced
 from tests.shared import shared_path
 
@@ -150,6 +151,16 @@ def test_starts_of_a_costly_model_share_one_climb():
     assert fit.optimality is ae.Optimality.PROVED
     hasty = model.fit(workers=1, effort=1e-3)
     assert (hasty.optimality, hasty.llf) == (ae.Optimality.UNKNOWN, pytest.approx(fit.llf, abs=1e-8))
+
+
+def test_the_update_of_correlated_effects_leads_to_the_mode():
+    rng = np.random.default_rng(0)
+    a, b, x = rng.integers(40, size=900), rng.integers(30, size=900), rng.standard_normal(900)
+    y = rng.normal(np.sin(a) + np.cos(b) + x * (np.cos(2 * a) + np.cos(b) / 2 + np.sin(3 * b)))
+    objective = MixedLM("y ~ x + (x | a) + (x | b)", {"y": y, "x": x, "a": a, "b": b}).objective()
+    starts = objective.starts(8, rng)
+    best = climb(objective, starts[:1]).values[0]
+    assert (objective.derivatives(objective.approach(starts)).values > best - 0.01).all()
 
 
 def test_an_offset_is_a_known_part_of_the_mean():

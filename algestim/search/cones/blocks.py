@@ -95,6 +95,8 @@ class Blocks:
         sets = self.layout[:-1, REPLICATES] / (1 + self.layout[:-1, IS_TRIANGLE])
         whitening = sets @ (touched * (touched + self.size + 4)) * self.size / 2
         factoring = len(touched) * (self.size**3 / 6 + self.matrices[0].size + 12 * self.size)
+        if self.size == 2:  # whose loops are unrolled
+            whitening, factoring = whitening / 2, factoring / 2
         widths = self._widths.astype(float)
         fronts = (widths**3 - self.shared**3) / 40 + 4 * widths**2 + 10 * widths
         return float(30 + 0.2 * (whitening + factoring + fronts.sum() + self.shared**3 / 6))

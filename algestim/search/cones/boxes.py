@@ -56,7 +56,7 @@ class Boxes(Bounder):
     ) -> None:
         self.deviance, self.axes, self.span, self.theta, self.points = deviance, axes, span, theta, points
         self.cost = (1 + 2 * axes + 2**axes) * (deviance.blocks.cost + 30)
-        self.fewest_cells = 10**axes
+        self.fewest_cells = (10, 100, 500)[axes - 1]
         self._unit = 1 / (LARGEST_EFFECT * axes)
         # The highest peak's height, centre and radius, for `cover`.
         self._best = -math.inf, np.ones(axes), 0.5

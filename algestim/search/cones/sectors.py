@@ -43,6 +43,7 @@ class Sectors(Boxes):
         points: Callable[[Floats], Floats],
     ) -> None:
         super().__init__(deviance, 3, span, theta, points)
+        self.fewest_cells = 1200
         # W = R'R is in the traces of the matrices, and since R is triangular, det W is in their corners.
         blocks, matrices = deviance.blocks, deviance.blocks.matrices[:, 1:]
         self._errors = (4 * blocks.accuracy + 16 * EPSILON) * blocks.reach[:, 1]

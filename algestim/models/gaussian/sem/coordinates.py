@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from algestim.algebra.cholesky import semidefinite_cholesky
 from algestim.data.arrays import Floats
 from algestim.data.covariance import least_correlation
 from algestim.kernels.vectors import WIDTH
@@ -169,7 +170,7 @@ class Coordinates:
         errors = self.pattern.matrices(entries)[1]
         for order in self.orders:
             rows, columns = np.ix_(order, order)
-            factors[:, rows, columns] = _cholesky(errors[:, rows, columns])
+            factors[:, rows, columns] = semidefinite_cholesky(errors[:, rows, columns])
         points = np.empty((len(entries), len(self._coordinates)))
         for column, (role, place, _, sphere, pole) in zip(points.T, self._coordinates, strict=True):
             source = entries if len(place) == 1 else factors[:, place[0]]
@@ -217,13 +218,3 @@ def _dot(left: list[Value], right: list[Value]) -> Value:
     for a, b in zip(left, right, strict=False):
         total = total + a * b
     return total
-
-
-def _cholesky(matrices: Floats) -> Floats:
-    """Of a stack. A pivot that is not positive gives a column of zeros."""
-    factors = np.zeros_like(matrices)
-    for k in range(matrices.shape[1]):
-        column = matrices[:, k:, k] - (factors[:, k:] * factors[:, [k]]).sum(axis=2)
-        positive = column[:, :1] > 1e-14 * matrices[:, k, [k]]
-        factors[:, k:, k] = positive * column / np.sqrt(np.where(positive, column[:, :1], 1))
-    return factors

@@ -127,7 +127,8 @@ class MixedLM(VarianceModel):
         if span > _NARROW and not structure.variances.are_scalar:
             # A large and nearly singular G lies in a narrow valley, unless the axes are its eigenvectors.
             ends = climb(objective, objective.starts(WIDTH, np.random.default_rng(0)), tolerance=1e-3)
-            turns = structure.variances.principal_axes(ends.points[ends.values.argmax()])
+            matrices = structure.variances.matrices(ends.points[ends.values.argmax()])
+            turns = [np.linalg.svd(matrix).U for matrix in matrices]
             structure = Structure(self.design.random, turns)
             objective = profiled(structure, structure.blocks(data))
         return objective

@@ -15,6 +15,7 @@ import numpy as np
 
 from algestim.data.arrays import Floats
 from algestim.models.regression.mixed.units import Regression
+from algestim.models.regression.mixed.updates import updated
 from algestim.models.regression.mixed.variances import Variances
 from algestim.search.cones.boxes import MOST_AXES, Boxes
 from algestim.search.cones.deviance import Deviance
@@ -28,7 +29,7 @@ _LONG = _STEP, (1, -1, 2, -2), np.array([8, -8, -1, 1]) / 12, np.array([16, 16, 
 _SHORT = _STEP / 2, (1, -1), np.array([0.5, -0.5]), np.ones(2)
 _FAR = 1e9  # a ratio of variances
 _STARTS_NANOSECONDS = 1e8  # for one Newton step from all the starts: a large model gets fewer
-_COSTLY_NANOSECONDS = 1e4  # for one value; from here on, values take longer than the Python round them
+_COSTLY_NANOSECONDS = 5e4  # for the derivatives at one point, beyond which it pays to save values
 _UPDATES, _MEETING = 4, 0.1
 
 
@@ -78,11 +79,11 @@ class Profiled(Objective):
         self.basis, self.origin, self.unit = regression.basis, regression.origin, regression.unit
         self.lower = np.where(variances.is_variance, 0.0, -np.inf)
         self.upper = np.full(variances.count, np.inf)
-        is_costly = deviance.blocks.cost > _COSTLY_NANOSECONDS
+        is_costly = len(_stencil(variances.count, False).offsets) * deviance.blocks.cost > _COSTLY_NANOSECONDS
         self.stencil = _stencil(variances.count, is_costly)
         self.cost = len(self.stencil.offsets) * (deviance.blocks.cost + 30)
         self.start_count = int(min(self.start_count, max(_STARTS_NANOSECONDS / self.cost, 1)))
-        if variances.are_scalar and is_costly:
+        if is_costly:
             self.approach_cost = _UPDATES * (1 + variances.count) * deviance.blocks.cost
             self.meeting = _MEETING
 
@@ -155,19 +156,14 @@ class Profiled(Objective):
         )
 
     def approach(self, points: Floats) -> Floats:
-        """Multiply each 1 + variance by the fall of the misfit along it, over the rise of log det V.
-
-        For one factor with equal groups, that is nearly the estimate. It takes no second differences.
-        """
-        size, deviance = len(self.lower), self.deviance
         for _ in range(_UPDATES if self.approach_cost else 0):
-            with np.errstate(all="ignore"):
-                parts = self.evaluate(points[:, None] + _STEP * np.eye(size + 1, size, -1))
-                rises = parts[LOG_DET, :, 1:] - parts[LOG_DET, :, :1]
-                heights = deviance.loglik(parts)
-                steps = np.log(1 + 2 * (heights[:, 1:] - heights[:, :1]) / rises)
-            points = np.maximum(points + np.clip(np.nan_to_num(steps), -self.span, self.span), 0)
+            points = updated(self.variances, points, self._deviance_terms)
         return points
+
+    @np.errstate(all="ignore")
+    def _deviance_terms(self, points: Floats) -> Floats:
+        parts = self.evaluate(points)
+        return np.array([parts[LOG_DET], -2 * self.deviance.loglik(parts) - parts[LOG_DET]])
 
     def face(self, point: Floats) -> str:
         return self.variances.face(point)

@@ -14,6 +14,7 @@ from itertools import accumulate, combinations
 
 import numpy as np
 
+from algestim.algebra.cholesky import semidefinite_cholesky
 from algestim.data.arrays import Floats
 
 _ZERO = 1e-6  # a column of λ that ends below this has converged to zero
@@ -53,9 +54,16 @@ class Term:
         ]
 
     def matrix(self, entries: Floats) -> Floats:
-        matrix = np.empty((self.size, self.size))
-        matrix[self.entries] = matrix[self.entries[::-1]] = entries
+        """The symmetric matrices with the entries along the last axis."""
+        matrix = np.empty((*entries.shape[:-1], self.size, self.size))
+        matrix[..., *self.entries] = matrix[..., *self.entries[::-1]] = entries
         return matrix
+
+    def coordinates(self, factors: Floats) -> Floats:
+        """Those of the matrices G that have these Cholesky factors, which are lost."""
+        factors[..., -1, -1] **= 2
+        values = factors[..., *self.entries]
+        return np.where(np.arange(self.count) == self.size - 1, np.log1p(np.abs(values)), np.arcsinh(values))
 
 
 class Variances:
@@ -103,19 +111,18 @@ class Variances:
 
     def factors(self, point: Floats) -> list[Floats]:
         """For each term, a matrix Λ with G = ΛΛ' in the user's effects, and no column of zeros."""
-        pairs = zip(self.terms, self._roots(point), strict=True)
+        pairs = zip(self.terms, self._roots(self._snapped(point[None])[:, 0]), strict=True)
         return [term.basis @ factor[:, factor.any(axis=0)] for term, factor in pairs]
 
-    def principal_axes(self, point: Floats) -> list[Floats]:
-        """For each term, the eigenvectors of G as columns, from the largest eigenvalue down."""
-        return [np.linalg.svd(factor)[0] for factor in self._roots(point)]
+    def matrices(self, points: Floats) -> list[Floats]:
+        """Each term's G, for points along the last axis."""
+        return [root @ root.mT for root in self._roots(self._values(points.T).T)]
 
-    def _roots(self, point: Floats) -> Iterator[Floats]:
-        values = self._snapped(point[None])[:, 0]
+    def _roots(self, values: Floats) -> Iterator[Floats]:
         for start, term in self.placed():
-            factor = np.tril(term.matrix(values[start : start + term.count]))
-            factor[-1, -1] **= 0.5
-            yield factor
+            root = np.tril(term.matrix(values[..., start : start + term.count]))
+            root[..., -1, -1] **= 0.5
+            yield root
 
     def _snapped(self, points: Floats) -> Floats:
         values = self._values(points.T)
@@ -145,22 +152,17 @@ class Variances:
 
     def point(self, ratios: Floats) -> Floats | None:
         """The inverse of `ratios`; None unless each G is positive semidefinite to within rounding."""
-        values = np.zeros(self.count)
+        parts = []
         for start, term in self.placed():
             given = term.matrix(ratios[start : start + term.count])
             inverse = np.linalg.inv(term.basis)
-            left = inverse @ given @ inverse.T
+            matrix = inverse @ given @ inverse.T
             noise = 1e-13 * (np.abs(inverse) @ np.abs(given) @ np.abs(inverse).T).trace()
-            factor = np.zeros_like(left)
-            for k in range(term.size):
-                if left[k, k] > noise:
-                    factor[k:, k] = left[k:, k] / np.sqrt(left[k, k])
-                    left = left - np.outer(factor[:, k], factor[:, k])
-            if not (np.abs(left).max() <= 1e4 * noise and given.diagonal().min() >= 0):
+            factor = semidefinite_cholesky(matrix, noise)
+            if not (np.abs(matrix - factor @ factor.T).max() <= 1e4 * noise and given.diagonal().min() >= 0):
                 return None
-            factor[-1, -1] **= 2
-            values[start : start + term.count] = factor[term.entries]
-        return np.where(self.is_variance, np.log1p(np.abs(values)), np.arcsinh(values))
+            parts.append(term.coordinates(factor))
+        return np.concatenate(parts)
 
     def face(self, point: Floats) -> str:
         if np.abs(point).min() > _ZERO:
