@@ -98,6 +98,7 @@ def pull_in(objective: Objective, starts: Floats, height: float) -> tuple[Held, 
     first, last = np.diff([stage.stretches for stage in stages], axis=0)
     rests = last <= np.maximum(first, _NO_STRETCH * (stages[0].stretches + _NO_STRETCH))
     rests &= np.all([stage.settled for stage in stages], axis=0)
+    # After a long last move, only rounding has stopped the climb.
+    rests &= (np.abs(starts - stages[1].points) < (np.abs(starts) + units) / 5).all(axis=1)
     travel = (starts - stages[0].points) * (np.abs(starts - origin) > np.abs(stages[0].points - origin))
-    rests &= (np.abs(travel) < (np.abs(starts) + units) / 3).all(axis=1)  # or rounding has stopped it
     return stages[-1]._replace(settled=rests), travel

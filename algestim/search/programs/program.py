@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
 from algestim.kernels import row_sums as op
+from algestim.kernels.aligned import aligned
 from algestim.kernels.vectors import WIDTH
 from algestim.runtime.deadline import check, in_thread
 
@@ -37,7 +38,7 @@ class RowProgram:
         by_block = padded.reshape(blocks, WIDTH, -1).transpose(0, 2, 1)
         inputs = np.ascontiguousarray(by_block).reshape(-1, *ends, WIDTH)
         outputs = np.empty((blocks * self.outputs, *ends, WIDTH))
-        registers = _aligned(self.registers * (2 if ends else 1)).reshape(-1, *ends, WIDTH)
+        registers = aligned(self.registers * (2 if ends else 1)).reshape(-1, *ends, WIDTH)
         arguments = self.code, self.constants, self.table, self.rows, blocks, inputs, outputs, registers
         check()
         if self.cost * blocks * WIDTH > _LONG_NANOSECONDS:
@@ -46,13 +47,6 @@ class RowProgram:
             op.run_rows(*arguments)
         by_point = outputs.reshape(blocks, -1, WIDTH).transpose(0, 2, 1)
         return by_point.reshape(blocks * WIDTH, self.outputs, *ends)[:count]
-
-
-def _aligned(vectors: int) -> Floats:
-    """Room for vectors that each lie within one line of the processor's cache."""
-    room = np.empty((vectors + 1) * WIDTH)
-    first = -(room.ctypes.data // 8) % WIDTH
-    return room[first : first + vectors * WIDTH]
 
 
 def elementwise(operation: int, a: Floats, b: Floats) -> Floats:
