@@ -4,8 +4,6 @@ A register *moves* if it depends on the unknowns. The others are fixed during Ne
 computed only once a step.
 """
 
-from itertools import chain
-
 from flint import fmpq
 
 from algestim.algebra.numbers.rationals import to_float
@@ -93,26 +91,29 @@ class Assembler:
                 by_first.setdefault(a, []).append((c, b))
                 by_second.setdefault(b, []).append((c, a))
         if not by_first:
-            return self._shared_sum(scaled) if target < 0 else self._sum(scaled, [], target)
+            return self.shared_sum(scaled) if target < 0 else self.sum(scaled, [], target)
         # Sums of fixed registers are computed less often, so they win a near tie.
         groups = by_first if 2 * len(by_first) < len(by_second) else by_second
-        return self._sum(
-            scaled, [(shared, self._shared_sum(rest)) for shared, rest in groups.items()], target
-        )
+        return self.sum(scaled, [(shared, self.shared_sum(rest)) for shared, rest in groups.items()], target)
 
-    def _shared_sum(self, scaled: list[tuple[int, int]]) -> int:
+    def shared_sum(self, scaled: list[tuple[int, int]]) -> int:
         if len(scaled) == 1 and scaled[0][0] == UNITY:
             return scaled[0][1]
         key = tuple(scaled)
         if key not in self._sums:
-            self._sums[key] = self._sum(scaled, [], -1)
+            self._sums[key] = self.sum(scaled, [], -1)
         return self._sums[key]
 
-    def _sum(self, scaled: list[tuple[int, int]], pairs: list[tuple[int, int]], target: int) -> int:
+    def sum(self, scaled: list[tuple[int, int]], pairs: list[tuple[int, int]], target: int) -> int:
+        """Of constants times registers, and of the products of pairs of registers."""
         first = len(self.terms) // 2
-        moving = target >= 0 or any(map(self.moves.__getitem__, chain((r for _, r in scaled), *pairs)))
-        for term in scaled + pairs:
+        moving, moves = target >= 0, self.moves
+        for term in scaled:
             self.terms += term
+            moving = moving or moves[term[1]]
+        for term in pairs:
+            self.terms += term
+            moving = moving or moves[term[0]] or moves[term[1]]
         return self.instruction(moving, SUM, first, first + len(scaled), len(self.terms) // 2, target)
 
 

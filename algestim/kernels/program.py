@@ -93,13 +93,54 @@ def compile_program(
         gradient = compiler.gradient(equation)
         for j in range(n + 1):
             assembler.total(gradient.get(j, []), i * (n + 2) + j)
+    return _assembled(assembler, n, len(data), values)
+
+
+def compile_fading_terms(
+    equations: Sequence[Sequence[Monomial]], coefficients: Sequence[Exact], unknowns: Sequence[str]
+) -> Program:
+    """Sums of terms c * exp(w * (1 - exp(TIME))) * monomial, with a column of data for each term's w.
+
+    `compile_program` takes five times as long on these, since it must find the same derivative for each term.
+    """
+    n = len(unknowns)
+    assembler = Assembler(n * (n + 2), [True] * n + [False] * (1 + len(coefficients)))
+    compiler, one, time = (
+        _Compiler(assembler, [*unknowns, TIME], (), {}),
+        assembler.one,
+        assembler.one + n + 1,
+    )
+    growth = assembler.instruction(False, EXPONENTIAL, time)
+    slope = assembler.shared_sum([(assembler.constant(-ONE, _ZERO), growth)])
+    clock = assembler.shared_sum([(UNITY, one), (UNITY, slope)])
+    weighted, slopes = enumerate(coefficients, time + 1), list[dict[str, list[tuple[int, int]]]]()
+    for i, monomials in enumerate(checked(equations)):
+        products, row = [], {name: list[tuple[int, int]]() for name in (*unknowns, TIME)}
+        for monomial, (weight, coefficient) in zip(monomials, weighted, strict=False):
+            fading = assembler.instruction(False, EXPONENTIAL, assembler.product(weight, clock))
+            factor = assembler.shared_sum([(assembler.constant(*coefficient), fading)])
+            products.append((factor, register := compiler.monomial(monomial)))
+            row[TIME].append((assembler.product(factor, assembler.product(weight, slope)), register))
+            for name, power, rest in compiler.lowered[monomial]:
+                row[name].append((assembler.shared_sum([(power, factor)]), rest))
+        assembler.sum([], products, i * (n + 2) + n + 1)
+        slopes.append(row)
+    values = len(assembler.moving_code) // 5
+    for i, row in enumerate(slopes):
+        for j, products in enumerate(row.values()):
+            assembler.sum([], products, i * (n + 2) + j)
+    return _assembled(assembler, n, len(coefficients), values)
+
+
+def _assembled(assembler: Assembler, unknowns: int, columns: int, values: int) -> Program:
+    """The first `values` moving instructions compute the equations' values."""
     fixed = len(assembler.fixed_code) // 5
     return Program(
         np.array(assembler.fixed_code + assembler.moving_code, np.int32).reshape(-1, 5),
         np.array(assembler.terms, np.int32).reshape(-1, 2),
         assembler.constants,
-        n,
-        len(data),
+        unknowns,
+        columns,
         len(assembler.moves),
         fixed,
         fixed + values,
@@ -130,7 +171,7 @@ class _Compiler:
         self._monomials[()] = assembler.one
         self._moves = {name: assembler.moves[register] for register, name in inputs.items()}
         self._arguments: dict[str, _Parts] = {}
-        self._lowered, self._rates = _Memo(self._lower), _Memo(self._rate_of_fixed)
+        self.lowered, self._rates = _Memo(self._lower), _Memo(self._rate_of_fixed)
         self._slopes = _Memo(self._slopes_of_argument)
         self._integers: _Memo[int, int] = _Memo(lambda number: assembler.constant(fmpq(number), _ZERO))
 
@@ -167,7 +208,7 @@ class _Compiler:
         return self._moves[atom]
 
     def value(self, parts: _Parts, target: int = -1) -> int:
-        register = self._monomial
+        register = self.monomial
         return self._assembler.total(
             [(c, register(fixed), register(moving)) for c, fixed, moving in parts], target
         )
@@ -177,7 +218,7 @@ class _Compiler:
         times, in_time = self._assembler.constant_product, list[Term]()
         partials: dict[str, list[Term]] = {}
         for c, fixed, moving in parts:
-            for atom, factor, rest in self._lowered[moving]:
+            for atom, factor, rest in self.lowered[moving]:
                 partials.setdefault(atom, []).append((times(c, factor), self._monomials[fixed], rest))
             if fixed and (rate := self._rates[fixed]):
                 in_time.append((times(c, rate[0]), rate[1], self._monomials[moving]))
@@ -204,7 +245,7 @@ class _Compiler:
 
     def _rate_of_fixed(self, monomial: Monomial) -> tuple[int, int] | None:
         one = self._assembler.one
-        gradient = self._chain_rule({atom: [(c, rest, one)] for atom, c, rest in self._lowered[monomial]})
+        gradient = self._chain_rule({atom: [(c, rest, one)] for atom, c, rest in self.lowered[monomial]})
         return self._assembler.as_multiple(gradient[self._time]) if gradient else None
 
     def _lower(self, monomial: Monomial) -> list[tuple[str, int, int]]:
@@ -214,10 +255,10 @@ class _Compiler:
             if atom in self._columns or self._slopes[atom]:
                 sign, change = _DERIVATIVES[atom.function if isinstance(atom, Call) else Function.GROUP]
                 rest = with_power(monomial, place, power + change)
-                lowered.append((atom, self._integers[sign * power], self._monomial(rest)))
+                lowered.append((atom, self._integers[sign * power], self.monomial(rest)))
         return lowered
 
-    def _monomial(self, monomial: Monomial) -> int:
+    def monomial(self, monomial: Monomial) -> int:
         register = self._monomials.get(monomial)
         if register is None:
             atom, power = monomial[0]
@@ -228,7 +269,7 @@ class _Compiler:
                         self._moves[atom], _OPERATIONS[atom.function], register
                     )
             else:
-                register = self._assembler.product(*map(self._monomial, self._split(monomial)))
+                register = self._assembler.product(*map(self.monomial, self._split(monomial)))
             self._monomials[monomial] = register
         return register
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Protocol
 
@@ -12,11 +11,10 @@ import numpy as np
 from flint import fmpq
 from numpy.typing import NDArray
 
-from algestim.algebra.atoms import Call, Function
-from algestim.algebra.expression import ONE, Expression, distribute, exp, symbol, term, total
+from algestim.algebra.expression import ONE, Expression, distribute, symbol, term, total
 from algestim.homotopy.tracking import step_control, track_paths
 from algestim.kernels.precision import DOUBLE, Exact, Precision, leading
-from algestim.kernels.program import TIME, Program, compile_program
+from algestim.kernels.program import Program, compile_fading_terms
 from algestim.runtime.deadline import checked
 from algestim.runtime.work import Work
 
@@ -24,7 +22,6 @@ if TYPE_CHECKING:
     from algestim.homotopy.start.cells import Subdivision
 
 _FADED = 30.0  # a term of relative size exp(-30) leaves a binomial system's roots within Newton's reach
-_CLOCK = Call(Function.GROUP, 1 - exp(symbol(TIME)))
 
 
 class Start(Protocol):
@@ -44,12 +41,6 @@ class Start(Protocol):
 @lru_cache(8)
 def _odds(t: Expression) -> Expression:
     return t / (1 - t)
-
-
-@lru_cache(4096)
-def _fading(power: str) -> Expression:
-    """exp(-power * (exp(s) - 1)), which gives every scale of power its share of s."""
-    return exp(term(ONE, {power: 1, _CLOCK: 1}))
 
 
 def _random_units(count: int, rng: np.random.Generator) -> NDArray[np.complex128]:
@@ -119,32 +110,22 @@ class Polyhedral:
         self._subdivision, self._variables = subdivision, variables
         self._coefficients = _random_units(sum(map(len, supports)), rng)
         self.numbers = _named("a", self._coefficients)
-        names = iter(self.numbers)
-        self._terms = [  # of each equation, as powers of its coefficient's name and of the unknowns
-            [{next(names): 1} | {x: p for x, p in zip(variables, row, strict=True) if p} for row in rows]
+        self._monomials = [
+            [tuple(sorted((x, p) for x, p in zip(variables, row, strict=True) if p)) for row in rows]
             for rows in (support.tolist() for support in supports)
         ]
 
     def addition(self, t: Expression) -> list[Expression]:
-        return self._times(itertools.repeat(_odds(t)))
-
-    def _times(self, factors: Iterator[Expression]) -> list[Expression]:
-        """g, with each term multiplied by the next factor, which is a product of other atoms."""
+        ((odds, scale),), names = _odds(t).terms.items(), iter(self.numbers)
         return [
-            Expression(
-                {
-                    tuple(sorted((*powers.items(), *monomial))): coefficient
-                    for powers in terms
-                    for monomial, coefficient in next(factors).terms.items()
-                }
-            )
-            for terms in checked(self._terms)
+            Expression({tuple(sorted((*monomial, *odds, (next(names), 1)))): scale for monomial in monomials})
+            for monomials in checked(self._monomials)
         ]
 
     @cached_property
     def _program(self) -> Program:
-        names = [f"\0w{k}" for k in range(len(self._coefficients))]
-        return compile_program(self._times(map(_fading, names)), self._variables, names, numbers=self.numbers)
+        """Each term fades at its own rate, on a clock that gives every scale of rates its share of time."""
+        return compile_fading_terms(self._monomials, list(self.numbers.values()), self._variables)
 
     def roots(
         self, paths: NDArray[np.int64], level: int, precision: Precision, work: Work
