@@ -201,7 +201,7 @@ class Monodromy:
 
     @cached_property
     def spirals(self) -> tuple[Spirals, Spirals]:
-        """With an unknown for each denominator, which roots beside poles need; and without, which is quicker."""
+        """With an unknown for each denominator, for roots beside poles; and without, which is quicker."""
         lifted = Spirals(self.routes.lifted.system)
         return lifted, Spirals(self.routes.system) if self.routes.system.denominators else lifted
 

@@ -11,6 +11,7 @@ This shows less than a trace test, which looks at the missing roots themselves.
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from algestim.algebra.atoms import Call, atoms
 from algestim.algebra.polynomial import degree_bound
@@ -21,11 +22,23 @@ from algestim.homotopy.parameter.routes import ROUNDS
 _QUIET_NODES = 2
 QUIET_LOOPS = _QUIET_NODES * (len(BENDS) - 1)
 _ROOTS_FOR_A_LOSS = 2000  # among so many roots, a few are too ill-conditioned for any node
-_EXCHANGES, _SPARE_ROOTS = 12, 4  # for each known root, and for so many more
-_FAR_PRICE, _FAR_SHARE = 0.02, 0.1  # the larger counts: a price, or this share of the other loops' price
-_WARY_EXCHANGES, _WARY_PRICE = 5, 24  # times as much, if coefficients are not plain or far loops found a root
-_PLAIN_DIGITS = 25
+_SPARE_ROOTS = 4  # added to the count, so that tiny families get enough exchanges too
 _PLAIN_FACTOR = 3  # for each degree: coefficients within it are no larger than those of a power of a sum
+_PLAIN_SIZE = 32  # these are plain at any degree
+
+
+class _Care(NamedTuple):
+    """How far the far loops go, and how long they go on."""
+
+    digits: float
+    exchanges: int  # for each known root
+    price: float  # they stop at the larger of this price,
+    share: float  # and this share of what the other loops cost
+
+
+_USUAL = _Care(25, 12, 0.02, 0.1)
+_WITH_EXTREME_COEFFICIENTS = _Care(MOST_DIGITS, 60, 0.12, 0.1)
+_AFTER_A_FIND = _Care(MOST_DIGITS, 60, 0.5, 0.3)
 
 
 def failures_allowed(monodromy: Monodromy) -> int:
@@ -40,7 +53,7 @@ def settle(monodromy: Monodromy, most_paths: float, effort: float = 1) -> bool:
 
 def is_doubtful(monodromy: Monodromy) -> bool:
     """Whether far loops have found roots, and then stopped for their price."""
-    return _came_late(monodromy) and monodromy.progress.exchanges < _EXCHANGES * monodromy.count
+    return _came_late(monodromy) and monodromy.progress.exchanges < _USUAL.exchanges * monodromy.count
 
 
 def _came_late(monodromy: Monodromy) -> bool:
@@ -68,19 +81,16 @@ def _is_quiet(monodromy: Monodromy) -> bool:
 
 
 def _go_far_until_quiet(monodromy: Monodromy, most_paths: float, effort: float) -> bool:
-    each, is_plain = monodromy.spirals[0].seconds, _is_plain(monodromy.routes.system)
+    at_first = _USUAL if _is_plain(monodromy.routes.system) else _WITH_EXTREME_COEFFICIENTS
     while monodromy.close(most_paths):
-        now, is_wary = monodromy.progress, _came_late(monodromy) or not is_plain
-        wanted = _EXCHANGES * (monodromy.count + _SPARE_ROOTS) * (_WARY_EXCHANGES if is_wary else 1)
-        price = max(_FAR_PRICE, _FAR_SHARE * monodromy.paths * monodromy.routes.seconds)
-        most_loops = int(effort * price * (_WARY_PRICE if is_wary else 1) / each) + 1
+        now, care = monodromy.progress, _AFTER_A_FIND if _came_late(monodromy) else at_first
+        wanted = care.exchanges * (monodromy.count + _SPARE_ROOTS)
+        price = effort * max(care.price, care.share * monodromy.paths * monodromy.routes.seconds)
+        most_loops = int(price / monodromy.spirals[0].seconds) + 1
         if now.exchanges >= wanted or now.idle_loops >= most_loops:
             return True
         with monodromy.stage(now.idle_loops, most_loops):
-            monodromy.go_far(
-                min(2 * (wanted - now.exchanges), most_loops - now.idle_loops),
-                MOST_DIGITS if is_wary else _PLAIN_DIGITS,
-            )
+            monodromy.go_far(min(2 * (wanted - now.exchanges), most_loops - now.idle_loops), care.digits)
     return False
 
 
@@ -88,7 +98,7 @@ def _is_plain(system: System) -> bool:
     """Whether no coefficient is so large or small, for its degree, that it may put a root far out."""
     inside = [atom.argument for atom in atoms(system) if isinstance(atom, Call)]
     for part in (*system, *inside):
-        limit = 2 * _PLAIN_FACTOR ** max(1, degree_bound(part, system.variables))
+        limit = max(_PLAIN_SIZE, 2 * _PLAIN_FACTOR ** degree_bound(part, system.variables))
         if any(max(abs(c), 1 / abs(c)) > limit for c in part.terms.values()):
             return False
     return True

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 from flint import fmpq
 
-from algestim.algebra.expression import constant, symbols, total
+from algestim.algebra.expression import Expression, constant, symbols, total
 from algestim.algebra.polynomial import expand
 from algestim.algebra.system import System
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import Remark
 from algestim.roots.options import Settings
+from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 ALGEBRA_SECONDS = 60.0  # times the option `effort`
 _FEW_DENOMINATORS = 16  # each is one more unknown to a Gröbner basis, but costs a path little
 _BESIDE_LOOPS = 1 / 30  # the share of that time, where monodromy can count instead
+_ROUNDING = 1e-11  # of a polynomial's value at a certified root, relative to the sizes of its terms
 _CHOICES = 2**30
 
 
@@ -32,30 +34,45 @@ def random_numbers(count: int, rng: np.random.Generator) -> list[fmpq]:
     return [1 + fmpq(whole, _CHOICES) for whole in rng.integers(_CHOICES, size=count).tolist()]
 
 
-def count_roots(system: System, what: str, options: SolverOptions) -> Degree:
+def count_roots(
+    system: System, what: str, options: SolverOptions, surplus: Sequence[Expression] = ()
+) -> Degree:
     """By a Gröbner basis modulo a prime; by tracking paths if that is too large, or an engine is named.
 
-    Parameters stand for generic data, which lets monodromy count the roots.
+    Parameters stand for generic data, which lets monodromy count the roots. These must solve the `surplus`
+    equations too, which are polynomials that hold no parameters.
     """
     from algestim.roots.solve import solve
 
     settings = Settings.read(options)
-    family, data = system, random_numbers(len(system.parameters), np.random.default_rng(settings.seed))
-    system = family.substitute(dict(zip(family.parameters, data, strict=True))) if data else family
+    data = random_numbers(len(system.parameters), np.random.default_rng(settings.seed))
+    whole = replace(system, equations=(*surplus, *system))
+    whole = whole.substitute(dict(zip(system.parameters, data, strict=True))) if data else whole
     by_loops = bool(data) and settings.native
     brief = replace(settings, effort=settings.effort * _BESIDE_LOOPS) if by_loops else settings
-    suits_algebra = settings.native and len(system.denominators) <= _FEW_DENOMINATORS
-    if suits_algebra and (count := _modular_count(system, brief, lambda c: c.has_total)).has_total:
+    suits_algebra = settings.native and len(whole.denominators) <= _FEW_DENOMINATORS
+    if suits_algebra and (count := _modular_count(whole, brief, lambda c: c.has_total)).has_total:
         sentence = f"A Gröbner basis modulo a random prime counts the {what}: {count.total:,}."
         return Degree(int(count.total), [Remark(sentence)])
-    if by_loops:
-        from algestim.roots.family import Family
-
-        generic = Family(family, **options)
-        degree = Degree(generic.degree, generic.evidence)
-    else:
-        degree = Degree.of_roots(solve(system, **options))
+    degree = _by_monodromy(system, surplus, options) if by_loops else Degree.of_roots(solve(whole, **options))
     return Degree(degree, [Remark(f"Path tracking counts the {what}: {degree:,}."), *degree.evidence])
+
+
+def _by_monodromy(system: System, surplus: Sequence[Expression], options: SolverOptions) -> Degree:
+    from algestim.roots.family import Family
+
+    family = Family(system, **options)
+    count, evidence = family.degree, family.evidence
+    if not surplus:
+        return Degree(count, evidence)
+    points = family.solutions[1]
+    values, sizes = (dict(zip(system.variables, table.T, strict=True)) for table in (points, np.abs(points)))
+    kept = np.ones(count, bool)
+    for equation in checked(surplus):
+        bound = Expression({monomial: abs(c) for monomial, c in equation.terms.items()}).evaluate(sizes)
+        kept &= np.abs(equation.evaluate(values)) <= _ROUNDING * bound
+    sentence = f"They are those of {count:,} roots that solve the other equations too, to within rounding."
+    return Degree(int(kept.sum()), [Remark(sentence), *evidence])
 
 
 def dimension_and_degree(system: System, **options: Unpack[SolverOptions]) -> tuple[int, Degree]:

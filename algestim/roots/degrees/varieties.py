@@ -12,7 +12,6 @@ from collections.abc import Sequence
 from enum import Enum
 from typing import TYPE_CHECKING
 
-import numpy as np
 from flint import fmpq_mpoly
 
 from algestim.algebra.expression import symbols, total
@@ -21,7 +20,7 @@ from algestim.algebra.ideals.components import components
 from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.polynomial import from_flint
 from algestim.algebra.system import System
-from algestim.roots.degrees.counting import count_roots, random_numbers
+from algestim.roots.degrees.counting import count_roots
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import Finding, Remark
 
@@ -45,7 +44,7 @@ def variety_degree(
 ) -> Degree:
     """On the zeros of `ideal` and of the planes in `section`, which must cross those transversally."""
     names = [f"p{j + 1}" for j in range(ideal.size)]
-    data = random_numbers(ideal.size, np.random.default_rng(options.get("seed", 0)))
+    data = [f"u{j + 1}" for j in range(ideal.size)]
     parts = components(ideal, [], budget)
     dimensions = [part.dimension - len(section) for part in parts if part.dimension >= len(section)]
     shape = f"pieces of dimensions {dimensions}" if len(dimensions) > 1 else f"dimension {sum(dimensions)}"
@@ -54,14 +53,14 @@ def variety_degree(
     for part in parts:
         normals = [*part.patch.equations, *section]
         multipliers = [f"m{k + 1}" for k in range(len(normals))]
-        equations = [from_flint(polynomial, names) for polynomial in (*part.ideal.generators, *section)]
-        for j, (p, u) in enumerate(zip(symbols(names), data, strict=True)):
+        equations = [from_flint(normal, names) for normal in normals]
+        surplus = [from_flint(p, names) for p in part.ideal.generators if p not in normals]
+        for j, (p, u) in enumerate(zip(symbols(names), symbols(data), strict=True)):
             slopes = (from_flint(normal.derivative(j), names) for normal in normals)
             pull = total(m * slope for m, slope in zip(symbols(multipliers), slopes, strict=True))
             equations.append(p * pull - u if criterion is Criterion.LIKELIHOOD else p - u - pull)
-        what = "critical points" + f" on a piece of dimension {part.dimension - len(section)}" * (
-            len(parts) > 1
-        )
-        degree = count_roots(System(tuple(equations), (*multipliers, *names)), what, options)
+        piece = f" on a piece of dimension {part.dimension - len(section)}" if len(parts) > 1 else ""
+        system = System(tuple(equations), (*multipliers, *names), tuple(data))
+        degree = count_roots(system, f"critical points{piece}", options, surplus)
         count, evidence = count + degree, [*evidence, *degree.evidence]
     return Degree(count, evidence)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self, Unpack
 
 from algestim.algebra.system import System
-from algestim.homotopy.parameter.routes import Routes, Symmetries
+from algestim.homotopy.parameter.routes import Complexes, Routes, Symmetries
 from algestim.roots.evidence import Evidence, RootBound
 from algestim.roots.family import cache
 from algestim.roots.family.batch import Collector, ManyRoots
@@ -114,6 +114,12 @@ class Family:
             message = "The degree may be too low: see `evidence`. Try another seed, or a higher effort."
             warnings.warn(message, IncompleteWarning, stacklevel=2)
         return generic.degree
+
+    @property
+    def solutions(self) -> tuple[Complexes, Complexes]:
+        """Random complex values of the parameters, and the `degree` roots there, one in each row."""
+        start = self._solved().start
+        return start.values.copy(), start.points.copy()
 
     @property
     def lower_bound(self) -> int:
