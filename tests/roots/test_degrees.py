@@ -51,6 +51,14 @@ def test_published_ml_degrees(equations, degree):
     assert ml_degree(equations()) == degree
 
 
+@pytest.mark.parametrize(("equations", "degree"), [(minors(3, 4, 3), 26), (minors(3, 3, 3), 10)])
+def test_monodromy_counts_on_an_ideal_and_drops_the_roots_of_other_components(equations, degree, monkeypatch):
+    """Two of the four minors of a 3 by 4 table also vanish where two columns are proportional."""
+    monkeypatch.setattr("algestim.roots.degrees.counting.ALGEBRA_SECONDS", 0)
+    counted = ml_degree(equations, workers=1)
+    assert counted == degree and "monodromy" in " ".join(map(str, counted.evidence)).lower()
+
+
 @pytest.mark.parametrize(("rows", "columns", "rank", "degree"), [(2, 3, 1, 2), (3, 3, 1, 3), (3, 4, 2, 3)])
 def test_eckart_and_young(rows, columns, rank, degree):
     assert ed_degree(minors(rows, columns, rank + 1)) == degree

@@ -114,6 +114,11 @@ class Monodromy:
         return int(self.counts.max())
 
     @property
+    def orbits(self) -> int:
+        """Of the roots at that node."""
+        return int(np.count_nonzero(self.progress.nodes[self.progress.travellers] == self.fullest))
+
+    @property
     def fullest(self) -> int:
         return int(self.counts.argmax())
 

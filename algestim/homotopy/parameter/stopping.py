@@ -3,7 +3,8 @@
 First, two new nodes in a row must permute the known roots, with no failed path. Then far loops look for
 roots that are huge, close to a pole, or on another component; see `spirals`. A loop is as likely to lead to a
 missing root as away from it. So once far loops have led to each known root many times on average, they would
-probably have led to a missing one too. In a large family that costs too much, and they stop at a set price.
+probably have led to a missing one too. In a large family that costs much more than the nodes did, so they
+stop at a set price. This is low, unless some roots have been hard to reach.
 
 This shows less than a trace test, which looks at the missing roots themselves.
 """
@@ -12,6 +13,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 from typing import NamedTuple
+
+import numpy as np
 
 from algestim.algebra.atoms import Call, atoms
 from algestim.algebra.polynomial import degree_bound
@@ -22,7 +25,8 @@ from algestim.homotopy.parameter.routes import ROUNDS
 _QUIET_NODES = 2
 QUIET_LOOPS = _QUIET_NODES * (len(BENDS) - 1)
 _ROOTS_FOR_A_LOSS = 2000  # among so many roots, a few are too ill-conditioned for any node
-_SPARE_ROOTS = 4  # added to the count, so that tiny families get enough exchanges too
+_EARLY_NODES = 3  # a root that their loops all miss is hard to reach
+_EXCHANGES = 12  # for each orbit of known roots
 _PLAIN_FACTOR = 3  # for each degree: coefficients within it are no larger than those of a power of a sum
 _PLAIN_SIZE = 32  # these are plain at any degree
 
@@ -31,14 +35,14 @@ class _Care(NamedTuple):
     """How far the far loops go, and how long they go on."""
 
     digits: float
-    exchanges: int  # for each known root
-    price: float  # they stop at the larger of this price,
-    share: float  # and this share of what the other loops cost
+    exchanges: int  # beyond those for each root
+    share: float  # of the price of the other loops; they stop there,
+    prices: tuple[float, float]  # but within these limits
 
 
-_USUAL = _Care(25, 12, 0.02, 0.1)
-_WITH_EXTREME_COEFFICIENTS = _Care(MOST_DIGITS, 60, 0.12, 0.1)
-_AFTER_A_FIND = _Care(MOST_DIGITS, 60, 0.5, 0.3)
+_USUAL = _Care(25, 50, 0.1, (0.02, 60))
+_WITH_EXTREME_COEFFICIENTS = _Care(MOST_DIGITS, 2000, 0.1, (0.12, 60))
+_AFTER_LATE_ROOTS = _Care(MOST_DIGITS, 2000, 8, (0.5, 60))
 
 
 def failures_allowed(monodromy: Monodromy) -> int:
@@ -46,21 +50,32 @@ def failures_allowed(monodromy: Monodromy) -> int:
 
 
 def settle(monodromy: Monodromy, most_paths: float, effort: float = 1) -> bool:
-    """Go on until the rule says to stop, or the nodes or `most_paths` are used up. Returns whether it did."""
-    is_quiet = monodromy.progress.was_quiet or _widen_until_quiet(monodromy, most_paths)
-    return is_quiet and _go_far_until_quiet(monodromy, most_paths, max(effort, 1))
+    """Go on until the rule says to stop, or `most_paths` are used up. Returns whether the rule was met.
+
+    If the last nodes still brought roots, far loops can meet it alone, but only with all their exchanges.
+    """
+    is_quiet = widen_until_quiet(monodromy, most_paths)
+    is_growing = not monodromy.can_widen and monodromy.progress.grown + _QUIET_NODES > len(monodromy.nodes)
+    if not (is_quiet or is_growing) or not _go_far_until_quiet(monodromy, most_paths, max(effort, 1)):
+        return False
+    return is_quiet or not is_doubtful(monodromy)
 
 
 def is_doubtful(monodromy: Monodromy) -> bool:
-    """Whether far loops have found roots, and then stopped for their price."""
-    return _came_late(monodromy) and monodromy.progress.exchanges < _USUAL.exchanges * monodromy.count
+    """Whether some roots were hard to reach, and far loops have stopped for their price."""
+    return came_late(monodromy) and monodromy.progress.exchanges < _EXCHANGES * monodromy.orbits
 
 
-def _came_late(monodromy: Monodromy) -> bool:
-    return monodromy.progress.far_loops > monodromy.progress.idle_loops
+def came_late(monodromy: Monodromy) -> bool:
+    """Whether some roots were hard to reach. Others may then be harder still."""
+    now = monodromy.progress
+    return now.grown > _EARLY_NODES or now.far_loops > now.idle_loops
 
 
-def _widen_until_quiet(monodromy: Monodromy, most_paths: float) -> bool:
+def widen_until_quiet(monodromy: Monodromy, most_paths: float) -> bool:
+    """The first half of the rule."""
+    if monodromy.progress.was_quiet:
+        return True
     while monodromy.close(most_paths) and monodromy.count:
         for rounds in (1, len(ROUNDS)):
             if len(monodromy.nodes) >= monodromy.progress.grown + _QUIET_NODES:
@@ -83,9 +98,9 @@ def _is_quiet(monodromy: Monodromy) -> bool:
 def _go_far_until_quiet(monodromy: Monodromy, most_paths: float, effort: float) -> bool:
     at_first = _USUAL if _is_plain(monodromy.routes.system) else _WITH_EXTREME_COEFFICIENTS
     while monodromy.close(most_paths):
-        now, care = monodromy.progress, _AFTER_A_FIND if _came_late(monodromy) else at_first
-        wanted = care.exchanges * (monodromy.count + _SPARE_ROOTS)
-        price = effort * max(care.price, care.share * monodromy.paths * monodromy.routes.seconds)
+        now, care = monodromy.progress, _AFTER_LATE_ROOTS if came_late(monodromy) else at_first
+        wanted = _EXCHANGES * monodromy.orbits + care.exchanges
+        price = effort * np.clip(care.share * monodromy.paths * monodromy.routes.seconds, *care.prices)
         most_loops = int(price / monodromy.spirals[0].seconds) + 1
         if now.exchanges >= wanted or now.idle_loops >= most_loops:
             return True

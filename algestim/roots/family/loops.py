@@ -94,7 +94,11 @@ class Loops:
         if not suits_rule:
             return None
         strays = 0 if is_irreducible else monodromy.guess(by_falling_rank)
-        is_sure = self._settle() and not stopping.is_doubtful(monodromy) and not strays
+        stopping.widen_until_quiet(monodromy, self._most_paths)
+        if stopping.came_late(monodromy) and self._is_quick(_WARY_SHARE):
+            return None  # the far loops would take longer
+        is_met = self._settle()
+        is_sure = is_met and not stopping.is_doubtful(monodromy) and not strays
         if not monodromy.count or monodromy.paths > self._most_paths:
             return None
         if not is_sure and (count := self._count(_USUAL_SHARE)) is not None:
@@ -104,7 +108,7 @@ class Loops:
             most_paths = min(monodromy.paths + paths, self._most_paths)
             if trace.complete(monodromy, most_paths, monodromy.rng(3), monodromy.work):
                 return (TRACE_TEST,)
-        if not monodromy.progress.was_quiet or not self._settle():  # the trace test may have brought roots
+        if not (self._settle() if monodromy.count > found else is_met):
             return None if self._is_quick(1) else (STALLED,)
         if strays or stopping.is_doubtful(monodromy):
             return None if self._is_quick(_WARY_SHARE) else (*self._stopping_rule(is_irreducible), _LATE)
@@ -116,10 +120,11 @@ class Loops:
     def _stopping_rule(self, is_irreducible: bool) -> Checks:
         lost, now = stopping.failures_allowed(self._monodromy), self._monodromy.progress
         failures = f"at most {lost:,} failed path{'s' * (lost > 1)}" if lost else "no failed path"
+        near = f"{stopping.QUIET_LOOPS} fresh loops in a row permuted the known roots with {failures}, and "
         rule = Confirmation(
-            f"Monodromy met its stopping rule: {stopping.QUIET_LOOPS} fresh loops in a row permuted the "
-            f"roots then known with {failures}. Since the last new root, {now.idle_loops:,} far loops led "
-            f"from one known root to another {now.exchanges:,} times. This is weaker than a trace test."
+            f"Monodromy met its stopping rule: {near * now.was_quiet}{now.idle_loops:,} far loops since the "
+            f"last new root led from one known root to another {now.exchanges:,} times. This is weaker than "
+            "a trace test."
         )
         return (rule,) if is_irreducible else (rule, _OTHER_COMPONENTS)
 

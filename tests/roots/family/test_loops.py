@@ -78,6 +78,15 @@ def test_far_loops_find_what_nearby_loops_miss(equations, degree, seed):
     assert (stopped, monodromy.counts.max()) == (True, degree)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_far_loops_reach_other_components_from_one_root(seed):
+    rng, system = np.random.default_rng(seed), ae.System.read(["x*(x^2 + y - a)", "y^2 = b"], "x y", "a b")
+    monodromy = Monodromy(Routes(system), np.array([5, 1], complex), rng, Work(workers=1))
+    monodromy.offer(np.array([[0, 1]], complex))
+    monodromy.go_far(200, 10)
+    assert monodromy.count == 6
+
+
 def test_the_rule_is_not_met_while_paths_fail(monkeypatch):
     track = Routes.track
 
@@ -193,6 +202,11 @@ def test_a_family_that_may_not_start_from_scratch_keeps_what_loops_reach(monkeyp
     monkeypatch.delattr(Monodromy, "close")
     with pytest.warns(ae.IncompleteWarning):
         assert family(*SQUARED, **options).degree == 25  # from the cache
+
+
+def test_the_solutions_of_a_family_start_another():
+    values, points = family(*CIRCLE).solutions
+    assert family(*CIRCLE, solutions=(values, points)).lower_bound == len(points) == 4
 
 
 def test_solutions_reach_a_component_that_no_guess_does():
