@@ -85,12 +85,13 @@ def origin_of(objective: Objective) -> tuple[Floats, Floats]:
     return origin, np.minimum(np.clip(units, 1 / _MOST_UNITS, _MOST_UNITS), widths)
 
 
-def pull_in(objective: Objective, starts: Floats, height: float) -> tuple[Held, Floats]:
+def pull_in(
+    objective: Objective, starts: Floats, height: float, origin: Floats, units: Floats
+) -> tuple[Held, Floats]:
     """Climb on springs to the origin, and weaken them in stages. Only climbs that come to rest are settled.
 
     Also returns how far outwards each has gone since the first stage. `height` is about that of the maximum.
     """
-    origin, units = origin_of(objective)
     springs, stages = Springs(objective, np.tile(origin, (len(starts), 1)), units), []
     for stiffness in _STIFFNESSES:
         stages.append(springs.climb(starts, stiffness * proof_gap(height)))

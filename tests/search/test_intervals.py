@@ -10,7 +10,7 @@ from flint import acb, arb
 
 from algestim.kernels import row_sums as op
 from algestim.runtime.precision import working_bits
-from algestim.search.programs.program import elementwise
+from algestim.search.programs.compiling.program import elementwise
 
 INF = math.inf
 EXACT = {

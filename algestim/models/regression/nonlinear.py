@@ -28,8 +28,9 @@ from algestim.search.information import Information, flat_direction
 from algestim.search.objective import Bounder, Objective
 from algestim.search.programs import formula as f
 from algestim.search.programs.formula import Formula, Kind
+from algestim.search.programs.outcome.amending import amended, spell_point
 from algestim.search.programs.projection import ProjectedObjective
-from algestim.search.programs.statement import Statement, amended, spell_point
+from algestim.search.programs.statement import Statement
 from algestim.search.statuses import Kind as Shape
 from algestim_bridges.errors import InputError
 

@@ -19,7 +19,7 @@ from algestim.search.candidates import Search, no_maximum
 from algestim.search.evidence import Rigour, proof_gap
 from algestim.search.information import Information
 from algestim.search.objective import Bounder, Objective
-from algestim.search.programs.statement import amended, spell_point
+from algestim.search.programs.outcome.amending import amended, spell_point
 from algestim.search.statuses import Outcome
 from algestim_bridges.errors import InputError
 

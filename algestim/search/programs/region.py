@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from algestim.algebra.derivatives import derivative
 from algestim.algebra.expression import Expression
 from algestim.algebra.text.reading import Condition
 from algestim.data.arrays import Floats
 from algestim.search.programs import formula as f
 from algestim.search.programs.calculus import Derivative
-from algestim.search.programs.compiler import Compiler
+from algestim.search.programs.compiling.compiler import Compiler
 from algestim.search.programs.formula import Formula, Kind, Sign
 from algestim.search.programs.translation import Translator, signed_part
 from algestim_bridges.errors import InputError
@@ -194,3 +195,23 @@ def _at_zero(formula: Formula) -> Formula:
             term = term * _at_zero(atom.argument) ** power if atom.inputs else term
         parts.append(term)
     return f.add(parts)
+
+
+def solve_linear_equations(
+    conditions: Sequence[Condition], names: Sequence[str]
+) -> tuple[dict[str, Expression], list[Condition]]:
+    """Parameters in terms of the others, of which one at least is kept, and the conditions that are left."""
+    solved: dict[str, Expression] = {}
+    left = list(conditions)
+    for place in range(len(left)):
+        equation = left[place].expression
+        if left[place].relation != "=" or not equation.names <= set(names) or len(solved) + 1 == len(names):
+            continue
+        for name in reversed(names):
+            if (slope := derivative(equation, name)) and slope.as_number():
+                value = {name: -equation.substitute({name: 0}) / slope}
+                solved = {other: known.substitute(value) for other, known in solved.items()} | value
+                left = [Condition(part.expression.substitute(value), part.relation) for part in left]
+                left[place] = Condition(equation * 0, "=")
+                break
+    return solved, left

@@ -6,40 +6,39 @@ import copy
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from algestim.algebra.derivatives import derivative
 from algestim.algebra.expression import Expression, symbol
 from algestim.algebra.numbers.rationals import to_float
 from algestim.algebra.text.reading import Condition
 from algestim.data.arrays import Floats
 from algestim.roots.options import Settings
-from algestim.search.candidates import Candidate, Search, no_maximum
+from algestim.search.candidates import Candidate, Search, known, no_maximum
 from algestim.search.evidence import Rigour, proof_gap
 from algestim.search.information import Information
 from algestim.search.objective import Bounder
 from algestim.search.programs import formula as f
 from algestim.search.programs.bounds.bounder import FormulaBounder
 from algestim.search.programs.calculus import expansion
-from algestim.search.programs.compiler import Compiler
+from algestim.search.programs.compiling.compiler import Compiler
 from algestim.search.programs.formula import Formula, Kind, Sign
 from algestim.search.programs.objective import FormulaObjective, RegionObjective, penalty
-from algestim.search.programs.poles import find_pole
-from algestim.search.programs.region import read_region
-from algestim.search.programs.review import Review
+from algestim.search.programs.outcome.amending import amended, spell_point
+from algestim.search.programs.outcome.poles import find_pole
+from algestim.search.programs.outcome.review import Review
+from algestim.search.programs.outcome.scaling import divided, magnification
+from algestim.search.programs.region import read_region, solve_linear_equations
 from algestim.search.programs.walls import Walls
 from algestim.search.real import search_real
 from algestim.search.ridges import STARTS, ridge_dimension
-from algestim.search.springs import pull_in
+from algestim.search.springs import origin_of, pull_in
 from algestim.search.statuses import Kind as Shape
 
 _WEIGHT = "\0weight"
 _COMPILED = ("objective", "_walls", "_plain", "_penalised")
-_TIE = 1e-12  # between log-likelihoods of ordinary size
-_SMALL = 0.1  # a log-likelihood that is typically smaller than this is scaled up
 _CLEARANCE = 1e-3  # of 1 + |coordinate|: nearer to an open edge, a point may be at the top only in the limit
 _ON_SURFACE = 1e-9  # how far given parameters may miss a condition, as a share of the size of its terms
 
@@ -62,7 +61,7 @@ class Statement:
         of_total: Callable[[Formula], Formula] | None = None,
     ) -> None:
         self.names, self._weights = tuple(names), weights
-        solved, self._conditions = _solve_linear_equations(conditions, names)
+        solved, self._conditions = solve_linear_equations(conditions, names)
         self._kept = [index for index, name in enumerate(names) if name not in solved]
         reported = [solved.get(name, symbol(name)) for name in names] if solved else []
         (self.row, *self.reported), self.region = read_region(
@@ -72,11 +71,8 @@ class Statement:
             {**columns, **({} if weights is None else {_WEIGHT: weights})},
             rows,
         )
-        row = (
-            self.row
-            if weights is None
-            else f.distribute(self.row, f.leaf(Kind.COLUMN, _WEIGHT, Sign.POSITIVE))
-        )
+        weight = f.number(1) if weights is None else f.leaf(Kind.COLUMN, _WEIGHT, Sign.POSITIVE)
+        row = f.distribute(self.row, weight)
         self._summand = None if of_total else row
         self.formula = of_total(f.total(row)) if of_total else f.total(row)
 
@@ -162,7 +158,7 @@ class Statement:
             ranges = self.region.compiler().program(self.reported, intervals=True)(box[None])[0].copy()
             ranges[self._kept] = box
         # The last parameter stays a coordinate even if an equation fixes it.
-        for name, value in _solve_linear_equations(self._conditions, [*self.names, ""])[0].items():
+        for name, value in solve_linear_equations(self._conditions, [*self.names, ""])[0].items():
             if fixed := value.as_number():
                 ranges[self.names.index(name)] = to_float(fixed[0])
         return np.asarray(ranges)
@@ -179,9 +175,8 @@ class Statement:
 
     def search(self, settings: Settings) -> Search:
         """Branch and bound, and many starts."""
-        factor = self._magnification(settings.seed)
-        scaled = self._times(factor)
-        search = _divided(scaled.search_with(scaled.objective, scaled.bounder(), settings), factor)
+        scaled, factor = self._magnified(settings.seed)
+        search = divided(scaled.search_with(scaled.objective, scaled.bounder(), settings), factor)
         ceiling = search.ceiling() if search.ceiling else None
         return search if ceiling and ceiling.bound < math.inf else self._unbounded(search, settings) or search
 
@@ -204,11 +199,11 @@ class Statement:
 
     def dimension_of_maxima(self, height: float, seed: int) -> int | None:
         """The starts are pulled in first, since far out underflow can make any formula flat."""
-        factor, rng = self._magnification(seed), np.random.default_rng(seed)
-        scaled, height = self._times(factor), height * factor
+        (scaled, factor), rng = self._magnified(seed), np.random.default_rng(seed)
+        height *= factor
         with np.errstate(all="ignore"):
             starts = scaled.objective.approach(scaled.objective.starts(STARTS, rng))
-            ends = pull_in(scaled._penalised, starts, height)[0]
+            ends = pull_in(scaled._penalised, starts, height, *origin_of(scaled._plain))[0]
         top = ends.values.max()  # a penalty lets it exceed `height`
         if not top >= height - proof_gap(height):
             return None
@@ -227,20 +222,13 @@ class Statement:
         is_near = box.is_open & (np.abs(box.nearest - point[:, None]) <= moves.diagonal()[:, None])
         return not is_near.any() and all((sign * sign[:, :1] > 0).all() for sign in signs)
 
-    def _magnification(self, seed: int) -> int:
-        """The search takes 1e-6 for a small difference, which is wrong for squares in small units."""
-        sample = self.objective.sample or self.objective
-        sizes = np.sort(np.abs(sample.values(sample.starts(8, np.random.default_rng(seed)))))
-        # Sizes that differ widely come from a formula that fades out, and not from its units.
-        is_small = 1e-8 * sizes[2] < sizes[0] and sizes[2] < _SMALL
-        return int(2 ** min(-math.frexp(sizes[2])[1], 600)) if is_small else 1
-
-    def _times(self, factor: int) -> Statement:
-        if factor == 1:
-            return self
+    def _magnified(self, seed: int) -> tuple[Statement, int]:
+        """The statement with a log-likelihood of ordinary size, and the factor that gives it."""
+        if (factor := magnification(self.objective.sample or self.objective, seed)) == 1:
+            return self, 1
         scaled = copy.copy(self)
         scaled.formula, scaled._summand = self.formula * factor, self._summand and self._summand * factor
-        return scaled
+        return scaled, factor
 
     def search_with(self, objective: RegionObjective, bounder: Bounder | None, settings: Settings) -> Search:
         """By an objective that has the statement's coordinates and maxima."""
@@ -292,9 +280,8 @@ class Statement:
         """The candidate on its walls, and whether the region leaves it out."""
         point = candidate.params[self._kept]
         if self._walls is None:
-            return replace(candidate, loglik=float(self._plain.values(point[None])[0])), self._is_left_out(
-                point
-            )
+            loglik = float(self._plain.values(point[None])[0])
+            return replace(candidate, loglik=loglik), self._is_left_out(point)
         if (contact := self._walls.contact(point)) is None:
             return None
         met = [self._walls.surfaces[touch.wall] for touch in contact.touches]
@@ -307,7 +294,7 @@ class Statement:
             loglik=float(self._plain.values(contact.point[None])[0]),
             face=", ".join(dict.fromkeys(filter(None, labels))),
             kind=information.kind() if np.isfinite(information.matrix).all() else Shape.MAXIMUM,
-            information=partial(Information, information.matrix, information.directions),
+            information=known(information),
         )
         return held, self._is_left_out(contact.point) or any(wall.relation == ">" for wall in met)
 
@@ -319,70 +306,5 @@ class Statement:
         return is_excluded or bool((box.is_open & (box.nearest == point[:, None])).any())
 
 
-def amended(search: Search, amend: Callable[[Search], Search]) -> Search:
-    """The search, with a survey that gets the amendment which it has had."""
-    return replace(search, survey=search.survey and partial(_completed, amend, search.survey))
-
-
-def spell_point(names: Sequence[str], values: Floats, digits: int = 10) -> str:
-    return ", ".join(f"{name} = {value:.{digits}g}" for name, value in zip(names, values, strict=True))
-
-
-def _completed(complete: Callable[[Search], Search], survey: Callable[[], Search]) -> Search:
-    return complete(survey())
-
-
-def _divided(search: Search, factor: int) -> Search:
-    """The search for a log-likelihood that is smaller by a power of two."""
-    if factor == 1:
-        return search
-
-    def smaller(point: Candidate) -> Candidate:
-        lowest = point.enclosure()[0]
-        held = point.information() if point.information else None
-        return replace(
-            point,
-            loglik=point.loglik / factor,
-            bounds=partial(_from, lowest / factor),
-            information=partial(Information, held.matrix / factor, held.directions) if held else None,
-        )
-
-    top = search.ceiling() if search.ceiling else None
-    search = amended(search, partial(_divided, factor=factor))
-    candidates = list(map(smaller, search.candidates))
-    highest = max((point.loglik for point in candidates), default=0)
-    return replace(
-        search,
-        candidates=candidates,
-        leaders=[point for point in candidates if point.loglik >= highest - _TIE / factor],
-        supremum=search.supremum / factor,
-        ceiling=partial(replace, top, bound=top.bound / factor, floor=top.floor / factor) if top else None,
-    )
-
-
-def _from(lowest: float) -> tuple[float, float]:
-    return lowest, math.inf
-
-
 def _is_same(first: Candidate, second: Candidate) -> bool:
     return bool(np.allclose(first.params, second.params, rtol=1e-7, atol=0))
-
-
-def _solve_linear_equations(
-    conditions: Sequence[Condition], names: Sequence[str]
-) -> tuple[dict[str, Expression], list[Condition]]:
-    """Parameters in terms of the others, of which one at least is kept, and the conditions that are left."""
-    solved: dict[str, Expression] = {}
-    left = list(conditions)
-    for place in range(len(left)):
-        equation = left[place].expression
-        if left[place].relation != "=" or not equation.names <= set(names) or len(solved) + 1 == len(names):
-            continue
-        for name in reversed(names):
-            if (slope := derivative(equation, name)) and slope.as_number():
-                value = {name: -equation.substitute({name: 0}) / slope}
-                solved = {other: known.substitute(value) for other, known in solved.items()} | value
-                left = [Condition(part.expression.substitute(value), part.relation) for part in left]
-                left[place] = Condition(equation * 0, "=")
-                break
-    return solved, left

@@ -15,7 +15,7 @@ from algestim.algebra.expression import Expression, fold
 from algestim.data.arrays import Floats
 from algestim.search.programs import formula as f
 from algestim.search.programs.calculus import cos
-from algestim.search.programs.compiler import Compiler
+from algestim.search.programs.compiling.compiler import Compiler
 from algestim.search.programs.formula import Formula, Kind, Sign
 from algestim_bridges.errors import InputError
 

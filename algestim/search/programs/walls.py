@@ -13,7 +13,8 @@ from algestim.search.ascent import climb
 from algestim.search.information import Information
 from algestim.search.programs import formula as f
 from algestim.search.programs.calculus import expansion
-from algestim.search.programs.compiler import Compiler
+from algestim.search.programs.compiling.compiler import Compiler
+from algestim.search.programs.compiling.program import elementwise
 from algestim.search.programs.formula import Formula, Kind
 from algestim.search.programs.objective import (
     LEEWAY,
@@ -22,7 +23,6 @@ from algestim.search.programs.objective import (
     hessian_places,
     solve_balanced,
 )
-from algestim.search.programs.program import elementwise
 from algestim.search.programs.region import Region, Wall
 
 _INSIDE = 1e-14  # a point is put this far inside a wall, as a share of the size of the wall's terms

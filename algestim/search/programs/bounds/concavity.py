@@ -6,7 +6,7 @@ from enum import Flag
 from functools import reduce
 
 from algestim.search.programs import formula as f
-from algestim.search.programs.compiler import Compiler
+from algestim.search.programs.compiling.compiler import Compiler
 from algestim.search.programs.formula import Atom, Formula, Kind, Power
 from algestim.search.programs.region import Region
 

@@ -12,7 +12,7 @@ from flint import fmpq
 from algestim.algebra.numbers.rationals import to_float
 from algestim.data.arrays import Floats
 from algestim.kernels import row_sums as op
-from algestim.search.programs.program import RowProgram, elementwise
+from algestim.search.programs.compiling.program import RowProgram, elementwise
 
 TOTAL, LEAST = -1, -2  # over the rows
 _REDUCTIONS = {TOTAL: op.ADD, LEAST: op.SMALLER}

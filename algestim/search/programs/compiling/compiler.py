@@ -11,9 +11,9 @@ from flint import fmpq
 
 from algestim.data.arrays import Floats
 from algestim.kernels import row_sums as op
+from algestim.search.programs.compiling.graph import LEAST, TOTAL, Graph
+from algestim.search.programs.compiling.program import RowProgram
 from algestim.search.programs.formula import Atom, Formula, Kind, Monomial, Power, distribute
-from algestim.search.programs.graph import LEAST, TOTAL, Graph
-from algestim.search.programs.program import RowProgram
 
 _DEEPEST = 30  # nested uses of Horner's rule in one sum
 _FUNCTIONS = {

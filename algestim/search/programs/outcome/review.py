@@ -51,6 +51,7 @@ class Review:
         self, objective: RegionObjective, walls: Walls | None, admits: Callable[[Floats], bool]
     ) -> None:
         self._objective, self._walls, self._admits = objective, walls, admits
+        self._plain = walls.plain if walls else objective
 
     def __call__(self, modes: list[Mode]) -> list[Mode]:
         """The modes without the false ones, and with the best one's `escape` and `ridge` put right."""
@@ -105,10 +106,9 @@ class Review:
         if (Information(mode.curvature).variances() > most).any():
             return False
         objective = self._objective
-        plain = self._walls.plain if self._walls else objective
         if not (is_held := (objective.lower < objective.upper) & ~_inside(objective, mode.point)).any():
             return True
-        slopes = plain.derivatives(mode.point[None]).gradients[0]
+        slopes = self._plain.derivatives(mode.point[None]).gradients[0]
         return not (np.abs(slopes) * mode.sizes < proof_gap(mode.value))[is_held].any()
 
     def _tops(self, best: Mode) -> list[Mode]:
@@ -144,9 +144,9 @@ class Review:
         """The climbs on springs that reach the top, nearest first: those at rest, and the others."""
         # A barrier would draw every climb to one point of a ridge, or to infinity.
         objective, rng = self._objective.without_barrier, np.random.default_rng(0)
-        origin, units = origin_of(objective)
+        origin, units = origin_of(self._plain)
         starts = np.vstack([best.point, origin + units / 7, objective.starts(_SPRINGS - 2, rng)])
-        ends, travel = pull_in(objective, starts, best.value)
+        ends, travel = pull_in(objective, starts, best.value, origin, units)
         height = max(climb(objective, best.point[None]).values[0], ends.values.max())
         rows = np.argsort(ends.stretches)
         resting, moving, horizon = [], [], np.full(len(origin), np.inf)
@@ -221,7 +221,7 @@ class Review:
         for point in found.points[is_beside & is_level]:
             if self._admits(point):
                 # A penalty gives way, and the likelihood gains twice as much by that as the penalty costs.
-                plain = self._walls.plain.values(point[None])[0] if self._walls else top
+                plain = self._plain.values(point[None])[0] if self._walls else top
                 change = objective.params(point[None])[0] - mode.params
                 return replace(mode, value=float(2 * top - plain), ridge=change)
         return mode

@@ -1,0 +1,1 @@
+"""Formulas as straight-line programs for the kernel that adds over rows."""

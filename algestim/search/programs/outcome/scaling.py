@@ -1,0 +1,51 @@
+"""A search takes 1e-6 for a small difference. Squares in small units are therefore scaled up for it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from algestim.search.candidates import Candidate, Search, known
+from algestim.search.information import Information
+from algestim.search.objective import Objective
+from algestim.search.programs.outcome.amending import amended
+
+_TIE = 1e-12  # between log-likelihoods of ordinary size
+_SMALL = 0.1  # a log-likelihood that is typically smaller than this is scaled up
+
+
+def magnification(objective: Objective, seed: int) -> int:
+    """The power of two that gives the log-likelihood an ordinary size."""
+    sizes = np.sort(np.abs(objective.derivatives(objective.starts(8, np.random.default_rng(seed))).values))
+    # Sizes that differ widely come from a formula that fades out, and not from its units.
+    is_small = 1e-8 * sizes[2] < sizes[0] and sizes[2] < _SMALL
+    return int(2 ** min(-math.frexp(sizes[2])[1], 600)) if is_small else 1
+
+
+def divided(search: Search, factor: int) -> Search:
+    """The search for a log-likelihood that is smaller by a power of two."""
+    if factor == 1:
+        return search
+
+    def smaller(point: Candidate) -> Candidate:
+        held = point.information() if point.information else None
+        return replace(
+            point,
+            loglik=point.loglik / factor,
+            bounds=known((point.enclosure()[0] / factor, math.inf)),
+            information=known(Information(held.matrix / factor, held.directions)) if held else None,
+        )
+
+    top = search.ceiling() if search.ceiling else None
+    candidates = list(map(smaller, search.candidates))
+    highest = max((point.loglik for point in candidates), default=0)
+    return replace(
+        amended(search, partial(divided, factor=factor)),
+        candidates=candidates,
+        leaders=[point for point in candidates if point.loglik >= highest - _TIE / factor],
+        supremum=search.supremum / factor,
+        ceiling=known(replace(top, bound=top.bound / factor, floor=top.floor / factor)) if top else None,
+    )
