@@ -4,6 +4,7 @@ A matrix has shape (p, p, ...): trailing axes run over many points at once.
 """
 
 import math
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -84,7 +85,7 @@ def power_of_two(sizes: Any) -> Any:
     return 2.0 ** np.rint(np.log2(sizes))
 
 
-def block_diagonal(blocks: list[NDArray[np.float64]]) -> NDArray[np.float64]:
+def block_diagonal(blocks: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:
     """As in scipy.linalg, whose import would take longer than a small fit."""
     corners = np.cumsum([(0, 0), *(block.shape for block in blocks)], axis=0)
     matrix = np.zeros(corners[-1])

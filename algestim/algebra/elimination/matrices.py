@@ -22,7 +22,7 @@ class TooLargeError(Exception):
 
 
 def random_residues(shape: Any, prime: int, rng: np.random.Generator) -> Residues:
-    return (rng.random(shape) * (prime - 1) + 1).astype(np.uint32)  # `integers` is slow to call
+    return np.asarray(rng.random(shape) * (prime - 1) + 1, np.uint32)  # `integers` is slow to call
 
 
 def product(left: Residues, right: Residues, prime: int) -> Residues:

@@ -16,12 +16,12 @@ def _climb(leads: Exponents, box: Exponents | None = None, degree: float = np.in
     level, unknowns, steps = np.zeros((1, n), np.int32), np.zeros(1, int), np.eye(n, dtype=np.int32)
     if box is not None:
         leads = np.concatenate([leads, steps * box])
-    levels, count, later = [], 0, np.tri(n, dtype=bool).T
+    levels, count, later = list[Exponents](), 0, np.tri(n, dtype=bool).T
     while len(level) and len(levels) <= degree:
         if count + len(level) > _MOST_MONOMIALS:
             raise TooLargeError
         yield price(products=5 * level.size * len(leads), calls=20)
-        kept = _falls_short(level, leads).any(axis=0).all(axis=1)
+        kept = np.all(_falls_short(level, leads).any(axis=0), axis=1)
         levels.append(level := level[kept])
         count += len(level)
         # Unknowns are multiplied in rising order, so that each monomial is made once.

@@ -70,7 +70,7 @@ def _zoom(polynomial: acb_poly, nodes: list[acb], node: acb, reach: arb) -> None
     group = [row for row, other in enumerate(nodes) if abs(other - node) < reach]
     if len(group) < 2 or sum(abs(other - node) < _FAR * reach for other in nodes) > len(group):
         return
-    count, centre = len(group), (sum(nodes[row] for row in group) / len(group)).mid()
+    count, centre = len(group), (sum((nodes[row] for row in group), acb(0)) / len(group)).mid()
     taylor = polynomial(acb_poly([centre, 1]))
     size = max((taylor[k] / taylor[count]).abs_upper().root(count - k).mid() for k in range(count))
     if 0 < size < reach / _FAR:
