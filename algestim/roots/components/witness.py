@@ -13,10 +13,10 @@ from algestim.algebra.expression import constant, symbols, total
 from algestim.algebra.system import System
 from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.parameter.routes import ROUNDS, Complexes, Routes
-from algestim.kernels.precision import Precision
+from algestim.kernels.precision import QUAD_DOUBLE
 from algestim.runtime.work import Work
 
-_APPROACHES = (*ROUNDS[1:], (1, Precision(320)))  # levels of care
+_APPROACHES = (*ROUNDS[1:], (1, QUAD_DOUBLE))  # levels of care
 
 
 def with_planes(system: System, size: int) -> Routes:

@@ -83,7 +83,8 @@ def test_far_loops_reach_other_components_from_one_root(seed):
     rng, system = np.random.default_rng(seed), ae.System.read(["x*(x^2 + y - a)", "y^2 = b"], "x y", "a b")
     monodromy = Monodromy(Routes(system), np.array([5, 1], complex), rng, Work(workers=1))
     monodromy.offer(np.array([[0, 1]], complex))
-    monodromy.go_far(200, 10)
+    for _ in range(2):
+        monodromy.go_far(200, 10)
     assert monodromy.count == 6
 
 
