@@ -123,9 +123,7 @@ class Run:
     def _to_the_end(self, paths: NDArray[np.int64], level: int, precision: Precision) -> list[Paths]:
         """Record the paths that arrive at a certified root, and return any for the endgame."""
         points, first_stop = (
-            self._start.roots(
-                paths, level, DOUBLE_DOUBLE if precision == OCTO_DOUBLE else precision, self._work
-            ),
+            self._start.roots(paths, level, precision, self._work),
             10.0**-TOLERANCES.first_depth,
         )
         self._outcomes[paths] = _FAILED

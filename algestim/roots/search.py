@@ -69,7 +69,7 @@ class RootSearch:
         self._prepared, self._given, self._settings, self._work = prepared, bound, settings, work
         self._certifier, self._starts = Certifier(prepared.square), starts
         self._rng = np.random.default_rng(settings.seed)
-        self._monomials = MonomialBound(prepared.polynomials, self._rng)
+        self._monomials = MonomialBound(prepared.polynomials, self._rng, any_coordinates=True)
         self._count = ModularRootCount(prepared.unscaled, settings.seed)
         self._last_budget = settings.effort * LAST_BUDGET
         self._run: Run | None = None  # the one under way

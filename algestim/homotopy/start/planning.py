@@ -11,6 +11,7 @@ import numpy as np
 
 from algestim.algebra.polynomial import Polynomial, spell_count
 from algestim.homotopy.monomial_bound import MonomialBound
+from algestim.homotopy.start.isotropic import IsotropicStart
 from algestim.homotopy.start.systems import Polyhedral, Start, TotalDegree
 from algestim.runtime.schedule import FIRST_BUDGET, LAST_BUDGET, price
 from algestim.runtime.work import Work
@@ -69,6 +70,8 @@ def choose_start(
         rival = bound.count + _DIVERGING_PRICE * min(bezout - bound.count, 10**18)
         if kind == "polyhedral" or hiding or own < rival or bezout > max_paths:
             start = Polyhedral(bound.supports, bound.unused_cells(rng, work), variables, rng)
+            if bound.isotropic:
+                start = IsotropicStart(start, bound.isotropic.circles, variables)
     return start
 
 

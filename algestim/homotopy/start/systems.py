@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from algestim.algebra.expression import ONE, Expression, distribute, symbol, term, total
 from algestim.homotopy.tracking import step_control, track_paths
-from algestim.kernels.precision import DOUBLE, Exact, Precision, leading
+from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, Exact, Precision, leading
 from algestim.kernels.program import Program, compile_fading_terms
 from algestim.runtime.deadline import checked
 from algestim.runtime.work import Work
@@ -138,7 +138,7 @@ class Polyhedral:
         weights = weights / np.maximum(weights.max(axis=1, keepdims=True), 1e-300)
         begin = np.log1p(_FADED / np.where(weights > 0, weights, 1.0).min(axis=1))[owner]
         # The start system is well conditioned, so more than double-doubles is never of use.
-        precision = precision if precision.compiled else DOUBLE
+        precision = DOUBLE if precision == DOUBLE else DOUBLE_DOUBLE
         control = step_control(level, precision, longest=1.5 / 2**level)
         tracked = track_paths(
             self._program,
