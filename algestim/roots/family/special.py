@@ -67,7 +67,9 @@ class Rescue:
             ends = self.tracker.carry(meant.table(), real, self.work).of(0)
         with data.naming(0):
             roots = self.roots(meant, ends)
-            return roots if system.is_exact else solve_inexact(system, None, self.settings, lambda *_: roots)
+            if system.is_exact:
+                return roots
+            return Roots.of(solve_inexact(system, None, self.settings, lambda *_: roots))
 
     def roots(self, data: DataSets, ends: Enclosures) -> Roots:
         """For one data set, given where its paths have ended so far."""
@@ -157,7 +159,7 @@ class Rescue:
         prepared = replace(prepared, source=system)
         homotopies = [_ParameterHomotopy.of(family, start, data.exact(0), prepared) for start in starts]
         bound = min(self.generic.bounds, key=lambda each: each.count, default=None)
-        roots = RootSearch(prepared, bound, self.settings, self.work, homotopies).roots()
+        roots = Roots.of(RootSearch(prepared, bound, self.settings, self.work, homotopies).roots())
         if self.generic.completeness is not Completeness.INCOMPLETE:
             return roots
         # These paths reach every root only if they start from every generic one.
