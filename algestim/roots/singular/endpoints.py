@@ -70,7 +70,8 @@ def examine_endpoints(
         found = 2 if most == 1 else spaces.dimension(endpoint, most, expected or count)
         claimed, turns = found, endpoint.turns
         if 1 < found <= most and found >= (expected or 0) and not prepared.sliced:
-            yield price(calls=8 * found * certifier.program.cost)  # of sharpening
+            # Both the steps of sharpening and the length of its numbers grow with the multiplicity.
+            yield price(calls=certifier.program.cost * (8 + found**4 / 64))
             endpoint = _sharpened(endpoint, found, certifier, work)
             found = spaces.second_opinion(endpoint, found) if endpoint.digits >= SHARP_DIGITS else found
         # A long loop may hold only some of the paths to a multiple root, whose dual space does end.
