@@ -71,8 +71,8 @@ def eliminate(m: Any, n: int, width: int, weights: Any, row_scales: Any) -> None
             if anywhere(size(factor) > 0.0):
                 for j in range(k + 1, width):
                     store(m, i * width + j, load(m, i * width + j) - factor * load(m, top + j))
-    for j in range(n, width):
-        for i in range(n - 2, -1, -1):
+    for i in range(n - 2, -1, -1):
+        for j in range(n, width):
             value = load(m, i * width + j)
             for k in range(n - 1, i, -1):
                 value = value - load(m, i * width + k) * load(m, k * width + j)

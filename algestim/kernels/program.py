@@ -36,8 +36,8 @@ Value = TypeVar("Value")
 class Program:
     """Instructions in three runs: those free of the unknowns, the values, then the derivatives."""
 
-    code: NDArray[np.int32]
-    terms: NDArray[np.int32]
+    code: NDArray[np.uint32]
+    terms: NDArray[np.uint32]
     constants: list[Exact]
     unknowns: int
     columns: int  # of data for each path
@@ -136,8 +136,8 @@ def _assembled(assembler: Assembler, unknowns: int, columns: int, values: int) -
     """The first `values` moving instructions compute the equations' values."""
     fixed = len(assembler.fixed_code) // 5
     return Program(
-        np.array(assembler.fixed_code + assembler.moving_code, np.int32).reshape(-1, 5),
-        np.array(assembler.terms, np.int32).reshape(-1, 2),
+        np.array(assembler.fixed_code + assembler.moving_code, np.uint32).reshape(-1, 5),
+        np.array(assembler.terms, np.uint32).reshape(-1, 2),
         assembler.constants,
         unknowns,
         columns,
