@@ -17,6 +17,12 @@ FORMULAS = [
     "y ~ x + (1 | school/pupil)",
     "y ~ x + (1 | pupil) + (1 | rater)",
 ]
+# A formula, the rows, and the levels of each factor.
+CROSSED = [
+    ("y ~ x + (x | pupil) + (x | rater)", 4000, 100, 40),
+    ("y ~ x + (1 | pupil) + (1 | rater)", 30_000, 1500, 500),
+    ("y ~ x + (1 | pupil) + (1 | rater)", 75_000, 3000, 1200),
+]
 
 
 def simulated(rows: int, groups: int) -> Any:
@@ -43,6 +49,11 @@ def measure() -> Iterator[Row]:
                 f"{formula}, {count:,} rows in {count // 20:,} groups", partial(MixedLM, formula, data)
             )
     rng = np.random.default_rng(0)
+    for formula, rows, pupils, raters in CROSSED:
+        pupil, rater, x = rng.integers(pupils, size=rows), rng.integers(raters, size=rows), rng.random(rows)
+        y = rng.normal(np.sin(pupil) + np.cos(rater) + x * (np.sin(2 * pupil) + np.cos(3 * rater)))
+        data = {"y": y, "x": x, "pupil": pupil, "rater": rater}
+        yield _row(f"{formula}, {rows:,} rows, {pupils:,} by {raters:,}", partial(MixedLM, formula, data))
     for count in (2000, 20_000):
         variances, moderators = rng.uniform(0.01, 1, count), rng.standard_normal((count, 2))
         effects = rng.normal(moderators[:, 0], np.sqrt(variances + 0.2))

@@ -141,6 +141,23 @@ def test_nearly_singular_variances_far_above_the_residual(formula):
     assert 0 < low < fit.values[2] < (low + high) / 2  # Wald's would be symmetric, and reach zero
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_three_effects_that_follow_one_huge_one(seed):
+    """That effect is as good as observed, so its variance and its interval are those of a sample."""
+    rng, a = np.random.default_rng(seed), np.arange(91) % 13
+    (x, z), levels = rng.standard_normal((2, 91)), 2000 * rng.standard_normal(13)
+    data = {"y": rng.normal(levels[a] * (1 - x / 2 + z)), "x": x + 3, "z": z, "a": a}
+    fit = MixedLM("y ~ x + z + (x + z | a)", data).fit(workers=1)
+    assert fit.params["var(z|a)"] == pytest.approx(levels.var(ddof=1), rel=2e-3)
+    ends = fit.conf_int().loc["var(z|a)"].to_numpy() / fit.params["var(z|a)"]
+    assert 12 * (np.log(ends) + 1 / ends - 1) == pytest.approx([3.8415] * 2, rel=1e-2)
+
+
+def test_regressors_from_a_common_seed_are_not_taken_for_an_overlap():
+    x, z, y = np.random.default_rng(0).standard_normal((3, 30))
+    assert MixedLM("y ~ x + z + (1 | a)", {"y": y, "x": x, "z": z, "a": np.arange(30) % 5}).fit().has_estimate
+
+
 def test_starts_of_a_costly_model_share_one_climb():
     rng = np.random.default_rng(0)
     a, b = rng.integers(150, size=2000), rng.integers(90, size=2000)

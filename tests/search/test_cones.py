@@ -33,7 +33,7 @@ def model_of(name):
         return MetaAnalysis(DATA.y, np.exp(2 * DATA.x), DATA.a)
     if name in ("wide", "balanced"):
         rng, rows = np.random.default_rng(1), np.arange(72)
-        a, b = (rows % 30, rng.permutation(rows % 23)) if name == "wide" else (rows // 3, rows % 3)
+        a, b = (rows % 40, rng.permutation(rows % 38)) if name == "wide" else (rows // 3, rows % 3)
         return MixedLM(
             "y ~ x + (1 | a) + (1 | b)", {"y": rng.normal(a % 5 + b), "x": np.sin(rows), "a": a, "b": b}
         )

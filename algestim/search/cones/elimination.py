@@ -46,7 +46,7 @@ _ERRORS, _VARIANCES, _WEIGHTS, _ROW, _DROPPED, _TRIANGLE = range(6)
 # The workspace starts with a running determinant, and then the parameters.
 _PRODUCT, _LOW, _HIGH, _THETA = range(4)
 # A wide matrix is eliminated in panels of rows that fit the cache, and in tiles that fit the registers.
-_PANEL, _TILE = 16, 4
+_PANEL, _TILE = 32, 4
 
 # Like `inner`, for steps so short that calling them would take a fifth of the time.
 _inlined: Callable[[Any], Any] = register_jitable(error_model="numpy", forceinline=True)

@@ -45,7 +45,7 @@ class BallModel:
     def _at(self, theta: Any, restricted: bool) -> list[float]:
         from flint import arb, arb_mat
 
-        values, width = np.append(theta, arb(0)), self._design.shape[1] + 1
+        values, width = np.append(arb(0), theta[1:]), self._design.shape[1] + 1
         log_det, products = arb(0), arb_mat(width, width)
         for owners, within, across, plain in checked(self._clusters):
             # Woodbury's identity, in a form that needs no inverse of G.
@@ -71,23 +71,22 @@ class BallModel:
 
     @cached_property
     def _clusters(self) -> list[tuple[Integers, Any, Any, Any]]:
-        """For each, the place in θ of each entry of G (-1 for a zero), and Z'Z, Z'D and D'D."""
+        """For each, the place in θ of each entry of G (0 where it is zero), and Z'Z, Z'D and D'D."""
         clusters, found = self._structure.clusters(), []
         for cluster in checked(range(clusters.max() + 1)):
             rows = np.flatnonzero(clusters == cluster)
-            columns, bases, owners = zip(*self._levels(rows), strict=True)
+            columns, bases, owners = map(list, zip(*self._levels(rows), strict=True))
             effects = _balls(np.hstack(columns)) * _balls(block_diagonal(bases))
             data = _balls(np.c_[self._design[rows], self._response[rows]]) * _balls(self._regression.change)
             products = effects.transpose() * effects, effects.transpose() * data, data.transpose() * data
-            places = block_diagonal(owners).astype(np.int64)
-            found.append((np.where(places > 0, places, -1), *products))
+            found.append((block_diagonal(owners).astype(np.int64), *products))
         return found
 
     def _levels(self, rows: Integers) -> Iterator[tuple[Floats, Floats, Floats]]:
         """For each level that these rows have: its columns of Z, their basis, and the places of its G."""
         structure = self._structure
         for term, (start, described) in zip(structure.terms, structure.variances.placed(), strict=True):
-            owners = described.matrix(1.0 + start + np.arange(described.count))
+            owners = described.matrix(1 + start + np.arange(described.count, dtype=float))
             for level in np.unique(term.codes[rows]):
                 yield term.matrix[rows] * (term.codes[rows, None] == level), described.basis, owners
 

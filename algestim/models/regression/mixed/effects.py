@@ -9,7 +9,7 @@ import numpy as np
 from algestim.data.arrays import Floats
 from algestim.data.formulas import RandomTerm
 from algestim.models.regression.mixed.reduction import Structure
-from algestim.models.regression.mixed.units import combination
+from algestim.models.regression.mixed.units import combination, generic_normals
 from algestim.search.information import flat_direction
 
 _PROBES = 2
@@ -79,7 +79,7 @@ def _images(structure: Structure, fixed: Floats) -> Floats:
 
     The columns are linearly dependent exactly where the matrices are.
     """
-    probes = np.random.default_rng(0).standard_normal((_PROBES, len(fixed)))
+    probes = generic_normals(_PROBES, len(fixed))
     probes -= probes @ fixed @ fixed.T
     images = []
     for term, matrix, described in zip(

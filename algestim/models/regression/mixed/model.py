@@ -13,7 +13,6 @@ from algestim.data.arrays import Floats, distinct, flag
 from algestim.data.formulas import RandomTerm, check_rank, read_formula
 from algestim.inference.nesting import not_nested
 from algestim.inference.summary import Table, figure
-from algestim.kernels.vectors import WIDTH
 from algestim.models.regression.mixed.balls import BallModel
 from algestim.models.regression.mixed.base import VarianceModel
 from algestim.models.regression.mixed.effects import (
@@ -23,9 +22,8 @@ from algestim.models.regression.mixed.effects import (
 )
 from algestim.models.regression.mixed.objective import Profiled
 from algestim.models.regression.mixed.reduction import Structure
-from algestim.models.regression.mixed.units import combination, in_fixed_order, regress
+from algestim.models.regression.mixed.units import combination, generic_normals, in_fixed_order, regress
 from algestim.runtime.extras import pandas
-from algestim.search.ascent import climb
 from algestim.search.candidates import Search, no_maximum, not_identified
 from algestim.search.cones.blocks import Blocks
 from algestim.search.cones.deviance import Deviance
@@ -126,10 +124,7 @@ class MixedLM(VarianceModel):
         objective = profiled(structure, blocks)
         if span > _NARROW and not structure.variances.are_scalar:
             # A large and nearly singular G lies in a narrow valley, unless the axes are its eigenvectors.
-            ends = climb(objective, objective.starts(WIDTH, np.random.default_rng(0)), tolerance=1e-3)
-            matrices = structure.variances.matrices(ends.points[ends.values.argmax()])
-            turns = [np.linalg.svd(matrix).U for matrix in matrices]
-            structure = Structure(self.design.random, turns)
+            structure = Structure(self.design.random, objective.principal_axes())
             objective = profiled(structure, structure.blocks(data))
         return objective
 
@@ -149,7 +144,7 @@ class MixedLM(VarianceModel):
         )
 
     def _exact_fit(self) -> Search:
-        other = self._on(np.random.default_rng(0).standard_normal(self.nobs))
+        other = self._on(generic_normals(self.nobs))
         other.objective()
         if other._is_exact:
             raise InputError(

@@ -17,6 +17,7 @@ from algestim.data.arrays import Floats
 from algestim.models.regression.mixed.units import Regression
 from algestim.models.regression.mixed.updates import updated
 from algestim.models.regression.mixed.variances import Variances
+from algestim.runtime.deadline import checked
 from algestim.search.cones.boxes import MOST_AXES, Boxes
 from algestim.search.cones.deviance import Deviance
 from algestim.search.cones.elimination import LOG_DET, RESULTS, SQUARES, SQUARES_ERROR
@@ -27,7 +28,7 @@ _STEP = 2.0**-9
 # A step, its multiples along each axis, and their weights in the first and the second derivative.
 _LONG = _STEP, (1, -1, 2, -2), np.array([8, -8, -1, 1]) / 12, np.array([16, 16, -1, -1]) / 12
 _SHORT = _STEP / 2, (1, -1), np.array([0.5, -0.5]), np.ones(2)
-_FAR = 1e9  # a ratio of variances
+_FAR, _FARTHEST = 1e9, 1e12  # ratios of variances; the second, if the data suggest very large ones
 _STARTS_NANOSECONDS = 1e8  # for one Newton step from all the starts: a large model gets fewer
 _COSTLY_NANOSECONDS = 5e4  # for the derivatives at one point, beyond which it pays to save values
 _UPDATES, _MEETING = 4, 0.1
@@ -79,6 +80,7 @@ class Profiled(Objective):
         self.basis, self.origin, self.unit = regression.basis, regression.origin, regression.unit
         self.lower = np.where(variances.is_variance, 0.0, -np.inf)
         self.upper = np.full(variances.count, np.inf)
+        self._far = min(max(_FAR, 100 * math.exp(min(span, 100))), _FARTHEST)
         is_costly = len(_stencil(variances.count, False).offsets) * deviance.blocks.cost > _COSTLY_NANOSECONDS
         self.stencil = _stencil(variances.count, is_costly)
         self.cost = len(self.stencil.offsets) * (deviance.blocks.cost + 30)
@@ -99,10 +101,10 @@ class Profiled(Objective):
         """The result of the elimination; NaN far away, where rounding could pass for a mode."""
         theta = self.variances.theta(points)
         parts = self.deviance.evaluate(theta, products)
-        if not theta.max() < _FAR:
+        if not theta.max() < self._far:
             reach = np.abs(theta).max(axis=0)
             is_sound = (parts[SQUARES_ERROR] <= 1e-3 * parts[SQUARES]) & (reach < 1e100)
-            parts[:, ~((reach < _FAR) | is_sound)] = np.nan
+            parts[:, ~((reach < self._far) | is_sound)] = np.nan
         return parts
 
     def derivatives(self, points: Floats) -> Derivatives:
@@ -159,6 +161,16 @@ class Profiled(Objective):
         for _ in range(_UPDATES if self.approach_cost else 0):
             points = updated(self.variances, points, self._deviance_terms)
         return points
+
+    def principal_axes(self) -> list[Floats]:
+        """For each term, about the eigenvectors of G at a mode, from the largest eigenvalue down."""
+        size = min(math.exp(self.span), self._far / 100)
+        point = np.concatenate(
+            [term.coordinates(size**0.5 * np.eye(term.size)) for term in self.variances.terms]
+        )
+        for _ in checked(range(_UPDATES + int(self.span / 2))):
+            point = updated(self.variances, point[None], self._deviance_terms)[0]
+        return [np.linalg.svd(matrix).U for matrix in self.variances.matrices(point)]
 
     @np.errstate(all="ignore")
     def _deviance_terms(self, points: Floats) -> Floats:

@@ -29,9 +29,14 @@ def combination(columns: Floats, targets: Floats) -> Floats | None:
     return weights if (misses <= 1e-8 * np.linalg.norm(targets, axis=0)).all() else None
 
 
+def generic_normals(*shape: int) -> Floats:
+    """The same on every call. Users' simulated data often hold the draws of a plain seed such as 0."""
+    return np.random.default_rng([*b"generic"]).standard_normal(shape)
+
+
 def in_fixed_order(matrix: Floats) -> Floats:
     """The columns in an order that does not depend on how they were listed."""
-    return matrix[:, np.argsort(np.random.default_rng(0).standard_normal(len(matrix)) @ matrix)]
+    return matrix[:, np.argsort(generic_normals(len(matrix)) @ matrix)]
 
 
 def nearest_power_of_two(value: float) -> float:

@@ -33,7 +33,7 @@ def updated(variances: Variances, points: Floats, evaluate: Callable[[Floats], F
         probes[:, 1:][:, own, own] = term.coordinates(semidefinite_cholesky(moved))
     values = evaluate(probes)
     changes = values[..., 1:] - values[..., :1]
-    is_sound = np.isfinite(changes).all(axis=(0, 2))
+    is_sound = np.asarray(np.isfinite(changes).all(axis=(0, 2)))
     changes[:, ~is_sound], columns = 1.0, []
     for (start, term), factor in zip(variances.placed(), factors, strict=True):
         rise, fall = _form(term, changes[..., start : start + term.count])
