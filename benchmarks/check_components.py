@@ -1,6 +1,6 @@
 """Compare `components()` with Macaulay2 on small random reducible systems, and with known answers.
 
-    python benchmarks/check_components.py [SYSTEMS [SEEDS [SEEDS_OF_CYCLIC_9]]]
+    python benchmarks/check_components.py [SYSTEMS [SEEDS [SEEDS_OF_CYCLIC_9 [ITS_FIRST_SEED]]]]
 
 Macaulay2 gives the minimal primes over the rationals. One of these may split into conjugate components, and
 their number is the most into which it splits modulo several primes.
@@ -92,14 +92,16 @@ def disagreement(equations, names, expected, seed):
     return None
 
 
-def main(count=200, seeds=20, cyclic_seeds=1):
+def main(count=200, seeds=20, cyclic_seeds=1, first=0):
     systems = [random_system(np.random.default_rng(seed)) for seed in range(count)]
     cases = [
         (*system, tally, k)
         for k, (system, tally) in enumerate(zip(systems, by_macaulay2(systems), strict=True))
     ]
     cases += [(equations, None, tally, seed) for equations, tally in KNOWN.values() for seed in range(seeds)]
-    cases += [(cyclic(9), None, {(2, 3): 6, (0, 1): 6156}, seed) for seed in range(cyclic_seeds)]
+    cases += [
+        (cyclic(9), None, {(2, 3): 6, (0, 1): 6156}, seed) for seed in range(first, first + cyclic_seeds)
+    ]
     wrong, began = 0, time.process_time()
     for case in cases:
         if problem := disagreement(*case):

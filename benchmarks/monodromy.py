@@ -2,13 +2,13 @@
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from statistics import median
 from typing import Any
 
 import algestim as ae
-from benchmarks.counts import moments, scattering
+from benchmarks.counts import FAMILIES, moments, scattering
 from benchmarks.families import no_stored_solutions
 from benchmarks.harness import SHARED, Row, best_time, yardstick
 
@@ -35,7 +35,9 @@ def _seconds(case: dict[str, Any], bound: int | None) -> float:
 
 
 def beside_peers() -> Iterator[Row]:
-    scattering(2, 9, workers=1).solve(range(1, 28))
+    for name in ("scattering, 9 points", "cycle of 5"):  # loads the kernels
+        family = FAMILIES[name][0](workers=1)
+        family.solve(range(1, len(family.parameters) + 1))
     for name in ("chy-9", "moments-3", "steiner"):
         case = CASES[name]
         told, untold, peer = _seconds(case, case["bound"]), _seconds(case, None), case["fastest_peer"]
@@ -48,8 +50,19 @@ def beside_peers() -> Iterator[Row]:
         yield Row(f"{name}, not told", untold, "five times as long as told", 5 * told, 1)
 
 
+def beside_told() -> Iterator[Row]:
+    def seconds(make: Callable[..., ae.Family], bound: int | None) -> float:
+        families = (make(bound=bound, seed=seed, workers=1) for seed in range(3))
+        with no_stored_solutions():
+            return median(best_time(family.prepare, repeats=1) for family in families)
+
+    for name, (make, count) in FAMILIES.items():
+        yield Row(name, seconds(make, None), "five times as long as told", 5 * seconds(make, count), 1)
+
+
 def measure() -> Iterator[Row]:
     yield from beside_peers()
+    yield from beside_told()
     for name, (make, count) in LARGE.items():
         family, began = make(workers=2), time.process_time()
         with no_stored_solutions():

@@ -55,9 +55,9 @@ class Progress:
     paths: int = 0
     grown: int = 0  # the number of nodes when the largest count last rose
     was_quiet: bool = False  # whether new nodes have ever brought no root and lost no path
-    far_loops: int = 0
+    far_loops: int = 0  # of the kind that moves the right sides
     idle_loops: int = 0  # the far loops since the count last rose
-    exchanges: int = 0  # those of them that moved the right sides, and led from one known root to another
+    exchanges: int = 0  # those of them that led from one known root to another
 
     @property
     def counts(self) -> Rows:
@@ -200,9 +200,9 @@ class Monodromy:
         others = by_data.ends(rest, values, False, digits, rng, self.work)
         ends = np.vstack([ends, routes.lift(others, values)])
         now, reached = self._take(now, ends, np.full(len(ends), home), near_poles=True)
-        exchanges = now.exchanges + int(np.count_nonzero((reached >= 0)[:count] & (reached != rows)[:count]))
-        loops = {"far_loops": now.far_loops + count, "idle_loops": now.idle_loops + count}
-        self._keep(replace(now, exchanges=exchanges, **loops))
+        moved = int(np.count_nonzero((reached[:count] >= 0) & (reached[:count] != rows[:count])))
+        now = replace(now, far_loops=now.far_loops + count, idle_loops=now.idle_loops + count)
+        self._keep(replace(now, exchanges=now.exchanges + moved))
 
     @cached_property
     def spirals(self) -> tuple[Spirals, Spirals]:
@@ -217,6 +217,7 @@ class Monodromy:
         return int((tries[:, now.edges[:, 1] == node] < _ARRIVED).sum() + self.count - self.counts[node])
 
     def guess(self, propose: Callable[[Routes, Complexes, np.random.Generator, Work], Complexes]) -> int:
+        """Offer what one of the methods in `guesses` finds."""
         return self.offer(propose(self.routes, self.values, self.rng(0), self.work))
 
     def bring(self, given: StartSolutions) -> None:
@@ -245,7 +246,7 @@ class Monodromy:
         travellers = now.travellers
         waiting, homes = now.tries[travellers] == tried, now.nodes[travellers, None]
         outward, inward = waiting & (homes == earlier), waiting & (homes == later)
-        # Two roots that would swap places need only one path, so each edge is used in one direction.
+        # A path settles the edge for the roots at both of its ends, so only one direction is used at a time.
         leaves = outward.sum(axis=0) >= inward.sum(axis=0)
         rows, edges = np.nonzero(np.where(leaves, outward, inward))
         if not (due := len(rows)):

@@ -14,7 +14,7 @@ from algestim.algebra.atoms import Call, atoms
 from algestim.algebra.expression import Expression, reciprocal, symbol, symbols
 from algestim.algebra.system import System
 from algestim.certification.certifier import Certifier, enclose_all
-from algestim.certification.enclosures import Enclosures
+from algestim.certification.enclosures import Enclosures, shared
 from algestim.homotopy.tracking import step_control, track_paths
 from algestim.kernels.pieces import as_table, path_seconds
 from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, Precision, Table, leading
@@ -151,6 +151,20 @@ class Routes:
             self.program, points, 1.0, 0.0, control, work, precision=precision, data=data, owner=owner
         )
         return np.where(tracked.arrived[:, None], leading(tracked.points), np.nan)
+
+    def carry(self, points: Complexes, start: Complexes, end: Complexes, work: Work) -> Enclosures:
+        """Roots for `start`, each followed to `end`. Those that stay lost or share an end are not proved."""
+        arrivals, owner = np.full(points.shape, np.nan, complex), np.zeros(len(points), np.int64)
+        lost = np.ones(len(points), bool)
+        for level, precision in ROUNDS:
+            arrivals[lost] = self.track(points[lost], start, end[None], owner[lost], work, level, precision)
+            found = self.enclose(arrivals, end[None], owner, work)
+            lost = ~found.proved
+            lost[found.proved] = shared(found[found.proved].first_of_same())
+            if not lost.any():
+                break
+        found.radii[lost] = np.inf
+        return found
 
     def enclose(self, points: Complexes, values: Table, owner: NDArray[np.int64], work: Work) -> Enclosures:
         """Certify each point for its row of `values`: plain numbers, or a double-double table."""

@@ -21,9 +21,9 @@ from algestim.algebra.expression import symbol, symbols, total
 from algestim.algebra.polynomial import degree_bound
 from algestim.algebra.system import System
 from algestim.certification.certifier import PRECISE_BITS
-from algestim.certification.enclosures import Enclosures, shared
+from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.parameter.monodromy import Monodromy
-from algestim.homotopy.parameter.routes import ROUNDS, Complexes, Routes, random_values
+from algestim.homotopy.parameter.routes import Complexes, Routes, random_values
 from algestim.kernels.precision import Table
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
@@ -116,30 +116,14 @@ class _Cut:
         weights = np.zeros((origins.shape[1], 2), complex)
         weights[self._columns, 0], weights[-1, 1] = values[0, -4 - len(self._columns) : -4], 1
         values[:2, -1] = random_values(self._rng, 1) * [1, -1]
-        if (moved := self._moved(np.tile(origins, (2, 1)), values)) is None:
+        moved = Enclosures.join(
+            [self._routes.carry(origins, values[2], end, self._work) for end in values[:2]]
+        )
+        if not moved.proved.all():
             return None
         owner = np.repeat([0, 1, 2], len(origins))
         points = self._routes.refine(np.vstack([moved.points, origins]), values, owner, self._work)
         return _Bend(self._routes, points, values, owner, weights)
-
-    def _moved(self, origins: Complexes, ends: Complexes) -> Enclosures | None:
-        """From row 2 of `ends`, the first half of the points carried to row 0, and the second to row 1."""
-        owner = np.repeat([0, 1], len(origins) // 2)
-        moved = Enclosures.from_discs(origins, np.full(origins.shape, np.inf))
-        todo = np.arange(len(origins))
-        for level, precision in ROUNDS:
-            arrived = self._routes.track(
-                origins[todo], ends[2], ends, owner[todo], self._work, level, precision
-            )
-            found = self._routes.enclose(arrived, ends, owner[todo], self._work)
-            moved.points[todo], moved.radii[todo] = found.points, found.radii
-            lost = ~moved.proved
-            for side in (0, 1):
-                rows = np.flatnonzero(~lost & (owner == side))
-                lost[rows] = shared(moved[rows].first_of_same())
-            if not len(todo := np.flatnonzero(lost)):
-                return moved
-        return None
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,7 @@ def _joined(witness: Witness, labels: Labels, rng: np.random.Generator, work: Wo
     home, count, points = witness.planes, len(labels), witness.points
     for start, end in pairwise([home, *random_values(rng, 2, *home.shape), home]):
         # Where one path is lost, another may have jumped onto it unseen.
-        if not (found := witness.carried(points, start, end, work)).proved.all():
+        if not (found := witness.routes.carry(points, start.ravel(), end.ravel(), work)).proved.all():
             return labels
         points = found.points
     known = Enclosures.of(witness.points, _ROUNDING * (np.abs(witness.points) + 1))

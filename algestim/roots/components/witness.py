@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from algestim.algebra.evaluation import numbered_names
 from algestim.algebra.expression import constant, symbols, total
 from algestim.algebra.system import System
-from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.parameter.routes import ROUNDS, Complexes, Routes
 from algestim.kernels.precision import QUAD_DOUBLE
 from algestim.runtime.work import Work
@@ -35,23 +34,6 @@ class Witness:
     routes: Routes
     planes: Complexes
     points: Complexes
-
-    def carried(self, points: Complexes, start: Complexes, end: Complexes, work: Work) -> Enclosures:
-        """Roots for the planes `start`, each followed to `end`. Those that are lost are not proved."""
-        routes, ends = self.routes, np.full(points.shape, np.nan, complex)
-        owner, suspects = np.zeros(len(points), np.int64), np.arange(len(points))
-        for level, precision in ROUNDS:
-            ends[suspects] = routes.track(
-                points[suspects], start.ravel(), end.reshape(1, -1), owner[suspects], work, level, precision
-            )
-            found = routes.enclose(ends, end.reshape(1, -1), owner, work)
-            proved = np.flatnonzero(found.proved)
-            first = found[proved].first_of_same()
-            suspects = np.setdiff1d(np.arange(len(points)), proved[np.bincount(first)[first] == 1])
-            if not len(suspects):
-                break
-        found.radii[suspects] = np.inf
-        return found
 
     def scattered(self, rows: NDArray[np.int64], ends: Complexes, work: Work) -> Complexes:
         """Point `rows[k]` followed to the planes `ends[k]`, without those that are lost."""

@@ -49,13 +49,21 @@ def count_roots(
     whole = replace(system, equations=(*surplus, *system))
     whole = whole.substitute(dict(zip(system.parameters, data, strict=True))) if data else whole
     by_loops = bool(data) and settings.native
-    brief = replace(settings, effort=settings.effort * _BESIDE_LOOPS) if by_loops else settings
+    share = _BESIDE_LOOPS if by_loops and _suits_loops(system) else 1
+    brief = replace(settings, effort=settings.effort * share)
     suits_algebra = settings.native and len(whole.denominators) <= _FEW_DENOMINATORS
     if suits_algebra and (count := _modular_count(whole, brief, lambda c: c.has_total)).has_total:
         sentence = f"A Gröbner basis modulo a random prime counts the {what}: {count.total:,}."
         return Degree(int(count.total), [Remark(sentence)])
     degree = _by_monodromy(system, surplus, options) if by_loops else Degree.of_roots(solve(whole, **options))
     return Degree(degree, [Remark(f"Path tracking counts the {what}: {degree:,}."), *degree.evidence])
+
+
+def _suits_loops(system: System) -> bool:
+    from algestim.homotopy.parameter.routes import Routes
+    from algestim.roots.family.form import is_delicate
+
+    return not is_delicate(Routes(system))
 
 
 def _by_monodromy(system: System, surplus: Sequence[Expression], options: SolverOptions) -> Degree:

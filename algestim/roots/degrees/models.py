@@ -36,8 +36,8 @@ def ml_degree(
         variables: the probabilities. By default they are the names in the equations.
         image: rational expressions that parametrise the model, once divided by their sum. `equations` and
             `variables` then speak of their parameters.
-        **options: the solver options. Each step of algebra gets about a minute times `effort`; if the exact
-            count does not finish, paths are tracked instead.
+        **options: the solver options. Each step of algebra gets about a minute times `effort`. An exact
+            count that takes over two seconds times `effort` gives way to monodromy, as in `Family`.
 
     Returns:
         An int that also has `evidence`.

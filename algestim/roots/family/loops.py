@@ -24,7 +24,8 @@ from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError
 
 _FEW_PATHS = 200  # from scratch, so many cost less than setting up monodromy
-# Shares of the last budget for a stronger check: beside a quick result, as a rule, and where there is doubt.
+# Shares of the last budget for a stronger check: where the stopping rule will do, where it does not apply,
+# and where it leaves doubt.
 _BRIEF_SHARE, _USUAL_SHARE, _WARY_SHARE = 1 / 2000, 1 / 400, 1 / 40
 _COUNTED_TERMS = 10_000
 _COUNTING_PRICE = 2.5e-7  # the least for a Gröbner basis: for each unknown, times the square of the count
@@ -93,6 +94,7 @@ class Loops:
             return self._meet(count)
         if not suits_rule:
             return None
+        # Roots at which the parameters lose rank show that there are several components.
         strays = 0 if is_irreducible else monodromy.guess(by_falling_rank)
         stopping.widen_until_quiet(monodromy, self._most_paths)
         if stopping.came_late(monodromy) and self._is_quick(_WARY_SHARE):
