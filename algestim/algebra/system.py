@@ -13,6 +13,7 @@ from algestim.algebra.numbers.constants import approximation, functions_in
 from algestim.algebra.numbers.rounding import Rounded
 from algestim.algebra.text.functions import CONSTANTS
 from algestim.algebra.text.parser import BUILT_IN, ParseError
+from algestim.algebra.text.plain_sums import Spellings
 from algestim.algebra.text.reading import Relation, entries, read_names, read_relation
 from algestim_bridges.errors import InputError
 
@@ -62,10 +63,10 @@ class System:
         names = variables
         if variables is not None and parameters:
             names = read_names(variables + parameters, "names")
-        relations, found = [], set(names or ())
+        relations, found, known = [], set(names or ()), Spellings()
         for number, source in enumerate(_listed(equations)):
             try:
-                relations.append(read_relation(source, names, CONSTANTS, marked=True))
+                relations.append(read_relation(source, names, CONSTANTS, marked=True, known=known))
             except ParseError as error:
                 reason, text, offset, _ = error.args
                 raise ParseError(reason, text, offset, number) from None

@@ -25,7 +25,7 @@ from algestim.roots.assembly import list_roots
 from algestim.roots.listing import RootList
 from algestim.roots.preparation import Prepared
 from algestim.roots.singular.endpoints import MultipleRoots
-from algestim.roots.surplus import ZeroTest, may_vanish
+from algestim.roots.surplus import ZeroTest
 from algestim.runtime.precision import DIGITS_PER_BIT, working_bits
 from algestim.runtime.work import Work
 
@@ -119,11 +119,10 @@ def checked_roots(
     *,
     counted: bool = False,
 ) -> RootList:
-    """The roots in the user's unknowns, from the distinct roots of the square system.
+    """The roots in the user's unknowns, from the distinct roots of the square system that pass `may_vanish`.
 
     `counted` says that an exact count leaves room for all those that seem to solve the surplus equations.
     """
-    simple = simple[may_vanish(prepared, simple)] if prepared.surplus else simple
     # A small coordinate comes of a long coefficient, or of a short one to a high power.
     digits = prepared.digits * prepared.degree if (simple.points == 0).any() else 0
     simple = polished(simple, certifier, work, digits=digits)

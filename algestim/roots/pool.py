@@ -37,11 +37,11 @@ class ExaminedRun:
 
 
 class Pool:
-    """`simple` holds the certified roots of the square system. `candidates` of them may be the user's."""
+    """`simple` holds the certified roots of the square system. The `possible` ones may be the user's."""
 
     def __init__(self, prepared: Prepared) -> None:
         self._prepared = prepared
-        self.simple, self.candidates = Enclosures.empty(len(prepared.square.variables)), 0
+        self.simple = self.possible = Enclosures.empty(len(prepared.square.variables))
         self.runs: list[ExaminedRun] = []
         self.from_algebra: MultipleRoots | None = None  # set once exact algebra has had the last word
         self.supplied = 0  # roots that algebra added
@@ -51,10 +51,13 @@ class Pool:
         self.simple = Enclosures.join([self.simple, roots]).distinct() if len(self.simple) else roots
         if self._prepared.square.is_real and len(self.simple) < most:
             self.simple = with_conjugates(self.simple)
-        if self._prepared.surplus:
-            self.candidates = int(may_vanish(self._prepared, self.simple).sum())
-        elif not self._prepared.sliced:
-            self.candidates = len(self.simple)
+        if not self._prepared.sliced:
+            surplus = self._prepared.surplus
+            self.possible = self.simple[may_vanish(self._prepared, self.simple)] if surplus else self.simple
+
+    @property
+    def candidates(self) -> int:
+        return len(self.possible)
 
     def add_run(self, result: RunResult, singular: Singular) -> None:
         self.runs.append(ExaminedRun(result, singular))

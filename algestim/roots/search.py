@@ -218,21 +218,26 @@ class RootSearch:
     ) -> RootList:
         """`traced` says that paths, had they met a curve, would have shown it."""
         prepared, settings = self._prepared, self._settings
-        simple = pool.simple[:0] if prepared.sliced else pool.simple
         counted = False
-        if prepared.surplus and (traced or len(simple) == self._monomials.count):
+        if prepared.surplus and (traced or len(pool.simple) == self._monomials.count):
             # A count can spare the check of each root to hundreds of digits, which runs the program in flint.
             spared = price(calls=3 * pool.candidates * self._certifier.program.cost)
             while not self._count.has_total and self._count.step(spared, self._work):
                 pass
             counted = bool(self._count.agrees(pool.candidates, pool.multiplicities))
         roots = checked_roots(
-            prepared, self._certifier, simple, pool.multiple, settings.seed, self._work, counted=counted
+            prepared,
+            self._certifier,
+            pool.possible,
+            pool.multiple,
+            settings.seed,
+            self._work,
+            counted=counted,
         )
         kept = len(roots) - len(pool.multiple)
         evidence = [*roots.evidence, *self._bounds(pool, kept), *findings, *self._counted(pool, kept)]
         if curves is None:
-            hints = np.vstack([simple.points[:0], *(run.result.samples for run in pool.runs)])
+            hints = np.vstack([pool.simple.points[:0], *(run.result.samples for run in pool.runs)])
             curves = search_for_curves(prepared, self._count, hints, settings.effort, self._rng, self._work)
             if not curves.exist and not len(roots) and not traced and self._count.curves is None:
                 curves = Curves(None, "a search found none, but paths were lost")

@@ -13,10 +13,10 @@ PIECES = [*"xxyej++--***^/()0122.; ", "x1", "**", "30", "0.5", "1.", "1e-3", "2E
 
 
 def test_random_text_is_read_as_the_grammar_reads_it_or_not_at_all():
-    rng, read = random.Random(0), 0
+    rng, read, known = random.Random(0), 0, {}
     for _ in range(40_000):
         text, found = "".join(rng.choices(PIECES, k=rng.randint(0, 7))), set()
-        if (plain := read_plain_sum(text, found)) is not None:
+        if (plain := read_plain_sum(text, found, known)) is not None:
             parser, read = Parser(text, None), read + 1
             (full,), _ = parser.relation((), 0)
             assert (list(plain.terms.items()), found) == (list(full.terms.items()), parser.found), text
@@ -25,7 +25,7 @@ def test_random_text_is_read_as_the_grammar_reads_it_or_not_at_all():
 
 @pytest.mark.parametrize("text", ["(-0.25)*x^1*y**2 - 3/4*x + (2/3) - y*x*y/7", "x - x + y^0", "-1e3*x"])
 def test_usual_spellings_are_plain(text):
-    assert read_plain_sum(text, set()) == Parser(text, None).relation((), 0)[0][0]
+    assert read_plain_sum(text, set(), {}) == Parser(text, None).relation((), 0)[0][0]
 
 
 def test_names_with_a_meaning_of_their_own_go_to_the_grammar():

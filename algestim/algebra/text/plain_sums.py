@@ -6,6 +6,7 @@ full grammar in `parser.py`.
 
 import re
 from decimal import Decimal
+from operator import itemgetter
 
 from flint import fmpq
 
@@ -13,6 +14,8 @@ from algestim.algebra.atoms import Monomial
 from algestim.algebra.expression import ONE, Expression
 from algestim.algebra.numbers.rationals import check_size
 from algestim.runtime.deadline import check
+
+Spellings = dict[str | None, tuple[Monomial, list[str]]]  # with the names, even those to the power zero
 
 _NUMBER = r"[0-9]{1,999}+(?:\.[0-9]{0,999}+)?+(?:[eE][+-]?[0-9]{1,3}+)?+"
 _DIVISOR = r"(?:/([1-9][0-9]{0,999}+))?"
@@ -27,8 +30,11 @@ _TERM = re.compile(
 _POWERS = re.compile(rf"({_NAME})(?:{_RAISED_TO}([0-9]+))?", re.ASCII)
 
 
-def read_plain_sum(text: str, found: set[str]) -> Expression | None:
-    """The sum, or None if the text is not one. Every name in it is added to `found`."""
+def read_plain_sum(text: str, found: set[str], known: Spellings) -> Expression | None:
+    """The sum, or None if the text is not one. Every name in it is added to `found`.
+
+    `known` has the monomials read so far, which the equations of a system tend to share.
+    """
     terms: dict[Monomial, fmpq] = {}
     position = 0
     while match := _TERM.match(text, position):
@@ -36,7 +42,8 @@ def read_plain_sum(text: str, found: set[str]) -> Expression | None:
         sign, _, number, divisor, powers, last_divisor = match.groups()
         if not (number or powers):
             return None
-        monomial = _monomial(powers, found) if powers else ()
+        monomial, names = known.get(powers) or known.setdefault(powers, _monomial(powers or ""))
+        found.update(names)
         coefficient = fmpq(*Decimal(number).as_integer_ratio()) if number else ONE
         if divisor or last_divisor:
             coefficient /= int(divisor or 1) * int(last_divisor or 1)
@@ -52,10 +59,8 @@ def read_plain_sum(text: str, found: set[str]) -> Expression | None:
     return Expression(terms) if position == len(text) > 0 else None
 
 
-def _monomial(text: str, found: set[str]) -> Monomial:
+def _monomial(text: str) -> tuple[Monomial, list[str]]:
     powers: dict[str, int] = {}
     for name, power in _POWERS.findall(text):
-        found.add(name)
-        if times := int(power) if power else 1:
-            powers[name] = powers.get(name, 0) + times
-    return tuple(sorted(powers.items()))
+        powers[name] = powers.get(name, 0) + int(power or 1)
+    return tuple(sorted(filter(itemgetter(1), powers.items()))), list(powers)

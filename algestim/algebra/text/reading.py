@@ -11,7 +11,7 @@ from flint import fmpq, fmpz
 from algestim.algebra.atoms import spelling_of
 from algestim.algebra.expression import Expression, constant
 from algestim.algebra.text.parser import BUILT_IN, MAX_CHARACTERS, Parser
-from algestim.algebra.text.plain_sums import read_plain_sum
+from algestim.algebra.text.plain_sums import Spellings, read_plain_sum
 from algestim_bridges.errors import InputError
 
 _COMPARISONS = ("=", "!=", ">", ">=", "<", "<=")
@@ -52,10 +52,11 @@ def read_relation(
     most: int = 1,
     *,
     marked: bool = False,
+    known: Spellings | None = None,
 ) -> Relation:
     """If `marked`, the floats that stand for no exact number become `Rounded` atoms."""
     if isinstance(source, str):
-        if plain := _read_plain(source, names, most if "=" in allowed else 0):
+        if plain := _read_plain(source, names, most if "=" in allowed else 0, {} if known is None else known):
             return plain
         parser = Parser(source, names, functions)
         sides, signs = parser.relation(allowed, most)
@@ -81,13 +82,15 @@ def read_relation(
     return relation
 
 
-def _read_plain(text: str, names: Collection[str] | None, most_signs: int) -> Relation | None:
+def _read_plain(
+    text: str, names: Collection[str] | None, most_signs: int, known: Spellings
+) -> Relation | None:
     """Plain sums with any = between them. Names with a meaning of their own need the full grammar."""
     if len(text) > MAX_CHARACTERS or (names is not None and not all(map(str.isidentifier, names))):
         return None
     sides, found = [], set[str]()
     for part in text.split("=", most_signs):
-        if (side := read_plain_sum(part, found)) is None:
+        if (side := read_plain_sum(part, found, known)) is None:
             return None
         sides.append(side)
     if not (found.isdisjoint(BUILT_IN) if names is None else found.issubset(names)):
