@@ -153,6 +153,16 @@ def test_three_effects_that_follow_one_huge_one(seed):
     assert 12 * (np.log(ends) + 1 / ends - 1) == pytest.approx([3.8415] * 2, rel=1e-2)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_two_huge_effects_of_three_have_standard_errors(seed):
+    rng, a = np.random.default_rng(seed), np.arange(140) % 20
+    (x, z), (first, second) = rng.standard_normal((2, 140)), rng.standard_normal((2, 20))
+    y = rng.normal(3000 * first[a] * (1 - x / 2 + z) + 300 * second[a] * x)
+    fit = MixedLM("y ~ x + z + (x + z | a)", {"y": y, "x": x, "z": z, "a": a}).fit(workers=1, effort=0.2)
+    assert fit.modes == 1
+    assert fit.bse["var(z|a)"] == pytest.approx(fit.params["var(z|a)"] * (2 / 19) ** 0.5, rel=0.01)
+
+
 def test_regressors_from_a_common_seed_are_not_taken_for_an_overlap():
     x, z, y = np.random.default_rng(0).standard_normal((3, 30))
     assert MixedLM("y ~ x + z + (1 | a)", {"y": y, "x": x, "z": z, "a": np.arange(30) % 5}).fit().has_estimate

@@ -124,7 +124,7 @@ class MixedLM(VarianceModel):
         objective = profiled(structure, blocks)
         if span > _NARROW and not structure.variances.are_scalar:
             # A large and nearly singular G lies in a narrow valley, unless the axes are its eigenvectors.
-            structure = Structure(self.design.random, objective.principal_axes())
+            structure = Structure(self.design.random, objective.rough_covariances())
             objective = profiled(structure, structure.blocks(data))
         return objective
 

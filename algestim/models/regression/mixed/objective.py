@@ -153,24 +153,23 @@ class Profiled(Objective):
 
     def starts(self, count: int, rng: np.random.Generator) -> Floats:
         shares = rng.uniform(-1, 1, (count, len(self.lower)))
-        return np.asarray(
-            self.span * np.where(self.variances.is_variance, np.maximum(0.55 * shares + 0.45, 0), shares / 2)
-        )
+        loadings = np.arcsinh(np.sinh(self.span * shares / 2) / self.variances.units)
+        return np.where(self.variances.is_variance, self.span * np.maximum(0.55 * shares + 0.45, 0), loadings)
 
     def approach(self, points: Floats) -> Floats:
         for _ in range(_UPDATES if self.approach_cost else 0):
             points = updated(self.variances, points, self._deviance_terms)
         return points
 
-    def principal_axes(self) -> list[Floats]:
-        """For each term, about the eigenvectors of G at a mode, from the largest eigenvalue down."""
+    def rough_covariances(self) -> list[Floats]:
+        """Each term's G near a mode. Unlike a climb, the updates need no good axes."""
         size = min(math.exp(self.span), self._far / 100)
         point = np.concatenate(
             [term.coordinates(size**0.5 * np.eye(term.size)) for term in self.variances.terms]
         )
         for _ in checked(range(_UPDATES + int(self.span / 2))):
             point = updated(self.variances, point[None], self._deviance_terms)[0]
-        return [np.linalg.svd(matrix).U for matrix in self.variances.matrices(point)]
+        return self.variances.matrices(point)
 
     @np.errstate(all="ignore")
     def _deviance_terms(self, points: Floats) -> Floats:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -37,24 +38,25 @@ class _Fronts(NamedTuple):
 class Structure:
     """The random terms, in the order and the units of the search. It does not depend on the response.
 
-    `turns` has a rotation of the basis for each term, in that order.
+    Given `guesses` of each G, in the plain structure's axes, the axes become their eigenvectors.
     """
 
-    def __init__(self, terms: Sequence[RandomTerm], turns: Sequence[Floats] = ()) -> None:
+    def __init__(self, terms: Sequence[RandomTerm], guesses: Sequence[Floats] = ()) -> None:
         effects: Counter[str] = Counter()
         for term in terms:
             effects[term.group] += len(term.levels) * len(term.names)
         self.group = effects.most_common(1)[0][0]
         self.order = sorted(range(len(terms)), key=lambda place: terms[place].group != self.group)
         self.terms = [terms[place] for place in self.order]
-        bases = [_basis(term) for term in self.terms]
-        if turns:
-            bases = [basis @ turn for basis, turn in zip(bases, turns, strict=True)]
-        self.matrices = [combined(term.matrix, basis) for term, basis in zip(self.terms, bases, strict=True)]
-        self.leaves = sum(term.group == self.group for term in terms)
-        described = [
-            Term(term.group, term.names, basis) for term, basis in zip(self.terms, bases, strict=True)
+        described = [Term(term.group, term.names, _basis(term)) for term in self.terms]
+        for place, (axes, values, _) in enumerate(map(np.linalg.svd, guesses)):
+            described[place] = replace(
+                described[place], basis=described[place].basis @ axes, spreads=np.sqrt(1 + values)
+            )
+        self.matrices = [
+            combined(term.matrix, own.basis) for term, own in zip(self.terms, described, strict=True)
         ]
+        self.leaves = sum(term.group == self.group for term in terms)
         self.variances = Variances(described, self.leaves)
         self._fronts = self._find_fronts()
 

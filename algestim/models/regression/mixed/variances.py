@@ -2,7 +2,8 @@
 
 A term of q effects has G = Σᵣ λᵣλᵣ' + b·ee', where λᵣ is column r < q of a lower triangular matrix and e is
 the last axis. Only b has a bound, b ≥ 0, so a singular G lies on a side of the box or at a regular point.
-The coordinates are asinh λ and log(1 + b), in which the likelihood changes about evenly.
+The coordinates are asinh λ and log(1 + b), in which the likelihood changes about evenly. An entry of λ below
+the diagonal is first divided by the standard deviation of its row's effect, where that is known to be large.
 """
 
 from __future__ import annotations
@@ -28,6 +29,7 @@ class Term:
     effects: tuple[str, ...]
     basis: Floats
     name: str = ""  # of a single variance, if the model has its own
+    spreads: Floats | None = None  # about √(1 + G's diagonal)
 
     @cached_property
     def size(self) -> int:
@@ -42,6 +44,12 @@ class Term:
     @property
     def count(self) -> int:
         return self.size * (self.size + 1) // 2
+
+    @cached_property
+    def units(self) -> Floats:
+        """Of each entry of λ."""
+        rows, columns = self.entries
+        return np.where(np.equal(rows, columns), 1.0, 1.0 if self.spreads is None else self.spreads[rows])
 
     def names(self) -> list[str]:
         if self.name or self.effects == ("(Intercept)",):
@@ -62,7 +70,7 @@ class Term:
     def coordinates(self, factors: Floats) -> Floats:
         """Those of the matrices G that have these Cholesky factors, which are lost."""
         factors[..., -1, -1] **= 2
-        values = factors[..., *self.entries]
+        values = factors[..., *self.entries] / self.units
         return np.where(np.arange(self.count) == self.size - 1, np.log1p(np.abs(values)), np.arcsinh(values))
 
 
@@ -77,6 +85,7 @@ class Variances:
         self.is_variance = np.zeros(self.count, bool)
         for start, term in self.placed():
             self.is_variance[start + term.size - 1] = True
+        self.units = np.concatenate([term.units for term in terms])
         self._loadings = [row for row in range(self.count) if not self.is_variance[row]]
         self._matrices = [(start, term) for start, term in self.placed() if term.size > 1]
         self.are_scalar = not self._matrices
@@ -88,7 +97,7 @@ class Variances:
         """λ and b, with the coordinates along the first axis."""
         values = np.expm1(points)
         for row in self._loadings:
-            values[row] = np.sinh(points[row])
+            values[row] = np.sinh(points[row]) * self.units[row]
         return values
 
     def theta(self, points: Floats) -> Floats:
@@ -107,7 +116,7 @@ class Variances:
         first = np.sqrt(theta[1])
         second = theta[3] / np.maximum(first, 1e-300)
         rest = np.maximum(theta[2] - second**2, 0)
-        return np.array([np.arcsinh(first), np.log1p(rest), np.arcsinh(second)]).T
+        return np.array([np.arcsinh(first), np.log1p(rest), np.arcsinh(second / self.units[2])]).T
 
     def factors(self, point: Floats) -> list[Floats]:
         """For each term, a matrix Λ with G = ΛΛ' in the user's effects, and no column of zeros."""
