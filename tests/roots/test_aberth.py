@@ -53,6 +53,16 @@ def test_discs_that_overlap_prove_nothing():
     assert certify((10**6 * (x - 1000) ** 2 + 1) * (x - 5), [1000.001, 999.999, 5]) is None
 
 
+@pytest.mark.parametrize("name", POLYNOMIALS)
+def test_quick_values_hold_the_exact_ones(name):
+    """At the roots, where all but the rounding error cancels, and where powers overflow."""
+    polynomial = POLYNOMIALS[name]
+    nodes = np.array([*map(complex, aberth.isolate(polynomial, 64)), 1e60, 1e-60j])
+    with working_bits(20000):
+        for node, ball in zip(nodes, aberth._Values(polynomial)._quickly(nodes), strict=True):
+            assert ball.contains(polynomial(acb(node)))
+
+
 def test_the_product_of_differences_allows_for_rounding():
     nodes = rng.normal(size=40) + 1j * rng.normal(size=40)
     with working_bits(5000):

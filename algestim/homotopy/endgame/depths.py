@@ -52,7 +52,7 @@ class Depths:
         if len(near) and depth < self.deepest:
             rates = np.rint(np.nan_to_num(powers[near], posinf=0, neginf=0) * windings[near, None])
             needed[near[self._will_be_overtaken(x[near], rates)]] = depth + 5
-        return needed
+        return np.asarray(np.rint(needed))
 
     def _will_be_overtaken(self, x: NDArray[np.complex128], rates: Floats) -> NDArray[np.bool_]:
         """Whether in some equation a term grows faster than a larger one, and may yet turn the path."""

@@ -11,12 +11,13 @@ Hadeler 1973).
 from __future__ import annotations
 
 import numpy as np
-from flint import acb, arb, fmpz_poly
+from flint import acb, arb, fmpq, fmpz_poly
 from numpy.typing import NDArray
 
+from algestim.certification.newton import about_zero
 from algestim.kernels.arithmetic import ROUNDOFF
-from algestim.kernels.precision import DOUBLE
-from algestim.roots.univariate.secular_sums import SUMS, secular_sums
+from algestim.kernels.precision import BALL, DOUBLE, DOUBLE_DOUBLE
+from algestim.roots.univariate.secular_sums import SUMS, horner, secular_sums
 from algestim.roots.univariate.weierstrass import newton_polygon
 from algestim.runtime.deadline import check, checked
 from algestim.runtime.precision import working_bits
@@ -25,7 +26,7 @@ Complexes = NDArray[np.complex128]
 Floats = NDArray[np.float64]
 
 _RANGE = 1e70  # of nodes and their differences, so that a product of four is a normal double
-_WEIGHT_BITS = 55
+_WEIGHT_BITS, _NODE_BITS = 50, 76  # a weight needs so many correct bits of its own, or of its node
 _MOST_SWEEPS = 200  # on one set of nodes
 _PAIRS = 2**23  # of points in one call of the kernel, so that Ctrl-C is seen
 
@@ -85,30 +86,44 @@ def _differences(nodes: Complexes) -> tuple[list[acb], Floats]:
 
 
 class _Values:
-    """The polynomial's values, in as many bits as its cancellation has needed so far."""
+    """The polynomial's values: in double-doubles, else in as many bits as its cancellation has needed."""
 
     def __init__(self, polynomial: fmpz_poly) -> None:
-        self._polynomial, self._bits = polynomial, 128
+        self._polynomial, self._bits, self._unit = polynomial, 128, fmpq(2) ** polynomial.height_bits()
         self._known: dict[complex, acb] = {}
+        terms = [(c / self._unit, fmpq(0)) for c in reversed(polynomial.coeffs())]
+        self._terms = DOUBLE_DOUBLE.exact(terms), BALL.exact(terms)
 
     def weights(self, nodes: Complexes, products: list[acb]) -> list[acb]:
         known, self._known, weights = self._known, {}, []
         with working_bits(64):
             lead = self._polynomial.leading_coefficient()
-            for node, product in zip(nodes.tolist(), products, strict=True):
+            for node, product, value in zip(nodes.tolist(), products, self._quickly(nodes), strict=True):
                 below = product * lead
-                value = known[node] if node in known else self._value(node, abs(below) * abs(node))
+                allowed = abs(below) * (abs(node) * 2.0**-_NODE_BITS)
+                value = known.get(node, value)
+                while not _is_accurate(value, allowed):
+                    with working_bits(self._bits):
+                        value = acb(self._polynomial(acb(node)))
+                    self._bits += 0 if _is_accurate(value, allowed) else self._bits // 2
                 self._known[node] = value
                 weights.append(value / below)
         return weights
 
-    def _value(self, node: complex, scale: arb) -> acb:
-        while True:
-            with working_bits(self._bits):
-                value = self._polynomial(acb(node))
-                if value.rel_accuracy_bits() >= _WEIGHT_BITS or value.rad() * 4**_WEIGHT_BITS < scale:
-                    return acb(value)
-            self._bits += self._bits // 2
+    def _quickly(self, nodes: Complexes) -> list[acb]:
+        """Balls, which are the whole plane where a power overflows."""
+        points, values = DOUBLE_DOUBLE.adopt(nodes[:, None]), np.empty((len(nodes), 2), complex)
+        registers = DOUBLE_DOUBLE.registers(1), BALL.registers(1)
+        for first in checked(range(0, len(nodes), size := 1 + _PAIRS // len(nodes))):
+            rows = slice(first, first + size)
+            horner(*self._terms, points[rows], values[rows], *registers, BALL.lanes)
+        values[~np.isfinite(values).all(axis=1)] = 0, np.inf
+        unit = arb(self._unit)
+        return [(acb(value) + about_zero(radius.real)) * unit for value, radius in values.tolist()]
+
+
+def _is_accurate(value: acb, allowed: arb) -> bool:
+    return bool(value.is_finite() and (value.rel_accuracy_bits() >= _WEIGHT_BITS or value.rad() < allowed))
 
 
 def certified_balls(nodes: Complexes, weights: list[acb], nearest: Floats, bits: int) -> list[acb] | None:
@@ -125,7 +140,7 @@ def certified_balls(nodes: Complexes, weights: list[acb], nearest: Floats, bits:
             return None
         balls = []
         for node, weight, radius, error in zip(nodes.tolist(), weights, radii, errors.tolist(), strict=True):
-            ball = acb(node) - weight + acb(arb(0, error), arb(0, error))
+            ball = acb(node) - weight + about_zero(error)
             # The mirror image of a disc that meets the axis meets no other disc, so its root is real.
             balls.append(acb(ball.real) if abs(node.imag) <= radius else ball)
         return balls if all(ball.rel_accuracy_bits() >= bits for ball in balls) else None

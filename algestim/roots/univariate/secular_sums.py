@@ -1,9 +1,11 @@
-"""The sums in one sweep of Aberth's iteration on a secular equation, with a point in each lane."""
+"""The values and sums that Aberth's iteration on a secular equation needs, with a point in each lane."""
 
 from typing import Any
 
 from algestim.kernels.lanes import (
+    around,
     broadcast,
+    convert,
     invert,
     load,
     number,
@@ -47,3 +49,24 @@ def secular_sums(nodes: Any, weights: Any, points: Any, moving: Any, sums: Any, 
         for lane in range(min(lanes, len(moving) - start)):
             for k in range(SUMS):
                 take(r, k, lane, sums, (start + lane) * SUMS + k)
+
+
+@lean_kernel
+def horner(
+    fine_terms: Any, ball_terms: Any, points: Any, values: Any, fine: Any, balls: Any, lanes: int
+) -> None:
+    """A ball about a polynomial's value at each point, from double-doubles. The highest term comes first.
+
+    `points` are doubles, with a second limb of zero.
+    """
+    for start in range(0, len(points), lanes):
+        for lane in range(lanes):
+            put(fine, 0, lane, points, min(start + lane, len(points) - 1))
+        x = load(fine, 0)
+        disc, value, bound = convert(balls, x), number(fine, 0.0), number(balls, 0.0)
+        for k in range(len(fine_terms)):
+            value = value * x + broadcast(fine, fine_terms, k)
+            bound = bound * disc + broadcast(balls, ball_terms, k)
+        store(balls, 0, around(value, bound))
+        for lane in range(min(lanes, len(points) - start)):
+            take(balls, 0, lane, values, start + lane)
