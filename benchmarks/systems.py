@@ -102,8 +102,14 @@ def curve_beside_points(seed: int = 0) -> list[str]:
     return [f"({plane})*({first})", f"({plane})*({second})", cubic]
 
 
+def shared_leading_form(seed: int = 0) -> list[str]:
+    """Four cubics, of which two agree in their highest terms: 27 of 81 paths diverge, whatever the start."""
+    first, *others = dense(4, 3, seed)[:3]
+    return [first, f"{first} + {dense(4, 2, seed + 1)[0]}", *others]
+
+
 def kuramoto(n: int, seed: int = 0) -> list[str]:
-    """Equilibria of n coupled oscillators: (2n - 2 choose n - 1) roots, and most paths diverge."""
+    """Equilibria of n coupled oscillators: (2n - 2 choose n - 1) roots."""
     rng, sines, cosines = np.random.default_rng(seed), ["0"], ["1"]
     sines += [f"s{i}" for i in range(1, n)]
     cosines += [f"c{i}" for i in range(1, n)]
