@@ -14,7 +14,7 @@ from algestim_bridges.phcpack import PHCpack
 from tests.bridges.engines import CIRCLE, need
 
 # Two circles meet in two points; the other two of the four paths diverge.
-CIRCLES = ["x^2 + y^2 - 5", "x^2 + y^2 + x - 6"]
+ELLIPSES = ["x^2 + 2*y^2 - 9", "x^2 + 2*y^2 + x - 10"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,11 +43,11 @@ def test_roots_that_meet_a_bound_need_no_witness(monkeypatch):
 @pytest.mark.parametrize(("backend", "runs"), [(PHCpack(), 1), (Unsure(), 1), (Unsure(on_the_way=True), 2)])
 @pytest.mark.usefixtures("paths_alone")
 def test_a_result_says_that_it_rests_on_the_witness(backend, runs, tmp_path):
-    roots = ae.solve(CIRCLES, backend=backend, keep_files=tmp_path)
+    roots = ae.solve(ELLIPSES, backend=backend, keep_files=tmp_path)
     assert (len(roots), roots.completeness, roots.backend) == (2, ae.Completeness.NUMERICAL, "phcpack")
     assert roots.witnessed and roots.to_dict()["witnessed"] and "witness" in repr(roots)
     assert len(list(tmp_path.iterdir())) == runs
-    assert not ae.solve(CIRCLES).witnessed
+    assert not ae.solve(ELLIPSES).witnessed
 
 
 @pytest.mark.parametrize(
@@ -71,8 +71,8 @@ def test_a_witness_that_lost_a_path_explains_none_of_the_engines(monkeypatch):
             return replace(super().run(system, job), lost=2)
 
     with pytest.warns(ae.IncompleteWarning):
-        assert len(ae.solve(CIRCLES, backend=Losing())) == 2
-    assert ae.solve(CIRCLES, backend="phcpack").completeness is ae.Completeness.NUMERICAL
+        assert len(ae.solve(ELLIPSES, backend=Losing())) == 2
+    assert ae.solve(ELLIPSES, backend="phcpack").completeness is ae.Completeness.NUMERICAL
 
 
 @pytest.mark.usefixtures("paths_alone")
@@ -89,4 +89,4 @@ def test_a_first_run_that_the_embedded_engine_doubts_is_not_its_last_word(monkey
 
     monkeypatch.setattr(Run, "result", doubting)
     with pytest.warns(ae.IncompleteWarning):
-        assert len(ae.solve(CIRCLES, backend=Blind())) == 0
+        assert len(ae.solve(ELLIPSES, backend=Blind())) == 0

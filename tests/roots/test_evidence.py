@@ -34,7 +34,7 @@ from benchmarks.systems import cyclic, katsura
 PROVED, NUMERICAL, INCOMPLETE = ae.Completeness
 FOUR, THEOREM, WORD = Listed(4), RootBound.proved(4, "a theorem"), RootBound.assumed(4)
 CLEAN, LOSSY = PathTally("", {"regular": 4}, True), PathTally("", {"regular": 4, "failed": 1})
-CIRCLES = ["x^2 + y^2 = 1", "x^2 + y^2 + x = 1"]
+ELLIPSES = ["x^2 + 2*y^2 = 1", "x^2 + 2*y^2 + x = 1"]
 
 
 @pytest.mark.parametrize(
@@ -66,8 +66,8 @@ def test_the_decision(evidence, expected):
     [
         (katsura(3), "By Bézout's theorem, the number of isolated roots is at most 8.", PROVED),
         (cyclic(5), "By the mixed volume, the number of isolated roots is at most 70.", PROVED),
-        (CIRCLES, "By the resultant", PROVED),
-        ([*CIRCLES, "z = 1"], "By a Gröbner basis over the rationals", PROVED),
+        (ELLIPSES, "By the resultant", PROVED),
+        ([*ELLIPSES, "z = 1"], "By a Gröbner basis over the rationals", PROVED),
         (["x^3 = 2"], "exact factoring", PROVED),
         (["x^2", "y^2"], "modulo a random prime counts 4 isolated roots", NUMERICAL),
         (["x^2 + y^2 = 1"], "Curves or surfaces solve the system", PROVED),
@@ -84,14 +84,14 @@ def test_results_show_their_evidence(equations, phrase, expected):
 
 @pytest.mark.usefixtures("paths_alone")
 def test_each_kind_of_bound_gives_its_own_guarantee():
-    assumed = ae.solve(CIRCLES, bound=2)
+    assumed = ae.solve(ELLIPSES, bound=2)
     assert assumed.completeness is PROVED and "It is assumed, from the argument `bound`" in assumed.summary()
     assert assumed.paths == {"regular": 2, "diverged": 2}
     for bound, expected in (
         (RootBound.proved(2, "hand"), PROVED),
         (RootBound.expected(2, "hand"), NUMERICAL),
     ):
-        roots = ae.solve(CIRCLES, bound=bound)
+        roots = ae.solve(ELLIPSES, bound=bound)
         assert (roots.completeness, roots.paths) == (expected, {"regular": 2, "unfinished": 2})
 
 
@@ -143,17 +143,17 @@ def test_a_large_family_looks_for_a_further_root(bound, tmp_path, monkeypatch):
 @pytest.mark.usefixtures("paths_alone")
 def test_a_low_effort_gives_a_weaker_claim_and_says_why():
     with pytest.warns(ae.IncompleteWarning, match="2 unfinished.*higher effort"):
-        assert len(ae.solve(CIRCLES, effort=1e-5)) == 2
+        assert len(ae.solve(ELLIPSES, effort=1e-5)) == 2
 
 
 @pytest.mark.parametrize("effort", [0, -1, float("nan"), float("inf"), "high", True])
 def test_effort_is_a_positive_number(effort):
     with pytest.raises(ae.InputError, match="effort"):
-        ae.solve(CIRCLES, effort=effort)
+        ae.solve(ELLIPSES, effort=effort)
 
 
 def test_runs_that_disagree_on_what_diverges_account_for_nothing():
-    pool = Pool(prepare(ae.System.read(CIRCLES)))
+    pool = Pool(prepare(ae.System.read(ELLIPSES)))
     for regular, accounted in ((2, True), (1, False)):
         outcomes = Counter(regular=regular, diverged=4 - regular)
         pool.add_run(RunResult("", pool.simple, [], outcomes, pool.simple.points), Singular())
@@ -187,7 +187,7 @@ def test_a_surplus_equation_rules_out_no_disc_that_holds_its_root():
 
 def test_rounding_alone_rules_out_no_root():
     prepared, root = (
-        prepare(ae.System.read(CIRCLES)),
+        prepare(ae.System.read(ELLIPSES)),
         Enclosures.of(np.array([[3, 7 + 0j]]), np.zeros((1, 2))),
     )
     for k in range(1, 30):

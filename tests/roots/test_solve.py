@@ -42,11 +42,11 @@ def test_counts_that_meet_a_bound_are_proved(equations, count, start):
 
 @pytest.mark.usefixtures("paths_alone")
 def test_a_count_below_every_bound_is_only_numerical():
-    roots = ae.solve(["x^2 + y^2 = 1", "x^2 + y^2 + x = 2"])
+    roots = ae.solve(["x^2 + 2*y^2 = 1", "x^2 + 2*y^2 + x = 2"])
     assert (roots.completeness, roots.paths) == (NUMERICAL, {"diverged": 2, "singular": 2})
-    circles = ["x^2 + y^2 = 1", "x^2 + y^2 + x = 1"]
-    assert ae.solve(circles).completeness is NUMERICAL
-    assert ae.solve(circles, bound=2).completeness is PROVED
+    ellipses = ["x^2 + 2*y^2 = 1", "x^2 + 2*y^2 + x = 1"]
+    assert ae.solve(ellipses).completeness is NUMERICAL
+    assert ae.solve(ellipses, bound=2).completeness is PROVED
 
 
 @pytest.mark.usefixtures("paths_alone")
