@@ -63,6 +63,11 @@ class ConstraintTest:
         scores: each violation in standard errors: |t| for =, t for <= and -t for >=, before any correction
             for skewness.
         subsets: how many subsets of rows were used.
+
+    >>> from algestim.constraints import incomplete_u_test, polynomials
+    >>> result = incomplete_u_test({"x": [4, 5, 6, 7] * 25}, polynomials("mean(x) = 5"))
+    >>> result.estimates.round(6).tolist(), result.pvalue < 0.01
+    ([0.5], True)
     """
 
     method: Method

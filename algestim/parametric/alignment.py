@@ -37,7 +37,11 @@ _LARGE_CELLS = 250_000
 
 
 class Aligned(NamedTuple):
-    """The two rows of an alignment, with "-" for a space."""
+    """The two rows of an alignment, with "-" for a space.
+
+    >>> Alignment("GAT", "GT").viterbi([-1, -1, -1]).witness
+    Aligned(first='GAT', second='G-T')
+    """
 
     first: str
     second: str

@@ -41,7 +41,12 @@ _LISTED_EXPONENTS = 2000
 
 @dataclass(frozen=True)
 class Explanation:
-    """A vector of feature counts with its score, the number of derivations that have it, and one of them."""
+    """A vector of feature counts with its score, the number of derivations that have it, and one of them.
+
+    >>> best = Circuit.from_text("(x + y)^2").k_best([2, 1], 2)
+    >>> [(each.exponent, each.score, each.coefficient) for each in best]
+    [((2, 0), 4, 1), ((1, 1), 3, 2)]
+    """
 
     exponent: Vector
     score: Number
@@ -58,7 +63,12 @@ class Explanation:
 
 @dataclass(frozen=True)
 class Member:
-    """One of the k explanations behind a vertex of a k-set polytope."""
+    """One of the k explanations behind a vertex of a k-set polytope.
+
+    >>> rankings = Circuit.from_text("(x + y)^2").k_set_polytope(2, ordered=True)
+    >>> [member.exponent for member in rankings.winner([2, 1]).witness]
+    [(2, 0), (1, 1)]
+    """
 
     exponent: Vector
     witness: Any

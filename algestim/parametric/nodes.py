@@ -16,6 +16,11 @@ class Node:
     """A polynomial with non-negative whole coefficients, made from `variables` with `+`, `*` and `**`.
 
     Nothing is expanded, and a node that is used many times is evaluated once.
+
+    >>> from algestim.parametric import Circuit
+    >>> x, y = variables("x y")
+    >>> Circuit((x**2).labelled("long") + y).viterbi([1, 1]).witness
+    {'long': 1}
     """
 
     __slots__ = ("_coefficient", "_label", "_serial", "_terms", "_variable")

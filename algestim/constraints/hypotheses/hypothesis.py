@@ -20,6 +20,10 @@ class Hypothesis:
 
     Constraint j has the terms `starts[j]:starts[j + 1]`. A row of `factors` lists one term's parameters,
     counted from 1 and padded with 0 for the constant.
+
+    >>> from algestim.constraints import polynomials
+    >>> len(polynomials("0 <= cov(a, b) <= var(a)"))
+    2
     """
 
     name: str

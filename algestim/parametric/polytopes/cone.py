@@ -30,6 +30,9 @@ class Cone:
 
     These are also the sums of non-negative multiples of the rows of `generators` and any multiples of the
     rows of `lines`.
+
+    >>> Cone.spanned_by([[1, 0], [1, 1]], ["x", "y"]).contains([2, 1])
+    True
     """
 
     features: tuple[str, ...]

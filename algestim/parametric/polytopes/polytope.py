@@ -36,6 +36,11 @@ class Winner:
     `ranges` gives, for each weight, the closed interval within which it can move, the others staying put,
     while this vertex remains best (and the weights remain in an envelope's cone). `ties` lists the positions
     of other vertices with the same score.
+
+    >>> from algestim.parametric import convex_hull
+    >>> winner = convex_hull([[0, 0], [2, 0], [0, 2]], ["x", "y"]).winner([3, 1])
+    >>> winner.vertex, winner.ranges["x"]
+    ((2, 0), (1, inf))
     """
 
     index: int
@@ -67,6 +72,11 @@ class Polytope:
     `vertices` has a row for each vertex, in lexicographic order, and a column for each feature. Arrays hold
     int64, or Python integers if some entry is too large for that. An envelope has the admissible weights
     in `cone`, and is unbounded in the directions that those weights penalise.
+
+    >>> from algestim.parametric import convex_hull
+    >>> triangle = convex_hull([[0, 0], [2, 0], [0, 2]])
+    >>> triangle.dimension, len(triangle.facets), triangle.witness([2, 0])
+    (2, 3, 1)
     """
 
     features: tuple[str, ...]
