@@ -74,7 +74,6 @@ class Paths:
     numbers: NDArray[np.int64]
     points: Table
     s: NDArray[np.float64]  # log t
-    began: NDArray[np.float64]  # the s at which its present precision took over
     speeds: NDArray[np.float64]  # |dx/ds| for each coordinate
     pivots: NDArray[np.float64]  # their product is the size of the Jacobian's determinant
     paces: NDArray[np.float64]  # 1/c for a path that looks like a series in t**(1/c), else zero
@@ -83,15 +82,13 @@ class Paths:
     believed: NDArray[np.bool_]  # was diverging at the least depth that counts, and has not settled since
     done: NDArray[np.bool_]
     parked: NDArray[np.bool_]  # waiting for a higher precision
+    stalled: NDArray[np.bool_]  # has not moved since it got one
 
     @classmethod
     def at(cls, numbers: NDArray[np.int64], points: Table, t: NDArray[np.float64]) -> Paths:
-        believed, done, parked = np.zeros((3, len(t)), bool)
-        paces, needed = np.zeros((2, len(t)))
+        flags, (paces, needed) = np.zeros((4, len(t)), bool), np.zeros((2, len(t)))
         (speeds, pivots), verdicts = np.full((2, *points.shape[:2]), np.nan), np.full(len(t), OPEN)
-        return cls(
-            numbers, points, *np.log([t, t]), speeds, pivots, paces, needed, verdicts, believed, done, parked
-        )
+        return cls(numbers, points, np.log(t), speeds, pivots, paces, needed, verdicts, *flags)
 
     @classmethod
     def join(cls, parts: Sequence[Paths]) -> Paths:

@@ -19,6 +19,7 @@ class Tolerances:
     endless_depth: int = 20  # a path that still winds too often to close is given up
     depth_for_degree: int = 44  # the most that a high degree can ask for
     deepest: int = 120  # the most that long coefficients can ask of a diverging path
+    deepest_singular: int = 180  # and of a singular end
     margin: int = 8  # beyond the depth that the length of the coefficients explains
     shortfall: int = 4  # by which a diverging path whose steps have become tiny may miss its depth
     short_digits: int = 5  # with coefficients this short, double-doubles go deep enough
@@ -39,12 +40,12 @@ class Tolerances:
 
     # Steps between two checkpoints.
     steps: int = 1000  # in the first attempt; each later one may take ten times as many
-    few_steps: int = 200  # in flint's numbers, or of a path that is believed to diverge already
+    few_steps: int = 200  # beyond double-doubles, or of a path that is believed to diverge already
     last_steps: int = 64  # to the last checkpoint of a path that has been diverging all along
 
     # Shares of the schedule's last budget.
     crawling_share: float = 1 / 60  # for the further steps of a later attempt, between two checkpoints
-    confirming_share: float = 1 / 40  # in flint's numbers, on paths that have a verdict already
+    confirming_share: float = 1 / 40  # beyond double-doubles, on paths that have a verdict already
 
 
 TOLERANCES = Tolerances()

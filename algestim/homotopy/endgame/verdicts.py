@@ -46,6 +46,8 @@ from algestim.runtime.work import Work
 
 Rows = NDArray[np.int64]
 
+_COMPILED = DOUBLE, DOUBLE_DOUBLE, QUAD_DOUBLE, OCTO_DOUBLE
+
 
 class Endgame:
     """`endings` fills up while `finish` runs. A precision too costly for `last_budget` is left out."""
@@ -69,40 +71,40 @@ class Endgame:
             step = max(len(paths), DOUBLE.lanes) * path_seconds(self._program, DOUBLE_DOUBLE) / STEPS_PER_PATH
             affordable = int(TOLERANCES.crawling_share * self._last_budget / step)
             self._most_steps = max(TOLERANCES.steps, min(TOLERANCES.steps * 10**level, affordable))
-        deepest = min(self._depths.deepest + 20, 200)
-        highest = Precision(int((deepest + 40) / DIGITS_PER_BIT))
-        ladder = [DOUBLE, DOUBLE_DOUBLE, QUAD_DOUBLE, OCTO_DOUBLE] + [highest] * (
-            highest.bits > OCTO_DOUBLE.bits
-        )
-        for precision in ladder:
-            if precision.bits < min(lowest.bits, ladder[-1].bits):
-                continue
+        for precision in self._ladder(lowest):
             paths = self._unsettled(paths, level, lowest) if _is_high(precision) else paths
             if not len(paths):
                 break
             # This is for the first leg. Each later one is priced by the steps of the leg before.
             yield FIRST_BUDGET / (4 if precision == DOUBLE else 1)
-            each = 2 * path_seconds(self._program, precision)
-            if _is_high(precision) and (paths.verdicts != OPEN).sum() * each > self._left_to_confirm:
+            price = 2 * path_seconds(self._program, precision)
+            if _is_high(precision) and (paths.verdicts != OPEN).sum() * price > self._left_to_confirm:
                 paths = self._without_doubtful(paths)
-            if len(paths) * each > self._last_budget / 2:
+            if len(paths) * price > self._last_budget / 2:
                 return
             if _is_high(precision):  # a single checkpoint can then take long, so it is paid in advance
-                yield len(paths) * each
+                yield len(paths) * price
             paths.points, paths.parked[:] = precision.adopt(paths.points), False
-            paths.began[:] = paths.s
+            paths.stalled[:] = precision != lowest
             paths = yield from self._descend(paths, precision, min(level, 1))
-            if precision != lowest:  # where more digits did not help at all, still more will not
-                stalled = (paths.s == paths.began) & (paths.verdicts != SINGULAR)
-                paths = self._retire(paths, stalled)
         self._retire(paths, paths.verdicts != OPEN)
 
+    def _ladder(self, lowest: Precision) -> list[Precision]:
+        """Flint's numbers come last, for the depths that very long coefficients ask for."""
+        compiled = [each for each in _COMPILED if each.bits >= lowest.bits]
+        digits = min(self._depths.deepest, TOLERANCES.deepest_singular) + TOLERANCES.sharp_digits
+        return (
+            [*compiled, Precision(int(digits / DIGITS_PER_BIT))] if digits > compiled[-1].digits else compiled
+        )
+
     def _unsettled(self, paths: Paths, level: int, lowest: Precision) -> Paths:
-        """The paths that flint's numbers could tell more of."""
+        """The paths that more than double-doubles could tell more of."""
         # A path that got stuck early has probably gone astray, and to track it again costs far less.
         if lowest == DOUBLE:
             depth = TOLERANCES.first_depth if level else TOLERANCES.diverging_depth
             paths = paths[paths.s <= -depth * DECADE]
+        # Where twice the digits did not help at all, still more will not.
+        paths = self._retire(paths, paths.stalled & (paths.verdicts != SINGULAR))
         deep = paths.s <= -self._depths.least * DECADE
         return self._retire(paths, (paths.verdicts == DIVERGING) & deep & self._depths.short)
 
@@ -180,7 +182,7 @@ class Endgame:
             ).any(axis=1)
         paths.points[rows], paths.s[rows] = tracked.points[tracked.arrived], checkpoint.s
         paths.speeds[rows], paths.paces[rows] = np.abs(velocity), _paces(np.where(still, 0, [power, growth]))
-        paths.pivots[rows] = np.abs(leading(tracked.pivots[tracked.arrived]))
+        paths.pivots[rows], paths.stalled[rows] = np.abs(leading(tracked.pivots[tracked.arrived])), False
         if depth == TOLERANCES.first_depth:
             polished = checkpoint.reach(paths.points[rows], checkpoint.s, paths.paces[rows])
             self.endings.passing.append((paths.numbers[rows], leading(polished.points)))
