@@ -14,7 +14,7 @@ from algestim.search.cones.blocks import Blocks
 from algestim.search.cones.deviance import Deviance
 from algestim.search.cones.elimination import IS_TRIANGLE
 from algestim.search.cones.sectors import Sectors, _above
-from tests.models.problems.mixed import unbalanced
+from tests.models.problems.mixed import mixed_loglik, unbalanced
 
 DATA = unbalanced(np.random.default_rng(2), 24, levels=5)
 CASES = {
@@ -32,8 +32,8 @@ def model_of(name):
     if name == "studies":
         return MetaAnalysis(DATA.y, np.exp(2 * DATA.x), DATA.a)
     if name in ("wide", "balanced"):
-        rng, rows = np.random.default_rng(1), np.arange(72)
-        a, b = (rows % 40, rng.permutation(rows % 38)) if name == "wide" else (rows // 3, rows % 3)
+        rng, rows = np.random.default_rng(1), np.arange(36)
+        a, b = (rows % 14, rng.permutation(rows % 11)) if name == "wide" else (rows // 3, rows % 3)
         return MixedLM(
             "y ~ x + (1 | a) + (1 | b)", {"y": rng.normal(a % 5 + b), "x": np.sin(rows), "a": a, "b": b}
         )
@@ -147,6 +147,15 @@ def test_the_errors_of_a_regressor_are_enclosed():
     )
     exact, found = (each.evaluate(np.ones((1, 1)), restricted=True)[:, 0] for each in (exact, moved))
     assert (np.abs(found - exact)[::2] < found[1::2]).all()
+
+
+def test_a_front_of_several_panels_and_runs():
+    rng, rows = np.random.default_rng(0), np.arange(240)
+    data = {"y": rng.standard_normal(240), "a": rows % 80, "b": rng.permutation(rows % 75)}
+    model = MixedLM("y ~ (1 | a) + (1 | b)", data)
+    deviations = np.array([[1.5, 3.0]])
+    params = model.objective().params(model.objective().variances.point(deviations[0] ** 2)[None])[0]
+    assert model.loglik(params) == pytest.approx(mixed_loglik(model)[0](deviations)[0], abs=1e-9)
 
 
 def test_the_rounding_of_a_nearly_singular_front_is_enclosed():

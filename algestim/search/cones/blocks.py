@@ -25,6 +25,7 @@ from algestim.runtime.deadline import in_thread
 from algestim.search.cones import elimination
 from algestim.search.cones.elimination import (
     COPIES,
+    FIRST_BLOCK,
     FIRST_COLUMN,
     FIRST_OWN,
     IS_TRIANGLE,
@@ -88,6 +89,14 @@ class Blocks:
     def _widths(self) -> Integers:
         return self.fronts[1:, FIRST_OWN] - self.fronts[:-1, FIRST_OWN] + self.shared
 
+    @property
+    def _terms(self) -> Floats:
+        """By front and column: how many rows of blocks have an entry in it."""
+        touched = np.diff(self.layout[:, FIRST_COLUMN])
+        firsts = np.repeat(self._widths.cumsum() - self._widths, np.diff(self.fronts[:, FIRST_BLOCK]))
+        rows = np.repeat(self.size * self.layout[:-1, REPLICATES], touched)
+        return np.asarray(np.bincount(np.repeat(firsts, touched) + self.columns, rows, len(self.blur)), float)
+
     @cached_property
     def cost(self) -> float:
         """About how many nanoseconds one point takes."""
@@ -105,7 +114,7 @@ class Blocks:
     def _arguments(self) -> tuple[Any, ...]:
         tables = self.matrices, self.reach, self.layout, self.numbers, self.columns, self.fronts
         sizes = self.size, int(self._widths.max()), self.shared
-        return *tables, self.owners, self.within, self.blur, self.mixes, *sizes, self.accuracy
+        return *tables, self.owners, self.within, self.blur, self._terms, self.mixes, *sizes, self.accuracy
 
     @cached_property
     def _workspace_rows(self) -> int:

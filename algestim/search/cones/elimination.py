@@ -47,6 +47,7 @@ _ERRORS, _VARIANCES, _WEIGHTS, _ROW, _DROPPED, _TRIANGLE = range(6)
 _PRODUCT, _LOW, _HIGH, _THETA = range(4)
 # A wide matrix is eliminated in panels of rows that fit the cache, and in tiles that fit the registers.
 _PANEL, _TILE = 32, 4
+_RUN = 64  # products that are summed at once; short sums keep the bound on the rounding small
 
 # Like `inner`, for steps so short that calling them would take a fifth of the time.
 _inlined: Callable[[Any], Any] = register_jitable(error_model="numpy", forceinline=True)
@@ -78,6 +79,7 @@ def sweep(
     owners: Any,
     within: Any,
     blur: Any,
+    terms: Any,
     mixes: Any,
     size: int,
     widest: int,
@@ -122,32 +124,31 @@ def sweep(
             places, tables = (block, spare, gram), (matrices, reach, layout, numbers, columns)
             # The compiler knows a tuple's length, and so unrolls the loops for an intercept with a slope.
             if size == 2:
-                condition, stretch, terms, copies = _add_blocks(work, places, tables, span, (0, 1), is_finite)
+                condition, stretch, copies = _add_blocks(work, places, tables, span, (0, 1), is_finite)
             else:
-                condition, stretch, terms, copies = _add_blocks(
-                    work, places, tables, span, work[:size], is_finite
-                )
+                condition, stretch, copies = _add_blocks(work, places, tables, span, work[:size], is_finite)
 
             # An error δ in R changes V by δ·G·R' and its transpose, and R·|G|·R' is at most V + 2I.
             share = 4.0 * accuracy * _root(condition * (1.0 + 2.0 * stretch))
             share = share + condition * (leaf_rounding + whitening)  # whitening takes η = γ·κ
             doubt = doubt + share * (size * copies)
             # Whitening and summing have errors relative to what the blocks added to the diagonal.
+            first = fronts[f, FIRST_OWN] + f * shared  # of its columns, among those of all fronts
             for a in range(width):
-                write(
-                    work, front + a, read(work, gram + a * (a + 3) // 2) * (2 * whitening + EPSILON * terms)
-                )
+                rounding = 2 * whitening + EPSILON * (terms[first + a] + 4)
+                write(work, front + a, read(work, gram + a * (a + 3) // 2) * rounding)
             for entry in range(width * (width + 1) // 2):
                 write(work, gram + entry, read(work, gram + entry) + within[fronts[f, FIRST_ENTRY] + entry])
             # The data's errors take the η that is best for the response.
-            blurs = fronts[f, FIRST_OWN] + f * shared
-            last = _root(read(work, front + room(width) - 1)) + blur[blurs + width - 1] + 1e-150
-            eta = blur[blurs + width - 1] / last + select(has_limit > 0, EPSILON, _HARMLESS)
-            relative, absolute = EPSILON * (own + 8) + has_limit * 2.0 * eta, stretch * (2.0 + 2.0 / eta)
+            last = _root(read(work, front + room(width) - 1)) + blur[first + width - 1] + 1e-150
+            eta = blur[first + width - 1] / last + select(has_limit > 0, EPSILON, _HARMLESS)
+            relative, absolute = has_limit * 2.0 * eta, stretch * (2.0 + 2.0 / eta)
             eta = eta * (1.0 - has_limit)  # at a limit it joins the errors that tell dependent columns
             doubt, loosest = doubt + eta * (2 * width), larger(loosest, share + 2.0 * eta)
             for a in range(width):
-                square = read(work, gram + a * (a + 3) // 2) * relative + absolute * blur[blurs + a] ** 2
+                rounding = EPSILON * (min(a, own, _RUN) + own // _RUN + 8)  # of eliminating earlier columns
+                square = read(work, gram + a * (a + 3) // 2) * (relative + rounding)
+                square = square + absolute * blur[first + a] ** 2
                 write(work, front + a, _root(read(work, front + a) + square))
             for a in range(own):
                 write(
@@ -217,12 +218,11 @@ def _multiply(work: Any, pivot: Any, copies: int) -> None:
 def _add_blocks(work: Any, places: Any, tables: Any, span: Any, rows: Any, is_finite: Any) -> Any:
     """Factor the blocks of one front, and add their data to it. Only the length of `rows` matters.
 
-    Returns bounds on their condition numbers and on the norms of their inverses, how many terms an entry of
-    the front sums, and how many copies the blocks have.
+    Returns bounds on their condition numbers and on the norms of their inverses, and their number of copies.
     """
     matrices, reach, layout, numbers, columns = tables
     size, linear = len(rows), reach.shape[1]
-    condition, stretch, terms, copies = splat(0.0), splat(1.0), 4, 0
+    condition, stretch, copies = splat(0.0), splat(1.0), 0
     for b in range(span[0], span[1]):
         magnitude = splat(0.0)
         for k in range(linear):
@@ -234,13 +234,13 @@ def _add_blocks(work: Any, places: Any, tables: Any, span: Any, rows: Any, is_fi
             write(work, places[0] + _TRIANGLE * size + entry, value)
         inverse_norm = _factor_block(work, places[0], rows, layout[b, COPIES], is_finite)
         condition, stretch = larger(condition, inverse_norm * magnitude), larger(stretch, inverse_norm)
-        copies, terms = copies + layout[b, COPIES], terms + layout[b, REPLICATES] * size
+        copies += layout[b, COPIES]
         first, last = layout[b, FIRST_COLUMN], layout[b + 1, FIRST_COLUMN]
         for replicate in range(layout[b, REPLICATES]):
             start = layout[b, FIRST_NUMBER] + replicate * size * (last - first)
             zeros = replicate // size if layout[b, IS_TRIANGLE] else 0  # columns at the start
             _add_whitened(work, places, rows, numbers, start + zeros * size, columns, first + zeros, last)
-    return condition, stretch, terms, copies
+    return condition, stretch, copies
 
 
 @_inlined
@@ -330,11 +330,12 @@ def _eliminate(work: Any, at: int, spare: int, size: int, count: int, counted: b
                 mine, row, error = matrix + i * (i + 1) // 2, spare + (i - top) * size, read(work, at + i)
                 if i % _TILE == 0:
                     done = min(left, count) if left < i <= bottom - _TILE else 0
-                    if done:
-                        _subtract_tile(work, matrix, row, size, i, left, done)
+                    for k in range(0, done, _RUN):
+                        _subtract_tile(work, matrix, row, size, i, left, k, min(k + _RUN, done))
                 for j in range(left, min(left + _TILE, i + 1)):
-                    other = matrix + j * (j + 1) // 2
-                    entry = read(work, mine + j) - _dot(work, row + done, other + done, min(j, count) - done)
+                    other, entry = matrix + j * (j + 1) // 2, read(work, mine + j)
+                    for k in range(done, min(j, count), _RUN):
+                        entry = entry - _dot(work, row + k, other + k, min(min(j, count) - k, _RUN))
                     if j < min(i, count):
                         write(work, row + j, entry)
                         stray = abs(entry) * read(work, dropped + j) > 2.0 * error * read(work, at + j)
@@ -357,11 +358,13 @@ def _eliminate(work: Any, at: int, spare: int, size: int, count: int, counted: b
 
 
 @inner
-def _subtract_tile(work: Any, matrix: int, row: int, stride: int, i: int, j: int, count: int) -> None:
-    """Take the products of the first `count` columns from the tile whose corner is (i, j)."""
+def _subtract_tile(
+    work: Any, matrix: int, row: int, stride: int, i: int, j: int, begin: int, end: int
+) -> None:
+    """Take the products of the columns `begin` to `end` from the tile whose corner is (i, j)."""
     zero, other = splat(0.0), matrix + j * (j + 1) // 2
     first = second = third = fourth = zero, zero, zero, zero
-    for k in range(count):
+    for k in range(begin, end):
         at = other + k
         column = (
             read(work, at),
