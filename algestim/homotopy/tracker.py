@@ -1,7 +1,7 @@
 """Follow solutions of H(x, s) = 0 as s falls. Each lane has its own path, and takes the next when done.
 
-A step extrapolates through the last two points and their tangents, then takes two Newton steps. The
-ratio of the second to the first shows how deep the guess lay in its path's basin, and sets the next length.
+A step extrapolates through the last two points and their tangents, then takes two Newton steps, or more. The
+ratio of the last two shows how deep the guess lay in its path's basin, and sets the next length.
 """
 
 import math
@@ -72,7 +72,7 @@ class StepControl(NamedTuple):
     give_up: float  # stop below this s, short of the end
     most_steps: float
     exponential: float  # 1 where coordinates grow or fade like exp(rate * s), else 0
-    extra_step: float  # 1 to judge by later Newton steps: near a solution set, the first overshoots
+    extra_step: float  # 1 for at least three Newton steps: near a solution set, the first overshoots
 
 
 def track(
@@ -292,12 +292,15 @@ def _steer(state: Any, lane: int, end: float, control: Any) -> int:
     """Set a lane's next step. Returns its status once it is done, and -1 until then."""
     taken, second = state[STEP, lane], state[SECOND, lane]
     state[STEPS, lane] += 1
+    is_last = taken >= state[S, lane] - end
     if state[ACCEPT, lane] == 0:
         state[REFUSALS, lane] += 1
         step = taken * (0.5 if state[REFUSALS, lane] < 3 else 0.2)
+        if is_last and state[REFUSALS, lane] == 1 and control.exponential == 0:
+            step = 0.75 * taken  # as a rule only the end itself is singular
         if step == 0 or state[REFUSALS, lane] > MOST_REFUSALS:
             return STUCK
-    elif taken >= state[S, lane] - end:
+    elif is_last:
         state[S, lane], state[GAP, lane] = end, taken
         return ARRIVED
     else:

@@ -24,7 +24,7 @@ from algestim.runtime.work import Work
 
 
 def step_control(level: int, precision: Precision = DOUBLE, **changes: float) -> StepControl:
-    """StepControl that is quick at level 0, and takes about twice the steps at each level above."""
+    """Steps that are quick at level 0. It takes about twice the steps at each level above."""
     usual = {
         "contraction": 0.03 / 20**level,
         "miss": 0.06 / 20**level,
@@ -42,7 +42,7 @@ def step_control(level: int, precision: Precision = DOUBLE, **changes: float) ->
 
 @dataclass(frozen=True)
 class Tracked:
-    """Where each path stopped. Points and tangents are tables of shape (paths, unknowns, limbs)."""
+    """Where each path stopped. Its tables have the shape (paths, unknowns, limbs)."""
 
     points: Table
     tangents: Table

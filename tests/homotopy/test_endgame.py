@@ -7,6 +7,7 @@ import pytest
 
 import algestim as ae
 from algestim.certification.certifier import Certifier
+from algestim.homotopy import tracker
 from algestim.homotopy.endgame.depths import Depths
 from algestim.homotopy.endgame.near_zero import Checkpoint
 from algestim.homotopy.monomial_bound import MonomialBound
@@ -70,3 +71,10 @@ def test_a_cluster_is_not_a_double_root():
 def test_paths_that_get_no_endgame_get_no_verdict(budgets):
     outcomes = run(["x*y = 1", "x*y + x = 3"], **budgets)[0].outcomes
     assert outcomes["regular"] == 1 and outcomes["unfinished"] + outcomes["failed"] == 3
+
+
+def test_double_roots_that_agree_to_twelve_digits_need_no_flint(monkeypatch):
+    monkeypatch.setattr(tracker, "track", None)
+    result, prepared = run(["((x - 1)*(x - 1 - 1e-12))^2", "y - x"])
+    ends = prepared.in_users_unknowns(np.array([end.rounded for end in result.endpoints]))
+    np.testing.assert_allclose(np.sort(ends[:, 0].real - 1), [0, 0, 1e-12, 1e-12], atol=1e-15)

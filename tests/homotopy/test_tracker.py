@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+from flint import acb
 
-from algestim.algebra.expression import symbol, symbols
+from algestim.algebra.expression import exp, symbol, symbols
+from algestim.homotopy import tracker
 from algestim.homotopy.tracking import step_control, track_paths
-from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, Precision, leading
+from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, OCTO_DOUBLE, QUAD_DOUBLE, Precision, leading
 from algestim.kernels.program import TIME, compile_program
 from algestim.runtime.work import Work
 
@@ -20,7 +22,7 @@ def track(equations, points, end=0.0, precision=DOUBLE, data=None, **changes):
     return track_paths(program, points, 1.0, end, control, Work(workers=1), precision=precision, data=data)
 
 
-@pytest.mark.parametrize("precision", [DOUBLE, DOUBLE_DOUBLE, Precision(200)])
+@pytest.mark.parametrize("precision", [DOUBLE, DOUBLE_DOUBLE, QUAD_DOUBLE, Precision(200)])
 def test_a_path_keeps_its_branch_past_a_branch_point(precision):
     """x² goes from 1 to -1, and passes zero closely on the side that `a` chooses."""
     sides = np.array([[1e-4j], [-1e-4j]])
@@ -42,6 +44,35 @@ def test_a_path_to_infinity_does_not_arrive():
 
 def test_a_path_does_not_pass_a_branch_point_at_infinity():
     assert not track([x**2 * (2 * t - 1) - 1, y - 1], [[1, 1]]).arrived.any()
+
+
+@pytest.mark.parametrize("precision", [DOUBLE_DOUBLE, QUAD_DOUBLE, OCTO_DOUBLE])
+def test_newtons_method_reaches_the_digits_of_each_precision(precision):
+    """This takes every operation, and an exponential of a large argument."""
+    program = compile_program([3 * x**2 - 10**87 * exp(-200 * t), x * y - 1 - y / 7], ["x", "y"])
+    points, control = np.array([[0.679 + 1e-4j, 1.865]]), step_control(0, precision)
+    for _ in range(5):
+        points = track_paths(program, points, 1.0, 1.0, control, Work(workers=1), precision=precision).points
+    with (exact := Precision(600)).active():
+        root = (10**87 * acb(-200).exp() / 3).sqrt()
+        errors = exact.adopt(points)[0, :, 0] - [root, 1 / (root - acb(1) / 7)]
+        assert max(map(abs, errors)) < 10 ** (4 - precision.digits)
+
+
+def test_steps_onto_a_curve_of_near_solutions_are_not_taken_for_convergence(monkeypatch):
+    """The unit circle solves both equations to 24 digits, and the root is (0.6, 0.8)."""
+    circle, tiny = x**2 + y**2 - 1, x / 10**24 - symbol("a")
+    program = compile_program([circle, circle * (x + 2 * y) + tiny], ["x", "y"], ["a"])
+    points, data = np.array([[0.61, 0.795]]) + 0j, np.array([[0.6e-24]]) + 0j
+
+    def is_misled():
+        control, work = step_control(0, precision := Precision(200), extra_step=1), Work(workers=1)
+        tracked = track_paths(program, points, 0.0, 0.0, control, work, precision=precision, data=data)
+        return tracked.arrived[0] and np.abs(leading(tracked.points)[0] - [0.6, 0.8]).max() > 1e-6
+
+    assert not is_misled()
+    monkeypatch.setattr(tracker, "_STEADY", np.inf)
+    assert is_misled()
 
 
 def test_a_path_does_not_depend_on_its_neighbours_in_the_lanes():

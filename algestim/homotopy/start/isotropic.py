@@ -79,7 +79,7 @@ class IsotropicStart:
         self._start, self._circles, self._variables = start, circles, variables
 
     def addition(self, t: Expression) -> list[Expression]:
-        values = {}
+        values: dict[str, Expression] = {}
         for i, j, k in self._circles:
             x, turned = symbol(self._variables[i]), symbol(self._variables[j]) * symbol(UNIT) * k
             values |= {self._variables[i]: x + turned, self._variables[j]: x - turned}
