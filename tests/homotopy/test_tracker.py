@@ -63,7 +63,7 @@ def test_steps_onto_a_curve_of_near_solutions_are_not_taken_for_convergence(monk
     """The unit circle solves both equations to 24 digits, and the root is (0.6, 0.8)."""
     circle, tiny = x**2 + y**2 - 1, x / 10**24 - symbol("a")
     program = compile_program([circle, circle * (x + 2 * y) + tiny], ["x", "y"], ["a"])
-    points, data = np.array([[0.61, 0.795]]) + 0j, np.array([[0.6e-24]]) + 0j
+    points, data = np.array([[0.61, 0.8]]) + 0j, np.array([[0.6e-24]]) + 0j
 
     def is_misled():
         control, work = step_control(0, precision := Precision(200), extra_step=1), Work(workers=1)

@@ -13,8 +13,8 @@ class Tolerances:
     first_depth: int = 6  # the first checkpoint, where two paths that have met can be seen
     diverging_depth: int = 10  # the least at which a path counts as diverging; doubles end there too
     singular_depth: int = 12  # the least at which a path counts as ending at a singular point
-    spare_digits: float = 3.5  # a precision goes to this much less depth than it has digits
-    end_digits: float = 13.9  # and settles singular ends whose depth is this much less
+    spare_digits: float = 3.5  # a precision with d digits follows paths to the depth d less this
+    end_digits: float = 13.9  # and settles singular ends down to the depth d less this
     sharp_digits: int = 60  # the same beyond double-doubles, where several paths end together
     endless_depth: int = 20  # a path that still winds too often to close is given up
     depth_for_degree: int = 44  # the most that a high degree can ask for

@@ -172,6 +172,7 @@ class Endgame:
             paths.verdicts[crawling[~paths.believed[crawling]]] = OPEN
         x, velocity = leading(tracked.points[tracked.arrived]), leading(tracked.tangents[tracked.arrived])
         with np.errstate(all="ignore"):
+            # Each coordinate grows like t**-power, and its speed like t**-growth.
             growth = np.log(np.abs(velocity) / paths.speeds[rows]) / (paths.s[rows] - checkpoint.s)[:, None]
             power = -(velocity / x).real
             still = np.abs(velocity) <= np.abs(x) * 10.0 ** (depth + 2 - precision.digits)
@@ -217,7 +218,7 @@ class Endgame:
         roots = self._certifier.enclose(x - velocity, self._work)
         landed = roots.proved & (np.abs(roots.points - (x - velocity)) < allowed + 1e-12 * scale).all(axis=1)
         self._arrive(paths, rows[landed], roots[landed])
-        # In flint's numbers, the precise test costs less than the way to the next checkpoint.
+        # Only in flint's numbers does the precise test cost less than the way to the next checkpoint.
         for k in [] if precision.compiled else np.flatnonzero(~landed):
             self._work.remaining()
             with precision.active():
@@ -253,6 +254,7 @@ class Endgame:
         # Far from a root of high multiplicity the values are tiny already, but so are their slopes.
         slopes = (np.abs(jacobians) @ np.maximum(sizes, 1)[..., None])[..., 0]
         solves &= (np.abs(values) <= 1e-2 * np.abs(path_values) + 1e-12 * slopes).all(axis=1)
+        # An end is final where the precision has digits to spare. Else a higher one looks at it again.
         spare = precision.digits - self._depths.singular
         final = np.full(len(rows), spare >= TOLERANCES.end_digits or not precision.compiled)
         if _is_high(precision) and precision.compiled and spare < TOLERANCES.sharp_digits:
