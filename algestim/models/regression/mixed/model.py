@@ -46,7 +46,7 @@ class MixedLM(VarianceModel):
     """A linear mixed model, with nested or crossed random effects.
 
     Args:
-        formula: as in lme4, such as "y ~ x + (x | subject)".
+        formula: as in lme4, such as "y ~ x + (x | subject)". It may have an `offset()`.
         data: a DataFrame or a dict of columns.
         reml: whether to maximise the restricted likelihood, or the plain one.
         missing: "drop" leaves out the rows that have a missing value, which are otherwise an error.
