@@ -60,15 +60,15 @@ def test_newtons_method_reaches_the_digits_of_each_precision(precision):
 
 
 def test_steps_onto_a_curve_of_near_solutions_are_not_taken_for_convergence(monkeypatch):
-    """The unit circle solves both equations to 24 digits, and the root is (0.6, 0.8)."""
-    circle, tiny = x**2 + y**2 - 1, x / 10**24 - symbol("a")
-    program = compile_program([circle, circle * (x + 2 * y) + tiny], ["x", "y"], ["a"])
-    points, data = np.array([[0.61, 0.8]]) + 0j, np.array([[0.6e-24]]) + 0j
+    """The unit circle solves both equations to 14 digits. The root moves along it, to (0.6, 0.8)."""
+    circle = x**2 + y**2 - 1
+    program = compile_program([circle, circle * (x + 2 * y) + (5 * x - 3 - t) / 10**14], ["x", "y"])
 
     def is_misled():
-        control, work = step_control(0, precision := Precision(200), extra_step=1), Work(workers=1)
-        tracked = track_paths(program, points, 0.0, 0.0, control, work, precision=precision, data=data)
-        return tracked.arrived[0] and np.abs(leading(tracked.points)[0] - [0.6, 0.8]).max() > 1e-6
+        precision, start = Precision(200), np.array([[0.8, 0.6]]) + 0j
+        control = step_control(0, precision, extra_step=1, most_steps=100)
+        tracked = track_paths(program, start, 1.0, 0.0, control, Work(workers=1), precision=precision)
+        return abs(5 * leading(tracked.points)[0, 0] - 3 - tracked.s[0]) > 1e-4
 
     assert not is_misled()
     monkeypatch.setattr(tracker, "_STEADY", np.inf)
