@@ -158,6 +158,19 @@ def test_a_front_of_several_panels_and_runs():
     assert model.loglik(params) == pytest.approx(mixed_loglik(model)[0](deviations)[0], abs=1e-9)
 
 
+def test_the_rounding_of_the_elimination_alone_is_enclosed():
+    """The cross products of one effect and the response are exact, and nearly singular."""
+    empty, (own, cross, response) = (
+        Blocks.plain(np.ones((1, 1, 1, 1)), np.zeros((1, 0, 1, 1))),
+        (49, 7e5, 1e10 + 1),
+    )
+    front = {"fronts": np.array([[0, 0, 0, 0], [1, 1, 3, 0]]), "owners": np.array([1]), "blur": np.zeros(2)}
+    blocks = replace(empty, within=np.array([own, cross, response]), **front)
+    squares, error = blocks.evaluate(np.array([[1.0], [1e9]]), restricted=False)[2:, 0]
+    with working_bits(400):
+        assert abs(response - arb(cross) ** 2 / (own + 1 / arb(1e9)) - squares) < error < 1e-3
+
+
 def test_the_rounding_of_a_nearly_singular_front_is_enclosed():
     model, theta = MixedLM("y ~ 0 + (1 | a) + (1 | b)", DATA, reml=False), np.array([1, 1e9, 1e10])
     deviance = model.objective().deviance
