@@ -74,7 +74,7 @@ def _ranges(seen: Floats, variances: Floats) -> Floats:
         digit = 10 ** np.floor(np.log10(variances[:, None]) / 2 - 2)  # about a hundredth of a standard error
         gaps = np.sort(np.abs(seen[..., None] - ends), axis=0)[2] / digit
         rounded = np.ceil(ends * [-1, 1] / digit) * digit * [-1, 1] + 0.0
-    return np.select([gaps < 1e-8, gaps < 1], [ends, rounded], [-np.inf, np.inf])
+    return np.asarray(np.select([gaps < 1e-8, gaps < 1], [ends, rounded], [-np.inf, np.inf]))
 
 
 def scattered(centre: Floats, lower: Floats, upper: Floats) -> Floats:
@@ -83,4 +83,4 @@ def scattered(centre: Floats, lower: Floats, upper: Floats) -> Floats:
     shape = max(min(_POINTS, _NUMBERS // len(centre)), 100), len(centre)
     reach = rng.uniform(-1, 1, (shape[0], 1)) + rng.uniform(-1, 1, shape) * rng.random((shape[0], 1))
     steps = (np.abs(centre) + np.minimum(upper - lower, 1)) * 10 ** np.sinh(2 * reach)
-    return np.clip(centre + rng.choice([-1, 1], shape) * steps, lower, upper)
+    return np.asarray(np.clip(centre + rng.choice([-1, 1], shape) * steps, lower, upper))

@@ -53,7 +53,8 @@ class Equations:
                 settled = np.abs(values).max(axis=1) <= 1e-12 * np.abs(points).max(axis=1)
                 if settled.all():
                     break
-                points = points - damped_steps(slopes, values, np.full(len(points), _DAMPING)).real
+                system: tuple[Any, Any] = slopes, values  # real, and so is the step
+                points = points - damped_steps(*system, np.full(len(points), _DAMPING)).real
         return points, settled
 
     def polish(self, point: Floats, known: Mapping[str, float]) -> Floats:

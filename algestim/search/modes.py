@@ -231,7 +231,7 @@ class Tally:
         if objective.meeting:
             leader = _clusters(np.zeros(len(starts)), starts, 0.0, np.array(objective.meeting))
         distinct = np.unique(leader)
-        return starts[distinct], np.bincount(leader, np.arange(len(leader)) < random)[distinct]
+        return starts[distinct], np.bincount(leader[:random], minlength=len(leader))[distinct] * 1.0
 
     def _climb(self, starts: Floats, work: Work, tolerance: float = FINE, most_steps: int = 200) -> Ends:
         job = partial(climb, self.objective, tolerance=tolerance, most_steps=most_steps)

@@ -49,7 +49,9 @@ def ridge_dimension(
     rng = np.random.default_rng([seed, *b"ridge"])
     with np.errstate(all="ignore"):
         starts = objective.approach(objective.starts(STARTS, rng)) if starts is None else starts
-        ends = climb(objective, starts, tolerance=_NOTHING)
+        # The last digits of the height are gained only while drifting along the set, perhaps far away.
+        points = climb(objective, starts, tolerance=1e-14).points
+        ends = climb(objective, points, tolerance=_NOTHING)._replace(points=points)
         top = float(ends.values.max())
         if not math.isfinite(top) or abs(top - height) > proof_gap(top):
             return None
@@ -89,7 +91,7 @@ class _Ridge:
         if not len(points):
             return points
         is_firm = np.abs(self._bends(points)).max(axis=(1, 2)) >= 1e-3 * self._firmness
-        return points[is_firm & np.array(list(map(self._admits, points)))]
+        return np.asarray(points[is_firm & np.array(list(map(self._admits, points)))])
 
     def _sizes(self, points: Floats) -> Floats:
         return np.abs(points) + np.clip(self._objective.upper - self._objective.lower, 1e-100, 1)

@@ -17,9 +17,8 @@ from algestim.search.ascent import climb
 from algestim.search.evidence import proof_gap
 from algestim.search.objective import Derivatives, Objective
 
-# In multiples of `proof_gap`. The last step is the longest, so that a climb without end goes furthest in it.
-_STIFFNESSES = 1e3, 10, 1e-5
-_NO_STRETCH = 1e-6
+_STIFFNESSES = 1e3, 10, 1e-2, 1e-5  # in multiples of `proof_gap`; longer steps would let climbs drift
+_TIGHT = 100
 _MOST_UNITS = 1e6
 
 
@@ -85,21 +84,32 @@ def origin_of(objective: Objective) -> tuple[Floats, Floats]:
     return origin, np.minimum(np.clip(units, 1 / _MOST_UNITS, _MOST_UNITS), widths)
 
 
-def pull_in(
-    objective: Objective, starts: Floats, height: float, origin: Floats, units: Floats
-) -> tuple[Held, Floats]:
-    """Climb on springs to the origin, and weaken them in stages. Only climbs that come to rest are settled.
+class PulledIn(NamedTuple):
+    points: Floats
+    values: Floats
+    stretches: Floats
+    travel: Floats  # outwards as the spring was weakened; zero in the coordinates that have come to rest
 
-    Also returns how far outwards each has gone since the first stage. `height` is about that of the maximum.
-    """
-    springs, stages = Springs(objective, np.tile(origin, (len(starts), 1)), units), []
+
+def pull_in(objective: Objective, starts: Floats, height: float, origin: Floats, units: Floats) -> PulledIn:
+    """Climb on springs to the origin, and weaken them in stages. `height` is about the highest."""
+    starts = np.vstack([starts, origin + units / 7])  # in case the others all lie on a plateau
+    springs, gap = Springs(objective, np.tile(origin, (len(starts), 1)), units), proof_gap(height)
+    stages = []
     for stiffness in _STIFFNESSES:
-        stages.append(springs.climb(starts, stiffness * proof_gap(height)))
+        stages.append(springs.climb(starts, stiffness * gap))
         starts = stages[-1].points
-    first, last = np.diff([stage.stretches for stage in stages], axis=0)
-    rests = last <= np.maximum(first, _NO_STRETCH * (stages[0].stretches + _NO_STRETCH))
-    rests &= np.all([stage.settled for stage in stages], axis=0)
-    # After a long last move, only rounding has stopped the climb.
-    rests &= (np.abs(starts - stages[1].points) < (np.abs(starts) + units) / 5).all(axis=1)
-    travel = (starts - stages[0].points) * (np.abs(starts - origin) > np.abs(stages[0].points - origin))
-    return stages[-1]._replace(settled=rests), travel
+    first, *_, before, last = stages
+    # Tightened again, a spring hardly moves a climb off a maximum, which loses the square of the stiffness.
+    # One without end comes a long way back, and loses about the stiffness itself.
+    back = springs.climb(starts, _TIGHT * gap)
+    # In a winding valley that may fail, but there the climb is still unfinished, far beyond its first stage.
+    is_unfinished = ~(before.settled & last.settled)
+    distances, travel = np.abs(starts - origin), np.zeros_like(starts)
+    for inner, counts in (first, is_unfinished), (back, True):
+        has_gained = counts & (last.values - inner.values > _TIGHT * gap / 100)
+        is_leaving = has_gained[:, None] & (
+            distances - np.abs(inner.points - origin) > (distances + units) / 8
+        )
+        travel = np.where(is_leaving, starts - inner.points, travel)
+    return PulledIn(starts, last.values, last.stretches, travel)

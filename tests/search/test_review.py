@@ -180,7 +180,9 @@ def test_flat_peaks_of_equal_height_are_ties():
     ]
 
 
-@pytest.mark.parametrize("seed", [9, 18, 31, 37, 40, 43, 117, 142, 147, 307, 732])
+@pytest.mark.parametrize(
+    "seed", [9, 18, 31, 37, 40, 43, 117, 142, 147, 307, 732, 1012, 1258, 2063, 2080, 2171]
+)
 def test_formulas_that_are_built_to_have_an_outcome(seed):
     assert check_outcomes.check(seed) == check_outcomes.case(seed).kind
 

@@ -203,12 +203,13 @@ class Statement:
         height *= factor
         with np.errstate(all="ignore"):
             starts = scaled.objective.approach(scaled.objective.starts(STARTS, rng))
-            ends = pull_in(scaled._penalised, starts, height, *origin_of(scaled._plain))[0]
+            ends = pull_in(scaled._penalised, starts, height, *origin_of(scaled._plain))
         top = ends.values.max()  # a penalty lets it exceed `height`
         if not top >= height - proof_gap(height):
             return None
+        is_near = ends.stretches <= 2 * ends.stretches[ends.values >= top - proof_gap(top)].min() + 4
         return ridge_dimension(
-            scaled._penalised, top, seed, starts=ends.points, admits=self._is_clear_of_edges
+            scaled._penalised, top, seed, starts=ends.points[is_near], admits=self._is_clear_of_edges
         )
 
     def _is_clear_of_edges(self, point: Floats) -> bool:

@@ -30,6 +30,7 @@ _LONG_STEP, _SHORT_STEP = 1 / 2, 1 / 64  # shares of a coordinate's size
 _OVERFLOW = 1e300
 _MORE_STEPS, _MORE_NANOSECONDS = 3000, 1e9  # for the best climb, if it is unfinished
 _SPRINGS = 16
+_NEARLY_UP = 1e4  # in multiples of `proof_gap`: a slow climb this far below the top may be on its way there
 _ILL_CONDITIONED = 1e8  # a variance, over what it would be if the other coordinates were known
 
 _Arrival = tuple[Mode, Floats]  # an end, and the way that its climb has come
@@ -111,59 +112,58 @@ class Review:
         slopes = self._plain.derivatives(mode.point[None]).gradients[0]
         return not (np.abs(slopes) * mode.sizes < proof_gap(mode.value))[is_held].any()
 
+    def _is_sharp(self, mode: Mode) -> bool:
+        """So plainly a maximum that what a climb leaves undone cannot account for its curvature."""
+        return not self._walls and self._is_plain(replace(mode, sizes=30 * (mode.sizes - np.abs(mode.point))))
+
     def _tops(self, best: Mode) -> list[Mode]:
         """The highest modes, or the one end that shows why there is none. Empty if `best` stands."""
-        resting, moving = self._pulled_in(best)
+        resting, leaving = self._pulled_in(best)
         peaks: list[Mode] = []
         for end in resting:
             if all(_apart(end, peak) for peak in peaks):
-                end = self._judged(end)
+                end = end if self._is_sharp(end) else self._judged(end)
                 if end.ridge is not None:
                     return [end]
-                if not end.settled:
-                    moving.append((end, end.point))
-                elif self._admits(end.point):
+                if end.settled and self._admits(end.point):
                     peaks.append(end)
-        if peaks:
-            known = [best] * (best.settled and best.ridge is None and not all(_apart(best, p) for p in peaks))
-            new = (peak for peak in peaks if all(_apart(old, peak) for old in known))
-            return known + list(filter(None, (self._polished(peak, 50) for peak in new)))
-        for end, travel in moving[:1]:
-            if escape := self._on_plateau(end, travel):
-                return [escape]
-            end = self._judged(replace(end, settled=True))  # it may only have drifted
-            if end.ridge is not None and end.value >= best.value - proof_gap(best.value):
-                return [end]
-        if best.escape is None and (escape := self._on_plateau(best, best.point)):
+        is_lone = best.settled and best.ridge is None
+        kept = [best] if is_lone and not all(_apart(best, peak) for peak in peaks) else []
+        new = (self._polished(peak) for peak in peaks if not kept or _apart(best, peak))
+        if tops := kept + list(filter(None, new)):
+            return tops
+        # No finite point was seen to reach the top. It may lie at the end of a long valley, or nowhere.
+        top = self._falling_all_round(best)
+        if top and not is_lone:
+            return [top]
+        escape = self._on_plateau(*leaving[0], has_risen=not top) if leaving else None
+        if not escape and best.escape is None:
+            escape = self._on_plateau(best, best.point)
+        if escape:
             return [escape]
-        if best.settled and best.ridge is None:
-            return [end] if (end := self._judged(best)).ridge is not None else []
-        return list(filter(None, [self._falling_all_round(best)]))
+        return [end] if is_lone and (end := self._judged(best)).ridge is not None else []
 
     def _pulled_in(self, best: Mode) -> tuple[list[Mode], list[_Arrival]]:
-        """The climbs on springs that reach the top, nearest first: those at rest, and the others."""
+        """The climbs on springs, nearest first: those that stay at the top, and those that leave for it."""
         # A barrier would draw every climb to one point of a ridge, or to infinity.
         objective, rng = self._objective.without_barrier, np.random.default_rng(0)
         origin, units = origin_of(self._plain)
-        starts = np.vstack([best.point, origin + units / 7, objective.starts(_SPRINGS - 2, rng)])
-        ends, travel = pull_in(objective, starts, best.value, origin, units)
+        starts = np.vstack([best.point, objective.starts(_SPRINGS - 2, rng)])
+        ends = pull_in(objective, starts, best.value, origin, units)
         height = max(climb(objective, best.point[None]).values[0], ends.values.max())
-        rows = np.argsort(ends.stretches)
-        resting, moving, horizon = [], [], np.full(len(origin), np.inf)
-        for row in rows[ends.values[rows] >= height - 100 * proof_gap(height)]:
-            point = ends.points[row]
+        shortfalls, rows = (height - ends.values) / proof_gap(height), np.argsort(ends.stretches)
+        resting, leaving, horizon = [], [], np.full(len(origin), np.inf)
+        for row in rows[shortfalls[rows] <= _NEARLY_UP]:
+            point, travel = ends.points[row], ends.travel[row]
             end = self._moved(best, point, np.abs(point) + np.maximum(units, 1))
-            if not ends.settled[row]:
-                moving.append((replace(end, settled=False), travel[row]))
-                # Where a climb is still on its way, one that is further out may only be stuck.
-                if (is_moving := np.abs(travel[row]) > (np.abs(point) + units) / 8).any():
-                    axis = (is_moving * np.abs(point) / units).argmax()
-                    horizon[axis] = min(horizon[axis], 1.25 * abs(point[axis]))
-            elif end.value >= height - proof_gap(height) and (
-                (np.abs(point) < horizon).all() or self._is_plain(end)
-            ):
+            if travel.any():
+                leaving.append((replace(end, settled=False), travel))
+                # Where one climb is still on its way, another that is as far out may only be stuck.
+                axis = np.argmax((travel != 0) * np.abs(point) / units)
+                horizon[axis] = min(horizon[axis], 0.9 * abs(point[axis]))
+            elif shortfalls[row] <= 1 and ((np.abs(point) < horizon).all() or self._is_sharp(end)):
                 resting.append(end)
-        return resting, moving
+        return resting, leaving
 
     def _moved(self, mode: Mode, point: Floats, sizes: Floats) -> Mode:
         """A settled end at another point."""
@@ -173,7 +173,7 @@ class Review:
         curvature = curvature[np.ix_(free, free)]
         return Mode(point, params, float(value), curvature, free, sizes, True, None, mode.reached)
 
-    def _polished(self, mode: Mode, steps: int) -> Mode | None:
+    def _polished(self, mode: Mode, steps: int = 50) -> Mode | None:
         """The end of a further climb, if it settles."""
         end = climb(self._objective, mode.point[None], most_steps=steps)
         if not end.settled[0]:
@@ -238,10 +238,15 @@ class Review:
         falls = found.settled & (found.highest < top.value - 10 * proof_gap(top.value))
         return top if falls.all() else None
 
-    def _on_plateau(self, mode: Mode, travel: Floats) -> Mode | None:
-        """The end as an escape, if a profile is lower back along `travel`, and no lower further on."""
+    def _on_plateau(self, mode: Mode, travel: Floats, has_risen: bool = False) -> Mode | None:
+        """The end as an escape, if a profile is lower back along `travel`, and no lower further on.
+
+        If the climb is known to have risen along `travel`, only a profile that is clearly lower refutes it.
+        """
         objective, point = self._objective, mode.point
-        is_loose = np.isinf(np.where(travel > 0, objective.upper, objective.lower))[mode.free]
+        is_loose = (np.isinf(np.where(travel > 0, objective.upper, objective.lower)) & (travel != 0))[
+            mode.free
+        ]
         noise = objective.noise + objective.rounding(point[None])[0]
         if mode.kind is Kind.MAXIMUM and noise < proof_gap(mode.value):  # the curvature can be trusted
             is_loose &= Information(mode.curvature).variances() > (10 * point[mode.free]) ** 2
@@ -252,8 +257,10 @@ class Review:
         found, outward = self._profile(mode, axes, places[axes]), len(_OUTWARD)
         height = objective.without_barrier.values(point[None])[0]
         is_high, is_lost = found.highest[:, :outward] >= height - noise, ~found.settled[:, :outward]
-        rising = is_high[:, 0] & (is_high | is_lost).all(axis=1)
-        rising &= (found.settled & (found.highest < height - 10 * noise))[:, outward:].any(axis=1)
+        rising = (is_high | is_lost).all(axis=1)
+        if not has_risen:
+            is_lower = found.settled & (found.highest < height - 10 * noise)
+            rising &= is_high[:, 0] & is_lower[:, outward:].any(axis=1)
         if not rising.any():
             return None
         further = objective.params(found.points[rising.argmax(), :1])[0]
