@@ -61,8 +61,8 @@ def _by_paths(
         return replace(list_roots(system, findings, settings.seed), backend=backend)
     # Imported late: flint solves the smallest systems in less time than numba takes to load.
     from algestim.roots.external.cross_check import CrossCheckedSearch
-    from algestim.roots.search import RootSearch
+    from algestim.roots.search import SystemSearch
 
-    search = RootSearch if settings.native else CrossCheckedSearch
+    search = SystemSearch if settings.native else CrossCheckedSearch
     prepared = prepared if solved is system else replace(prepared, source=system)
     return search(prepared, bound, settings, work).roots()

@@ -55,7 +55,7 @@ _FOR_CHECKING, _FOR_PROVING = 0.05, 0.002
 _FOLLOW_UP = 100  # a large system's last budget, as a multiple of the price of tracking all paths once
 
 
-class RootSearch:
+class SystemSearch:
     """`starts`, if given, take the place of the start systems that the search would choose."""
 
     def __init__(

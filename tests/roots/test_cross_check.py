@@ -9,7 +9,7 @@ import pytest
 
 import algestim as ae
 from algestim.homotopy.run import Run
-from algestim.roots.search import RootSearch
+from algestim.roots.search import SystemSearch
 from algestim_bridges.phcpack import PHCpack
 from tests.bridges.engines import CIRCLE, need
 
@@ -35,7 +35,7 @@ def phcpack():
 
 
 def test_roots_that_meet_a_bound_need_no_witness(monkeypatch):
-    monkeypatch.delattr(RootSearch, "_search")
+    monkeypatch.delattr(SystemSearch, "_search")
     roots = ae.solve(CIRCLE, backend="phcpack")
     assert roots.completeness is ae.Completeness.PROVED and not roots.witnessed
 

@@ -17,7 +17,7 @@ from algestim.roots.evidence import Completeness, Confirmation, Finding, Standin
 from algestim.roots.external.proposals import external_runs
 from algestim.roots.listing import RootList
 from algestim.roots.pool import ExaminedRun, Pool
-from algestim.roots.search import RootSearch
+from algestim.roots.search import SystemSearch
 from algestim.roots.singular.endpoints import Singular, examine_endpoints, group_endpoints
 from algestim.runtime.schedule import LAST_BUDGET, Method
 from algestim_bridges.errors import InputError
@@ -29,7 +29,7 @@ _SAME = 1e-10  # relative distance between two engines' values of one multiple r
 _CONFIRMED = Confirmation("The embedded engine found no further root, and one of the two lost no path.")
 
 
-class CrossCheckedSearch(RootSearch):
+class CrossCheckedSearch(SystemSearch):
     def roots(self) -> RootList:
         prepared, monomials, settings, work = self._prepared, self._monomials, self._settings, self._work
         for_cells = _CELLS_SHARE * LAST_BUDGET * settings.effort

@@ -26,7 +26,7 @@ from algestim.roots.family.screening import Screen
 from algestim.roots.options import Settings
 from algestim.roots.preparation import Prepared, prepare
 from algestim.roots.result import Completeness, Roots, assemble
-from algestim.roots.search import RootSearch
+from algestim.roots.search import SystemSearch
 from algestim.roots.solve import solve_system
 from algestim.runtime.schedule import LAST_BUDGET
 from algestim.runtime.work import Work
@@ -159,7 +159,7 @@ class Rescue:
         prepared = replace(prepared, source=system)
         homotopies = [_ParameterHomotopy.of(family, start, data.exact(0), prepared) for start in starts]
         bound = min(self.generic.bounds, key=lambda each: each.count, default=None)
-        roots = Roots.of(RootSearch(prepared, bound, self.settings, self.work, homotopies).roots())
+        roots = Roots.of(SystemSearch(prepared, bound, self.settings, self.work, homotopies).roots())
         if self.generic.completeness is not Completeness.INCOMPLETE:
             return roots
         # These paths reach every root only if they start from every generic one.
