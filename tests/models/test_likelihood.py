@@ -7,7 +7,6 @@ import sympy
 
 from algestim.inference.fit import Fit
 from algestim.models import CauchyLocation, Likelihood, Optimality, Outcome
-from algestim.roots.evidence import Completeness
 from algestim.roots.exact.zeros import Zeros
 from algestim_bridges.errors import InputError, NoEstimate
 
@@ -299,7 +298,7 @@ def test_an_unexamined_infinity_is_admitted():
 
 
 def test_lost_roots_do_not_deny_a_maximum_that_must_exist(monkeypatch):
-    lost = Zeros(completeness=[Completeness.INCOMPLETE])
+    lost = Zeros(has_gaps=True)
     monkeypatch.setattr("algestim.search.algebraic.verdict.critical_points", lambda *_: lost)
     monkeypatch.setattr("algestim.search.algebraic.verdict.summits", lambda *_: ())
     fit = by_algebra(Likelihood(NORMAL, "m v", {"x": X}))

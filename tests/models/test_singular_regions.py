@@ -130,7 +130,7 @@ def test_roots_under_reducible_constraints_leave_out_singular_points():
 def test_paths_on_surplus_equations_give_no_proof(monkeypatch):
     monkeypatch.setattr(critical, "exact_critical_points", lambda *_: None)
     monkeypatch.setattr(
-        critical, "zeros_by_paths", lambda *job: replace(zeros_by_paths(*job), completeness=[])
+        critical, "zeros_by_paths", lambda *job: replace(zeros_by_paths(*job), is_unproved=False)
     )
     fit = fit_exactly(COUNTS, "a b c d", (), BINOMIAL)
     assert (fit.params["d"], fit.optimality) == (pytest.approx((17 / 30) ** 3), Optimality.NUMERICAL)

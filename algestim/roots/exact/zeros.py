@@ -26,21 +26,23 @@ _REFINED_POLES = 10  # with more, the tracker's own discs serve, since each pole
 class Zeros:
     """`real` holds the isolated real zeros, as rationals or balls; `count` counts the complex ones too.
 
-    `curves` has a complex point on each component of positive dimension. `completeness` has the claim of
-    each run of the path tracker that was needed; exact algebra misses nothing.
+    `curves` has a complex point on each component of positive dimension. Exact algebra misses nothing, but
+    paths can: then the list `is_unproved`, and it `has_gaps` if not even numerical evidence covers it.
     """
 
     real: list[tuple[Any, ...]] = field(default_factory=list)
     count: int = 0
     curves: list[tuple[acb, ...]] = field(default_factory=list)
-    completeness: list[Completeness] = field(default_factory=list)
+    is_unproved: bool = False
+    has_gaps: bool = False
 
     def __add__(self, other: Zeros) -> Zeros:
         return Zeros(
             self.real + other.real,
             self.count + other.count,
             self.curves + other.curves,
-            self.completeness + other.completeness,
+            self.is_unproved or other.is_unproved,
+            self.has_gaps or other.has_gaps,
         )
 
 
@@ -58,13 +60,15 @@ def zeros_by_paths(system: System, options: SolverOptions) -> Zeros:
         system = System((*system.equations, plane), system.variables, nonzero=system.nonzero)
         roots = solve(system, **options)
         found.curves += [_balls(roots, index) for index in range(len(roots))]
-        found.completeness += [roots.completeness, Completeness.NUMERICAL]  # a plane could miss a curve
+        found.is_unproved = True  # a plane could miss a curve
+        found.has_gaps |= roots.completeness is Completeness.INCOMPLETE
     return found
 
 
 def zeros_of(roots: RootList) -> Zeros:
     real = [tuple(value.real for value in _balls(roots, int(row))) for row in np.flatnonzero(roots.is_real)]
-    return Zeros(real, len(roots), completeness=[roots.completeness])
+    claim = roots.completeness
+    return Zeros(real, len(roots), [], claim is not Completeness.PROVED, claim is Completeness.INCOMPLETE)
 
 
 @working_bits(BITS)

@@ -20,7 +20,6 @@ from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.matrices import determinant
 from algestim.algebra.polynomial import from_flint, ring, to_flint
 from algestim.algebra.system import System
-from algestim.roots.evidence import Completeness
 from algestim.roots.exact.conjugates import finite_zeros
 from algestim.roots.exact.substitution import zeros_by_substitution
 from algestim.roots.exact.zeros import Zeros, zeros_by_paths, zeros_of
@@ -139,13 +138,12 @@ def critical_points(face: Face, options: SolverOptions, work: Work) -> Zeros:
     options = within_limit(face.problem, options)
     system, is_whole = lagrange_equations(face)
     found = zeros_by_paths(system, options)
-    if not is_whole:
-        found.completeness.append(Completeness.NUMERICAL)
+    found.is_unproved |= not is_whole
     if face.curved and not face.component:
         singular = zeros_by_paths(_singular_points(face, system), options) if face.dimension else Zeros()
         if singular.curves or (found.curves and not face.dimension):
-            found.completeness.append(Completeness.INCOMPLETE)  # ℓ varies along them
-        found += Zeros(singular.real, completeness=singular.completeness)
+            found.has_gaps = True  # ℓ varies along them
+        found += Zeros(singular.real, is_unproved=singular.is_unproved, has_gaps=singular.has_gaps)
     return found
 
 

@@ -17,7 +17,6 @@ from flint import arb
 
 from algestim.algebra.polynomial import ring
 from algestim.data.arrays import Floats
-from algestim.roots.evidence import Completeness
 from algestim.roots.exact.values import BITS
 from algestim.roots.options import is_native
 from algestim.runtime.precision import working_bits
@@ -51,13 +50,9 @@ _EMPTY = (
     "conditions for a contradiction, and the signs inside the logarithms."
 )
 _FOUND = {
-    Completeness.PROVED: Step(
-        Rigour.PROOF, "Every critical point of every face is certified, and none is missing."
-    ),
-    Completeness.NUMERICAL: Step(
-        Rigour.FLOATING_POINT, "The critical points of some face were counted numerically, with none lost."
-    ),
-    Completeness.INCOMPLETE: Step(Rigour.GAP, "Critical points may be missing."),
+    Rigour.PROOF: "Every critical point of every face is certified, and none is missing.",
+    Rigour.FLOATING_POINT: "The critical points of some face were counted numerically, with none lost.",
+    Rigour.GAP: "Critical points may be missing.",
 }
 _FALLS = Step(Rigour.PROOF, "The likelihood is lower towards infinity and every pole.")
 _MAY_RISE = Step(
@@ -121,21 +116,22 @@ class _Survey:
         return rigour_of(self.steps)
 
     def visit_faces(self) -> None:
-        faces, claims = self.setting.region.faces, [Completeness.PROVED]
+        faces, rigour = self.setting.region.faces, Rigour.PROOF
         # Small faces come first: there the walls through a point are known exactly, and not from balls.
         for done, face in enumerate(faces):
             self.work.report("Solving faces", done, len(faces))
             zeros = critical_points(face, self.options, self.work)
-            claims += zeros.completeness
+            if zeros.has_gaps or zeros.is_unproved:
+                rigour = min(rigour, Rigour.GAP if zeros.has_gaps else Rigour.FLOATING_POINT)
             self.degree += zeros.count if face.is_interior else 0
             self.curve_heights += [(face.problem.loglik(point), face) for point in zeros.curves]
-            if zeros.curves or Completeness.INCOMPLETE in zeros.completeness:
+            if zeros.curves or zeros.has_gaps:
                 self.unsettled.append(face)
             locate = Locator(self.setting, face.chart, self.setting.vanishing(face))
             earlier = len(self.points)
             for coordinates in zeros.real:
                 self._add(locate(coordinates, is_critical=face.is_interior), earlier)
-        self.steps.append(min((_FOUND[claim] for claim in claims), key=lambda step: step.rigour))
+        self.steps.append(Step(rigour, _FOUND[rigour]))
 
     def _add(self, point: Point, earlier: int) -> None:
         """A point can be critical on several faces; the first `earlier` points are those of other faces."""
