@@ -31,8 +31,8 @@ if TYPE_CHECKING:
 class Model(ABC):
     """A likelihood with its data. Building one checks the data and solves nothing.
 
-    A subclass sets `title`, `names` and `nobs`, and writes `loglik`, `objective` and `redraw`. Every other
-    method has a default, and is where a model states what more it knows.
+    A subclass sets `title`, `names` and `nobs`, and writes `loglik`, `redraw`, and `objective` or
+    `root_search`. Every other method has a default, and is where a model states what more it knows.
     """
 
     title: str
@@ -79,9 +79,14 @@ class Model(ABC):
         """Branch and bound, and many starts."""
         from algestim.search.real import search_real
 
-        objective = self.objective()
-        assert objective is not None, f"{self.class_name} states no objective"
-        return search_real(objective, self.bounder(), self.names, Settings.read(options))
+        if objective := self.objective():
+            return search_real(objective, self.bounder(), self.names, Settings.read(options))
+        if roots := self.root_search():  # however dear they are, there is no other way
+            return roots.search(options)
+        raise NotImplementedError(
+            f"{self.class_name} does not say how to find its maximum. Give it a method `objective` or "
+            "`root_search`, or subclass `Likelihood` if the log-likelihood is a formula."
+        )
 
     @classmethod
     def search_many(cls, models: Sequence[Self], options: SolverOptions) -> list[Search]:
@@ -91,8 +96,14 @@ class Model(ABC):
     # What inference uses
 
     def chart(self, params: Floats) -> tuple[Objective, Floats] | None:
-        """An objective with nothing profiled out, and the point at which it has these parameters."""
-        return None
+        """An objective with nothing profiled out, and the point at which it has these parameters.
+
+        By default it is `loglik` within `ranges`, with derivatives by differences, which is slow.
+        """
+        from algestim.inference.differences import Differences
+
+        chart = Differences(self.loglik, self.ranges(), params, self.nobs)
+        return (chart, params) if chart.is_sound else None
 
     def information(self, params: Floats) -> Information:
         """The observed information at a critical point."""

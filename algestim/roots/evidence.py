@@ -2,6 +2,11 @@
 
 Each method reports findings, and each finding prints as one sentence. `completeness`, at the end of this
 file, is the only place that turns findings into a `Completeness`.
+
+`PROVED` means that every listed root is certified (`Listed`), and that their number equals a proven upper
+bound (`RootBound`), so that there is no room for another. A user's bound serves only beside the evidence that
+would give `NUMERICAL`, and is named as an assumption. `NUMERICAL` needs some bound that is met, paths that
+are all accounted for, a modular count that agrees, or a `Confirmation`, and nothing to the contrary.
 """
 
 from __future__ import annotations

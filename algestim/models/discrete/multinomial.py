@@ -127,6 +127,9 @@ class Multinomial(FormulaModel):
         values = dict(zip(self.names, params, strict=True))
         return np.array([probability.evaluate(values) for probability in self.probabilities])
 
+    def data_key(self) -> tuple[Any, ...]:
+        return (self.counts,)
+
     def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
         drawn = copy.copy(self)
         drawn.counts = draw_counts(self.nobs, self._probabilities_at(params), rng)

@@ -93,8 +93,8 @@ class Toeplitz(LinearCovariance):
     Args:
         data: rows of observations or a `Covariance`, of at most 271 variables.
 
-    The parameters `g0`, `g1`, … are the covariances at each lag. There are 3, 5, 13, 25 and 63 complex roots
-    for 3 to 7 variables. For 8, `solve` finds 129 and warns that nothing shows them to be all.
+    The parameters `g0`, `g1`, … are the covariances at each lag. There are 3, 5, 13, 25, 63 and 129 complex
+    roots for 3 to 8 variables. For 8 too, a trace test shows them to be all, which is NUMERICAL.
 
     >>> from algestim import Covariance
     >>> Toeplitz(Covariance([[3, 1], [1, 5]], 20)).fit().params.round(6).to_dict()

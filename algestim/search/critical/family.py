@@ -36,7 +36,7 @@ _MANY = 200  # data sets, from which tracking beats exact isolation in one unkno
 _POINTS_AT_ONCE = 4096
 _WITHOUT_ENDGAME = 1e-3  # an effort at which roots that no route reaches are reported as missing
 
-BOUNDARY_UNEXAMINED = Step(Rigour.GAP, "The roots say nothing about the boundary, where a variance is zero.")
+BOUNDARY_UNEXAMINED = Step(Rigour.GAP, "The roots say nothing about the boundary of the parameter space.")
 
 _families: dict[Hashable, Family] = {}
 
@@ -53,6 +53,9 @@ class FamilyRoots(RootSearch):
     """Equations whose parameters are the data's statistics.
 
     A subclass sets `shape`, `statistics`, `constants` and `paths`, and writes `family_system` and `describe`.
+
+    Using it asserts that the maximum is a root: the likelihood must be lower towards infinity and every edge
+    of the region. If it need not be, `complete` must add the boundary's candidates, or `BOUNDARY_UNEXAMINED`.
     """
 
     statistics: Floats  # the values of the family's parameters, best of moderate size
@@ -79,9 +82,11 @@ class FamilyRoots(RootSearch):
         """
 
     def root_bound(self) -> RootBound | None:
+        """On the number of roots for any data, if one is known that is lower than the mixed volume."""
         return None
 
     def symmetries(self) -> Callable[[Any], list[Any]] | None:
+        """A map from roots to their images, as `Family` takes it."""
         return None
 
     def guards(self, system: System) -> tuple[Expression, ...]:

@@ -50,7 +50,8 @@ class LowRankTable(Model):
 
     The parameters are the cell probabilities, by rows. A fit also has `deviance`, `chi2`, `df` and `pvalue`.
     Rank 1, full rank and a table that has the rank already have closed forms. A small table is fitted by all
-    its roots, and a larger one from many starts.
+    its roots, and a larger one from many starts. Standard errors are NaN where the cells times the free
+    parameters exceed 100 million.
 
     A 3×n table of rank 2 has 2ⁿ⁺¹ − 6 roots, which is a theorem. The counts 191, 843 and 3,119 for 4×4, 4×5
     and 4×6, and 6,776 for 5×5 of rank 2 or 4, are published computations, so those fits are NUMERICAL. The
