@@ -2,11 +2,14 @@
 
 `PROVED` needs one of three arguments, each rigorous from end to end:
 
-1. Branch and bound has put a ceiling on the log-likelihood, and the estimate reaches it.
-2. The estimate lies above a level at which the likelihood has a single mode.
-3. The maximum is among the candidates, and a theorem or interval arithmetic picks the estimate from them.
+1. The maximum is among the candidates, and a theorem or interval arithmetic picks the estimate from them.
+2. The estimate is a certified critical point, above a level at which the likelihood has a single mode.
+3. Branch and bound has put a ceiling on the log-likelihood, and the estimate is within `proof_gap` of it.
 
-`NUMERICAL` is the third with some step in floating point. Everything else is `UNKNOWN`.
+`NUMERICAL` is the first with some step in floating point. Everything else is `UNKNOWN`.
+
+The search argues that the maximum is among its candidates, or that there is none, in `Step`s. Each has a
+`Rigour`, and `rigour_of` gives the weakest. `fit.evidence` holds the steps of the argument that was used.
 """
 
 from __future__ import annotations
@@ -24,6 +27,7 @@ _CLAIMS = {
     Rigour.FLOATING_POINT: Optimality.NUMERICAL,
     Rigour.GAP: Optimality.UNKNOWN,
 }
+CONCAVE = Step(Rigour.PROOF, "The likelihood is strictly concave wherever it is this high.")
 
 
 class Verdict(NamedTuple):
@@ -47,16 +51,19 @@ def judge(
     best = tied[0]
     if not search.unrivalled and rigour_of(findings) is not Rigour.GAP:
         findings = (*findings, _comparison(search, tied, kind_of))
-    if rigour_of(findings) is Rigour.PROOF:
+    if rigour_of(findings) is Rigour.PROOF:  # argument 1
         return _verdict(findings, best.loglik)
-    lowest = best.enclosure()[0]
-    if lowest > -math.inf and lowest > concave_above():
-        return _verdict(
-            (Step(Rigour.PROOF, "The likelihood is strictly concave wherever it is this high."),), best.loglik
-        )
+    if is_only_mode(best, concave_above):  # argument 2
+        return _verdict((CONCAVE,), best.loglik)
     if (ceiling := search.ceiling and search.ceiling()) is None:
         return _verdict(findings, best.loglik)
-    return _under(ceiling, findings, lowest, best.loglik)
+    return _under(ceiling, findings, best.enclosure()[0], best.loglik)
+
+
+def is_only_mode(point: Candidate, concave_above: Callable[[], float]) -> bool:
+    """The end of a climb does not qualify: it has no upper bound, since it is not proved to be critical."""
+    lowest, highest = point.enclosure()
+    return math.isfinite(lowest) and math.isfinite(highest) and lowest > concave_above()
 
 
 def _comparison(search: Search, tied: Sequence[Candidate], kind_of: Callable[[Candidate], Kind]) -> Step:
@@ -75,7 +82,7 @@ def _comparison(search: Search, tied: Sequence[Candidate], kind_of: Callable[[Ca
 
 
 def _under(ceiling: Ceiling, findings: tuple[Finding, ...], lowest: float, loglik: float) -> Verdict:
-    """`lowest` is a proven lower bound on the estimate's log-likelihood."""
+    """Argument 3. `lowest` is a proven lower bound on the estimate's log-likelihood."""
     bound = max(ceiling.bound, loglik)  # rounding can put the float `loglik` above the true value
     if ceiling.bound - lowest <= proof_gap(loglik):
         return Verdict(Optimality.PROVED, (ceiling,), bound)

@@ -21,6 +21,7 @@ from typing import TYPE_CHECKING, Protocol
 from algestim.roots.options import SolverOptions, is_native, lasting, work_of
 from algestim.search.candidates import Once, Search
 from algestim.search.evidence import Ceiling, Rigour, proof_gap
+from algestim.search.optimality import is_only_mode
 from algestim.search.statuses import Outcome
 from algestim_bridges.errors import InputError
 
@@ -74,7 +75,7 @@ def maximise(models: Sequence[Searchable], options: SolverOptions) -> list[Searc
 def _after_roots(
     model: Searchable, roots: RootSearch, by_roots: Search | None, options: SolverOptions
 ) -> Search:
-    if by_roots is None:
+    if by_roots is None:  # past a limit
         return model.search_real(options)
     if by_roots.rigour is Rigour.PROOF:
         return by_roots
@@ -83,7 +84,7 @@ def _after_roots(
     if not roots.leaves_doubt(by_roots):
         # Bounds may yet turn numerical evidence into a proof, but only a user who asks waits for that.
         return replace(by_roots, ceiling=Once(partial(_ceiling, model, lasting(options))))
-    if not _is_above_rivals(model, by_roots):
+    if not (by_roots.best and is_only_mode(by_roots.best, model.concave_above)):
         with suppress(InputError):  # as when no start lies in the region
             if model.objective() is not None:
                 return _stronger(by_roots, model.search_real(options), roots)
@@ -104,7 +105,7 @@ def _real_first(model: Searchable, roots: RootSearch | None, options: SolverOpti
         if by_roots := _if_affordable(roots, options):
             return by_roots
         raise
-    if real.is_proved or (real.failure and not roots.examines_edges):
+    if real.is_proved or (real.failure and roots.misses_failures):
         return real
     by_roots = _if_affordable(roots, options)
     return _stronger(by_roots, real, roots) if by_roots else real
@@ -112,11 +113,6 @@ def _real_first(model: Searchable, roots: RootSearch | None, options: SolverOpti
 
 def _if_affordable(roots: RootSearch, options: SolverOptions) -> Search | None:
     return roots.search_many([roots], options)[0] if roots.is_affordable(options) else None
-
-
-def _is_above_rivals(model: Searchable, search: Search) -> bool:
-    """Whether the best candidate is so high that the likelihood has no other mode there."""
-    return search.best is not None and search.best.enclosure()[0] > model.concave_above()
 
 
 def _ceiling(model: Searchable, options: SolverOptions) -> Ceiling | None:
@@ -133,9 +129,9 @@ def _stronger(by_roots: Search, real: Search, roots: RootSearch) -> Search:
     has_gap = by_roots.rigour is Rigour.GAP
     if by_roots.failure and real.failure:
         prefers_real = has_gap and real.failure is Outcome.NOT_IDENTIFIED and real.rigour is not Rigour.GAP
-    elif by_roots.failure:
+    elif by_roots.failure:  # a supremum that is not known is NaN, and then any point beats it
         prefers_real = has_gap and not _height(real) <= by_roots.supremum + proof_gap(by_roots.supremum)
-    elif has_gap and not roots.examines_edges:
+    elif has_gap and not roots.examines_edges:  # only the real search has looked at the boundary
         prefers_real = bool(real.failure) or not _exceeds(by_roots, real)
     else:
         prefers_real = _exceeds(real, by_roots)

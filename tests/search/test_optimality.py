@@ -81,3 +81,8 @@ def test_a_ceiling_proves_only_what_reaches_it(rigour, bounds, ceiling, claim):
 def test_only_a_proof_bounds_the_likelihood():
     assert 1 <= verdict(BEST).llf_bound < 1.00001
     assert verdict(BEST, rigour=Rigour.FLOATING_POINT).llf_bound == math.inf
+
+
+def test_concavity_proves_nothing_of_a_point_that_may_not_be_critical():
+    climbed = point(1.0, (0.999, math.inf))
+    assert verdict(climbed, rigour=Rigour.GAP, concave=0.9).optimality is Optimality.UNKNOWN

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import algestim as ae
-from algestim.search.candidates import Candidate, Search, known
+from algestim.search.candidates import Candidate, Search, known, no_maximum
 from algestim.search.critical.root_search import RootSearch
 from algestim.search.evidence import Rigour, Step
 from tests.search.toys import Toy
@@ -77,3 +77,17 @@ def test_bounds_check_numerical_roots_once_and_only_when_asked(places, optimalit
     assert fit.optimality.name == optimality
     assert fit.search.ceiling().bound == pytest.approx(model.loglik([HIGH]))
     assert model.calls == ["roots", "real"]
+
+
+@pytest.mark.parametrize(("misses_failures", "outcome"), [(False, "INTERIOR"), (True, "NO_MAXIMUM")])
+def test_roots_overrule_a_climb_that_lost_its_way(misses_failures, outcome):
+    model = TwoModes([LOW, HIGH], Rigour.FLOATING_POINT, False, None)
+    model.search_real = lambda options: no_maximum("It keeps rising.", supremum=np.nan, rigour=Rigour.GAP)
+    model.roots.misses_failures = misses_failures
+    assert model.fit().outcome.name == outcome
+
+
+def test_a_fit_is_not_refused_for_its_paths():
+    rows = np.random.default_rng(1).standard_normal((6, 3)) * [1, 5, 0.2]
+    model = ae.models.Toeplitz(rows)
+    assert model.fit(max_paths=2).llf == pytest.approx(model.fit().llf)

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 class RootSearch(ABC):
     """The likelihood equations of one data set, and the search among their real roots.
 
-    `search/strategy.py` decides when it is used. Building one solves nothing.
+    `search/strategy.py` decides when it is used. Building one solves nothing. The findings of `search` must
+    cover the whole region, since `search/optimality.py` adds nothing about the boundary or infinity.
     """
 
     shape: Hashable = None  # those of one class and shape are searched together
@@ -27,6 +28,9 @@ class RootSearch(ABC):
     # Whether the search also examines open edges and infinity, and climbs where the roots leave a doubt.
     # Otherwise the model knows that the likelihood falls there.
     examines_edges = False
+    # Whether data with no estimate can get past `search_special`. The real search is then believed if it
+    # finds none; otherwise that may be a climb that lost its way, and the roots get their turn.
+    misses_failures = False
 
     @abstractmethod
     def equations(self) -> System:

@@ -23,6 +23,7 @@ from algestim.search.candidates import Candidate, Search, enclose, no_maximum
 from algestim.search.evidence import Rigour, Step, proof_gap
 from algestim.search.information import Information
 from algestim.search.objective import MOST_CHARTED
+from algestim.search.optimality import CONCAVE
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
@@ -151,7 +152,7 @@ class AffineModel(CovarianceModel):
         roots = self.root_search()
         return Search(
             [best],
-            [Step(Rigour.PROOF, "The likelihood is strictly concave wherever it is this high.")],
+            [CONCAVE],
             unrivalled=True,
             survey=partial(roots.search, lasting(options)) if roots.is_within_limits(options) else None,
             survey_is_long=not roots.is_cheap(options, 1),

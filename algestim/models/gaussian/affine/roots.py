@@ -69,7 +69,9 @@ class AffineRoots(FamilyRoots):
         return True
 
     def is_cheap(self, options: SolverOptions, count: int) -> bool:
-        return self.paths <= _QUICK_PATHS or (count >= _MANY and self.is_affordable(options))
+        if self.paths <= _QUICK_PATHS:
+            return self.is_within_limits(options)
+        return count >= _MANY and self.is_affordable(options)
 
     def is_affordable(self, options: SolverOptions) -> bool:
         return self.is_within_limits(options) and ("start" in options or self.can_be_complete())

@@ -46,6 +46,7 @@ class FactorRoots(FamilyRoots):
     """Lawley's equations in the loadings, with each variable in units of its `spread`."""
 
     path_limit = 10**5
+    misses_failures = True  # uncorrelated variables, for one, leave the loadings open
 
     def __init__(
         self, layout: Triangle, moments: Covariance, spread: Floats, psi_names: tuple[str, ...]
