@@ -47,6 +47,7 @@ class Mode:
     escape: Floats | None  # the change in the parameters, if the climb runs off to infinity or an open edge
     reached: int = 0  # by how many random starts
     ridge: Floats | None = None  # the change in the parameters to another end that is just as high
+    gradient: Floats | None = None  # among the free coordinates
 
     @cached_property
     def kind(self) -> Kind:
@@ -63,6 +64,13 @@ class Mode:
             return self.kind is Kind.DEGENERATE
         with np.errstate(all="ignore"):
             return not (Information(self.curvature).variances() < (300 * self.sizes[self.free]) ** 2).all()
+
+    @cached_property
+    def shortfall(self) -> float:
+        """How much higher the maximum lies, by Newton's parabola; zero if that has no maximum."""
+        if self.gradient is None or self.kind is not Kind.MAXIMUM:
+            return 0.0
+        return float(Information(self.curvature, self.gradient[None]).variances()[0] / 2)
 
 
 def best_of(modes: list[Mode]) -> Mode:
@@ -131,8 +139,18 @@ class Tally:
             curvature = fine.curvatures[k][free][:, free]
             value = float(fine.values[k])
             mode = Mode(point, params[k], value, curvature, free, sizes[k], settled, escape, int(reached[k]))
+            mode.gradient = fine.gradients[k][free]
             self._merge(self._past_plateau(mode) if settled and mode.is_flat else mode)
         self.modes.sort(key=lambda mode: -mode.value)
+        # In a narrow, winding valley, noise can stop a climb on its way up to a higher end.
+        noise = self._noise(top := self.modes[0].value)
+        for place, mode in enumerate(self.modes):
+            if mode.value < top - noise and mode.shortfall > noise / 2:
+                self.modes[place] = replace(mode, settled=False)
+
+    def _noise(self, value: float) -> float:
+        """Ends whose heights differ by less cannot be told apart by them."""
+        return ROUGH + self.objective.noise + 1e-13 * abs(value)
 
     def _runs_off(self, before: Ends, after: Ends) -> NDArray[np.bool_]:
         """Polishing moves a true maximum very little, and carries on a climb that has no end."""
@@ -168,7 +186,7 @@ class Tally:
 
     def _merge(self, new: Mode) -> None:
         assert self._spreads is not None
-        height = ROUGH + self.objective.noise + 1e-13 * abs(new.value)
+        height = self._noise(new.value)
         level = [place for place, mode in enumerate(self.modes) if abs(mode.value - new.value) <= height]
         changes = new.params - np.reshape(
             [self.modes[place].params for place in level], (len(level), len(new.params))

@@ -158,9 +158,9 @@ class Review:
             end = self._moved(best, point, np.abs(point) + np.maximum(units, 1))
             if travel.any():
                 leaving.append((replace(end, settled=False), travel))
-                # Where one climb is still on its way, another that is as far out may only be stuck.
+                # Where one climb is still on its way, another that is further out may only be stuck.
                 axis = np.argmax((travel != 0) * np.abs(point) / units)
-                horizon[axis] = min(horizon[axis], 0.9 * abs(point[axis]))
+                horizon[axis] = min(horizon[axis], 1.25 * abs(point[axis]))
             elif shortfalls[row] <= 1 and ((np.abs(point) < horizon).all() or self._is_sharp(end)):
                 resting.append(end)
         return resting, leaving
