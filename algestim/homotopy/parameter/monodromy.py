@@ -32,6 +32,7 @@ from algestim.homotopy.parameter.spirals import Spirals
 from algestim.runtime.work import Work
 
 BENDS = np.array([-3j, 0, 3j])  # of the arcs between two nodes
+_DETOURS = 0, 0.4j, -0.7j  # added at each try, since a lost path has mostly passed close to a singular point
 _MOST_NODES = 12
 MOST_DIGITS = 100  # of the values on a far loop
 _FAR_LOOPS = 16, 1024  # at a time: at least and at most
@@ -163,7 +164,7 @@ class Monodromy:
     def close(self, most_paths: float = math.inf, enough: float = math.inf, rounds: int = 1) -> bool:
         """Go on until no edge is left to take, or a node has `enough` roots. False if the paths run out.
 
-        A path that is lost gets up to `rounds` tries, each with more care.
+        A path that is lost gets up to `rounds` tries, each with more care and on a slightly different arc.
         """
         for propose in (by_fading_sides, by_other_data):
             if not len(self._found):
@@ -254,7 +255,7 @@ class Monodromy:
         batch = max(int(_STEP_PRICE / self.routes.seconds), len(travellers) // 16, 64)
         rows, edges = travellers[rows[:batch]], edges[:batch]
         origins, targets = np.where(leaves, now.edges.T, now.edges.T[::-1])
-        bends = np.resize(BENDS, len(leaves)) * np.where(leaves, 1, -1)
+        bends = (np.resize(BENDS, len(leaves)) + _DETOURS[tried]) * np.where(leaves, 1, -1)
         starts, ends = self.nodes[origins], self.nodes[targets]
         with self.stage(self.paths, self.paths + due):
             points = self.routes.track(

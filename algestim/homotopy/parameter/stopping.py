@@ -1,6 +1,6 @@
 """When to stop monodromy, if nobody knows the count.
 
-First, two new nodes in a row must permute the known roots, with no failed path. Then far loops look for
+First, two new nodes in a row must bring no new root, with no failed path. Then far loops look for
 roots that are huge, close to a pole, or on another component; see `spirals`. A loop is as likely to lead to a
 missing root as away from it. So once far loops have led to each known root many times on average, they would
 probably have led to a missing one too. In a large family that costs much more than the nodes did, so they

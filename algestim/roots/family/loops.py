@@ -122,7 +122,7 @@ class Loops:
     def _stopping_rule(self, is_irreducible: bool) -> Checks:
         lost, now = stopping.failures_allowed(self._monodromy), self._monodromy.progress
         failures = f"at most {lost:,} failed path{'s' * (lost > 1)}" if lost else "no failed path"
-        near = f"{stopping.QUIET_LOOPS} fresh loops in a row permuted the known roots with {failures}, and "
+        near = f"{stopping.QUIET_LOOPS} fresh loops in a row led only to known roots, with {failures}, and "
         rule = Confirmation(
             f"Monodromy met its stopping rule: {near * now.was_quiet}{now.idle_loops:,} far loops since the "
             f"last new root led from one known root to another {now.exchanges:,} times. This is weaker than "
