@@ -92,7 +92,12 @@ def _check_comparable(larger: Fit, smaller: Fit) -> int:
     if not np.isfinite([larger.llf, smaller.llf]).all():
         raise NoEstimate("A likelihood ratio test needs two likelihoods that have a maximum.")
     first, second = larger.model.data_key(), smaller.model.data_key()
-    if first is None or second is None or len(first) != len(second) or not all(map(_equal, first, second)):
+    if first is None or second is None:
+        raise InputError(
+            f"{(larger if first is None else smaller).model.class_name} does not say what its data are, so "
+            "its likelihood cannot be compared with another. Give it a method `data_key`."
+        )
+    if len(first) != len(second) or not all(map(_equal, first, second)):
         if any(getattr(fit.model, "reml", False) for fit in (larger, smaller)):
             raise InputError(
                 "Restricted likelihoods can be compared only on the same data with the same fixed effects. "

@@ -18,6 +18,7 @@ from algestim.runtime.precision import working_bits
 
 _POLISHING_STEPS = 40
 _POLISHING_BITS, _CORRECT_BITS = 256, 133
+_FAR = 1e30  # beyond this, a point has run off to infinity
 _DAMPING = 1e-14  # keeps a step from running along a curve of zeros
 
 
@@ -55,7 +56,7 @@ class Equations:
                     break
                 system: tuple[Any, Any] = slopes, values  # real, and so is the step
                 points = points - damped_steps(*system, np.full(len(points), _DAMPING)).real
-        return points, settled
+        return points, settled & (np.abs(points).max(axis=1, initial=0) < _FAR)
 
     def polish(self, point: Floats, known: Mapping[str, float]) -> Floats:
         """Newton's method in long numbers, which gets even tiny unknowns right; `point` if it fails."""

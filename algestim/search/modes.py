@@ -150,7 +150,7 @@ class Tally:
 
     def _noise(self, value: float) -> float:
         """Ends whose heights differ by less cannot be told apart by them."""
-        return ROUGH + self.objective.noise + 1e-13 * abs(value)
+        return ROUGH + 4 * self.objective.noise + 1e-13 * abs(value)
 
     def _runs_off(self, before: Ends, after: Ends) -> NDArray[np.bool_]:
         """Polishing moves a true maximum very little, and carries on a climb that has no end."""
@@ -196,23 +196,23 @@ class Tally:
         distances = np.abs(changes / units).max(axis=1, initial=0)
         is_same = distances <= 1e-4
         if level and not is_same.any() and new.kind is Kind.MAXIMUM and not new.is_flat:
-            is_same = (np.abs(changes) <= self._resolution(new, height)).all(axis=1)
-        for k in np.argsort(np.where(is_same, 0, distances), kind="stable"):
+            is_same = (np.abs(changes) <= self._resolution(new, height) + 1e-4 * units).all(axis=1)
+        for rank, k in enumerate(np.argsort(np.where(is_same, 0, distances), kind="stable")):
             mode = self.modes[level[k]]
-            is_ridge = not is_same[k] and mode.is_flat and new.is_flat
-            if (
-                is_same[k]
-                or is_ridge
-                or (distances[k] == distances.min() and self._are_joined(mode, new, height))
-            ):
-                is_ridge |= not is_same[k] and height < proof_gap(new.value)  # or else noise hides the peak
-                # Of two equal ends, the one on the boundary has the exact zero.
-                kept = max(mode, new, key=lambda end: (end.settled, -len(end.free), end.value))
-                kept.reached = mode.reached + new.reached
-                is_long = is_ridge and distances[k] > 1e-2 and mode.settled and new.settled
-                kept.ridge = changes[k] if is_long else mode.ridge
-                self.modes[level[k]] = kept
-                return
+            both_flat = mode.is_flat and new.is_flat
+            if not (is_same[k] or both_flat or (rank == 0 and self._are_joined(mode, new, height))):
+                continue
+            # With much noise, a path can look level and yet lead over a peak.
+            is_ridge = not is_same[k] and distances[k] > 1e-2 and (both_flat or height < proof_gap(new.value))
+            ridge = new.ridge if mode.ridge is None else mode.ridge
+            # Of two equal ends, the one on the boundary has the exact zero.
+            kept = max(mode, new, key=lambda end: (end.settled, -len(end.free), end.value))
+            kept.reached = mode.reached + new.reached
+            kept.ridge = changes[k] if is_ridge and mode.settled and new.settled else ridge
+            if kept is new:  # it may be close to a further mode, as the old end was not
+                del self.modes[level[k]]
+                self._merge(new)
+            return
         self.modes.append(new)
 
     def _are_joined(self, first: Mode, second: Mode, height: float) -> bool:
@@ -249,7 +249,7 @@ class Tally:
         if objective.meeting:
             leader = _clusters(np.zeros(len(starts)), starts, 0.0, np.array(objective.meeting))
         distinct = np.unique(leader)
-        return starts[distinct], np.bincount(leader[:random], minlength=len(leader))[distinct] * 1.0
+        return starts[distinct], np.bincount(leader[:random], minlength=len(leader))[distinct].astype(float)
 
     def _climb(self, starts: Floats, work: Work, tolerance: float = FINE, most_steps: int = 200) -> Ends:
         job = partial(climb, self.objective, tolerance=tolerance, most_steps=most_steps)
