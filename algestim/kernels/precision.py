@@ -135,6 +135,11 @@ def distance(a: Table, b: Table) -> NDArray[np.float64]:
     return np.abs(_as_limbs(list(np.moveaxis(terms, -1, 0)), 1)[..., 0])
 
 
+def shifted(table: Table, change: NDArray[np.complex128]) -> Table:
+    """A table of several limbs, plus plain doubles."""
+    return _as_limbs([*np.moveaxis(table, -1, 0), change], table.shape[-1])
+
+
 def mean(tables: Table) -> Table:
     """The mean along the first axis, of at most 256 tables."""
     count, limbs = len(tables), tables.shape[-1]
@@ -152,7 +157,7 @@ def mean(tables: Table) -> Table:
 
 
 def _as_limbs(terms: list[NDArray[np.complex128]], count: int) -> Table:
-    """The sum of terms that fall in size. Each pass rounds it to one double, and keeps the exact errors."""
+    """The sum of the terms. Each pass rounds it to one double, and keeps the exact errors."""
     for first in range(count):
         for k in range(first + 1, len(terms)):
             terms[first], terms[k] = two_sum(terms[first], terms[k])

@@ -10,6 +10,7 @@ from algestim.certification.certifier import Certifier
 from algestim.homotopy import tracker
 from algestim.homotopy.endgame.depths import Depths
 from algestim.homotopy.endgame.near_zero import Checkpoint
+from algestim.homotopy.endgame.planes import lies_on_curve, plainly_on_curves
 from algestim.homotopy.monomial_bound import MonomialBound
 from algestim.homotopy.run import Run
 from algestim.homotopy.start.systems import TotalDegree
@@ -78,3 +79,12 @@ def test_double_roots_that_agree_to_twelve_digits_need_no_flint(monkeypatch):
     result, prepared = run(["((x - 1)*(x - 1 - 1e-12))^2", "y - x"])
     ends = prepared.in_users_unknowns(np.array([end.rounded for end in result.endpoints]))
     np.testing.assert_allclose(np.sort(ends[:, 0].real - 1), [0, 0, 1e-12, 1e-12], atol=1e-15)
+
+
+@pytest.mark.parametrize(("tiny", "digits"), [("0", 40), ("0", 100), ("1e-30", 40), ("1e-90", 100)])
+def test_a_curve_is_told_from_what_nearly_is_one(tiny, digits):
+    system = ae.System.read(["(x^2 + y^2 - 1)*(x - 3)", f"(x^2 + y^2 - 1)*(y - 5) + {tiny}*x"])
+    certifier, work, angles = Certifier(system), Work(workers=1), np.array([0.3, 1 + 0.5j, 2.5])
+    ends = np.column_stack([np.cos(angles), np.sin(angles)])
+    slowly = [lies_on_curve(certifier, end, digits, work) for end in ends]
+    assert plainly_on_curves(certifier, ends, digits, work).tolist() == slowly == [tiny == "0"] * 3

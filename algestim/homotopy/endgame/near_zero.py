@@ -57,7 +57,7 @@ class Checkpoint:
     def reach(self, points: Table, begin: Any, paces: NDArray[np.float64], **control: float) -> Tracked:
         """`paces` are guesses at 1/c, for paths that are series in t**(1/c), or zero."""
         rays = np.column_stack([paces, np.zeros_like(paces), np.ones_like(paces)]) + 0j
-        return self._track(points, begin, self.s, rays, longest=6 / 2**self.level, **control)
+        return self._track(points, begin, self.s, rays, longest=10 / 3**self.level, **control)
 
     def keeps_rank(self, paths: Paths, ends: Table) -> NDArray[np.bool_]:
         """Whether the determinant at each end is about as large as on its path, as at a simple root."""

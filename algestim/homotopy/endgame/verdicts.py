@@ -26,7 +26,7 @@ from algestim.homotopy.endgame.endings import (
     first_of_same_end,
 )
 from algestim.homotopy.endgame.near_zero import DECADE, Checkpoint, logarithmic_program
-from algestim.homotopy.endgame.planes import lies_on_curve
+from algestim.homotopy.endgame.planes import lies_on_curve, plainly_on_curves
 from algestim.homotopy.endgame.tolerances import TOLERANCES
 from algestim.homotopy.start.systems import Start
 from algestim.kernels.pieces import STEPS_PER_PATH, path_seconds
@@ -119,11 +119,12 @@ class Endgame:
             return
         alone = ~shared(first_of_same_end(endpoints.values()))
         numbers = np.array(list(endpoints))
-        for number in numbers[alone & np.isin(numbers, paths.numbers)].tolist():
-            end = endpoints[number].rounded
-            if not lies_on_curve(self._certifier, end, self._depths.singular + 8, self._work):
-                paths.verdicts[paths.numbers == number] = OPEN
-                del endpoints[number]
+        numbers, digits = numbers[alone & np.isin(numbers, paths.numbers)], self._depths.singular + 8
+        ends = np.array([endpoints[number].rounded for number in numbers])
+        for row in np.flatnonzero(~plainly_on_curves(self._certifier, ends, digits, self._work)):
+            if not lies_on_curve(self._certifier, ends[row], digits, self._work):
+                paths.verdicts[paths.numbers == numbers[row]] = OPEN
+                del endpoints[numbers[row]]
 
     def _retire(self, paths: Paths, rows: NDArray[np.bool_]) -> Paths:
         """Let these paths' verdicts stand, and return the other paths."""
