@@ -8,7 +8,8 @@ from flint import acb, arb, fmpq
 
 from algestim.algebra.system import System
 from algestim.certification.certifier import Certifier
-from algestim.certification.enclosures import first_overlap
+from algestim.certification.enclosures import Enclosures, first_overlap
+from algestim.certification.krawczyk import ALONE_WITHIN
 from algestim.kernels.precision import DOUBLE_DOUBLE, mean
 from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
@@ -75,3 +76,37 @@ def test_the_mean_of_double_doubles_keeps_their_digits():
     exact = tuple(sum(parts) / 12 for parts in zip(*values, strict=True))
     error = (mean(DOUBLE_DOUBLE.exact(values)[:, None]) - DOUBLE_DOUBLE.exact([exact])).sum()
     assert abs(error) < 1e-28 * 1e9
+
+
+@working_bits(256)
+def test_discs_in_doubles_keep_what_their_balls_show():
+    found = Enclosures.from_balls([(acb(1) / 3,), (acb(1, 1e-30),)], 1)
+    assert abs(Fraction(found.points[0, 0].real) - Fraction(1, 3)) <= found.radii[0, 0]
+    assert found.self_conjugate.tolist() == [True, False]
+
+
+@pytest.mark.parametrize("radii", [(0.9, 0.2), (0.2, 0.9)])
+def test_discs_that_meet_only_by_both_radii_may_hold_one_root(radii):
+    assert first_overlap(np.array([[0j], [1]]), np.array(radii)[:, None]).tolist() == [0, 0]
+
+
+def test_each_zero_coordinate_needs_an_equation_that_forces_it():
+    certifier = Certifier(System.read(["x*(1 + y)", "y - 1e-400"]))
+    assert certifier.forces_zeros((True, False))
+    assert not certifier.forces_zeros((True, True))
+
+
+def test_narrowing_keeps_the_root():
+    with working_bits(400):
+        (ball,) = Certifier(System.read(["x^2 - 2"])).narrow((acb(arb(1.414, 1e-3)),), 100)
+        assert ball.contains(arb(2).sqrt()) and ball.rad() < 1e-29
+
+
+def test_newtons_map_must_shrink_the_wider_discs():
+    """That is why they hold no other root. For x² − 1 and Y = 1/(2·start), 1 − YJ is 1 − x/start."""
+    certifier, passed = Certifier(System.read(["x^2 - 1"])), 0
+    for start in np.linspace(1.01, 1.3, 30):
+        if found := certifier.enclose_precisely([start]):
+            passed, nearest = passed + 1, float(found[0].real) - ALONE_WITHIN * float(found[0].real.rad())
+            assert (1 - nearest / start) * ALONE_WITHIN < 1
+    assert passed

@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -88,3 +90,15 @@ def test_shared_factors_and_singular_points_are_left_to_paths(equations, curves)
 def test_numba_is_not_loaded():
     code = "import algestim, sys; algestim.solve(['x*y = 2', 'x + y = 3']).positive()\n"
     subprocess.run([sys.executable, "-c", code + "sys.exit('numba' in sys.modules)"], check=True)
+
+
+def test_radii_cover_the_rounding_to_doubles():
+    roots = by_resultant(["3*x = 1", "y = x"])
+    assert 0 < abs(Fraction(roots.points[0, 0].real) - Fraction(1, 3)) <= roots.radii[0, 0]
+
+
+def test_the_resultant_ignores_no_pole_and_no_imaginary_part():
+    assert len(ae.solve(["(x^2 - 1)/(x - 1) = 2*y", "y = x"], workers=1)) == 0
+    system = ae.System.read(["x^2 = 1", "y = x"])
+    assert len(ae.solve(replace(system, nonzero=ae.System.read(["x - 1"]).equations), workers=1)) == 1
+    np.testing.assert_allclose(ae.solve(["x + y = 2 + 2j", "y = x"], workers=1).points, [[1 + 1j] * 2])

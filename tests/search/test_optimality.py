@@ -4,8 +4,10 @@ import math
 
 import numpy as np
 import pytest
+from flint import arb
 
-from algestim.search.candidates import EXCLUDED, Candidate, Search
+from algestim.roots.evidence import Completeness
+from algestim.search.candidates import EXCLUDED, Candidate, Search, coverage_by, enclose
 from algestim.search.evidence import Ceiling, Rigour, Starts, Step, rigour_of
 from algestim.search.optimality import judge
 from algestim.search.statuses import Kind, Optimality
@@ -86,3 +88,18 @@ def test_only_a_proof_bounds_the_likelihood():
 def test_concavity_proves_nothing_of_a_point_that_may_not_be_critical():
     climbed = point(1.0, (0.999, math.inf))
     assert verdict(climbed, rigour=Rigour.GAP, concave=0.9).optimality is Optimality.UNKNOWN
+
+
+def test_an_enclosure_holds_its_ball_and_trusts_no_doubtful_margin():
+    low, high = enclose(arb(1, 0.5), [arb(1, 0.5)])
+    assert low < 0.5 and high > 1.5
+    assert enclose(arb(1, 0.5), [arb(0, 1e-9)]) == (-math.inf, high)
+    assert enclose(arb(1, 0.5), [arb(-1, 0.5)]) == EXCLUDED
+
+
+def test_roots_cover_the_region_no_more_firmly_than_they_are_complete():
+    assert {claim.name: coverage_by(claim).rigour for claim in Completeness} == {
+        "PROVED": Rigour.PROOF,
+        "NUMERICAL": Rigour.FLOATING_POINT,
+        "INCOMPLETE": Rigour.GAP,
+    }

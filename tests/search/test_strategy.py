@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import algestim as ae
-from algestim.search.candidates import Candidate, Search, known, no_maximum
+from algestim.search.candidates import EXCLUDED, Candidate, Search, known, no_maximum
+from algestim.search.critical.family import Description, FamilyRoots
 from algestim.search.critical.root_search import RootSearch
 from algestim.search.evidence import Rigour, Step
 from tests.search.toys import Toy
@@ -91,3 +92,42 @@ def test_a_fit_is_not_refused_for_its_paths():
     rows = np.random.default_rng(1).standard_normal((6, 3)) * [1, 5, 0.2]
     model = ae.models.Toeplitz(rows)
     assert model.fit(max_paths=2).llf == pytest.approx(model.fit().llf)
+
+
+@pytest.mark.parametrize(
+    ("supremum", "outcome"), [(0.0, "INTERIOR"), (np.nan, "INTERIOR"), (9, "NO_MAXIMUM")]
+)
+def test_a_point_above_a_doubtful_supremum_is_the_estimate(supremum, outcome):
+    model = TwoModes([], Rigour.GAP, True, None)
+    model.roots.search = lambda options: no_maximum("It may rise.", supremum=supremum, rigour=Rigour.GAP)
+    assert model.fit().outcome.name == outcome
+
+
+def test_a_root_that_no_climb_reaches_is_kept():
+    model = TwoModes([HIGH], Rigour.GAP, True, None)
+    model.formula.starts = lambda count, rng: np.full((count, 1), LOW)
+    assert model.fit().values[0] == pytest.approx(HIGH)
+
+
+def test_data_sets_share_their_roots_only_if_their_shapes_agree():
+    samples = [[0.0, 1, 9], [0.0, 5], [1.0, 2, 4]]
+    together = ae.models.CauchyLocation.fit_many(samples)
+    assert [fit.llf for fit in together] == [ae.models.CauchyLocation(x).fit().llf for x in samples]
+
+
+class Squares(FamilyRoots):
+    """Of the two roots, the negative one is the higher but lies outside the region."""
+
+    statistics, constants, paths, has_one_unknown = np.array([2.0]), np.zeros(1), 2, True
+
+    def family_system(self):
+        return ae.System.read(["x^2 - a"], "x", "a")
+
+    def describe(self, points, statistics, constants):
+        return Description(points, -points[0], points)
+
+
+def test_interval_arithmetic_excludes_a_root_outside_the_region():
+    outside, inside = Squares().search({}).candidates
+    assert outside.enclosure() == EXCLUDED
+    assert inside.enclosure() == pytest.approx([-(2**0.5)] * 2)
