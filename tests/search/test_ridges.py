@@ -117,3 +117,9 @@ def test_every_model_gives_its_dimension(name):
     build, dimension = KNOWN[name]
     fit = build().fit(workers=1)
     assert (fit.outcome.name, fit.dimension) == ("NOT_IDENTIFIED", dimension)
+
+
+@pytest.mark.parametrize("seed", [1, 3])
+def test_a_surplus_factor_with_no_loadings_is_no_estimate(seed):
+    fit = KNOWN["a surplus factor"][0]().fit(workers=1, seed=seed)
+    assert (fit.outcome.name, fit.dimension) == ("NOT_IDENTIFIED", 1)

@@ -12,6 +12,7 @@ from algestim.data.arrays import Floats
 
 NEGLIGIBLE = 1e-9  # a loading, in standard deviations of its variable
 _DUST = 1e-14  # what rounding leaves of a loading that is zero
+_UNCORRELATED = 1e-6
 _FLAT = 1e-13  # an eigenvalue of a Gram matrix whose entries are at most one
 
 
@@ -68,6 +69,9 @@ class Triangle:
     def flat_direction(self, params: Floats) -> Floats | None:
         """A direction in which Σ does not change to first order, for parameters in standard units."""
         loadings = self.loadings(np.where(np.abs(params) > NEGLIGIBLE, params, 0))
+        # A factor that correlates no two variables has one loading at most; climbs leave traces of others.
+        is_idle = np.sort(np.abs(loadings), axis=0)[-2:].prod(axis=0) < _UNCORRELATED
+        loadings = np.where(is_idle & (loadings**2 < _UNCORRELATED), 0, loadings)
         change, psi = np.zeros_like(loadings), np.zeros(self.size)
         if len(empty := np.flatnonzero(~loadings.any(axis=0))):
             change[-1, empty[0]] = 1
