@@ -5,33 +5,17 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from statistics import median
-from typing import Any
 
 import algestim as ae
 from benchmarks.counts import FAMILIES, moments, scattering
 from benchmarks.families import no_stored_solutions
 from benchmarks.harness import SHARED, Row, best_time, yardstick
+from benchmarks.solve_wide import family_seconds
 
 CASES = {case["id"]: case for case in json.loads((SHARED / "reference" / "speed-wide.json").read_text())}
 LARGE = {"moments of 4 normals": (partial(moments, 4), 10_350 * 24)}
 LARGE["scattering of 8 points in a plane"] = partial(scattering, 3, 8), 188_112
 LIMIT_SECONDS = 900
-
-
-def _seconds(case: dict[str, Any], bound: int | None) -> float:
-    """The median over seeds, since monodromy's luck varies."""
-    orders = case.get("symmetries")
-    symmetries = (lambda points: [points[:, order] for order in orders]) if orders else None
-    system = ae.System.read(case["equations"], case["variables"], case["parameters"])
-
-    def count(seed: int) -> None:
-        assert (
-            ae.Family(system, bound=bound, symmetries=symmetries, seed=seed, workers=1).degree
-            == case["roots"]
-        )
-
-    with no_stored_solutions():
-        return median(best_time(partial(count, seed), repeats=1) for seed in range(3))
 
 
 def beside_peers() -> Iterator[Row]:
@@ -40,7 +24,11 @@ def beside_peers() -> Iterator[Row]:
         family.solve(range(1, len(family.parameters) + 1))
     for name in ("chy-9", "moments-3", "steiner"):
         case = CASES[name]
-        told, untold, peer = _seconds(case, case["bound"]), _seconds(case, None), case["fastest_peer"]
+        told, untold, peer = (
+            family_seconds(case, case["bound"]),
+            family_seconds(case, None),
+            case["fastest_peer"],
+        )
         yield Row(
             f"{name}, told", told, f"{peer}, recorded", case["fastest_peer_in_yardsticks"] * yardstick(), 2
         )

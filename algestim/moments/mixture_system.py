@@ -21,7 +21,12 @@ from algestim.algebra.system import System
 from algestim.inference.estimating.solving import Solver
 from algestim.roots.evidence import RootBound
 
-_PEARSON_ROOTS = 18  # each root of his nonic, with its two labellings
+# The numbers of roots, with every labelling of the components.
+_BOUNDS = {
+    2: RootBound.proved(9 * 2, "Pearson's nonic"),
+    3: RootBound.expected(225 * 6, "earlier counts by monodromy"),
+    4: RootBound.expected(10_350 * 24, "earlier counts by monodromy"),
+}
 
 
 def matched_moments(components: int) -> int:
@@ -80,8 +85,7 @@ def solver(components: int) -> Solver:
     # With the fixed moments as parameters too, data that keep all their roots need no search for curves.
     moments = [symbol(f"h{r}") for r in range(matched_moments(components) + 1)]
     system = mixture_system(components, ("weight", "offset", "excess"), moments)
-    bound = RootBound.proved(_PEARSON_ROOTS, "Pearson's nonic") if components == 2 else None
-    return Solver(system, bound=bound, symmetries=relabellings)
+    return Solver(system, bound=_BOUNDS.get(components), symmetries=relabellings)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,16 @@ from algestim.roots.components.result import Component, Components
 from algestim.roots.components.traces import groups_of
 from algestim.roots.components.variety import Section, Variety
 from algestim.roots.components.witness import Witness, with_planes
-from algestim.roots.evidence import Completeness, Contradiction, Curves, Finding, Listed, Remark
+from algestim.roots.evidence import (
+    Completeness,
+    Confirmation,
+    Contradiction,
+    Curves,
+    Finding,
+    Listed,
+    Remark,
+    completeness,
+)
 from algestim.roots.listing import RootList
 from algestim.roots.options import Settings, SolverOptions
 from algestim.roots.routes import find_roots
@@ -55,7 +64,7 @@ def _decompose(roots: RootList, settings: Settings, work: Work) -> Components:
     evidence: list[Finding] = [Remark(f"Dimension 0: {finding}") for finding in roots.evidence]
     is_sure = roots.completeness is not Completeness.INCOMPLETE
     if is_sure and not roots.positive_dimensional:
-        return Components(parts, Completeness.NUMERICAL, tuple(evidence))
+        return Components(parts, _claim(is_sure), tuple(evidence))
     variety, rng = Variety(roots.system, settings), np.random.default_rng([settings.seed, 5])
     if roots.system.marked:
         evidence.append(Remark("Each float in the equations was taken as it prints."))
@@ -77,7 +86,13 @@ def _decompose(roots: RootList, settings: Settings, work: Work) -> Components:
         evidence += [type(each)(f"Dimension {dimension}: {each}") for each in findings]
         if is_listed and not has_more:
             break
-    return Components(parts, Completeness.NUMERICAL if is_sure else Completeness.INCOMPLETE, tuple(evidence))
+    return Components(parts, _claim(is_sure), tuple(evidence))
+
+
+def _claim(is_sure: bool) -> Completeness:
+    """No bound on the number of components is known, so sections in floating point are all the evidence."""
+    finding = "Every section's points were accounted for, and passed the trace test."
+    return completeness([Listed(0), *([Confirmation(finding)] if is_sure else [])])
 
 
 def _of_section(

@@ -16,6 +16,7 @@ from algestim.homotopy.parameter import stopping, trace
 from algestim.homotopy.parameter.guesses import by_falling_rank
 from algestim.homotopy.parameter.monodromy import Monodromy
 from algestim.homotopy.parameter.routes import Routes
+from algestim.homotopy.start.planning import check_paths
 from algestim.roots.evidence import Confirmation, Remark, RootBound, Standing
 from algestim.roots.family import form
 from algestim.roots.options import Settings
@@ -67,7 +68,9 @@ class Loops:
         checks = None if small else self._without_a_bound()
         if checks is None and (not self._from_scratch or (seeded and not self._is_quick(_WARY_SHARE))):
             monodromy.reaches(math.inf, self._most_paths)
-            checks = (STALLED,) if monodromy.paths <= self._most_paths or not self._from_scratch else None
+            if not self._from_scratch:
+                check_paths(monodromy.paths, int(self._most_paths), "at least ")
+            checks = (STALLED,) if monodromy.paths <= self._most_paths else None
         if bound and is_assumed and bound.count == monodromy.count and checks and COUNTED not in checks:
             return (_UNCHECKED_BOUND,)  # a confirmation would turn the assumption into a proof
         return checks

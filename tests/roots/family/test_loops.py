@@ -200,6 +200,8 @@ def test_a_family_that_may_not_start_from_scratch_keeps_what_loops_reach(monkeyp
     assert family(*CIRCLE, from_scratch=False).method == "monodromy"
     options = {"from_scratch": False, "effort": 1e-6}
     assert family(*SQUARED, **options).completeness is INCOMPLETE
+    with pytest.raises(ae.InputError, match="max_paths"):  # a part of the roots must not be cached
+        points_on_a_line(from_scratch=False, max_paths=100).prepare()
     monkeypatch.delattr(Monodromy, "close")
     with pytest.warns(ae.IncompleteWarning):
         assert family(*SQUARED, **options).degree == 25  # from the cache
