@@ -14,7 +14,7 @@ from algestim.certification.certifier import Certifier
 from algestim.certification.enclosures import fixed_turns
 from algestim.certification.sharpening import sharpen
 from algestim.homotopy.endgame.endings import SingularEndpoint, first_of_same_end
-from algestim.homotopy.endgame.planes import lies_on_curve
+from algestim.homotopy.endgame.planes import lies_on_curve, plainly_on_curves
 from algestim.homotopy.endgame.tolerances import TOLERANCES
 from algestim.roots.preparation import Prepared
 from algestim.roots.singular.multiplicity import DualSpaces
@@ -23,6 +23,7 @@ from algestim.runtime.schedule import Paced, price
 from algestim.runtime.work import Work
 
 _MANY_TURNS = 8
+_FEW_LONE_ENDS = 16  # are not worth a kernel in many digits
 SHARP_DIGITS = 60  # to which a multiple root is followed before it counts as one
 
 MultipleRoots = list[tuple[SingularEndpoint, int]]  # isolated, each with its multiplicity
@@ -54,11 +55,18 @@ def examine_endpoints(
     spaces = DualSpaces(prepared.polynomials, work)
     whole = DualSpaces(prepared.polynomials + prepared.surplus, work)
     lone_price = price(calls=10_000 if prepared.digits > TOLERANCES.short_digits else 10)
+    examined: dict[tuple[int, int], tuple[SingularEndpoint, int]] = {}  # by their places and their paths
+    curve_digits, lone = 4 * prepared.digits + 30, [end for end, n in ends if n == 1 and end.most is None]
+    if prepared.digits > TOLERANCES.short_digits and len(lone) > _FEW_LONE_ENDS:
+        yield price(calls=certifier.program.cost * len(lone))
+        plain = plainly_on_curves(certifier, np.array([end.rounded for end in lone]), curve_digits, work)
+        settled = {id(end) for end, is_plain in zip(lone, plain, strict=True) if is_plain}
+        singular.paths["on curves"] += len(settled)
+        ends = [(end, count) for end, count in ends if id(end) not in settled]
     # In a real system, the mirror image of a multiple root is one too, and needs no examining.
     mirrors: Any = (
         first_of_same_end([end for end, _ in ends] + [_conjugate(end) for end, _ in ends]) if ends else []
     )
-    examined: dict[tuple[int, int], tuple[SingularEndpoint, int]] = {}  # by their places and their paths
     for place, (endpoint, count) in enumerate(ends):
         if prepared.square.is_real and (mirror := examined.pop((mirrors[len(ends) + place], count), None)):
             singular.roots.append((_conjugate(mirror[0]), mirror[1]))
@@ -80,7 +88,7 @@ def examine_endpoints(
             found = found if spaces.dimension(endpoint, wider, wider) > wider else 0
         # With long coefficients, a lone end may lie on what is only nearly a curve.
         if expected == 1 and prepared.digits > TOLERANCES.short_digits:
-            found *= lies_on_curve(certifier, endpoint.rounded, 4 * prepared.digits + 30, work)
+            found *= lies_on_curve(certifier, endpoint.rounded, curve_digits, work)
         if found > min(most, claimed) or prepared.sliced:
             singular.paths["on curves"] += count
         elif found < max(2, claimed, expected or 0):
