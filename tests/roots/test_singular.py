@@ -95,3 +95,17 @@ def test_far_below_the_bound_the_count_spares_a_second_run():
     roots = ae.solve(["(x*y - 1)^2*(x - 3)", "x*y^2 + x - 5"])
     assert sorted(roots.multiplicities) == [1, 1, 2, 2]
     assert sum(isinstance(finding, PathTally) for finding in roots.evidence) == 1
+
+
+@pytest.mark.parametrize(
+    ("equations", "multiplicity"),
+    [
+        (["x^2 - y^2", "x*y"], 4),
+        (["x*y", "x^3 + y^3"], 6),
+        (["x^3", "y^3 - x^2*y"], 9),
+        (["x^2 - z^2", "y^2 - z^2", "x*y*z + z^3/2"], 12),
+    ],
+)
+@pytest.mark.usefixtures("paths_alone")
+def test_a_multiplicity_may_be_just_the_product_of_the_orders(equations, multiplicity):
+    assert ae.solve(equations).multiplicities.tolist() == [multiplicity]

@@ -102,6 +102,7 @@ def _grow(moves: Moves, taylor: Matrix, most: int, null_space: Callable[[Matrix]
     basis = np.eye(monomials, 1, dtype=taylor.dtype)
     # lowering[k][:, i] writes the derivative in unknown k of functional i in terms of the basis.
     lowering: Matrix = np.zeros((n, 1, 1), taylor.dtype)
+    counts: list[int] = []  # of the new functionals of each order
     while (size := basis.shape[1]) <= most:
         work.remaining()
         if (monomials + len(pairs) * size) * n * size > _MOST_ENTRIES:
@@ -116,10 +117,24 @@ def _grow(moves: Moves, taylor: Matrix, most: int, null_space: Callable[[Matrix]
         new = null_space(np.vstack([taylor @ integrals, known, commuting.reshape(-1, n * size)]))
         if not new.shape[1]:
             break
+        counts.append(new.shape[1])
+        if len(taylor) == n and (least := _least_multiplicity(counts)) > most:
+            return least
         basis = np.hstack([basis, integrals @ new])
         wider = np.concatenate([lowering, new.reshape(n, size, -1)], axis=2)
         lowering = np.concatenate([wider, np.zeros((n, new.shape[1], wider.shape[2]), taylor.dtype)], axis=1)
     return int(size)
+
+
+def _least_multiplicity(counts: list[int]) -> int:
+    """In a square system it is at least the product of the orders to which the equations vanish.
+
+    With k functionals of order one, k equations are left that vanish to order two or more. Each that does so
+    to exactly two takes away one of the k(k + 1)/2 functionals of order two.
+    """
+    k = counts[0]
+    quadrics = min(k, k * (k + 1) // 2 - counts[1]) if len(counts) > 1 else k
+    return int(2**quadrics * 3 ** (k - quadrics))
 
 
 def _midpoints(matrix: Matrix) -> Matrix:
