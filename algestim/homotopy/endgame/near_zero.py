@@ -148,8 +148,11 @@ class Checkpoint:
         """The samples of one turn round t = 0, their rounding error, and which paths got round."""
         samples = np.stack([points] * (TOLERANCES.loop_samples + 1))
         noise, going = np.zeros(points.shape[:2]), np.ones(len(points), bool)
+        most_steps = TOLERANCES.loop_steps * 3**self.level
         for k, (begin, end) in enumerate(pairwise(np.linspace(0, -1, len(samples))), 1):
-            moved = self._track(samples[k - 1, going], begin, end, circles[going], longest=2.0)
+            moved = self._track(
+                samples[k - 1, going], begin, end, circles[going], longest=2.0, most_steps=most_steps
+            )
             going[going] = moved.arrived
             error = np.zeros_like(noise)
             samples[k, going] = moved.points[moved.arrived]

@@ -36,6 +36,7 @@ class Tolerances:
     roughest_end: float = 1e-8  # relative error; with more, a multiple root looks like a point on a curve
     collision: float = 1e-9  # relative distance at the first checkpoint within which two paths have met
     loop_samples: int = 4  # on each turn round t = 0
+    loop_steps: int = 50  # between two samples; a loop that needs more is tried again at the next checkpoint
     most_turns: int = 64
 
     # Steps between two checkpoints.
