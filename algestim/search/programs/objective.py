@@ -26,7 +26,7 @@ from algestim.search.programs.periods import periods_of, wrapped
 from algestim.search.programs.region import Region, Wall
 from algestim.search.programs.starts import Sampler
 
-SOFTNESS = 1e-7  # about how much log-likelihood a barrier costs; `walls` takes a point the rest of the way
+SOFTNESS = 1e-7  # about how much log-likelihood a barrier costs; `walls.py` then moves the end onto the wall
 LEEWAY = 1e-100  # keeps a barrier finite in a row whose condition reads 0 ≥ 0
 _LEAST_GAIN = 1e-12  # in the log-likelihood, of a step that is more than noise
 _SOFTNESS = "\0softness"
@@ -114,8 +114,9 @@ class RegionObjective(FormulaObjective):
         self._enclosure = region.compiler(_SOFTNESS).program([penalised], intervals=True)
         self.cost += self._enclosure.cost
         self.periods = periods_of(formula, region)
-        thinned = region.thinned()  # climbs begin on it
+        thinned = region.thinned()  # with many rows, climbs begin on a sample of them
         self.sample = None if thinned is region else self._like(formula, thinned, (), barrier)
+        # A start outside the region first climbs `_entry`, which is highest where every condition holds.
         needs = [wall for wall in region.walls if wall.relation != "="]
         needs += [Wall(part, ">=", "") for part in region.arguments if not part.sign]
         needs = [wall for wall in needs if all(atom.kind is not Kind.LEAST for atom in wall.formula.atoms)]
@@ -204,7 +205,7 @@ def _over_rows(formula: Formula) -> Formula:
 
 
 def _barrier(wall: Wall) -> Formula:
-    """It is bounded above, so that it draws no climb to infinity."""
+    """log(g/(g + 1)) for a wall g ≥ 0. Unlike log g it is bounded, so it cannot outweigh the likelihood."""
     if wall.relation == "=":
         return penalty(wall)
     return (

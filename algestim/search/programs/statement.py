@@ -232,7 +232,7 @@ class Statement:
         return scaled, factor
 
     def search_with(self, objective: RegionObjective, bounder: Bounder | None, settings: Settings) -> Search:
-        """By an objective that has the statement's coordinates and maxima."""
+        """Search with any objective that has the statement's coordinates and maxima."""
         review = Review(objective, self._walls, self._is_clear_of_edges)
         search = search_real(objective, bounder, self.names, settings, review)
         if search.failure:

@@ -117,12 +117,12 @@ class Review:
         return not self._walls and self._is_plain(replace(mode, sizes=30 * (mode.sizes - np.abs(mode.point))))
 
     def _tops(self, best: Mode) -> list[Mode]:
-        """The highest modes, or the one end that shows why there is none. Empty if `best` stands."""
+        """The highest modes, or one end that escapes or lies on a ridge. Empty if `best` needs no change."""
         resting, leaving = self._pulled_in(best)
         peaks: list[Mode] = []
         for end in resting:
             if all(_apart(end, peak) for peak in peaks):
-                end = end if self._is_sharp(end) else self._judged(end)
+                end = end if self._is_sharp(end) else self._profiled_nearby(end)
                 if end.ridge is not None:
                     return [end]
                 if end.settled and self._admits(end.point):
@@ -141,7 +141,7 @@ class Review:
             escape = self._on_plateau(best, best.point)
         if escape:
             return [escape]
-        return [end] if is_lone and (end := self._judged(best)).ridge is not None else []
+        return [end] if is_lone and (end := self._profiled_nearby(best)).ridge is not None else []
 
     def _pulled_in(self, best: Mode) -> tuple[list[Mode], list[_Arrival]]:
         """The climbs on springs, nearest first: those that stay at the top, and those that leave for it."""
@@ -195,8 +195,9 @@ class Review:
         along = np.clip(along, objective.lower, objective.upper)
         starts = np.where((objective.values(along) > objective.values(starts))[:, None], along, starts)
         ends = springs.climb(starts, stiffness)
-        parts = ends.points, ends.values, ends.values + objective.rounding(ends.points), ends.settled
-        return _Profile(*(part.reshape(*places.shape, *part.shape[1:]) for part in parts))  # type: ignore[arg-type]
+        values, points = ends.values.reshape(places.shape), ends.points.reshape(*places.shape, len(point))
+        highest = values + objective.rounding(ends.points).reshape(places.shape)
+        return _Profile(points, values, highest, ends.settled.reshape(places.shape))
 
     def _either_side(self, mode: Mode, share: float) -> Floats:
         """Two places for each coordinate, no further than half way to a side of the box."""
@@ -204,14 +205,13 @@ class Review:
         reach = share * mode.sizes[:, None]
         return np.asarray(mode.point[:, None] + np.clip(room / 2, -reach, reach))
 
-    def _judged(self, mode: Mode) -> Mode:
+    def _profiled_nearby(self, mode: Mode) -> Mode:
         """The end as unsettled if some profile rises beside it, and on a ridge if one is level."""
         objective = self._objective.without_barrier
-        axes = np.flatnonzero(objective.lower < objective.upper)
+        if not len(axes := np.flatnonzero(objective.lower < objective.upper)):
+            return mode
         places = np.hstack([mode.point[:, None], *(self._either_side(mode, s) for s in (1 / 8, _SHORT_STEP))])
         found = self._profile(mode, axes, places[axes], stiffness=1e-5 * proof_gap(mode.value))
-        if not len(axes):
-            return mode
         top, lowest, highest = found.highest[:, 0].max(), found.lowest, found.highest
         distances = (np.abs(found.points - mode.point) / mode.sizes).max(axis=2)
         is_beside = (distances > _SHORT_STEP / 2) & (distances < 4)
