@@ -217,6 +217,8 @@ class Tally:
 
     def _are_joined(self, first: Mode, second: Mode, height: float) -> bool:
         """Whether a path that dips by no more than about `height` leads from one end to the other."""
+        if not (first.settled and second.settled):
+            return False
         way = second.point - first.point
         anchors, length = first.point + _WAYPOINTS[:, None] * way, np.abs(way / first.sizes).max()
         with np.errstate(all="ignore"):
