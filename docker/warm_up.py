@@ -20,7 +20,8 @@ def solve_systems() -> None:
     ae.solve(["x^200 - 3*x + 1"])
     # Without the exact count, as in a large system, a multiple root needs the endgame in double-doubles.
     with mock.patch.object(ModularRootCount, "step", return_value=False):
-        ae.solve(["(x - 1)^3*(x - 2)", "x*y^2 - x^2*y - 3"])
+        ae.solve(["(x - 1)^3*(x - 2)", "x*y^2 - x^2*y - 3"], start="total-degree")
+        ae.solve(["((x - 1)*(x - 1 - 1/10^12))^2", "y - x"], start="total-degree")  # and a cluster needs more
 
 
 def use_data() -> None:
@@ -52,6 +53,7 @@ def fit_models() -> None:
         models.MetaAnalysis(rows[:, 0], np.ones(24) / 4),
         models.ARMA(rows[:, 0], (2, 0)),
         models.ARMA(rows[:, 0], (1, 1)),
+        models.FactorModel(rows, 2),
         models.SEM("f =~ x1 + x2 + x3; g =~ x4 + x5", rows),
         models.Toeplitz(rows[:, :4] * [1, 5, 1, 0.2]),
         models.LatentClass(np.array([[[40, 9], [8, 7]], [[10, 6], [7, 33]]]), 2),
