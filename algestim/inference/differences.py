@@ -40,8 +40,8 @@ class Differences(Objective):
             middle = self._inside(self._centre, move)
             return abs(self._loglik(middle + move) + self._loglik(middle - move) - 2 * self._loglik(middle))
 
-        longest = (self.upper - self.lower)[axis.argmax()] / 100
-        step = min(1e-3 * abs(self._centre @ axis) or 1e-3, longest)
+        longest = float((self.upper - self.lower)[axis.argmax()]) / 100
+        step = min(1e-3 * abs(float(self._centre @ axis)) or 1e-3, longest)
         for _ in range(_MOST_TRIES):
             if not (found := bend(step)) <= 10 * _BEND:
                 step /= 2

@@ -94,7 +94,7 @@ class Toeplitz(LinearCovariance):
         data: rows of observations or a `Covariance`, of at most 271 variables.
 
     The parameters `g0`, `g1`, … are the covariances at each lag. There are 3, 5, 13, 25, 63 and 129 complex
-    roots for 3 to 8 variables. For 8 too, a trace test shows them to be all, which is NUMERICAL.
+    roots for 3 to 8 variables. That they are all is NUMERICAL, for 8 too.
 
     >>> from algestim import Covariance
     >>> Toeplitz(Covariance([[3, 1], [1, 5]], 20)).fit().params.round(6).to_dict()

@@ -71,7 +71,8 @@ class AffineRoots(FamilyRoots):
     def is_cheap(self, options: SolverOptions, count: int) -> bool:
         if self.paths <= _QUICK_PATHS:
             return self.is_within_limits(options)
-        return count >= _MANY and self.is_affordable(options)
+        # On nearly singular data the real search proves nothing.
+        return (count >= _MANY or self._is_nearly_singular) and self.is_affordable(options)
 
     def is_affordable(self, options: SolverOptions) -> bool:
         return self.is_within_limits(options) and ("start" in options or self.can_be_complete())
