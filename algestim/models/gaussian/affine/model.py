@@ -83,9 +83,11 @@ class AffineModel(CovarianceModel):
         return self.moments.least < NEARLY_SINGULAR and not self.moments.singular
 
     def root_search(self) -> AffineRoots:
-        return self.roots_class(
-            self.span, self.statistics, self.nobs, self.unit, self.is_singular, self.is_nearly_singular
-        )
+        traits = self.is_singular, self.is_nearly_singular, self._has_bounds
+        return self.roots_class(self.span, self.statistics, self.nobs, self.unit, *traits)
+
+    def _has_bounds(self) -> bool:
+        return not self.is_nearly_singular and self.bounder() is not None
 
     def objective(self) -> AffineObjective:
         from algestim.models.gaussian.affine.objective import AffineObjective
@@ -155,7 +157,7 @@ class AffineModel(CovarianceModel):
             [CONCAVE],
             unrivalled=True,
             survey=partial(roots.search, lasting(options)) if roots.is_within_limits(options) else None,
-            survey_is_long=not roots.is_cheap(options, 1),
+            survey_is_long=not roots.is_quick,
             scope="that could be the maximum",
         )
 

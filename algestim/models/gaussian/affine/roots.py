@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -35,11 +36,19 @@ class AffineRoots(FamilyRoots):
     path_limit = 10**8
 
     def __init__(
-        self, span: Span, statistics: Floats, n: int, unit: float, is_singular: bool, is_nearly_singular: bool
+        self,
+        span: Span,
+        statistics: Floats,
+        n: int,
+        unit: float,
+        is_singular: bool,
+        is_nearly_singular: bool,
+        has_bounds: Callable[[], bool],
     ) -> None:
         self.shape = self.span = span
         self.statistics, self.constants = statistics, np.array([n, unit])
         self._is_singular, self._is_nearly_singular = is_singular, is_nearly_singular
+        self._has_bounds = has_bounds
         self.size, self.free, self.unknowns = len(span.offset), len(span.unknowns), span.dimension
         # Bézout's bound for equations of degree two in the parameters and one in the multipliers.
         self.paths = math.comb(self.unknowns, self.free) * 2**self.free if self.unknowns > self.free else 1
@@ -68,11 +77,15 @@ class AffineRoots(FamilyRoots):
         """Whether a first solve can show that no root is missing."""
         return True
 
+    @property
+    def is_quick(self) -> bool:
+        return self.paths <= _QUICK_PATHS
+
     def is_cheap(self, options: SolverOptions, count: int) -> bool:
-        if self.paths <= _QUICK_PATHS:
+        """Without bounds the real search proves nothing, so that affordable roots would follow it anyway."""
+        if self.is_quick:
             return self.is_within_limits(options)
-        # On nearly singular data the real search proves nothing.
-        return (count >= _MANY or self._is_nearly_singular) and self.is_affordable(options)
+        return self.is_affordable(options) and (count >= _MANY or not self._has_bounds())
 
     def is_affordable(self, options: SolverOptions) -> bool:
         return self.is_within_limits(options) and ("start" in options or self.can_be_complete())
