@@ -54,6 +54,8 @@ def writable(path: Path | None) -> Path | None:
 def _proper_alpha(alpha: float) -> float:
     if not 0 < alpha < 1:
         raise InputError(f"--alpha must lie between 0 and 1, such as 0.05, not {alpha:g}.")
+    if alpha > 0.5:
+        raise InputError(f"--alpha is one minus the level of the intervals. Did you mean {1 - alpha:g}?")
     return alpha
 
 
@@ -198,4 +200,13 @@ Variables = Annotated[
 ]
 Columns = Annotated[list[str] | None, option("A,B,...", "The columns to use (default: all numeric ones).")]
 Weights = Annotated[str | None, option("COLUMN", "How many observations each row stands for.")]
+Counts = Annotated[
+    str | None,
+    typer.Option(
+        "--counts",
+        "--weights",
+        metavar="COLUMN",
+        help="How many observations each row stands for (default: a column called count or freq).",
+    ),
+]
 Alpha = Annotated[float, option("A", "The level of a test; intervals cover 1 - A.", callback=_proper_alpha)]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from algestim.data.labels import by_name, is_frame, is_pandas
 from algestim.data.levels import is_categorical
-from algestim.data.mistakes import EXACT_INTEGERS, check_no_total_row, first_rounded
+from algestim.data.mistakes import EXACT_INTEGERS, check_no_row_names, check_no_total_row, first_rounded
 from algestim_bridges.errors import InputError
 
 Labels = tuple[str, ...] | None
@@ -28,6 +28,7 @@ def numbers(values: Any, what: str, *, may_round: bool = False) -> Floats:
     if np.ma.isMaskedArray(values):
         values = np.ma.filled(values.astype(float), np.nan) if np.ma.is_masked(values) else values.data
     if type(values) is not np.ndarray:
+        check_no_row_names(values, what)
         _check_not_categorical(values, what)
     try:
         given = np.asarray(values)
@@ -37,6 +38,7 @@ def numbers(values: Any, what: str, *, may_round: bool = False) -> Floats:
             given = np.where(values.isna(), np.nan, given)
         array = given.astype(float, copy=False)
     except (TypeError, ValueError, OverflowError) as error:
+        _check_no_text(values, what)
         raise InputError(f"{what} must hold real numbers, in rows of equal length: {error}") from error
     if not array.size:
         raise InputError(f"{what} is empty.")
@@ -61,6 +63,31 @@ def check_exact(values: Any, floats: Floats, what: str) -> None:
     _check_not_categorical(values, what)
     if np.abs(floats).max() >= EXACT_INTEGERS:
         _check_digits(values, what)
+
+
+def _check_no_text(values: Any, what: str) -> None:
+    """Name the culprit, where `values` is a column's name or a formula, or has a column of text or dates."""
+    if isinstance(values, str):
+        raise InputError(
+            f"{what} must hold real numbers, not the text {values!r}. Pass the values themselves."
+        )
+    for name, column in values.items() if is_frame(values) else ():
+        if column.dtype.kind not in "fiub" and (words := non_numbers(column.dropna().unique())):
+            raise InputError(
+                f"{what} must hold real numbers, but its column {name!r} holds {words[0]!r}. Correct that "
+                "value, code the column as numbers, or leave it out."
+            )
+
+
+def non_numbers(cells: Iterable[Any]) -> list[str]:
+    """Those of the cells that are no numbers, even when written as text."""
+    words = []
+    for text in map(str, cells):
+        try:
+            float(text.replace(",", ""))
+        except ValueError:
+            words.append(text)
+    return words
 
 
 def _check_not_categorical(values: Any, what: str) -> None:

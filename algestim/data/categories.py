@@ -20,7 +20,7 @@ from algestim.data.labels import (
     match_rows,
     no_column,
 )
-from algestim.data.mistakes import check_no_row_numbers, check_no_total_row
+from algestim.data.mistakes import check_no_row_names, check_no_row_numbers, check_no_total_row
 from algestim.runtime.extras import pandas
 from algestim_bridges.errors import InputError
 
@@ -64,6 +64,7 @@ def read_responses(data: Any, weights: Any = None) -> Responses:
         return _encoded(pandas().DataFrame(np.argwhere(counts >= 0) + 1), counts.ravel(), None)
     frame = _checked_frame(data)
     check_no_total_row(frame, "data")
+    check_no_row_names(frame, "data")
     if weights is None:
         named = [name for name in frame.columns if is_count_name(name)]
         if len(named) == 1 < frame.shape[1] and not frame.drop(columns=named).duplicated().any():

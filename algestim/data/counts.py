@@ -62,8 +62,7 @@ def read_count_table(values: Any, *, ordered: bool = False, as_given: bool = Fal
     if not as_given and lists_observations(values, ordered=ordered):
         raise InputError(
             f"counts has {len(counts):,} unnamed rows under named columns, like a list of observations. "
-            "Tabulate "
-            "them with pd.crosstab; or, if these are counts, pass counts.to_numpy()."
+            "Tabulate them with pd.crosstab; or, if these are counts, pass counts.to_numpy()."
         )
     if ordered:
         sign_matters = list(values.index) != list(values.columns)

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algestim.data.arrays import Floats, distinct, flag, table, vector
+from algestim.data.arrays import Floats, distinct, flag, non_numbers, table, vector
 from algestim.data.labels import is_frame, is_pandas, listed, match_rows
 from algestim.data.levels import is_categorical
+from algestim.data.mistakes import check_no_row_names
 from algestim_bridges.errors import InputError
 
 MOST_LEVELS = 1000
@@ -74,8 +75,8 @@ class Covariates:
 def read_covariates(values: Any, count: int, intercept: bool, what: str = "X") -> Covariates:
     """A table of `count` rows, or None for the intercept alone. Call `match_rows` on it first.
 
-    A categorical column becomes an indicator for each level but the first. Covariates that already hold a
-    constant get no second one.
+    A column of categories or text becomes an indicator for each level but the first. Covariates that already
+    hold a constant get no second one.
 
     >>> read_covariates([[1, 5], [1, 7]], 2, intercept=True).names
     ('x1', 'x2')
@@ -102,11 +103,29 @@ def holds_constant(rows: Floats) -> bool:
     return len(rows) > 1 and any((rows[:, place] == rows[0, place]).all() for place in suspects)
 
 
+def _text_as_categories(values: Any) -> Any:
+    """A column that holds some numbers is left alone: its words are more likely mistakes than labels."""
+    if is_frame(values):
+        check_no_row_names(values, "the covariates")
+        return values.astype({name: "category" for name, column in values.items() if _is_text(column)})
+    return values.astype("category") if is_pandas(values) and _is_text(values) else values
+
+
+def _is_text(column: Any) -> bool:
+    if column.dtype.kind != "O" or is_categorical(column):
+        return False
+    cells = column.dropna()
+    if not (len(cells) and all(isinstance(cell, str) for cell in cells)):
+        return False
+    return len(non_numbers(levels := cells.unique())) == len(levels)
+
+
 def _coded(values: Any, intercept: bool, what: str) -> tuple[Any, tuple[Coding, ...]]:
     """`values` with each categorical column replaced by indicators, named like `site[north]`.
 
     The first level that occurs is the baseline. With no constant, the first such column keeps all its levels.
     """
+    values = _text_as_categories(values)
     kinds = [kind.name for kind in values.dtypes] if is_frame(values) else []
     if not (is_categorical(values) or "category" in kinds):
         return values, ()

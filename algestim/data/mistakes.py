@@ -13,6 +13,7 @@ EXACT_INTEGERS = 2**53  # every whole number below it is a double
 _ROUND_DIGITS = 7  # a number with no more digits, such as 10**30, states only a size
 _RARE = 1000  # odds against a coincidence that is not believed
 _FEWEST_COUNTED = 10  # rows; fewer values may rise in steps of 1 by chance
+ROW_NAMES = "Unnamed: 0"  # pandas' name for the first column that R's write.csv or its own to_csv wrote
 
 
 def check_no_total_row(values: Any, what: str) -> None:
@@ -83,6 +84,15 @@ def check_observations(values: Any, rows: NDArray[np.float64], what: str) -> Non
 def counts_rows(column: NDArray[Any]) -> bool:
     """Whether the values rise in steps of 1, as row numbers do."""
     return len(column) >= _FEWEST_COUNTED and bool((column[1:] - column[:-1] == 1).all())
+
+
+def check_no_row_names(values: Any, what: str) -> None:
+    """Refuse a DataFrame that still has the row names of its file as a column."""
+    if is_frame(values) and ROW_NAMES in values.columns:
+        raise InputError(
+            f"The column {ROW_NAMES!r} of {what} holds a file's row names. Read the file with "
+            "pd.read_csv(file, index_col=0); or rename the column, if it is a variable."
+        )
 
 
 def check_no_row_numbers(values: Any, what: str) -> None:

@@ -27,6 +27,9 @@ def read_series(values: Any, what: str) -> tuple[Floats, Any]:
         if not is_missing:
             raise
         advice = "Dropping it would shift the times that follow. Fill it, or fit a stretch without gaps."
+        known = np.flatnonzero(~pandas().isna(np.ravel(values)))
+        if (np.diff(known) == 1).all():  # as after differencing
+            advice = "Values are missing only at the ends of the series, so drop them."
         raise InputError(cause + advice) from None
 
 
@@ -68,9 +71,8 @@ def check_no_gaps(index: Any, what: str) -> None:
     if (gaps := steps > max(_UNEVEN * np.median(steps), longest)).any():
         raise InputError(
             f"{what} has a gap after {str(index[gaps.argmax()]).partition(' 00:00:00')[0]}. Fill it, or fit "
-            "a "
-            "stretch without gaps. In Python, .to_numpy() takes the values as evenly spaced. On the command "
-            "line, remove the column to take them as evenly spaced."
+            "a stretch without gaps. In Python, .to_numpy() takes the values as evenly spaced. On the "
+            "command line, remove the column to take them as evenly spaced."
         )
 
 

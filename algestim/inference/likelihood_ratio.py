@@ -98,6 +98,11 @@ def _check_comparable(larger: Fit, smaller: Fit) -> int:
             "its likelihood cannot be compared with another. Give it a method `data_key`."
         )
     if len(first) != len(second) or not all(map(_equal, first, second)):
+        if larger.nobs != smaller.nobs:
+            raise InputError(
+                f"The two fits are not of the same data: they have {larger.nobs:,} and {smaller.nobs:,} "
+                "observations. Fit both to the same rows; if values are missing, drop those rows first."
+            )
         if any(getattr(fit.model, "reml", False) for fit in (larger, smaller)):
             raise InputError(
                 "Restricted likelihoods can be compared only on the same data with the same fixed effects. "

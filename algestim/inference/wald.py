@@ -192,6 +192,8 @@ def spread(covariance: Floats) -> Floats:
 def check_alpha(alpha: float) -> None:
     if not (isinstance(alpha, float | np.floating) and 0 < alpha < 1):
         raise InputError(f"alpha must lie between 0 and 1, such as 0.05, not {alpha!r}.")
+    if alpha > 0.5:  # R and scipy take the level of an interval in this place
+        raise InputError(f"alpha is one minus the level of an interval. Did you mean {1 - alpha:g}?")
 
 
 def quantile(alpha: float, df: float = math.inf) -> float:

@@ -24,7 +24,7 @@ def test_the_table_has_the_worst_first(result):
     assert rf"cov({NAMES[4]},last)" in table.constraint.iloc[0]
 
 
-@pytest.mark.parametrize("alpha", [0.0005, 0.01, 0.05, 0.9])
+@pytest.mark.parametrize("alpha", [0.0005, 0.01, 0.05, 0.5])
 def test_critical_values_match_pvalues(result, alpha):
     scores = np.where(result.hypothesis.is_equality, np.abs(result.tvalues), result.tvalues)
     np.testing.assert_array_equal(scores > result.critical_value(alpha=alpha), result.pvalues <= alpha)

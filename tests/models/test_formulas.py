@@ -37,6 +37,7 @@ FORMULAS = [
     "y ~ a * z:x - a",
     "y ~ (x + z + a)^2 - x:z",
     "y ~ a * b * x",
+    'y ~ relevel(factor(a), ref = "q") * x + relevel(factor(k), "12")',
     "y ~ factor(k) + log(x) + I(-z^2) + I(x/2 + 1e-1 * z)",
     "y ~ poly(x, 3) * b + scale(z) + I(z > 0) + I(a == 'q')",
 ]

@@ -107,7 +107,7 @@ def _model_degrees(system: "System", wanted: dict[str, bool]) -> Answer:
     return (
         {key: int(degree) for key, degree in found.items()},
         [f"The {titles[key]} is {degree:,}." for key, degree in found.items()],
-        [str(finding) for degree in found.values() for finding in degree.evidence],
+        [f"{titles[key]}: {finding}" for key, degree in found.items() for finding in degree.evidence],
     )
 
 

@@ -40,10 +40,14 @@ class DataSets:
 
 
 def build_each(
-    build: Callable[[Any], Built], table: Table, numbers: Sequence[str], labels: Sequence[str] = ()
+    build: Callable[[Any], Built],
+    table: Table,
+    numbers: Sequence[str],
+    labels: Sequence[str] = (),
+    rows: Any = None,
 ) -> tuple[list[Built], list[Key]]:
-    """`build(frame)` for each data set, of those columns."""
-    frame = table.select(numbers, [*labels, *table.by])
+    """`build(frame)` for each data set, of those columns, and of `rows` if they are given."""
+    frame = table.select(numbers, [*labels, *table.by], rows)
     parts: Any = [((), frame)]
     if table.by:
         parts = frame.drop(columns=table.by).groupby([frame[column] for column in table.by], sort=False)

@@ -113,6 +113,24 @@ class Table:
             raise InputError(f"This model takes one column. Choose it with {flag}, from {listed(columns)}.")
         return columns[0]
 
+    def count_column(self, named: str | None, *besides: str) -> list[str]:
+        """The column that --counts names, or else one called count or freq beside rows that all differ."""
+        from algestim.data.counts import is_count_name
+
+        found = self.find_all(named) or list(filter(is_count_name, self.others(*besides)))
+        if len(found) > 1:
+            raise InputError(f"One column holds the counts. Choose it with --counts, from {listed(found)}.")
+        if found and not named:
+            rows = self.cells.frame.drop(columns=found)
+            labels = [name for name in rows if name in besides or not rows[name].is_unique]
+            if labels and rows.duplicated(labels).any():
+                raise InputError(
+                    f"The column {found[0]!r} may hold counts, but some rows are alike in all else. If it "
+                    "does, name it with --counts; if it does not, rename it."
+                )
+            notice(f"Taking the counts from the column {found[0]!r}.")
+        return found
+
     def counts(self, values: Any) -> Any:
         """A column that `select` gave, if it holds only whole numbers from 0."""
         for fault, wrong in (("negative", values < 0), ("a fraction", values % 1 != 0)):
@@ -123,8 +141,8 @@ class Table:
                 )
         return values
 
-    def select(self, numbers: Sequence[str] = (), labels: Sequence[str] = ()) -> Any:
-        """A DataFrame of the columns `numbers`, as finite floats, then `labels`, as text.
+    def select(self, numbers: Sequence[str] = (), labels: Sequence[str] = (), rows: Any = None) -> Any:
+        """A DataFrame of the columns `numbers`, as finite floats, then `labels`, as text; of `rows` or all.
 
         A missing value is an error, unless the user asked to leave its row out.
         """
@@ -139,16 +157,18 @@ class Table:
         data = {column: self.numbers(column) for column in numbers}
         data |= {column: self.labels(column) for column in labels}
         frame = pd.DataFrame(data, self.cells.frame.index, copy=False)
+        if rows is not None:
+            frame = frame[frame.index.isin(rows)]
         gaps = frame.isna().any(axis=1)
         if not gaps.any():
             return frame
         if (empty := frame.isna().all()).any():
             raise InputError(f"The column {empty.idxmax()!r} of {self.name} is empty. Choose another.")
         row = gaps.idxmax()
-        rows = counted(int(gaps.sum()), "row")
+        affected = counted(int(gaps.sum()), "row")
         if not self.format.drop_missing:
             raise InputError(
-                f"{self.place(frame.loc[row].isna().idxmax(), row)}: the value is missing ({rows} with "
+                f"{self.place(frame.loc[row].isna().idxmax(), row)}: the value is missing ({affected} with "
                 "missing values in all). Fill it in, or pass --drop-missing to leave such rows out."
             )
         if gaps.all():
@@ -156,7 +176,7 @@ class Table:
                 f"Every row of {self.name} has a missing value in {listed(every)}. Use fewer columns."
             )
         notice(
-            f"Leaving out {rows} of {len(frame):,} with missing values: "
+            f"Leaving out {affected} of {len(frame):,} with missing values: "
             f"{listed(frame.index[gaps], quoted=False)}."
         )
         return frame[~gaps]

@@ -14,6 +14,7 @@ from algestim.data.formulas.frame import Factor, Frame, Integers, as_numbers, as
 from algestim.data.formulas.syntax import Node
 from algestim.data.formulas.terms import Bar, Formula, Term, Terms, expand
 from algestim.data.formulas.variables import Learned, Variables
+from algestim.data.mistakes import ROW_NAMES
 from algestim_bridges.errors import InputError
 
 INTERCEPT = "(Intercept)"
@@ -39,6 +40,7 @@ class RandomTerm:
 class Design:
     response: Floats
     response_name: str
+    success: str | None  # which of a response's two labels counts as 1
     matrix: Floats
     names: tuple[str, ...]
     random: tuple[RandomTerm, ...]
@@ -58,7 +60,13 @@ class Design:
 
     def apply_random(self, data: Any) -> tuple[RandomTerm, ...]:
         """The random terms of new rows, with the levels that those rows have."""
-        frame = Frame(data, Formula(None, Terms(True, ()), self._formula.bars).columns())
+        data, names = as_table(data), Formula(None, Terms(True, ()), self._formula.bars).columns()
+        if absent := [name for name in names if name not in {*map(str, data.columns), *data.index.names}]:
+            raise InputError(
+                f"The new rows have no column {absent[0]!r}. Add it; a group that the fit has not seen gets "
+                "no random effect. In Python, random=False leaves out all random effects."
+            )
+        frame = Frame(data, names)
         return _random_terms(self._formula, Variables(frame, self._learned), 0)
 
 
@@ -83,9 +91,14 @@ def read_formula(
     """
     if not isinstance(formula, str):
         raise InputError(f"formula must be text such as 'y ~ x', not {type(formula).__name__}.")
-    data = as_table(data)
-    others = tuple(name for name in map(str, data.columns) if name not in also) if "." in formula else ()
+    data, taken = as_table(data), {*also, ROW_NAMES}
+    others = tuple(name for name in map(str, data.columns) if name not in taken) if "." in formula else ()
     parsed = expand(formula, others)
+    if parsed.bars and binary:
+        raise InputError(
+            "Logistic regression takes no random terms such as (1 | group), and algestim has no mixed model "
+            "for such outcomes. Remove the term, or make it a fixed effect: factor(group)."
+        )
     if parsed.bars and not random:
         raise InputError(
             "This model takes no random terms such as (1 | group). Remove them, or fit a mixed model. In "
@@ -97,13 +110,13 @@ def read_formula(
     assert parsed.response is not None
     frame = Frame(data, [*parsed.columns(), *also], missing)
     variables = Variables(frame, {})
-    response = _response(parsed.response, variables, binary)
+    response, success = _response(parsed.response, variables, binary)
     matrix, names = _matrix(parsed.fixed, variables)
     check_rank(matrix, names)
     terms = _random_terms(parsed, variables, len(names))
     shift = _offset(parsed, variables)
     return Design(
-        response, str(parsed.response), matrix, names, terms, shift, frame, parsed, variables.learned
+        response, str(parsed.response), success, matrix, names, terms, shift, frame, parsed, variables.learned
     )
 
 
@@ -134,15 +147,20 @@ def check_rank(matrix: Floats, names: Sequence[str]) -> None:
     )
 
 
-def _response(node: Node, variables: Variables, binary: bool) -> Floats:
+def _response(node: Node, variables: Variables, binary: bool) -> tuple[Floats, str | None]:
+    """Its values, and the label that counts as 1 if it has two."""
     if binary and node.kind == "call" and node.value == "cbind" and len(node.operands) == 2:
-        return np.column_stack(
-            [_column(variables.value(part), f"The response {part}") for part in node.operands]
-        )
+        parts = [_column(variables.value(part), f"The response {part}") for part in node.operands]
+        return np.column_stack(parts), None
     values = variables.value(node)
     if binary and isinstance(values, Factor) and len(values.levels) == 2:
-        return values.codes.astype(float)
-    return _column(values, f"The response {node}")
+        return values.codes.astype(float), values.levels[1]
+    if binary and isinstance(values, Factor) and len(values.levels) > 2:
+        raise InputError(
+            f"The response {node} has {len(values.levels):,} labels, and must have two. Say which one is a "
+            f'success, as in I({node} == "{values.levels[-1]}").'
+        )
+    return _column(values, f"The response {node}"), None
 
 
 def _offset(formula: Formula, variables: Variables) -> Floats:

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.data.arrays import LARGEST, Floats, check_exact
+from algestim.data.arrays import LARGEST, Floats, check_exact, non_numbers
 from algestim.data.labels import as_frame, is_frame, no_column
 from algestim.data.missing import check_missing
 from algestim.data.mistakes import check_no_total_row
+from algestim.runtime.extras import pandas
 from algestim_bridges.errors import InputError
 
 Integers = NDArray[np.intp]
@@ -33,12 +34,13 @@ class Factor(NamedTuple):
 class Frame:
     """The columns `names` of `data`, a DataFrame or a dict of columns.
 
-    A missing value is an error, unless `missing` is "drop". `rows` holds the positions of the rows that are
-    kept, `index` their labels, and `dropped` counts the others.
+    A missing value is an error, unless `missing` is "drop". It is None for new rows, where the user has no
+    such choice. `rows` holds the positions of the rows that are kept, `index` their labels, and `dropped`
+    counts the others.
     """
 
-    def __init__(self, data: Any, names: Iterable[str], missing: str = "raise") -> None:
-        check_missing(missing)
+    def __init__(self, data: Any, names: Iterable[str], missing: str | None = None) -> None:
+        check_missing("raise" if missing is None else missing)
         data = as_table(data)
         check_no_total_row(data, "data")
         if not len(data):
@@ -52,10 +54,11 @@ class Frame:
         for name, series in self._series.items():
             self._columns[name] = column = _read(series, name)
             gaps = column.codes < 0 if isinstance(column, Factor) else np.isnan(column)
-            if missing == "raise" and gaps.any():
+            if missing != "drop" and gaps.any():
+                means = " with missing='drop'" if missing else ""
                 raise InputError(
                     f"Column {name!r} has {gaps.sum()} missing of {len(data)} values, the first at row "
-                    f"{gaps.argmax()} (from 0). Fill them, or leave those rows out with missing='drop'."
+                    f"{gaps.argmax()} (from 0). Fill them, or leave those rows out{means}."
                 )
             absent |= gaps
         self.rows = np.flatnonzero(~absent)
@@ -68,7 +71,7 @@ class Frame:
         return len(self.rows)
 
     def column(self, name: str) -> Floats | Factor:
-        """Numbers, or categories. Text that looks like numbers is refused, since it could mean either."""
+        """Numbers, or categories. Dates and numbers as text are refused, since they could mean either."""
         column = self._columns[name]
         if not isinstance(column, Factor):
             values = column[self.rows]
@@ -76,8 +79,13 @@ class Frame:
             series = self._series[name]
             check_exact(series.iloc[self.rows] if self.dropped else series, values, f"Column {name!r}")
             return values
+        if _holds_times(self._series[name]):
+            raise InputError(
+                f"Column {name!r} holds dates or times. For a trend, convert it to numbers, such as the days "
+                f"since the first; for categories, write factor({name})."
+            )
         factor = self.factor(name)
-        words = [level for level in factor.levels if not _is_number(level)]
+        words = non_numbers(factor.levels)
         if self._series[name].dtype.name != "category" and 2 * len(words) < len(factor.levels):
             cause = f"numbers and also the text {words[0]!r}" if words else "numbers as text"
             raise InputError(
@@ -144,8 +152,7 @@ def _find(data: Any, labels: dict[str, list[Any]], name: str) -> Any:
 
 def _read(series: Any, name: str) -> Floats | Factor:
     """A missing value becomes NaN, or the code -1."""
-    import pandas as pd
-
+    pd = pandas()
     if isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiu":
         return np.asarray(series.values, float)
     if series.dtype == object:
@@ -173,9 +180,6 @@ def _level_name(value: Any) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
-def _is_number(text: str) -> bool:
-    try:
-        float(text.replace(",", ""))
-    except ValueError:
-        return False
-    return True
+def _holds_times(series: Any) -> bool:
+    kind = pandas().api.types.infer_dtype(series)
+    return bool(kind.startswith(("date", "time", "period")))

@@ -24,7 +24,10 @@ _TOKEN = re.compile(
 _LOOSEST_FIRST = ("~", "| ||", "== != < <= > >=", "+ -", "* /", ":", "^")
 _PRECEDENCE = {sign: level for level, signs in enumerate(_LOOSEST_FIRST) for sign in signs.split()}
 _ADVICE = {
-    "=": "Write ~ after the response, == to compare, and arguments without their names",
+    "=": (
+        "Write ~ after the response, and == to compare. Only the baseline of categories is a named argument, "
+        'as in relevel(site, ref = "north")'
+    ),
     "`": "Put a backtick at both ends of the name",
     '"': "Close the quote",
     "'": "Close the quote",
@@ -38,7 +41,7 @@ _USUAL_ADVICE = "Join terms with +, and put a name that has spaces or signs in b
 
 @dataclass(frozen=True)
 class Node:
-    """`kind` is "column", "number", "text", "call", "brackets", "dot" or "operator"."""
+    """`kind` is "column", "number", "text", "call", "brackets", "dot", "ref" or "operator"."""
 
     kind: str
     value: Any = None
@@ -67,6 +70,8 @@ class Node:
                 return f"{self.value}{inner[0]}"
             case "operator":
                 return (self.value if self.value in _TIGHT else f" {self.value} ").join(inner)
+            case "ref":
+                return f"ref = {inner[0]}"
             case "number":
                 return f"{self.value:.15g}"
             case "text":
@@ -123,13 +128,20 @@ class _Parser:
         if kind != "name":
             return Node(kind, text[1:-1])
         if self._takes("("):
-            return Node("call", text, self._arguments())
+            arguments = self._arguments()
+            if text == "Q" and [argument.kind for argument in arguments] == ["text"]:  # as in statsmodels
+                return Node("column", arguments[0].value)
+            return Node("call", text, arguments)
         return Node("dot" if text == "." else "column", text)
 
     def _arguments(self) -> tuple[Node, ...]:
         arguments = [] if self._next == ")" else [self.expression()]
         while self._takes(","):
-            arguments.append(self.expression())
+            if self._tokens[-2:] == [("sign", "="), ("name", "ref")]:
+                del self._tokens[-2:]
+                arguments.append(Node("ref", None, (self.expression(),)))
+            else:
+                arguments.append(self.expression())
         self.expect(")")
         return tuple(arguments)
 

@@ -60,6 +60,23 @@ def expand(text: str, columns: tuple[str, ...]) -> Formula:
     return Formula(response, fixed, tuple(expansion.bars), tuple(expansion.offsets))
 
 
+def highest_terms(text: str) -> list[list[str]]:
+    """The interactions of columns that the right side of a formula spells out, less those within others.
+
+    >>> highest_terms("(a + b + c)^2 - b:c + d")
+    [['d'], ['a', 'b'], ['a', 'c']]
+    """
+    expansion, tree = _Expansion([]), parse(text)
+    if tree.is_operator("~"):
+        raise InputError(f"Give only the terms, {str(tree.operands[1])!r}. The counts are named apart.")
+    terms = expansion.whole(tree).terms
+    are_columns = all(node.kind == "column" for term in terms for node in term)
+    if expansion.bars or expansion.offsets or not (terms and are_columns):
+        raise InputError(f"{text!r} may hold only columns and their interactions, as in 'a*b + c'.")
+    sets = list(map(set, terms))
+    return [[node.value for node in term] for term in terms if not any(map(set(term).__lt__, sets))]
+
+
 class _Expansion:
     def __init__(self, others: list[Node]) -> None:
         self.others = others

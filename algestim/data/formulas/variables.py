@@ -10,6 +10,7 @@ import numpy as np
 from algestim.data.arrays import Floats
 from algestim.data.formulas.frame import Factor, Frame, as_factor, as_numbers, check_size
 from algestim.data.formulas.syntax import Node
+from algestim.data.labels import listed
 from algestim_bridges.errors import InputError
 
 _ELEMENTWISE: dict[str, Callable[..., Floats]] = {
@@ -26,7 +27,7 @@ _COMPARISONS = {
     ">=": np.greater_equal,
 }
 _AS_FACTOR = ("factor", "as.factor", "C")
-_FUNCTIONS = ("I", *_AS_FACTOR, "center", "scale", "poly", *_ELEMENTWISE)
+_FUNCTIONS = ("I", *_AS_FACTOR, "relevel", "center", "scale", "poly", *_ELEMENTWISE)
 _HIGHEST_DEGREE = 20
 
 # What the first data fixed, and new rows must share: levels, means, scales and polynomials.
@@ -100,6 +101,8 @@ class Variables:
             raise InputError(f"A formula cannot use {name}(). Its functions are {', '.join(_FUNCTIONS)}.")
         if name == "poly":
             raise InputError(f"{node} cannot stand inside a function.")
+        if name == "relevel":
+            return self._with_baseline(node)
         if len(node.operands) != 1:
             raise InputError(f"{name}() takes one argument, but the formula has {node}.")
         if name in _AS_FACTOR:
@@ -115,6 +118,18 @@ class Variables:
             self.learned["units", node] = values.mean(), values.std(ddof=1) if name == "scale" else 1.0
         mean, unit = self.learned["units", node]
         return np.asarray((values - mean) / unit)
+
+    def _with_baseline(self, node: Node) -> Factor:
+        label = node.operands[1] if len(node.operands) == 2 else node
+        label = label.operands[0] if label.kind == "ref" else label
+        if label.kind != "text":  # to R, a number is a level's position
+            raise InputError(f'Write {node} as relevel(site, ref = "north"), with the level in quotes.')
+        factor = self.factor(node.operands[0])
+        known = self.learned.setdefault(("baselines", node), factor.levels)
+        if label.value not in known:
+            raise InputError(f"{node.operands[0]} has no level {label.value!r}. Choose from {listed(known)}.")
+        levels = sorted(factor.levels, key=lambda level: level != label.value)
+        return _recoded(factor, tuple(levels), node)
 
     def _polynomial(self, node: Node) -> Floats:
         """R's orthonormal polynomials, by their three-term recurrence."""
@@ -141,5 +156,7 @@ def _recoded(factor: Factor, levels: tuple[str, ...], node: Node) -> Factor:
     places = {level: place for place, level in enumerate(levels)}
     for level in factor.levels:
         if level not in places:
-            raise InputError(f"{node} has the level {level!r}, which the fitted data do not have.")
+            raise InputError(
+                f"{node} has the level {level!r}, which the fitted data do not have. Use {listed(levels)}."
+            )
     return Factor(np.array([places[level] for level in factor.levels])[factor.codes], levels)

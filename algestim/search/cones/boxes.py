@@ -42,7 +42,7 @@ class Boxes(Bounder):
     is about how far the modes can lie, as log(1 + variance). The methods hold cells as columns.
     """
 
-    cell_name = "cones"
+    cell_name = "regions"
     round_cost = 2e5
     is_round = False  # as `peak_at` means it
 

@@ -55,7 +55,7 @@ class Simplices(Bounder):
     θ with a positive definite Σ. `theta` takes an objective's points to θ, and `points` back; both are rows.
     """
 
-    cell_name = "cones"
+    cell_name = "regions"
     round_cost = 4e5
 
     def __init__(

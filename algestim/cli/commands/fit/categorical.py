@@ -1,24 +1,20 @@
 """`algestim fit` for latent class and log-linear models."""
 
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
 from algestim.cli.commands.fit.fitting import FitFlags, Fitting
-from algestim.cli.options import DataFile, option, split_names
+from algestim.cli.options import Counts, DataFile, option, split_names
 from algestim.cli.output.results import notice
 from algestim.cli.readers.tables import Table
 from algestim.data.labels import listed
-from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
     from algestim.models import Model
 
 _FEWEST_NAMED = 10  # rows; fewer may all differ by chance
 _MOST_ANSWERS = 20  # an item with more is probably a measurement
-
-Counts = Annotated[
-    str | None, option("COLUMN", "How many each row stands for (default: a column called count or freq).")
-]
 
 
 def latent_class(
@@ -39,14 +35,16 @@ def latent_class(
 
     table = fitting.read(file, columns, counts)
     items = table.find_all(columns)
-    weights = _count_column(table, counts, items)
+    weights = table.count_column(counts, *items)
     items = items or _items(table, weights)
     _run(lambda rows, each: LatentClass(rows, classes, weights=each), fitting, table, items, weights)
 
 
 def log_linear(
     file: DataFile,
-    margins: Annotated[list[str], option("A:B,B:C,...", "The highest interactions, by column names.")],
+    margins: Annotated[
+        list[str], option("A:B,B:C,...", "The highest interactions, or a formula such as '(a+b+c)^2'.")
+    ],
     counts: Counts = None,
     *,
     fitting: FitFlags,
@@ -59,26 +57,24 @@ def log_linear(
     """
     from algestim.models import LogLinear
 
-    written = split_names(text.replace(" + ", ",").replace("*", ":") for text in margins)  # as in a formula
-    terms = [[name.strip() for name in term.split(":")] for term in written]
-    table = fitting.read(file, [name for term in terms for name in term], counts)
-    terms = [list(map(table.find, term)) for term in terms]
+    written = split_names(margins)
+    table = fitting.read(file, [name for text in written for name in re.split("[:*+]", text)], counts)
+    terms = [list(map(table.find, term)) for text in written for term in _margins(table, text)]
     variables = [name for name in table.columns if any(name in term for term in terms)]
-    weights = _count_column(table, counts, variables)
+    weights = table.count_column(counts, *variables)
     if not weights and len(table.cells.frame) > 2 and not table.cells.frame[variables].duplicated().any():
         notice("Each row counts as one observation. If a column holds counts, name it with --counts.")
     _run(lambda rows, each: LogLinear(rows, terms, weights=each), fitting, table, variables, weights)
 
 
-def _count_column(table: Table, named: str | None, besides: list[str]) -> list[str]:
-    from algestim.data.counts import is_count_name
+def _margins(table: Table, text: str) -> list[list[str]]:
+    """One margin such as `body mass:age`, whose columns need no quoting; or else those of a formula."""
+    from algestim.data.formulas.terms import highest_terms
 
-    found = table.find_all(named) or list(filter(is_count_name, table.others(*besides)))
-    if len(found) > 1:
-        raise InputError(f"One column holds the counts. Choose it with --counts, from {listed(found)}.")
-    if found and not named:
-        notice(f"Taking the counts from the column {found[0]!r}.")
-    return found
+    names = [name.strip() for name in text.replace("*", ":").split(":")]
+    if all(table.spelled_like(name) or not set(name) & set("+(^`") for name in names):
+        return [names]
+    return highest_terms(text)
 
 
 def _items(table: Table, besides: list[str]) -> list[str]:
@@ -109,4 +105,6 @@ def _run(
     def from_rows(frame: Any) -> "Model":
         return build(frame[variables], table.counts(frame[counts[0]]) if counts else None)
 
-    fitting.run(from_rows, table, [*codes, *counts], [name for name in variables if name not in codes])
+    fitting.run(
+        from_rows, table, [*codes, *counts], [name for name in variables if name not in codes], counts
+    )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from algestim.cli.commands.fit.fitting import FitFlags, Parameters, parameter_names
 from algestim.cli.flags import Flags
-from algestim.cli.options import Columns, DataFile, Where, option, read_each, split_names
+from algestim.cli.options import Columns, Counts, DataFile, Where, option, read_each, split_names
 from algestim.cli.output.results import notice
 from algestim.cli.readers.spelling import is_number, tidy
 from algestim.cli.readers.tables import Table
@@ -28,7 +28,7 @@ class TwoWay:
     cross: Annotated[
         list[str] | None, option("A,B", "Tabulate these two columns, if FILE is not the table itself.")
     ] = None
-    counts: Annotated[str | None, option("COLUMN", "With --cross: how many each row stands for.")] = None
+    counts: Counts = None
     fitting: FitFlags
 
     def run(
@@ -52,11 +52,9 @@ class TwoWay:
         if not self.cross:
             self._run_laid_out(from_table, table, ordered)
             return
-        factors, counts = table.find_all(self.cross), table.find_all(self.counts)
-        if len(factors) != 2 or len(counts) > 1:
-            raise InputError(
-                "--cross takes two columns, for the rows and the columns, and --counts takes one."
-            )
+        if len(factors := table.find_all(self.cross)) != 2:
+            raise InputError("--cross takes two columns, for the table's rows and its columns.")
+        counts = table.count_column(self.counts, *factors)
         codes = [column for column in factors if ordered and table.has_numbers(column)]
         labels = [column for column in factors if column not in codes]
         # One order for the whole file, so that a correlation means the same in every part of --by.
@@ -89,6 +87,11 @@ class TwoWay:
             raise InputError(f"{table.name} holds no counts. Tabulate two of {listed(others)} with --cross.")
         totals = [column for column in others[-1:] if is_total(column)]
         columns = table.find_all(self.columns) or table.numeric_columns(*names, *totals)
+        if len(columns) < 2:
+            raise InputError(
+                f"A two-way table needs several columns of counts, not only {columns[0]!r}. If each row is "
+                "one cell or one observation, name the two variables with --cross."
+            )
         if totals and not self.columns:
             notice(f"Leaving out the column {totals[0]!r}, which holds totals.")
         row_names = None

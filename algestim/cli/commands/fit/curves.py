@@ -63,6 +63,7 @@ def nonlinear_regression(
 
     table = fitting.read(file)
     columns = columns_named(table, [formula, *(where or [])], names, names_used)
+    in_curve = read_expression(sides(formula)[1], [*names, *columns], ANALYTIC).names
     fitting.run(
         lambda frame: NonlinearRegression(
             formula,
@@ -73,4 +74,5 @@ def nonlinear_regression(
         ),
         table,
         list(dict.fromkeys(columns.values())),
+        outcomes=[column for name, column in columns.items() if name not in in_curve],
     )

@@ -1,8 +1,8 @@
 """The options that the commands of all likelihood models share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
 # While --against runs the command a second time, this takes its models, which are not to be reported.
 _smaller_models: ContextVar[list["Model"] | None] = ContextVar("smaller_models", default=None)
+# The table and the rows of the larger models. A pipe cannot be read twice, and the smaller models must leave
+# out the same missing values.
+_larger_data: ContextVar[tuple[Table | None, Any]] = ContextVar("larger_data", default=(None, None))
 _NO_RANDOM_EFFECTS = "no-random-effects"
 _REPORTED = "What to report"
 
@@ -41,24 +44,35 @@ class Fitting(DataSets):
     alpha: float = 0.05
     is_reported: bool = True  # false while --against collects its models
 
+    def read(self, file: Path, *named: str | Sequence[str] | None, holds_matrix: bool = False) -> Table:
+        return _larger_data.get()[0] or super().read(file, *named, holds_matrix=holds_matrix)
+
     def run(
         self,
         build: Callable[[Any], "Model"],
         table: Table,
         numbers: Sequence[str],
         labels: Sequence[str] = (),
+        outcomes: Collection[str] = (),
     ) -> None:
-        if not self.predicts:
-            return self.report(*build_each(build, table, numbers, labels))
-        new_rows = self._read_new_rows(self.new_rows, numbers, labels) if self.new_rows else None
-        frames = []
+        """`outcomes` are those of the columns that a prediction does not need."""
+        shown, indexes = [], []
+        if self.new_rows:
+            needed = ([name for name in names if name not in outcomes] for names in (numbers, labels))
+            shown.append(self._read_new_rows(self.new_rows, *needed))
 
-        def build_and_keep(frame: Any) -> "Model":
-            frames.append(frame)
+        def build_and_note(frame: Any) -> "Model":
+            indexes.append(frame.index)
+            if self.predicts and not shown:
+                shown.append(Rows(_described(table, frame), None))
             return build(frame)
 
-        models, keys = build_each(build_and_keep, table, numbers, labels)
-        return self.report(models, keys, new_rows or Rows(_described(table, frames[0]), None))
+        models, keys = build_each(build_and_note, table, numbers, labels, _larger_data.get()[1])
+        token = _larger_data.set((table, indexes[0].append(indexes[1:])))
+        try:
+            self.report(models, keys, *shown)
+        finally:
+            _larger_data.reset(token)
 
     def run_formula(self, build: Callable[..., "Model"], table: Table, formula: str, **counts: str) -> None:
         """`build` gets a frame with the columns spelled as in the formula, and the columns `counts` apart.
@@ -68,7 +82,9 @@ class Fitting(DataSets):
         from algestim.data.formulas.terms import expand
 
         others = tuple(table.others(*counts.values(), *table.cells.unnamed))
-        names = {table.find(name): name for name in expand(formula, others).columns()}
+        parsed = expand(formula, others)
+        names = {table.find(name): name for name in parsed.columns()}
+        predictors = set(map(table.find, replace(parsed, response=None).columns()))
         numbers = [column for column in names if table.has_numbers(column)]
 
         def from_rows(frame: Any) -> "Model":
@@ -76,15 +92,16 @@ class Fitting(DataSets):
             return build(frame[list(names)].rename(columns=names), **given)
 
         labels = [column for column in names if column not in numbers]
-        self.run(from_rows, table, list(dict.fromkeys([*numbers, *counts.values()])), labels)
+        numbers = list(dict.fromkeys([*numbers, *counts.values()]))
+        self.run(from_rows, table, numbers, labels, {*numbers, *labels} - predictors)
 
     def _read_new_rows(self, file: Path, numbers: Sequence[str], labels: Sequence[str]) -> Rows:
         """Those of the model's columns that the file has, read as they were for the fit."""
-        table = self.read(file)
+        table, is_constant = self.read(file), not (numbers or labels)
         numbers, labels = (
             [name for name in names if table.spelled_like(name)] for names in (numbers, labels)
         )
-        if not numbers and not labels:
+        if not (numbers or labels or is_constant):
             raise InputError(
                 f"{table.name} has none of the model's columns. Give --predict-for a file that does."
             )

@@ -74,5 +74,9 @@ def meta_analysis(
 
     numbers = list(dict.fromkeys([effects, spread, *(column for column in named if column not in labels)]))
     replace(fitting, report=report).run(
-        build, table, numbers, [*labels, *(n for n in names if n not in labels + numbers)]
+        build,
+        table,
+        numbers,
+        [*labels, *(n for n in names if n not in labels + numbers)],
+        {effects, spread} - {*named},
     )

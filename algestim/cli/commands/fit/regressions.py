@@ -7,6 +7,7 @@ import typer
 
 from algestim.cli.commands.fit.fitting import FitFlags
 from algestim.cli.options import DataFile, Weights, option
+from algestim.cli.output.results import notice
 from algestim.cli.readers.spelling import as_categories
 from algestim.cli.readers.tables import Table
 from algestim.data.labels import listed
@@ -40,6 +41,7 @@ def logit(
       algestim fit logit examples/trial.csv --response cured --predictors dose,age --categorical site
       algestim fit logit examples/trial.csv --formula 'cured ~ dose * site + age'
     """
+    from algestim.data.counts import is_count_name
     from algestim.models import Logit
 
     if formula is None and response is None:
@@ -48,6 +50,8 @@ def logit(
         raise InputError("--formula states the whole model. Leave out --response and the options beside it.")
     table = fitting.read(file, response, predictors, categorical, weights, trials)
     counts = {role: table.find(name) for role, name in (("weights", weights), ("trials", trials)) if name}
+    if not counts and (unused := [name for name in table.others() if is_count_name(name)]):
+        notice(f"Each row counts as one observation. If {unused[0]!r} holds counts, name it with --weights.")
     if formula is not None:
         fitting.run_formula(partial(Logit, formula), table, formula, **counts)
         return
@@ -69,13 +73,14 @@ def logit(
             )
         design = frame[numeric].join([as_categories(frame[column]) for column in categories])
         given = {role: table.counts(frame[column]) for role, column in counts.items()}
-        outcomes = frame[outcome] if success is None else frame[outcome] == success
-        return Logit(outcomes, design, intercept, **given)
+        successes = frame[outcome] if success is None else frame[outcome] == success
+        return Logit(successes, design, intercept, **given)
 
+    outcomes = [outcome, *counts.values()]
     if success is None:
-        fitting.run(build, table, [outcome, *numeric, *counts.values()], categories)
+        fitting.run(build, table, [outcome, *numeric, *counts.values()], categories, outcomes)
     else:
-        fitting.run(build, table, [*numeric, *counts.values()], [outcome, *categories])
+        fitting.run(build, table, [*numeric, *counts.values()], [outcome, *categories], outcomes)
 
 
 def _check_success(table: Table, outcome: str, success: str | None) -> None:
@@ -108,6 +113,11 @@ def sur(
 
     sides = [_sides(text) for text in equation]
     table = fitting.read(file, *([response, *terms] for response, terms in sides))
+    for term in (term for response, terms in sides for term in (response, *terms)):
+        if set(term) & set("(*:^") and not table.spelled_like(term):
+            raise InputError(
+                f"--equation takes only columns, joined by +. Make {term!r} a column of the file."
+            )
     responses = [table.find(response) for response, _ in sides]
     designs = [table.find_all(terms) for _, terms in sides]
     if len(set(responses)) < len(responses):
@@ -121,8 +131,12 @@ def sur(
             regressors.insert(0, "intercept", 1.0, allow_duplicates=True)
         return regressors
 
-    used = list(dict.fromkeys([*responses, *(column for columns in designs for column in columns)]))
-    fitting.run(lambda frame: SUR(frame[responses], [design(frame, each) for each in designs]), table, used)
+    def build(frame: Any) -> SUR:
+        return SUR(frame[responses], [design(frame, each) for each in designs])
+
+    regressors = [column for columns in designs for column in columns]
+    used = list(dict.fromkeys([*responses, *regressors]))
+    fitting.run(build, table, used, outcomes=set(responses).difference(regressors))
 
 
 def _sides(equation: str) -> tuple[str, list[str]]:

@@ -45,7 +45,8 @@ class LogLinear(Model):
     Args:
         counts: an array with an axis for each variable; a Series with a MultiIndex, or a crosstab; or a
             DataFrame of rows with a column for each variable.
-        margins: the highest interactions of a hierarchical model, as tuples of axes or of names.
+        margins: the highest interactions of a hierarchical model, as tuples of axes or of names; or a
+            formula such as "a*b + c".
         design: in place of `margins`, a matrix with a row for each cell. A constant column is added, and
             dependent columns do no harm. To leave out cells that cannot occur, give a list of the other
             counts with their rows.
@@ -250,7 +251,11 @@ def _check_cells(cells: int) -> None:
 
 def _read_margins(margins: Any) -> list[list[Any]]:
     """A lone axis or name stands for a margin of one variable."""
-    if isinstance(margins, str) or not isinstance(margins, Iterable):
+    if isinstance(margins, str):
+        from algestim.data.formulas.terms import highest_terms
+
+        return highest_terms(margins)
+    if not isinstance(margins, Iterable):
         raise InputError(
             f"margins must list tuples of axes or names, such as [(0, 1), (2,)], not {margins!r}."
         )
