@@ -114,7 +114,11 @@ def to_flint(
 
     def apply(function: Function, inside: _Ratio) -> _Ratio:
         if function is not Function.INVERSE:
-            raise InputError(f"{symbol(functions_in([expression])[0])} is not polynomial or rational.")
+            culprit = symbol(functions_in([expression])[0])
+            advice = (
+                "" if culprit.names else " Coefficients must be rational here, so write a fraction for it."
+            )
+            raise InputError(f"{culprit} is not polynomial or rational.{advice}")
         if inside.above.is_zero():
             raise InputError("Division by an expression that is zero everywhere.")
         return _Ratio(inside.below, inside.above, max_terms, inside.bits)

@@ -87,6 +87,7 @@ def following(index: Any, length: int, steps: int) -> Any:
         return pd.period_range(index[-1] + 1, periods=steps, name=index.name)
     if isinstance(index, pd.DatetimeIndex) and (spacing := index.freq or _spacing(index)):
         return pd.date_range(index[-1], periods=steps + 1, freq=spacing, name=index.name)[1:]
-    if index is not None and index.dtype.kind in "iu" and len(gaps := np.unique(np.diff(index))) == 1:
-        return pd.Index(int(index[-1]) + int(gaps[0]) * np.arange(1, steps + 1), name=index.name)
+    if index is not None and index.dtype.kind in "iuf" and len(gaps := np.unique(np.diff(index))) == 1:
+        last, gap = np.asarray(index)[-1].item(), gaps[0].item()
+        return pd.Index(last + gap * np.arange(1, steps + 1), name=index.name)
     return pd.RangeIndex(length, length + steps)

@@ -116,7 +116,7 @@ def _estimates(fit: Fit, alpha: float, method: str | None) -> list[str | Table]:
     if split:
         more = f"; and {len(split) - _PARAMETERS_SHOWN} more" * (len(split) > _PARAMETERS_SHOWN)
         blocks.append(
-            f"The table shows the hull of {1 - alpha:.4g} confidence sets that are in pieces: "
+            f"Some {1 - alpha:.4g} confidence sets are in pieces, and the table spans them all: "
             f"{'; '.join(split[:_PARAMETERS_SHOWN])}{more}."
         )
     return blocks

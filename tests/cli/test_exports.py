@@ -48,6 +48,21 @@ def test_text_moderators_are_categories_and_misspelled_numbers_are_not():
         models.MetaAnalysis(ROWS.y, variances, pd.DataFrame({"dose": ["1", "2", "n/a", "4"] * 10}))
 
 
+def test_the_summary_says_which_label_is_a_success():
+    rows = ROWS.assign(status=np.where(ROWS.z > 0, "case", "control"))
+    assert "probability that status is 'control'" in models.Logit("status ~ x", rows).fit().summary()
+
+
+def test_a_name_with_brackets_gets_advice():
+    with pytest.raises(InputError, match="backticks"):
+        models.StudentRegression("mass (kg) ~ x", ROWS.rename(columns={"y": "mass (kg)"}))
+
+
+def test_forecasts_continue_years_that_are_floats():
+    series = ROWS.y.set_axis(1981.0 + np.arange(40))
+    assert list(models.ARMA(series, (1, 0)).fit().forecast(2).index) == [2021, 2022]
+
+
 def test_a_level_is_not_taken_for_alpha():
     with pytest.raises(InputError, match=r"Did you mean 0\.05"):
         models.Logit("I(z > 0) ~ x", ROWS).fit().conf_int(0.95)

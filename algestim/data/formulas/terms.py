@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import filterfalse
 
 from algestim.data.formulas.syntax import Node, parse
+from algestim.data.formulas.variables import check_functions
 from algestim_bridges.errors import InputError
 
 Term = tuple[Node, ...]  # the variables whose product it is
@@ -51,6 +52,7 @@ def expand(text: str, columns: tuple[str, ...]) -> Formula:
     if not tree.is_operator("~") or tree.operands[0].is_operator("~"):
         fault = "a second" if tree.is_operator("~") else "no"
         raise InputError(f"The formula {text!r} has {fault} '~'. Write it as 'response ~ terms'.")
+    check_functions(tree)
     response, right = tree.operands
     taken = set(response.columns())
     expansion = _Expansion([Node("column", name) for name in columns if name not in taken])
@@ -68,7 +70,9 @@ def highest_terms(text: str) -> list[list[str]]:
     """
     expansion, tree = _Expansion([]), parse(text)
     if tree.is_operator("~"):
-        raise InputError(f"Give only the terms, {str(tree.operands[1])!r}. The counts are named apart.")
+        raise InputError(
+            f"Give only the terms, {str(tree.operands[1])!r}. Name a column of counts with `weights`."
+        )
     terms = expansion.whole(tree).terms
     are_columns = all(node.kind == "column" for term in terms for node in term)
     if expansion.bars or expansion.offsets or not (terms and are_columns):
@@ -182,4 +186,7 @@ def _groups(node: Node) -> list[Term]:
         if node.value == "/":
             return [group + outer[0] for group in inner] + outer
         return [first + second for first in outer for second in inner]
-    raise InputError(f"Cannot group by {node}. After '|' comes a column, a:b, or a/b for b nested in a.")
+    raise InputError(
+        f"Cannot group by {node}. After '|' comes a column, a:b, or a/b for b nested in a. A name that has "
+        "signs goes in backticks."
+    )

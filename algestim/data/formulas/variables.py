@@ -34,6 +34,20 @@ _HIGHEST_DEGREE = 20
 Learned = dict[tuple[str, Node], Any]
 
 
+def check_functions(node: Node) -> None:
+    if node.kind == "call" and (name := node.value.removeprefix("np.")) not in (
+        *_FUNCTIONS,
+        "cbind",
+        "offset",
+    ):
+        raise InputError(
+            f"A formula cannot use {name}(). Its functions are {', '.join(_FUNCTIONS)}. A column whose name "
+            "has brackets goes in backticks: `length (mm)`."
+        )
+    for operand in node.operands:
+        check_functions(operand)
+
+
 class Variables:
     def __init__(self, frame: Frame, learned: Learned) -> None:
         self.frame, self.learned = frame, learned
@@ -97,9 +111,9 @@ class Variables:
 
     def _call(self, node: Node) -> Floats | Factor:
         name = node.value.removeprefix("np.")
-        if name not in _FUNCTIONS:
-            raise InputError(f"A formula cannot use {name}(). Its functions are {', '.join(_FUNCTIONS)}.")
-        if name == "poly":
+        if name == "cbind":
+            raise InputError("Only the response of a logistic regression can be cbind(successes, failures).")
+        if name in ("poly", "offset"):
             raise InputError(f"{node} cannot stand inside a function.")
         if name == "relevel":
             return self._with_baseline(node)

@@ -172,6 +172,8 @@ class Logit(Model):
     def describe_fit(self, fit: Any) -> list[str | Table]:
         (successes, trials, weights), dropped = self.responses, self._given.dropped
         notes: list[str | Table] = []
+        if self._given.event:
+            notes.append(f"The model is for the probability that {self._given.event}.")
         if weights @ trials != len(trials):
             notes.append(
                 f"The {len(trials):,} rows stand for {weights @ trials:,.0f} trials, of which "

@@ -31,6 +31,7 @@ class Observations:
     new_rows: Callable[[Any], Floats]  # from the user's table to rows like those of `covariates`
     index: Any  # the labels of the rows, if they have any
     dropped: int
+    event: str | None = None  # what counts as a success, if the response has labels
 
 
 def from_arrays(y: Any, X: Any, intercept: bool, weights: Any, trials: Any, missing: str) -> Observations:
@@ -75,7 +76,8 @@ def from_formula(
     intercept = design.names[0] == INTERCEPT
     covariates = Covariates(design.matrix[:, intercept:], design.names, intercept)
     new_rows = partial(_apply, design, intercept)
-    return Observations(responses, covariates, new_rows, design.frame.index, design.frame.dropped)
+    event = design.success and f"{design.response_name} is {design.success!r}"
+    return Observations(responses, covariates, new_rows, design.frame.index, design.frame.dropped, event)
 
 
 def _apply(design: Any, intercept: bool, data: Any) -> Floats:
