@@ -8,7 +8,8 @@ import pytest
 from flint import acb, arb, fmpz_poly
 
 import algestim as ae
-from algestim.roots.univariate import aberth
+from algestim.roots.univariate import aberth, isolation
+from algestim.roots.univariate.secular_sums import ValuesInLanes
 from algestim.runtime.precision import working_bits
 
 x = fmpz_poly([0, 1])
@@ -22,10 +23,13 @@ POLYNOMIALS = {
 }
 
 
+@pytest.mark.parametrize("kernel_degree", [1, 999])
 @pytest.mark.parametrize("name", POLYNOMIALS)
-def test_each_ball_holds_one_of_flints_roots(name):
+def test_each_ball_holds_one_of_flints_roots(name, kernel_degree, monkeypatch):
+    monkeypatch.setattr(aberth, "KERNEL_DEGREE", kernel_degree)
     polynomial = POLYNOMIALS[name]
-    balls = aberth.isolate(polynomial, 64)
+    balls, is_proved = aberth.isolate(polynomial, 64)
+    assert is_proved
     with working_bits(400):
         roots = [root for root, _ in polynomial.complex_roots()]
         held = np.array([[ball.overlaps(root) for root in roots] for ball in balls])
@@ -57,9 +61,9 @@ def test_discs_that_overlap_prove_nothing():
 def test_quick_values_hold_the_exact_ones(name):
     """At the roots, where all but the rounding error cancels, and where powers overflow."""
     polynomial = POLYNOMIALS[name]
-    nodes = np.array([*map(complex, aberth.isolate(polynomial, 64)), 1e60, 1e-60j])
+    nodes = np.array([*map(complex, aberth.isolate(polynomial, 64).roots), 1e60, 1e-60j])
     with working_bits(20000):
-        for node, ball in zip(nodes, aberth._Values(polynomial)._quickly(nodes), strict=True):
+        for node, ball in zip(nodes, ValuesInLanes(polynomial)(nodes), strict=True):
             assert ball.contains(polynomial(acb(node)))
 
 
@@ -71,9 +75,19 @@ def test_the_product_of_differences_allows_for_rounding():
 
 
 @pytest.mark.parametrize("equation", ["(x^150 - 2)*(x - 1e80)", "(x^150 - 2)*((x - 3)^2 - 1e-50)"])
-def test_flint_takes_over_where_doubles_fail(equation):
+def test_more_digits_take_over_where_doubles_fail(equation, monkeypatch):
+    monkeypatch.setattr(isolation, "_by_flint", None)
     roots = ae.solve([equation])
     assert roots.completeness is ae.Completeness.PROVED and len(roots) - roots.is_real.sum() == 148
+
+
+@pytest.mark.parametrize(("degree", "sign", "real"), [(30, -1, 4), (31, 1, 1), (200, -1, 4)])
+def test_mignottes_cluster_needs_no_flint(degree, sign, real, monkeypatch):
+    """Two roots agree to as many digits as the degree. Flint takes over ten seconds on the last."""
+    monkeypatch.setattr(isolation, "_by_flint", None)
+    roots = ae.solve(f"x^{degree} + ({2 * sign})*(100*x - 1)^2")
+    assert (len(roots), roots.is_real.sum(), roots.certified.all()) == (degree, real, True)
+    assert len(roots.where("100*x > 1", "x < 0.1")) == (sign < 0)
 
 
 def test_chebyshevs_roots_through_solve():

@@ -1,4 +1,4 @@
-"""All roots of a squarefree polynomial of high degree, by Aberth's iteration in doubles, with proof.
+"""All roots of a squarefree polynomial, by Aberth's iteration in doubles, with proof.
 
 For distinct nodes b, a monic p equals Π(x - b) times the secular function 1 + Σ w/(x - b), where each weight
 w is p(b) over the product of b's differences from the other nodes. Only p(b) needs many digits. The secular
@@ -10,59 +10,79 @@ Hadeler 1973).
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
-from flint import acb, arb, fmpq, fmpz_poly
+from flint import acb, arb, fmpz_poly
 from numpy.typing import NDArray
 
 from algestim.certification.newton import about_zero
-from algestim.kernels.arithmetic import ROUNDOFF
-from algestim.kernels.precision import BALL, DOUBLE, DOUBLE_DOUBLE
-from algestim.roots.univariate.secular_sums import SUMS, horner, secular_sums
-from algestim.roots.univariate.weierstrass import newton_polygon
+from algestim.roots.univariate.weierstrass import Side, newton_polygon, on_circles, scattered
 from algestim.runtime.deadline import check, checked
-from algestim.runtime.precision import working_bits
+from algestim.runtime.precision import DOUBLE_BITS, working_bits
 
 Complexes = NDArray[np.complex128]
 Floats = NDArray[np.float64]
 
+KERNEL_DEGREE = 150  # below it, numpy is done long before a kernel has been loaded
+_ROUNDOFF = 2.0**-DOUBLE_BITS
+_UNKNOWN = acb("nan")
 _RANGE = 1e70  # of nodes and their differences, so that a product of four is a normal double
+_LOG_RANGE = 140  # of the first nodes, which leaves them room to move
 _WEIGHT_BITS, _NODE_BITS = 50, 76  # a weight needs so many correct bits of its own, or of its node
 _MOST_SWEEPS = 200  # on one set of nodes
 _PAIRS = 2**23  # of points in one call of the kernel, so that Ctrl-C is seen
 
 
-def isolate(polynomial: fmpz_poly, bits: int) -> list[acb] | None:
-    """Disjoint balls with one root each and `bits` correct, at most 64; a real root's is real.
+class Attempt(NamedTuple):
+    """If `is_proved`, `roots` are disjoint balls with one root each, and a real root's is real.
 
-    None if doubles cannot hold the roots or tell them apart.
+    Otherwise they are only points near the roots, or there are none.
     """
+
+    roots: list[acb]
+    is_proved: bool = False
+
+
+def isolate(polynomial: fmpz_poly, bits: int) -> Attempt:
+    """It is proved with `bits` correct, at most 64, unless doubles cannot tell the roots apart."""
     if not polynomial[0]:
-        others = isolate(polynomial.right_shift(1), bits)
-        return others and [acb(0), *others]
-    nodes, values = _first_nodes(polynomial), _Values(polynomial)
+        others, is_proved = isolate(polynomial.right_shift(1), bits)
+        return Attempt(others and [acb(0), *others], is_proved)
+    sides = newton_polygon(polynomial)
+    if outer := [side for side in sides if abs(side.size) > _LOG_RANGE]:
+        return Attempt(_with_outer_roots(polynomial, [side for side in sides if side not in outer], outer))
+    nodes, values = _first_nodes(sides), _Values(polynomial)
     for _ in range(50 + len(nodes) // 4):
         if not ((np.abs(nodes) > 1 / _RANGE) & (np.abs(nodes) < _RANGE / 2)).all():
-            return None
+            return Attempt([])
         products, nearest = _differences(nodes)
         if nearest.min() < 1 / _RANGE:
-            return None
+            break
         weights = values.weights(nodes, products)
         if balls := certified_balls(nodes, weights, nearest, bits):
-            return balls
+            return Attempt(balls, is_proved=True)
         nodes, before = _solve_secular(nodes, weights), nodes
-        if (np.abs(nodes - before) <= 8 * ROUNDOFF * np.abs(before)).all():
-            return None
-    return None
+        if (np.abs(nodes - before) <= 8 * _ROUNDOFF * np.abs(before)).all():
+            break
+    return Attempt(scattered(nodes, np.abs(nodes)))
 
 
-def _first_nodes(polynomial: fmpz_poly) -> Complexes:
+def _with_outer_roots(polynomial: fmpz_poly, inner: list[Side], outer: list[Side]) -> list[acb]:
+    """Points near the roots. Those in the range of doubles hardly depend on the terms of the outer sides."""
+    terms = polynomial.coeffs()[inner[0].first : inner[-1].last + 1] if inner else []
+    nodes = np.array(list(map(complex, isolate(fmpz_poly(terms), DOUBLE_BITS).roots if terms else [])))
+    return [*scattered(nodes, np.abs(nodes)), *on_circles(outer)] if len(nodes) else []
+
+
+def _first_nodes(sides: list[Side]) -> Complexes:
     """On circles whose radii are the slopes of the Newton polygon (Bini 1996)."""
     logs = [
         size + 1j * (2 * np.pi * np.arange(last - first) / (last - first) + first + 0.7)
-        for first, last, size in newton_polygon(polynomial)
+        for first, last, size in sides
     ]
-    with np.errstate(all="ignore"):
-        return np.asarray(np.exp(np.concatenate(logs)))
+    return np.asarray(np.exp(np.concatenate(logs)))
 
 
 def _differences(nodes: Complexes) -> tuple[list[acb], Floats]:
@@ -80,19 +100,22 @@ def _differences(nodes: Complexes) -> tuple[list[acb], Floats]:
         product, exponents = product * np.ldexp(1.0, -shift), exponents + shift
     with working_bits(64):
         # A difference errs by one rounding, and a complex product by less than three.
-        error = arb(0, 8 * count * ROUNDOFF)
+        error = arb(0, 8 * count * _ROUNDOFF)
         pairs = zip(product.tolist(), exponents.tolist(), strict=True)
-        return [acb(z) * acb(1 + error, error) * arb((1, k)) for z, k in pairs], nearest * (1 - 4 * ROUNDOFF)
+        return [acb(z) * acb(1 + error, error) * arb((1, k)) for z, k in pairs], nearest * (1 - 4 * _ROUNDOFF)
 
 
 class _Values:
     """The polynomial's values: in double-doubles, else in as many bits as its cancellation has needed."""
 
     def __init__(self, polynomial: fmpz_poly) -> None:
-        self._polynomial, self._bits, self._unit = polynomial, 128, fmpq(2) ** polynomial.height_bits()
+        self._polynomial, self._bits = polynomial, 128
         self._known: dict[complex, acb] = {}
-        terms = [(c / self._unit, fmpq(0)) for c in reversed(polynomial.coeffs())]
-        self._terms = DOUBLE_DOUBLE.exact(terms), BALL.exact(terms)
+        self._quickly: Callable[[Complexes], list[acb]] = lambda nodes: [_UNKNOWN] * len(nodes)
+        if polynomial.degree() >= KERNEL_DEGREE:
+            from algestim.roots.univariate.secular_sums import ValuesInLanes
+
+            self._quickly = ValuesInLanes(polynomial)
 
     def weights(self, nodes: Complexes, products: list[acb]) -> list[acb]:
         known, self._known, weights = self._known, {}, []
@@ -110,17 +133,6 @@ class _Values:
                 weights.append(value / below)
         return weights
 
-    def _quickly(self, nodes: Complexes) -> list[acb]:
-        """Balls, which are the whole plane where a power overflows."""
-        points, values = DOUBLE_DOUBLE.adopt(nodes[:, None]), np.empty((len(nodes), 2), complex)
-        registers = DOUBLE_DOUBLE.registers(1), BALL.registers(1)
-        for first in checked(range(0, len(nodes), size := 1 + _PAIRS // len(nodes))):
-            rows = slice(first, first + size)
-            horner(*self._terms, points[rows], values[rows], *registers, BALL.lanes)
-        values[~np.isfinite(values).all(axis=1)] = 0, np.inf
-        unit = arb(self._unit)
-        return [(acb(value) + about_zero(radius.real)) * unit for value, radius in values.tolist()]
-
 
 def _is_accurate(value: acb, allowed: arb) -> bool:
     return bool(value.is_finite() and (value.rel_accuracy_bits() >= _WEIGHT_BITS or value.rad() < allowed))
@@ -132,9 +144,9 @@ def certified_balls(nodes: Complexes, weights: list[acb], nearest: Floats, bits:
     A root is b - w/(1 + S), where S sums the other nodes' terms there, and |S| is at most 1.2 Σ|w|/nearest.
     """
     with working_bits(128):
-        sizes = np.array([float(weight.abs_upper()) for weight in weights]) * (1 + 4 * ROUNDOFF) + 1e-300
+        sizes = np.array([float(weight.abs_upper()) for weight in weights]) * (1 + 4 * _ROUNDOFF) + 1e-300
         with np.errstate(all="ignore"):
-            radii = len(nodes) * sizes * (1 + 4 * ROUNDOFF)
+            radii = len(nodes) * sizes * (1 + 4 * _ROUNDOFF)
             errors = 2 * (sizes / nearest).sum() * sizes
         if not ((6 * radii < nearest) & (errors < 2.0 ** -(bits + 2) * np.abs(nodes))).all():
             return None
@@ -152,28 +164,39 @@ def _solve_secular(nodes: Complexes, balls: list[acb]) -> Complexes:
         one = 1 / max(arb(1), max(ball.abs_upper() for ball in balls) * 1e-100).mid()  # keeps all in range
         weights, constant = np.array([complex(ball * one) for ball in balls]), float(one)
     points, moving = nodes.copy(), np.arange(len(nodes))
-    registers, own = DOUBLE.registers(SUMS), DOUBLE.reals(1)
     for _ in range(_MOST_SWEEPS):
         going = []
         for rows in np.array_split(moving, 1 + len(moving) * len(nodes) // _PAIRS):
             check()
-            sums = np.empty((len(rows) * SUMS, 1), complex)
-            secular_sums(nodes[:, None], weights[:, None], points[:, None], rows, sums, registers, own)
-            value, bulk, slope, pull = sums.reshape(-1, SUMS).T
+            value, bulk, slope, pull = _sums(nodes, weights, points, rows)
             # The point's own term is multiplied out, since the point may lie on its node.
             gaps, rest = points[rows] - nodes[rows], constant + value
             residual = gaps * rest + weights[rows]
-            noise = 16 * ROUNDOFF * (np.abs(gaps) * (constant + bulk.real) + np.abs(weights[rows]))
+            noise = 16 * _ROUNDOFF * (np.abs(gaps) * (constant + bulk.real) + np.abs(weights[rows]))
             with np.errstate(all="ignore"):
                 steps = residual / (rest - gaps * slope + residual * pull)
             steps[~np.isfinite(steps)] = 0
             points[rows] -= steps
             going.append(
-                rows[(np.abs(residual) > noise) & (np.abs(steps) > 4 * ROUNDOFF * np.abs(points[rows]))]
+                rows[(np.abs(residual) > noise) & (np.abs(steps) > 4 * _ROUNDOFF * np.abs(points[rows]))]
             )
         if not len(moving := np.concatenate(going)):
             break
     return points
+
+
+def _sums(nodes: Complexes, weights: Complexes, points: Complexes, rows: NDArray[np.int64]) -> Complexes:
+    """Those of `secular_sums`, a row for each."""
+    if len(nodes) >= KERNEL_DEGREE:
+        from algestim.roots.univariate.secular_sums import sums_in_lanes
+
+        return sums_in_lanes(nodes, weights, points, rows)
+    gaps = points[rows, None] - np.array([[nodes], [points]])
+    gaps[:, np.arange(len(rows)), rows] = np.inf
+    with np.errstate(all="ignore"):
+        to_nodes, to_points = np.reciprocal(gaps)
+        bulk, pull = np.abs(to_nodes) @ np.abs(weights), (to_nodes - to_points).sum(axis=1)
+        return np.array([to_nodes @ weights, bulk, to_nodes**2 @ weights, pull])
 
 
 def refine(polynomial: fmpz_poly, ball: acb, bits: int) -> acb | None:

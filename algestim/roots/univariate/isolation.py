@@ -1,4 +1,7 @@
-"""One unknown and real coefficients: every root is isolated with proof, by flint or by Aberth's iteration."""
+"""One unknown and real coefficients: every root is isolated with proof.
+
+Flint serves low degrees, Aberth's iteration the others, and Weierstrass's whatever needs more than doubles.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,7 @@ from algestim.roots.assembly import list_roots
 from algestim.roots.evidence import ONE_UNKNOWN, Curves, Listed, RootBound
 from algestim.roots.listing import RootList
 from algestim.roots.options import Settings
-from algestim.roots.univariate import weierstrass
+from algestim.roots.univariate import aberth, weierstrass
 from algestim.runtime.child import stoppable
 from algestim.runtime.deadline import check
 from algestim.runtime.precision import working_bits
@@ -27,7 +30,7 @@ from algestim_bridges.errors import InputError
 
 FIRST_BITS = 64
 _FAR = 16
-_ABERTH_DEGREE = 150  # from here on, flint can take as long as loading a kernel
+_ABERTH_DEGREE = 24  # from here on, it is quicker than flint
 _HEAVY_DEGREE = 300  # flint's work on such a polynomial goes to a child process, which can be stopped
 _TIMED_DEGREE = 80  # the same under a time limit: a tight cluster can keep flint busy for a second
 
@@ -69,11 +72,9 @@ class IsolatedRoots:
     def enclose(self, root: int, bits: int) -> tuple[acb]:
         place = root
         for factor in self.factors if bits > max(self._known, default=bits) else ():
-            if 0 <= place < factor.degree() >= _ABERTH_DEGREE:
-                from algestim.roots.univariate.aberth import refine
-
-                if (ball := refine(factor, self.at(FIRST_BITS)[root], bits)) is not None:
-                    return (ball,)
+            is_alone = 0 <= place < factor.degree() >= aberth.KERNEL_DEGREE  # the others would take long
+            if is_alone and (ball := aberth.refine(factor, self.at(FIRST_BITS)[root], bits)) is not None:
+                return (ball,)
             place -= factor.degree()
         return (self.at(bits)[root],)
 
@@ -107,12 +108,14 @@ def _moved(factor: fmpz_poly, centre: fmpz) -> fmpz_poly | None:
 
 def _isolate_in_place(factor: fmpz_poly, bits: int, coarse: list[acb]) -> list[acb]:
     degree = factor.degree()
-    if degree >= _ABERTH_DEGREE and bits <= FIRST_BITS:
-        from algestim.roots.univariate.aberth import isolate
-
-        if balls := isolate(factor, bits):
-            return balls
-    if weierstrass.may_hold_a_deep_cluster(factor) and (balls := weierstrass.isolate(factor, bits, coarse)):
+    # Flint is quick on a polynomial in a power of x, if that leaves a low degree.
+    is_high = degree >= aberth.KERNEL_DEGREE or factor.deflation()[0].degree() >= _ABERTH_DEGREE
+    if is_high and not coarse:
+        coarse, is_proved = aberth.isolate(factor, FIRST_BITS)
+        if is_proved and bits <= FIRST_BITS:
+            return coarse
+    is_slow_in_flint = (is_high and coarse) or weierstrass.may_hold_a_deep_cluster(factor)
+    if is_slow_in_flint and (balls := weierstrass.isolate(factor, bits, coarse)):
         return balls
     size = degree**2 * (degree + factor.height_bits() // 16)
     return stoppable(_by_flint, factor, bits, heavy=size > (_TIMED_DEGREE if check() else _HEAVY_DEGREE) ** 3)

@@ -2,6 +2,11 @@
 
 from typing import Any
 
+import numpy as np
+from flint import acb, arb, fmpq, fmpz_poly
+from numpy.typing import NDArray
+
+from algestim.certification.newton import about_zero
 from algestim.kernels.lanes import (
     around,
     broadcast,
@@ -17,9 +22,39 @@ from algestim.kernels.lanes import (
     store,
     take,
 )
+from algestim.kernels.precision import BALL, DOUBLE, DOUBLE_DOUBLE
 from algestim.runtime.compiled import lean_kernel
+from algestim.runtime.deadline import checked
+
+Complexes = NDArray[np.complex128]
 
 SUMS = 4
+_STEPS = 2**23  # of Horner's rule in one call of the kernel, so that Ctrl-C is seen
+
+
+def sums_in_lanes(nodes: Complexes, weights: Complexes, points: Complexes, moving: Any) -> Complexes:
+    sums, registers = np.empty((len(moving) * SUMS, 1), complex), (DOUBLE.registers(SUMS), DOUBLE.reals(1))
+    secular_sums(nodes[:, None], weights[:, None], points[:, None], moving, sums, *registers)
+    return sums.reshape(-1, SUMS).T
+
+
+class ValuesInLanes:
+    """Balls about a polynomial's values, which are the whole plane where a power overflows."""
+
+    def __init__(self, polynomial: fmpz_poly) -> None:
+        self._unit = fmpq(2) ** polynomial.height_bits()
+        terms = [(c / self._unit, fmpq(0)) for c in reversed(polynomial.coeffs())]
+        self._terms = DOUBLE_DOUBLE.exact(terms), BALL.exact(terms)
+
+    def __call__(self, nodes: Complexes) -> list[acb]:
+        points, values = DOUBLE_DOUBLE.adopt(nodes[:, None]), np.empty((len(nodes), 2), complex)
+        registers = DOUBLE_DOUBLE.registers(1), BALL.registers(1)
+        for first in checked(range(0, len(nodes), count := 1 + _STEPS // len(nodes))):
+            rows = slice(first, first + count)
+            horner(*self._terms, points[rows], values[rows], *registers, BALL.lanes)
+        values[~np.isfinite(values).all(axis=1)] = 0, np.inf
+        unit = arb(self._unit)
+        return [(acb(value) + about_zero(radius.real)) * unit for value, radius in values.tolist()]
 
 
 @lean_kernel

@@ -11,11 +11,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 from flint import acb, acb_poly, arb, fmpq, fmpz_poly
+from numpy.typing import NDArray
 
+from algestim.certification.newton import about_zero
+from algestim.runtime.deadline import checked
 from algestim.runtime.precision import working_bits
 
 _SHALLOW_BITS, _LOW_DEGREE = 500, 16
@@ -35,65 +39,79 @@ def may_hold_a_deep_cluster(polynomial: fmpz_poly) -> bool:
 def isolate(polynomial: fmpz_poly, bits: int, coarse: Sequence[acb] = ()) -> list[acb] | None:
     """Disjoint balls with one root each and `bits` correct; a real root's is real. None if nodes wander.
 
-    `coarse` balls about the roots, from an earlier call, give the first nodes.
+    `coarse` balls about the roots, or points near them, give the first nodes.
     """
     if not polynomial[0]:
         others = isolate(polynomial.right_shift(1), bits, [ball for ball in coarse if not ball.is_zero()])
         return None if others is None else [acb(0), *others]
-    degree, working = polynomial.degree(), bits + _GUARD_BITS
+    degree, working = polynomial.degree(), bits + _GUARD_BITS + polynomial.degree()
     depth = degree * (polynomial.height_bits() + degree) + working  # two roots never share more bits
     nodes = [ball.mid() for ball in coarse] if len(coarse) == degree else _first_nodes(polynomial)
-    for turn in range(1, 4 * depth):
+    rows, idle = list(range(degree)), 0  # the nodes that still move, and steps since the last look
+    for _ in range(4 * depth):
         with working_bits(working):
             value, slope = acb_poly(polynomial), acb_poly.from_roots(nodes).derivative() * polynomial[degree]
-            steps = [value(node) / slope(node) for node in nodes]
-            pairs = list(zip(nodes, steps, strict=True))
-            balls = [_ball(node, degree * step.abs_upper(), nodes, bits) for node, step in pairs]
-            open_steps = [step for step, ball in zip(steps, balls, strict=True) if ball is None]
-            if not open_steps:
+            steps = {row: value(nodes[row]) / slope(nodes[row]) for row in checked(rows)}
+            balls = [_ball(nodes[row], degree * steps[row].abs_upper(), nodes, bits) for row in checked(rows)]
+            open_rows = [row for row, ball in zip(rows, balls, strict=True) if ball is None]
+            if not open_rows and len(rows) == degree:  # the proof needs every disc from the same nodes
                 return balls
-            if all(step.rel_accuracy_bits() >= _STEP_BITS for step in open_steps):
-                nodes = [(node - step).mid() for node, step in pairs]
-                for row in range(degree) if turn % _PATIENCE == 0 else ():
-                    if balls[row] is None:
-                        _zoom(value, nodes, nodes[row], 4 * degree * steps[row].abs_upper())
+            if all(steps[row].rel_accuracy_bits() >= _STEP_BITS for row in open_rows):
+                for row in (row for row in rows if steps[row].is_finite()):
+                    nodes[row] = (nodes[row] - steps[row]).mid()
+                idle = (idle + 1) % _PATIENCE
+                for row in checked(open_rows if idle == 2 else ()):
+                    _zoom(value, nodes, nodes[row], 4 * degree * steps[row].abs_upper())
             elif (working := working + working // 2) > 4 * depth:
                 break
+            else:
+                idle = 0
+            rows = open_rows or list(range(degree))
     return None
 
 
 def _zoom(polynomial: acb_poly, nodes: list[acb], node: acb, reach: arb) -> None:
     """If a few nodes crowd round this one, far from the rest, draw them in as far as their roots allow.
 
-    Their centre converges much faster than they do. The Taylor coefficients there bound the cluster's size.
+    The centre of k roots is near a simple root of the derivative of order k - 1, which Newton's method finds.
+    The Taylor coefficients there bound the cluster's size.
     """
-    group = [row for row, other in enumerate(nodes) if abs(other - node) < reach]
-    if len(group) < 2 or sum(abs(other - node) < _FAR * reach for other in nodes) > len(group):
+    near = list(filter((node + about_zero(_FAR * reach)).contains, nodes))
+    if (count := len(near)) < 2 or not all(abs(other - node) < reach for other in near):
         return
-    count, centre = len(group), (sum((nodes[row] for row in group), acb(0)) / len(group)).mid()
-    taylor = polynomial(acb_poly([centre, 1]))
-    size = max((taylor[k] / taylor[count]).abs_upper().root(count - k).mid() for k in range(count))
-    if 0 < size < reach / _FAR:
-        for place, row in enumerate(group):
-            nodes[row] = (centre + size * acb(0, 0.7 + 2 * math.pi * place / count).exp()).mid()
+    parts = list(
+        accumulate(range(1, count + 1), lambda part, k: part.derivative() * fmpq(1, k), initial=polynomial)
+    )
+    point, centre, size = (sum(near, acb(0)) / count).mid(), node, _FAR * reach
+    while True:
+        *lower, top = (part(point) for part in parts)
+        found = max((each / top).abs_upper().root(count - k).mid() for k, each in enumerate(lower))
+        if not 0 < found < size / 2:
+            break
+        point, centre, size = (point - lower[-1] / (count * top)).mid(), point, found
+    for place, other in enumerate(near if size < reach / _FAR else ()):
+        nodes[nodes.index(other)] = (centre + size * acb(0, 0.7 + 2 * math.pi * place / count).exp()).mid()
 
 
 def _ball(node: acb, radius: arb, nodes: list[acb], bits: int) -> acb | None:
     """The square about the node's disc, if it is narrow enough and far from every other node."""
-    if (ball := node + _square(radius)).rel_accuracy_bits() < bits:
+    if (ball := node + about_zero(radius)).rel_accuracy_bits() < bits:
         return None
-    if sum(map((node + _square(_ALONE_WITHIN * ball.rad())).contains, nodes)) > 1:
+    if sum(map((node + about_zero(_ALONE_WITHIN * ball.rad())).contains, nodes)) > 1:
         return None
     # The mirror image of a disc that meets the axis meets no other disc, so its root is real.
     return acb(ball.real) if ball.imag.contains(0) else ball
 
 
-def _square(radius: arb) -> acb:
-    return acb(span := arb(0, radius), span)
+class Side(NamedTuple):
+    """Of the Newton polygon, between two powers. It stands for `last - first` roots near exp(`size`)."""
+
+    first: int
+    last: int
+    size: float
 
 
-def newton_polygon(polynomial: fmpz_poly) -> list[tuple[int, int, float]]:
-    """For each side, its first and last power and a logarithm: it stands for roots of about that size."""
+def newton_polygon(polynomial: fmpz_poly) -> list[Side]:
     hull: list[tuple[int, float]] = []
     for power, height in ((k, math.log(abs(int(c)))) for k, c in enumerate(polynomial.coeffs()) if c):
         while len(hull) > 1:
@@ -102,19 +120,31 @@ def newton_polygon(polynomial: fmpz_poly) -> list[tuple[int, int, float]]:
                 break
             hull.pop()
         hull.append((power, height))
-    return [(first, last, (low - high) / (last - first)) for (first, low), (last, high) in pairwise(hull)]
+    return [Side(first, last, (low - high) / (last - first)) for (first, low), (last, high) in pairwise(hull)]
 
 
 @working_bits()
+def on_circles(sides: list[Side]) -> list[acb]:
+    sizes = [arb(size).exp() for first, last, size in sides for _ in range(first, last)]
+    return [(size * acb(turn)).mid() for size, turn in zip(sizes, _turns(len(sizes)).tolist(), strict=True)]
+
+
 def _first_nodes(polynomial: fmpz_poly) -> list[acb]:
     """The eigenvalues of the companion matrix if doubles can find them, else points of the right sizes."""
     sides, (*lower, lead) = newton_polygon(polynomial), polynomial.coeffs()
-    least, most = sides[0][2], sides[-1][2]
-    turns = np.exp(1j * (2.4 * np.arange(len(lower)) + 0.7))  # never alike, nor mirror images
+    least, most = sides[0].size, sides[-1].size
     if most - least > _LOG_SPREAD or max(-least, most) * len(lower) > _LOG_RANGE:
-        sizes = [arb(size).exp() for first, last, size in sides for _ in range(first, last)]
-        return [(size * acb(turn)).mid() for size, turn in zip(sizes, turns.tolist(), strict=True)]
+        return on_circles(sides)
     companion = np.eye(len(lower), k=-1)
     companion[0] = [-float(fmpq(c, lead)) for c in reversed(lower)]
     roots = np.linalg.eigvals(companion)
-    return list(map(acb, (roots + 1e-14 * turns * (np.abs(roots) + math.exp(least))).tolist()))
+    return scattered(roots, np.abs(roots) + math.exp(least))
+
+
+def scattered(points: NDArray[np.complex128], sizes: NDArray[np.float64]) -> list[acb]:
+    """Nodes beside the points. Equal nodes could not move, and mirror images would stay so."""
+    return list(map(acb, (points + 1e-14 * sizes * _turns(len(points))).tolist()))
+
+
+def _turns(count: int) -> NDArray[np.complex128]:
+    return np.exp(1j * (2.4 * np.arange(count) + 0.7))
