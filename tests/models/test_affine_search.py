@@ -10,6 +10,8 @@ from algestim.algebra.numbers.balls import ball_column, precise
 from algestim.models import Correlation, LinearCovariance, Toeplitz
 from algestim.models.gaussian.affine.close_fit import shortfall
 from algestim.models.gaussian.affine.roots import AffineRoots
+from algestim.search.cones import simplices
+from algestim.search.cones.deviance import Deviance
 from algestim.search.cones.simplices import least_loss
 
 TIMES = np.arange(5.0)
@@ -73,6 +75,37 @@ def test_the_eigenvalues_of_a_cell_are_enclosed(kind):
     sigmas = np.tensordot(rng.dirichlet([0.2] * 4, (200, 8)) @ vertices, bounder._matrices, 1)
     exact = np.sort(np.linalg.eigvals(np.linalg.solve(bounder._scatter, sigmas)).real)
     assert ((low[:, None] <= exact) & (exact <= high[:, None])).all()
+
+
+@pytest.mark.parametrize("error", [1e-4, -1e-4])
+def test_the_eigenvalues_allow_for_an_error_in_the_whitening(error):
+    bounder, theta = ill_fitting(Correlation, 1).bounder(), np.array([1, 0.1, 0.2, 0.3])
+    bounder._factor = np.linalg.cholesky(bounder._scatter) * (1 + error)
+    low, high, *_ = bounder.eigenvalues(np.tile(theta, (1, 4, 1)), theta[None], -1e3)
+    sigma = np.tensordot(theta, bounder._matrices, 1)
+    exact = np.sort(np.linalg.eigvals(np.linalg.solve(bounder._scatter, sigma)).real)
+    assert ((0.99 * exact < low) & (low <= exact) & (exact <= high) & (high < 1.01 * exact)).all()
+
+
+def test_a_probe_that_cannot_be_trusted_gives_no_tangent(monkeypatch):
+    model, evaluate = ill_fitting(Toeplitz, 1), Deviance.evaluate
+    bounder, centre = model.bounder(), np.array([1, 0.125, 0, 0])
+    cell = np.append(centre + 2.0**-6 * np.eye(4), 0)[None]
+
+    def bound_with(error):
+        def blurred(deviance, points):
+            parts = evaluate(deviance, points)
+            parts[1::2, 1] += error
+            return parts
+
+        monkeypatch.setattr(Deviance, "evaluate", blurred)
+        with np.errstate(all="ignore"):
+            found = bounder.bound(cell, -1e3, [])
+        return found.upper[0]
+
+    # With the eigenvalues out of the way, the tangent alone bounds the cell.
+    monkeypatch.setattr(simplices, "least_loss", lambda low, *_: np.full(len(low), -1e9))
+    assert bound_with(0) < 0 < 1e9 < bound_with(np.inf)
 
 
 @pytest.mark.parametrize("is_scaled", [False, True])

@@ -9,11 +9,12 @@ from flint import arb, arb_mat
 
 from algestim.models import MetaAnalysis, MixedLM
 from algestim.runtime.precision import working_bits
-from algestim.search.cones import basin
+from algestim.search.cones import basin, boxes
 from algestim.search.cones.blocks import Blocks
 from algestim.search.cones.deviance import Deviance
 from algestim.search.cones.elimination import IS_TRIANGLE
 from algestim.search.cones.sectors import Sectors, _above
+from algestim.search.objective import Peak
 from tests.models.problems.mixed import mixed_loglik, unbalanced
 
 DATA = unbalanced(np.random.default_rng(2), 24, levels=5)
@@ -309,6 +310,14 @@ def test_a_round_edge_makes_a_basin_only_if_it_bends_more_than_the_deviance(bend
     parts = np.array([y - bend * z**2, 0 * x, 1 + x**2 + y**2, 0 * x])
     deviance, on_edge = Deviance(None, 0, False, [0.0]), np.array([False, True, False])
     assert (basin._highest(deviance, parts, 2.0**-11, on_edge, is_round) < -0.5 + 1e-6).any() == holds
+
+
+@pytest.mark.parametrize(("radius", "is_kept"), [(0.4, True), (1e-3, False)])
+def test_a_basin_is_dropped_where_rounding_could_cross_its_rim(radius, is_kept, monkeypatch):
+    bounder = model_of("slopes").bounder()
+    monkeypatch.setattr(boxes, "peak_at", lambda deviance, point, *_: (Peak(point, -np.inf), radius))
+    point = bounder.points(np.array([[1], [1e7], [1e7], [1e7]]))[0]
+    assert (bounder.peak(point).basin is not None) == is_kept
 
 
 def test_a_basin_leaves_out_a_rival_mode_nearby():

@@ -28,6 +28,7 @@ from algestim.search.objective import Bounder, CellBounds, Peak
 MOST_AXES = 3
 LARGEST_EFFECT = 2.01
 FARTHEST = 1e30
+BASIN_MARGIN = 1e-4  # the share of its radius that is left for the rounding of a step
 _GROWTH = np.log(6)  # of 1 + variance, in each piece that is cut from an infinite side
 _FINEST_CUT = 32
 _BITS = 256
@@ -124,7 +125,7 @@ class Boxes(Bounder):
         if not radius:
             return peak
         steps = np.concatenate([-centre[:, None], np.linalg.inv(frame(float))], axis=1)
-        return peak._replace(basin=steps / (0.9999 * radius * lengths[:, None]))
+        return peak._replace(basin=steps / ((1 - BASIN_MARGIN) * radius * lengths[:, None]))
 
     def _is_blurred(self, theta: Floats) -> bool:
         parts = self.deviance.evaluate(theta[:, None])[:, 0]

@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
-from algestim.search.cones.boxes import FARTHEST, LARGEST_EFFECT, Boxes, Flags, cube, grid
+from algestim.search.cones.boxes import BASIN_MARGIN, FARTHEST, LARGEST_EFFECT, Boxes, Flags, cube, grid
 from algestim.search.cones.deviance import Deviance
 from algestim.search.cones.elimination import COPIES, EPSILON
 from algestim.search.objective import Peak
@@ -67,8 +67,9 @@ class Sectors(Boxes):
         peak = self._peak(
             point, theta, centre, partial(_turned, x, y), lengths, (centre == 0) & [True, True, False]
         )
-        # Beyond this, rounding in the frame could outgrow the margin of the basin's radius.
-        return peak if lengths[0] < 1e8 * lengths[1] else peak._replace(basin=None)
+        # The frame mixes the large entries into the small ones, whose rounding must fit the basin's margin.
+        rounding = 0 if peak.basin is None else 64 * EPSILON * lengths[0] * np.abs(peak.basin[:, 1:]).max()
+        return peak if rounding < BASIN_MARGIN else peak._replace(basin=None)
 
     def _radii(self, steps: Floats) -> Floats:
         """The largest eigenvalue in size."""
