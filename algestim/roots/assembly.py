@@ -81,8 +81,9 @@ def in_order(
 ) -> NDArray[np.int64]:
     """By any owner, real roots first, then by coordinates, rounded so that last bits do not break a tie."""
     parts = np.ascontiguousarray(points).view(float)
-    last_places = (np.frexp(np.abs(points))[1] - 37).repeat(2, axis=1)
-    keys = np.ldexp(np.rint(np.ldexp(parts, -last_places)), last_places).T
+    with np.errstate(over="ignore"):  # a coordinate may lie beyond the range of doubles
+        last_places = (np.frexp(np.abs(points))[1] - 37).repeat(2, axis=1)
+        keys = np.ldexp(np.rint(np.ldexp(parts, -last_places)), last_places).T
     if len(points) > _MANY:  # mostly the first unknown settles the order, and the others need no sorting
         order = np.lexsort((keys[1], keys[0], ~real, *owner))
         if (keys[:2, order[1:]] != keys[:2, order[:-1]]).any(axis=0).all():

@@ -98,8 +98,10 @@ class SystemSearch:
                 going = pool.from_algebra is None and self._look_further(schedule, paths, pool)
             elif not count.agrees(pool.candidates, pool.multiplicities):  # the paths' verdicts are unchecked
                 going = count.step(hiding * self._settings.effort * _FOR_CHECKING, work)
-            else:  # a multiple root has no certificate, so then no bound can be met
-                going = not pool.multiple and proof.step(self._settings.effort * _FOR_PROVING, work)
+            elif pool.multiple:  # it has no certificate, but algebra can give its exact digits and signs
+                going = pool.from_algebra is None and count.step(self._settings.effort * _FOR_CHECKING, work)
+            else:
+                going = proof.step(self._settings.effort * _FOR_PROVING, work)
         if self._run is not None:
             result = self._run.result()
             pool.add_run(

@@ -28,6 +28,11 @@ def test_usual_spellings_are_plain(text):
     assert read_plain_sum(text, set(), {}) == Parser(text, None).relation((), 0)[0][0]
 
 
+def test_spaces_round_an_equals_sign_are_plain(monkeypatch):
+    monkeypatch.setattr(Parser, "relation", None)
+    assert read_relation(" x + y = 2*x", None).difference == read_relation("y - x", None).difference
+
+
 def test_names_with_a_meaning_of_their_own_go_to_the_grammar():
     assert read_relation("I*I + x", None).difference == read_relation("x - 1", None).difference
     assert read_relation("a-b + a", ["a-b", "a", "b"]).difference.names == {"a-b", "a"}

@@ -102,3 +102,15 @@ def test_the_resultant_ignores_no_pole_and_no_imaginary_part():
     system = ae.System.read(["x^2 = 1", "y = x"])
     assert len(ae.solve(replace(system, nonzero=ae.System.read(["x - 1"]).equations), workers=1)) == 1
     np.testing.assert_allclose(ae.solve(["x + y = 2 + 2j", "y = x"], workers=1).points, [[1 + 1j] * 2])
+
+
+def test_a_multiple_root_has_exact_signs_even_if_paths_reach_it_first():
+    roots = ae.solve(["2*x^4 - 3*x^2 - y^4 - y^2", "3*x^4 + x^2*y^2 + 3*x^2 - 3*y^2"], workers=1)
+    origin = roots.where("x = 0", "y = 0")
+    assert origin.multiplicities.tolist() == [4] and not origin.undecided
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_root_beyond_the_range_of_doubles_gives_no_warning():
+    roots = by_resultant(["(x - 1e400)^2 + 1e600", "y - 1"])
+    assert len(roots) == 2 and np.isinf(roots.points[:, 0].real).all()

@@ -90,7 +90,7 @@ def _read_plain(
         return None
     sides, found = [], set[str]()
     for part in text.split("=", most_signs):
-        if (side := read_plain_sum(part, found, known)) is None:
+        if (side := read_plain_sum(part.strip(), found, known)) is None:
             return None
         sides.append(side)
     if not (found.isdisjoint(BUILT_IN) if names is None else found.issubset(names)):
