@@ -194,7 +194,7 @@ class SystemSearch:
     def _bounds(self, pool: Pool, kept: int) -> list[RootBound]:
         """`kept` of the pool's simple roots solve the surplus equations too, or may do so."""
         if self._prepared.sliced:
-            return [RootBound.proved(0, "the lack of as many equations as unknowns")]
+            return [RootBound.proved(0, "having more unknowns than equations")]
         others = len(pool.simple) - kept
         less = f", less {others:,} for the roots that fail a surplus equation" if others else ""
         bounds = [RootBound.proved(self._monomials.count - others, self._monomials.name + less)]

@@ -76,6 +76,30 @@ def test_the_advice_on_a_missing_value_depends_on_its_place():
         models.ARMA(ROWS.y.diff().mask(ROWS.index == 7), (1, 0))
 
 
+@pytest.mark.parametrize("command", ["fit sem --model 'f =~ x + y + z'", "fit factor-model --columns x,y,z"])
+@pytest.mark.parametrize("form", [lambda matrix: matrix, lambda matrix: matrix.reset_index(drop=True)])
+def test_some_columns_of_a_correlation_matrix_are_no_observations(command, form):
+    matrix = form(ROWS.drop(columns="g").assign(u=ROWS.x**2, v=ROWS.z**2).corr())
+    found = run(command, "-", stdin=matrix.to_csv())
+    assert found.status == 2 and "--sample-size" in found.err
+
+
+@pytest.mark.parametrize("times", [pd.date_range("2020-01-01", periods=40, freq="MS"), range(1980, 2020)])
+def test_row_names_do_not_hide_the_times_of_a_series(times):
+    series = pd.DataFrame({"Time": times, "y": ROWS.y})
+    for rows, fault in (series[::-1], "oldest first"), (series.drop([7, 8]), "has a gap"):
+        assert (
+            fault in run("fit arma - --value y --order 1,0", stdin=rows.reset_index(drop=True).to_csv()).err
+        )
+    assert (
+        run("fit arma - --value y --order 1,0", stdin=series.set_axis(range(40, 0, -1)).to_csv()).status == 0
+    )
+
+
+def test_a_product_without_its_sign_shows_as_an_unknown():
+    assert "The unknowns are x, xy, y." in run("solve -", stdin="x^2 + y^2 = 1\nxy = 1").out
+
+
 def test_cross_takes_the_column_of_counts():
     command = "fit low-rank-table - --rank 1 --cross u,v --json"
     assert run(command, stdin=CELLS.to_csv()).json["nobs"] == CELLS.Freq.sum()

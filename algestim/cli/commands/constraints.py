@@ -102,6 +102,8 @@ def test(
         raise InputError("The likelihood ratio tests one factor only, and has no plot. Leave out --method.")
 
     data = read_table(file, table, expect=[*(columns or []), counts])
+    if data.is_covariance_matrix():
+        raise InputError(f"{data.name} is a covariance matrix. This test needs the rows of observations.")
     chosen, counts = data.find_all(columns), counts and data.find(counts)
     besides = [counts] if counts else []
     if written:

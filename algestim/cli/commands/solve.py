@@ -21,6 +21,7 @@ from algestim.cli.output.formatting import counted, format_table, format_value
 from algestim.cli.output.pictures import picture_option, save_figure
 from algestim.cli.output.results import Output
 from algestim.cli.readers.systems import read_system
+from algestim.data.labels import listed
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -171,7 +172,9 @@ def _text(found: "Roots", shown: "Roots", decimals: Decimals | None, filters: li
         f"{counted(len(found), 'isolated root')}: {counts['real']:,} real, {counts['certified']:,} certified."
     ]
     if found.positive_dimensional:
-        lines.append("Curves or surfaces solve the system too; their points are not listed.")
+        lines.append("Curves or surfaces solve the system too; --components describes them.")
+    if not len(shown):  # no table shows a name that was meant as a product, such as xy
+        lines.append(f"The unknowns are {listed(found.variables, quoted=False)}.")
     lines.append(f"Completeness: {found.completeness.name}: {found.completeness.value}.")
     lines += [f"  {finding}" for finding in found.evidence]
     if tally := ", ".join(f"{count:,} {format_value(outcome)}" for outcome, count in found.paths.items()):

@@ -157,7 +157,8 @@ class Cells:
     def _too_many_cells(self, row: int) -> str:
         return (
             f"{self._name}, row {row}: there are more cells than column names. Name every column, and put "
-            "quotes around a cell that holds the delimiter, such as a number with a decimal comma."
+            "quotes around a cell that holds the delimiter, such as a number with a decimal comma. R's "
+            "write.table needs col.names = NA, or row.names = FALSE."
         )
 
     def _data_rows(self, frame: Any) -> Any:

@@ -106,6 +106,17 @@ class Table:
             besides += tuple(serial)
         return self.numeric_columns(*besides)
 
+    def is_covariance_matrix(self) -> bool:
+        """Whether the whole file is one. A model that takes only some of its columns could not tell."""
+        from algestim.data.mistakes import is_covariance_matrix
+
+        frame = self.cells.frame
+        numeric = list(filter(self.is_numeric, self.columns))
+        if not 1 < len(frame) <= len(numeric) <= len(frame) + 1:  # row numbers may come first
+            return False
+        square = frame[numeric[-len(frame) :]].to_numpy(float)
+        return is_covariance_matrix(square, square)
+
     def only_column(self, named: str | None, flag: str, *besides: str) -> str:
         """The column that the user named with `flag`, or else the only numeric one."""
         columns = self.find_all(named) or self.numeric_columns(*besides)

@@ -48,6 +48,11 @@ class Moments:
         needed: Collection[str] = (),
     ) -> None:
         """`count` is the number of variables, if the model fixes it; `needed` are columns that it names."""
+        if not self.sample_size and table.is_covariance_matrix():
+            raise InputError(
+                f"{table.name} is a covariance or correlation matrix, not rows of observations. Give the "
+                "number of observations with --sample-size."
+            )
         named = table.find_all(self.columns)
         available = table.numeric_columns() if self.sample_size else named or table.variables(needed=needed)
         columns = named or available

@@ -13,6 +13,8 @@ from algestim_bridges.errors import InputError
 
 _DATE = r"\d{4}-\d\d|\d{1,4}([-/.])\d{1,2}\1\d{1,4}(\D.*)?"
 _FEWEST_FALLING = 10  # rows; fewer numbers may fall by chance
+_TIME_NAMES = ("t", "time", "year", "quarter", "month", "week", "day", "hour", "period")
+_SORT = "Sort the rows with the oldest first"
 
 
 def arma(
@@ -52,27 +54,40 @@ def arma(
         )
 
     def build(frame: Any) -> ARMA:
-        if times := table.others(column)[:1]:
-            _check_times(table, times[0], frame.index)
+        others = table.others(column, *table.cells.unnamed) or table.others(column)
+        if dates := [name for name in table.others(column) if _holds_dates(table, name, frame.index)]:
+            _check_dates(table, dates[0], frame.index)
+        elif others and table.is_numeric(others[0]):
+            _check_numbers(table.cells.frame[others[0]][frame.index])
         model = ARMA(frame[column].to_numpy(), (int(terms[1]), int(terms[2])), mean=not no_mean)
         return model.reporting_forecast(forecast, fitting.alpha) if forecast else model
 
     fitting.run(build, table, [column])
 
 
-def _check_times(table: Table, column: str, rows: Any) -> None:
-    """Refuse dates that are out of order or have a gap, and numbers that count down as times would."""
+def _holds_dates(table: Table, column: str, rows: Any) -> bool:
+    return all(re.fullmatch(_DATE, str(cell)) for cell in table.cells.frame[column][rows])
+
+
+def _check_numbers(times: Any) -> None:
+    """Refuse numbers that count down as times would, and a gap in a column that is named for a time."""
+    from algestim.data.series import check_no_gaps
+
+    steps = times.diff().iloc[1:]
+    is_time = str(times.name).casefold() in _TIME_NAMES
+    if (is_time and (steps < 0).all()) or (len(times) >= _FEWEST_FALLING and (steps == -1).all()):
+        raise InputError(f"The column {times.name!r} counts down. {_SORT}, or remove it if it is no time.")
+    if is_time and (steps > 0).all():
+        check_no_gaps(times.set_axis(times).index, f"The column {times.name!r}")
+
+
+def _check_dates(table: Table, column: str, rows: Any) -> None:
+    """Refuse dates that are out of order or have a gap."""
     import pandas as pd
 
     from algestim.data.series import check_no_gaps
 
-    cells, advice = table.cells.frame[column][rows], "Sort the rows with the oldest first"
-    if table.is_numeric(column):
-        if len(rows) >= _FEWEST_FALLING and (cells.diff().iloc[1:] == -1).all():
-            raise InputError(f"The column {column!r} counts down. {advice}, or remove it if it is no time.")
-        return
-    if not cells.astype(str).str.fullmatch(_DATE).all():
-        return
+    cells = table.cells.frame[column][rows]
     # 01/02/2024 has two readings, and one that puts the rows in order is enough.
     readings = [
         pd.DatetimeIndex(pd.to_datetime(cells, format="mixed", dayfirst=dayfirst, errors="coerce", utc=True))
@@ -81,6 +96,6 @@ def _check_times(table: Table, column: str, rows: Any) -> None:
     readings = [times for times in readings if not times.hasnans]
     rising = [times for times in readings if times.is_monotonic_increasing]
     if readings and not rising:
-        raise InputError(f"The dates in the column {column!r} are not in order. {advice}.")
+        raise InputError(f"The dates in the column {column!r} are not in order. {_SORT}, or remove it.")
     if rising and rising[0].is_unique:
         check_no_gaps(min(rising, key=lambda times: times.diff().max()), f"The column {column!r}")
