@@ -208,8 +208,8 @@ class Monodromy:
     @cached_property
     def spirals(self) -> tuple[Spirals, Spirals]:
         """With an unknown for each denominator, for roots beside poles; and without, which is quicker."""
-        lifted = Spirals(self.routes.lifted.system)
-        return lifted, Spirals(self.routes.system) if self.routes.system.denominators else lifted
+        lifted = Spirals(self.routes.lifted)
+        return lifted, Spirals(self.routes) if self.routes.system.denominators else lifted
 
     def lost_at(self, node: int) -> int:
         """The paths from this node whose other end is not known, and the roots that it lacks."""

@@ -12,9 +12,8 @@ from itertools import pairwise
 import numpy as np
 
 from algestim.algebra.atoms import Function
-from algestim.algebra.expression import call, substitute, symbol
-from algestim.algebra.system import System
-from algestim.homotopy.parameter.routes import Complexes, between, random_values
+from algestim.algebra.expression import call, symbol
+from algestim.homotopy.parameter.routes import Complexes, Routes, between, random_values
 from algestim.homotopy.tracking import step_control, track_paths
 from algestim.kernels.pieces import path_seconds
 from algestim.kernels.precision import leading
@@ -32,11 +31,12 @@ class Spirals:
     Every x solves f(x) = c for some c, so loops that move c can lead from any simple root to any other.
     """
 
-    def __init__(self, system: System) -> None:
+    def __init__(self, routes: Routes) -> None:
+        system = routes.system
         sides, s = [f"\0side {row}" for row in range(len(system))], symbol(TIME)
         rates = {name: f"\0rate {name}" for name in (*system.parameters, *sides)}
         growth = {name: call(Function.EXP, symbol(rate) * s) for name, rate in rates.items()}
-        moving = substitute(system, {name: symbol(name) * growth[name] for name in system.parameters})
+        moving = routes.at({name: symbol(name) * growth[name] for name in system.parameters})
         # No exponential is zero, so a second factor switches the sides on and off.
         switch = between(symbol("\0on before"), symbol("\0on after"), s)
         equations = [f - switch * symbol(side) * growth[side] for f, side in zip(moving, sides, strict=True)]

@@ -4,7 +4,8 @@ First, two new nodes in a row must bring no new root, with no failed path. Then 
 roots that are huge, close to a pole, or on another component; see `spirals`. A loop is as likely to lead to a
 missing root as away from it. So once far loops have led to each known root many times on average, they would
 probably have led to a missing one too. In a large family that costs much more than the nodes did, so they
-stop at a set price. This is low, unless some roots have been hard to reach.
+stop at a set price. This is low, unless some roots have been hard to reach. The loops are then chosen to suit
+those: long ones if they are huge or close to a pole, and else short ones, which are cheaper and seldom lost.
 
 This shows less than a trace test, which looks at the missing roots themselves.
 """
@@ -27,6 +28,7 @@ QUIET_LOOPS = _QUIET_NODES * (len(BENDS) - 1)
 _ROOTS_FOR_A_LOSS = 2000  # among so many roots, a few are too ill-conditioned for any node
 _EARLY_NODES = 3  # a root that their loops all miss is hard to reach
 _EXCHANGES = 12  # for each orbit of known roots
+_ORDINARY_SIZE = 1000  # of coordinates and of inverses of denominators, for data of size one
 _PLAIN_FACTOR = 3  # for each degree: coefficients within it are no larger than those of a power of a sum
 _PLAIN_SIZE = 32  # these are plain at any degree
 
@@ -43,6 +45,7 @@ class _Care(NamedTuple):
 _USUAL = _Care(25, 50, 0.1, (0.02, 60))
 _WITH_EXTREME_COEFFICIENTS = _Care(MOST_DIGITS, 2000, 0.1, (0.12, 60))
 _AFTER_LATE_ROOTS = _Care(MOST_DIGITS, 2000, 8, (0.5, 60))
+_AFTER_ORDINARY_ROOTS = _Care(3, 50, 8, (0.5, 60))
 
 
 def failures_allowed(monodromy: Monodromy) -> int:
@@ -96,17 +99,40 @@ def _is_quiet(monodromy: Monodromy) -> bool:
 
 
 def _go_far_until_quiet(monodromy: Monodromy, most_paths: float, effort: float) -> bool:
-    at_first = _USUAL if _is_plain(monodromy.routes.system) else _WITH_EXTREME_COEFFICIENTS
+    is_plain = _is_plain(monodromy.routes.system)
     while monodromy.close(most_paths):
-        now, care = monodromy.progress, _AFTER_LATE_ROOTS if came_late(monodromy) else at_first
-        wanted = _EXCHANGES * monodromy.orbits + care.exchanges
-        price = effort * np.clip(care.share * monodromy.paths * monodromy.routes.seconds, *care.prices)
-        most_loops = int(price / monodromy.spirals[0].seconds) + 1
-        if now.exchanges >= wanted or now.idle_loops >= most_loops:
+        now = monodromy.progress
+        for care in _cares(monodromy, is_plain):
+            wanted = _EXCHANGES * monodromy.orbits + care.exchanges
+            price = effort * np.clip(care.share * monodromy.paths * monodromy.routes.seconds, *care.prices)
+            most_loops = int(price / monodromy.spirals[0].seconds) + 1
+            if (count := min(2 * (wanted - now.exchanges), most_loops - now.idle_loops)) > 0:
+                with monodromy.stage(now.idle_loops, most_loops):
+                    monodromy.go_far(count, care.digits)
+                break
+        else:
             return True
-        with monodromy.stage(now.idle_loops, most_loops):
-            monodromy.go_far(min(2 * (wanted - now.exchanges), most_loops - now.idle_loops), care.digits)
     return False
+
+
+def _cares(monodromy: Monodromy, is_plain: bool) -> tuple[_Care, ...]:
+    """To be taken one after the other."""
+    if not came_late(monodromy):
+        return (_USUAL if is_plain else _WITH_EXTREME_COEFFICIENTS,)
+    if is_plain and _late_roots_are_ordinary(monodromy):
+        return _USUAL, _AFTER_ORDINARY_ROOTS
+    return (_AFTER_LATE_ROOTS,)
+
+
+def _late_roots_are_ordinary(monodromy: Monodromy) -> bool:
+    """Whether they all came by new nodes, and at the early nodes none is huge or close to a pole."""
+    now = monodromy.progress
+    if now.far_loops > now.idle_loops or now.counts[:_EARLY_NODES].max() < monodromy.count:
+        return False
+    is_early = now.nodes < _EARLY_NODES
+    late = is_early & np.logical_or.accumulate(~is_early)  # rows are in the order of their finding
+    lifted = monodromy.routes.lift(now.points[late], now.values[now.nodes[late]])
+    return bool((np.abs(lifted) < _ORDINARY_SIZE).all())
 
 
 def _is_plain(system: System) -> bool:

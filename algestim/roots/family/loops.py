@@ -126,8 +126,9 @@ class Loops:
         lost, now = stopping.failures_allowed(self._monodromy), self._monodromy.progress
         failures = f"at most {lost:,} failed path{'s' * (lost > 1)}" if lost else "no failed path"
         near = f"{stopping.QUIET_LOOPS} fresh loops in a row led only to known roots, with {failures}, and "
+        near *= now.was_quiet and now.far_loops == now.idle_loops  # else roots were found after those loops
         rule = Confirmation(
-            f"Monodromy met its stopping rule: {near * now.was_quiet}{now.idle_loops:,} far loops since the "
+            f"Monodromy met its stopping rule: {near}{now.idle_loops:,} far loops since the "
             f"last new root led from one known root to another {now.exchanges:,} times. This is weaker than "
             "a trace test."
         )

@@ -88,6 +88,30 @@ def test_far_loops_reach_other_components_from_one_root(seed):
     assert monodromy.count == 6
 
 
+@pytest.mark.parametrize(("size", "digits"), [(1, {25, 3}), (10**4, {100})])
+def test_far_loops_suit_the_roots_that_came_late(size, digits, monkeypatch):
+    """The roots are ±√a and ±√b. Only half of them are known until the fourth node is."""
+    rng, asked, go_far = np.random.default_rng(0), set(), Monodromy.go_far
+    routes = Routes(ae.System.read(["(x^2 - a)*(x^2 - b)"], "x", "a b"))
+    values = np.array([1 + 1j, size**2 * (2 - 1j)])
+    monodromy = Monodromy(routes, values * random_values(rng, 3, 2), rng, Work(workers=1))
+    for k in range(2):
+        if k:
+            monodromy.widen(values)
+        monodromy.offer(np.sqrt(monodromy.values[k]) * np.array([[1], [-1]]))
+        monodromy.close()
+    monkeypatch.setattr(Monodromy, "go_far", lambda *given: (asked.add(given[2]), go_far(*given)))
+    monkeypatch.setattr(stopping, "_USUAL", stopping._USUAL._replace(prices=(1e-9, 1e-9)))
+    assert stopping.settle(monodromy, np.inf) and stopping.came_late(monodromy)
+    assert (monodromy.count, asked) == (4, digits) and not stopping.is_doubtful(monodromy)
+
+
+def test_the_evidence_credits_no_loops_that_missed_a_root():
+    equations = ["y - y^2/10^5 = a", "x^3 + y = b", IDLE]
+    model = family(equations, "x y z", "a b", from_scratch=False, **LOOPS_ALONE)
+    assert model.degree == 6 and "far loops" in sentences(model) and "fresh loops" not in sentences(model)
+
+
 def test_the_rule_is_not_met_while_paths_fail(monkeypatch):
     track = Routes.track
 
