@@ -30,11 +30,13 @@ def by_fading_sides(routes: Routes, values: Complexes, rng: np.random.Generator,
     return routes.track(points, values, ends, np.arange(count), work, sides=sides)
 
 
-def by_other_data(routes: Routes, values: Complexes, rng: np.random.Generator, work: Work) -> Complexes:
-    """Roots for some other data, carried here."""
+def by_other_data(
+    routes: Routes, values: Complexes, rng: np.random.Generator, work: Work, count: int = _GUESSES
+) -> Complexes:
+    """Roots for some other data, carried here. They often lie on a component that has few of the roots."""
     n = len(routes.system)
-    pairs, _ = solve_jointly(routes.system, random_values(rng, _GUESSES, n + len(values)), work)
-    return routes.track(pairs[:, :n], pairs[:, n:], np.tile(values, (_GUESSES, 1)), np.arange(_GUESSES), work)
+    pairs, _ = solve_jointly(routes.system, random_values(rng, count, n + len(values)), work)
+    return routes.track(pairs[:, :n], pairs[:, n:], np.tile(values, (count, 1)), np.arange(count), work)
 
 
 def by_falling_rank(routes: Routes, values: Complexes, rng: np.random.Generator, work: Work) -> Complexes:

@@ -26,7 +26,7 @@ from algestim.roots.options import Settings
 from algestim.runtime.files import cache_folder, write_atomically
 from algestim.runtime.work import Work
 
-_EDITION = 8  # raise it whenever files written before should not be believed
+_EDITION = 9  # raise it whenever files written before should not be believed
 _SAVING_SECONDS = 2.0  # the least time between two files of progress
 _SAVING_SHARE = 0.05  # of a run's time, the most that goes to writing them
 

@@ -7,13 +7,14 @@ is quick. The others get a brief try, and a longer one where the rule leaves dou
 from __future__ import annotations
 
 import math
+from functools import partial
 
 import numpy as np
 
 from algestim.algebra.elimination.root_count import ModularRootCount
 from algestim.algebra.polynomial import expand
 from algestim.homotopy.parameter import stopping, trace
-from algestim.homotopy.parameter.guesses import by_falling_rank
+from algestim.homotopy.parameter.guesses import by_falling_rank, by_other_data
 from algestim.homotopy.parameter.monodromy import Monodromy
 from algestim.homotopy.parameter.routes import Routes
 from algestim.homotopy.start.planning import check_paths
@@ -31,6 +32,7 @@ _BRIEF_SHARE, _USUAL_SHARE, _WARY_SHARE = 1 / 2000, 1 / 400, 1 / 40
 _COUNTED_TERMS = 10_000
 _COUNTING_PRICE = 2.5e-7  # the least for a Gröbner basis: for each unknown, times the square of the count
 _TRACE_PATHS = 150  # for each root
+_GUESSES_AT_COMPONENTS = 96
 
 TRACE_TEST = Confirmation("A trace test in floating point shows that monodromy missed no root.")
 COUNTED = Confirmation("A Gröbner basis modulo a random prime counts as many roots as monodromy found.")
@@ -97,8 +99,10 @@ class Loops:
             return self._meet(count)
         if not suits_rule:
             return None
-        # Roots at which the parameters lose rank show that there are several components.
-        strays = 0 if is_irreducible else monodromy.guess(by_falling_rank)
+        strays = 0  # roots at which the parameters lose rank; they show that there are several components
+        if not is_irreducible:
+            monodromy.guess(partial(by_other_data, count=_GUESSES_AT_COMPONENTS))
+            strays = monodromy.guess(by_falling_rank)
         stopping.widen_until_quiet(monodromy, self._most_paths)
         if stopping.came_late(monodromy) and self._is_quick(_WARY_SHARE):
             return None  # the far loops would take longer

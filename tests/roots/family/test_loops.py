@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 import algestim as ae
+from algestim.algebra.derivatives import jacobian
+from algestim.algebra.expression import symbols
 from algestim.homotopy.parameter import stopping
 from algestim.homotopy.parameter.catalogue import Catalogue, Discs
 from algestim.homotopy.parameter.monodromy import Monodromy
@@ -130,6 +132,17 @@ def test_the_rule_is_not_met_while_paths_fail(monkeypatch):
 def test_a_root_on_a_component_of_its_own_is_counted():
     model = family(["(x - 3)*(x^5 + y - a)", "y^5 + x = b", IDLE], "x y z", "a b", **LOOPS_ALONE)
     assert model.degree == 30 and "not with a rank that is known to be constant" in sentences(model)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_small_component_of_a_model_is_counted(seed):
+    """Two minors vanish on 3×4 tables of rank 2 (ML degree 26), and where two columns have rank 1 (1)."""
+    cells, counted = counts.names("p", 12), counts.names("u", 12)
+    p = np.reshape(np.array(symbols(cells), object), (3, 4))
+    normals = [*(counts.determinant(p[:, [0, 1, k]].tolist()) for k in (2, 3)), p.sum() - 1]
+    pulls = np.array(symbols("l m n"), object) @ np.array(jacobian(normals, cells), object)
+    equations = [*normals, *(p.ravel() * pulls - np.array(symbols(counted), object))]
+    assert ae.Family(equations, [*"lmn", *cells], counted, seed=seed, **LOOPS_ALONE).degree == 27
 
 
 @pytest.mark.parametrize("name", ["G(2,5)", "two coins", "Jukes–Cantor claw", "symmetric 4×4", "cycle of 5"])
