@@ -107,7 +107,9 @@ def _text_as_categories(values: Any) -> Any:
     """A column that holds some numbers is left alone: its words are more likely mistakes than labels."""
     if is_frame(values):
         check_no_row_names(values, "the covariates")
-        return values.astype({name: "category" for name, column in values.items() if _is_text(column)})
+        places = [place for place, kind in enumerate(values.dtypes) if kind.kind == "O"]
+        texts = [values.columns[place] for place in places if _is_text(values.iloc[:, place])]
+        return values.astype(dict.fromkeys(texts, "category")) if texts else values
     return values.astype("category") if is_pandas(values) and _is_text(values) else values
 
 

@@ -142,3 +142,10 @@ def test_rows_to_predict_need_no_response(model, tmp_path):
     predicted = pd.read_csv(out).predicted
     run(f"fit {model} - --predictions", out, stdin=rows.to_csv())
     np.testing.assert_allclose(predicted, pd.read_csv(out).predicted[:3])
+
+
+def test_a_forgotten_parameter_is_named_once():
+    with pytest.raises(InputError, match=r"'s'.*Add it to `parameters`"):
+        models.Likelihood("-log(s) - (y - m)^2/s", "m", ROWS[["y"]])
+    found = run("fit likelihood - --loglik '-log(s) - (y - m)^2/s' --parameters m", stdin=ROWS.to_csv())
+    assert found.err.count("Add it to --parameters") == 1

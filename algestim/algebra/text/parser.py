@@ -241,11 +241,7 @@ class Parser:
             return UNIT
         if self._names is not None:
             close = get_close_matches(name, self._names, 1)
-            hint = (
-                f"did you mean {close[0]!r}? If not, declare it"
-                if close
-                else f"the names are {sorted(self._names)[:20]}"
-            )
+            hint = f"did you mean {close[0]!r}?" if close else f"the names are {sorted(self._names)[:20]}"
             raise self._error(f"undeclared name {name!r}; {hint}", self._at)
         return name
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from algestim.algebra.atoms import Call, Function, atoms
 from algestim.algebra.expression import ONE, Expression, symbol, term
+from algestim.algebra.text.parser import ParseError
 from algestim.algebra.text.reading import Condition, as_list, entries, read_conditions, read_relation
 from algestim.data.arrays import Floats, distinct, numbers, vector
 from algestim_bridges.errors import InputError
@@ -28,7 +29,13 @@ def read_formula(
         import sympy
 
         source = source.xreplace({sympy.pi: sympy.Rational(repr(math.pi))})
-    relation = read_relation(source, [*names, *fixed], functions, allowed=())
+    try:
+        relation = read_relation(source, [*names, *fixed], functions, allowed=())
+    except ParseError as error:
+        if not error.reason.startswith("undeclared name"):
+            raise
+        reason = error.reason if error.reason.endswith("?") else f"{error.reason}."
+        raise ParseError(f"{reason} Add it to `parameters` if it is one", *error.args[1:]) from None
     kept = atoms([relation.difference])
     # 0·log p is gone from the expression, but still keeps p from being negative.
     gone = [atom for atom in atoms(relation.calls) if atom not in kept and _is_call(atom, *_OF_POSITIVE)]

@@ -111,4 +111,7 @@ def _declared(names_used: NamesUsed, known: Collection[str], alternative: str) -
     except InputError as error:
         if "undeclared name" not in str(error):
             raise
-        raise InputError(f"{error}. Add it to --parameters, {alternative}.") from error
+        cause = str(error).partition(" Add it to")[0].removesuffix(".")
+        raise InputError(
+            f"{cause}{'.' * (cause[-1] != '?')} Add it to --parameters, {alternative}."
+        ) from error
