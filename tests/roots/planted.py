@@ -64,7 +64,7 @@ def check_planted(roots, expected):
     for root, multiplicity in expected.items():
         point = np.array([complex(re, im) for re, im in root])
         real = not any(im for _, im in root)
-        close = np.isclose(roots.points, point, rtol=1e-13 if multiplicity == 1 else 1e-12, atol=0).all(
+        close = np.isclose(roots.points, point, rtol=1e-14 if multiplicity == 1 else 1e-12, atol=0).all(
             axis=1
         )
         (rows,) = np.nonzero(unmatched & close & (roots.is_real == real))
