@@ -6,7 +6,7 @@ from functools import partial
 from algestim.algebra.system import System
 from algestim.roots.assembly import list_roots
 from algestim.roots.evidence import Curves, RootBound
-from algestim.roots.exact.two_unknowns import solve_by_resultant
+from algestim.roots.exact.two_unknowns import AFTER_PATHS, BEFORE_PATHS, solve_by_resultant
 from algestim.roots.listing import RootList
 from algestim.roots.options import Settings, check_bound
 from algestim.roots.preparation import check_degrees, prepare
@@ -33,7 +33,7 @@ def find_roots(system: System, bound: RootBound | None, settings: Settings, work
 
 def _solve(system: System, bound: RootBound | None, settings: Settings, work: Work) -> RootList:
     if len(system.variables) > 1:
-        exact = solve_by_resultant(system, settings) if settings.native and settings.start == "auto" else None
+        exact = solve_by_resultant(system, settings, BEFORE_PATHS)
         return _by_paths(system, system, bound, settings, work) if exact is None else exact
     check_degrees(system, settings.max_degree)
     if not system.is_real:
@@ -63,6 +63,7 @@ def _by_paths(
     from algestim.roots.external.cross_check import CrossCheckedSearch
     from algestim.roots.search import SystemSearch
 
-    search = SystemSearch if settings.native else CrossCheckedSearch
     prepared = prepared if solved is system else replace(prepared, source=system)
-    return search(prepared, bound, settings, work).roots()
+    search = (SystemSearch if settings.native else CrossCheckedSearch)(prepared, bound, settings, work)
+    exact = solve_by_resultant(system, settings, AFTER_PATHS, search.is_proved_at_once)
+    return search.roots() if exact is None else exact

@@ -10,6 +10,7 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -78,13 +79,22 @@ class SystemSearch:
         pool = self._search()
         return self._conclude(pool, pool.tallies(), self._curves(pool), traced=pool.accounted)
 
+    def is_proved_at_once(self) -> bool:
+        return self._status(self._first_pass[0]) is Completeness.PROVED
+
+    @cached_property
+    def _first_pass(self) -> tuple[Pool, Method]:
+        """Every path is tracked once, whatever the budget."""
+        paths = Method(self._track(pool := Pool(self._prepared)))
+        paths.step(0, self._work)
+        return pool, paths
+
     def _search(self) -> Pool:
-        """The schedule. Every path is tracked once, whatever the budget; the rest is done piece by piece."""
-        pool, schedule, count, work = Pool(self._prepared), Schedule(self._work), self._count, self._work
-        paths, proof = Method(self._track(pool)), Method(count.prove())
+        """The schedule for what follows the first pass, which is done piece by piece."""
+        (pool, paths), count, work = self._first_pass, self._count, self._work
+        schedule, proof = Schedule(work), Method(count.prove())
         # The longer the coefficients, the better a root can hide from paths.
         hiding = min(max(1, self._prepared.digits / TOLERANCES.short_digits) ** 2, 20)
-        paths.step(0, work)
         judged, status, going = None, Completeness.INCOMPLETE, True
         while going:
             if judged != (known := (pool.size, self._monomials.count, count.findings)):

@@ -11,6 +11,8 @@ from flint import fmpq, fmpz_mpoly_ctx, fmpz_poly
 
 import algestim as ae
 from algestim.algebra.elimination.resultant import sheared, subresultants
+from algestim.roots.exact.two_unknowns import BEFORE_PATHS, solve_by_resultant
+from algestim.roots.options import Settings
 
 
 def by_resultant(equations):
@@ -114,3 +116,18 @@ def test_a_multiple_root_has_exact_signs_even_if_paths_reach_it_first():
 def test_a_root_beyond_the_range_of_doubles_gives_no_warning():
     roots = by_resultant(["(x - 1e400)^2 + 1e600", "y - 1"])
     assert len(roots) == 2 and np.isinf(roots.points[:, 0].real).all()
+
+
+def test_larger_systems_go_to_the_resultant_only_if_paths_leave_a_doubt():
+    other = "y^5 - x^5 + x*y + 3"
+    assert ae.solve(["x^5 + 2*y^5 - x - 1", other], workers=1).paths == {"regular": 25}
+    double = by_resultant(["(x + 2*y - 1)^2*(x^3 + y^3 - 2)", other])
+    assert np.bincount(double.multiplicities).tolist() == [0, 15, 5]
+    close = by_resultant(["(x + 2*y - 1)^2*(x^3 + y^3 - 2) + 1e-40", other])
+    assert len(close) == 25 and close.completeness is ae.Completeness.PROVED
+
+
+def test_many_long_denominators_are_left_to_paths():
+    terms = " + ".join(f"x^{i}*y^{j}*(1 + 1/(10^900 + {5 * i + j}))" for i in range(5) for j in range(5 - i))
+    system = ae.System.read([terms, "x^4 + 2*y^4 - x - 3"])
+    assert solve_by_resultant(system, Settings.read({}), BEFORE_PATHS) is None

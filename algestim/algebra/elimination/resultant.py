@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from flint import fmpz_poly
 
 from algestim.algebra.polynomial import Polynomial
+from algestim.runtime.deadline import check
 
 Rows = list[fmpz_poly]  # a polynomial in y, lowest power first, whose coefficients are polynomials in t
 
-_SHEARS = (0, 1, -2, 3)
+_SHEARS = (0, 1, -23)  # the last seldom lines up two points of a grid
 _T = fmpz_poly([0, 1])
 
 
@@ -68,6 +69,7 @@ def subresultants(larger: Rows, smaller: Rows) -> list[Rows] | None:
     chain = [larger, smaller]
     lead = scale = fmpz_poly(1)
     while len(chain[-1]) > 1:
+        check()
         rest, divisor = chain[-2:]
         gap = len(rest) - len(divisor)
         for _ in range(gap + 1):

@@ -1,9 +1,9 @@
-"""Solve two small equations in two unknowns by their resultant, which is quicker than setting up paths."""
+"""Solve two small equations in two unknowns by their resultant."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -19,8 +19,10 @@ from algestim.roots.exact.points import FULL_BITS, ExactPoints
 from algestim.roots.listing import RootList
 from algestim.roots.options import Settings
 
-_MOST_ROOTS = 16  # flint takes longer to isolate more than paths take to reach them
-_MOST_BITS = 4000  # of a coefficient, since the resultant cannot be interrupted
+# Products of the two degrees. The resultant beats setting up paths on the first, and on the second it beats
+# what must follow if they do not meet a bound at once.
+BEFORE_PATHS, AFTER_PATHS = range(1, 17), range(17, 65)
+_MOST_BITS = 500_000  # in the whole resultant, whose arithmetic cannot be interrupted
 _NO_CURVE = Curves(False, "the resultant of the two equations is not zero")
 
 
@@ -36,17 +38,22 @@ class _Source:
         return True
 
 
-def solve_by_resultant(system: System, settings: Settings) -> RootList | None:
-    """None unless the system is real, polynomial and small, and `intersect` settles it."""
-    if not (len(system) == len(system.variables) == 2 and system.is_real) or system.denominators:
+def solve_by_resultant(
+    system: System, settings: Settings, sizes: range, is_needless: Callable[[], bool] = lambda: False
+) -> RootList | None:
+    """None unless the system is real, polynomial and of one of these `sizes`, and `intersect` settles it."""
+    if not (settings.native and settings.start == "auto" and len(system) == len(system.variables) == 2):
+        return None
+    if not system.is_real or system.denominators or system.parameters:
         return None
     degrees = [degree_bound(equation, system.variables) for equation in system]
-    if system.parameters or max(degrees) > settings.max_degree:
-        return None
-    if not 0 < math.prod(degrees) <= min(_MOST_ROOTS, settings.max_paths):
+    size = math.prod(degrees)
+    if size not in sizes or size > settings.max_paths or max(degrees) > settings.max_degree or is_needless():
         return None
     curves = [expand(equation, system.variables, settings.max_terms) for equation in system]
-    if not all(curves) or max([re.height_bits() for c in curves for re, _ in c.values()]) > _MOST_BITS:
+    if not all(curves):
+        return None
+    if size * (degrees[0] * _height(curves[1]) + degrees[1] * _height(curves[0])) > _MOST_BITS:
         return None
     if (met := intersect(*curves)) is None:
         return None
@@ -59,3 +66,9 @@ def solve_by_resultant(system: System, settings: Settings) -> RootList | None:
     findings = RootBound.proved(len(times), "the resultant of the two equations"), _NO_CURVE
     listed = partial(list_roots, system, findings, settings.seed, _Source(exact, curves))
     return listed(points, radii, real=real, multiplicities=times, certified=simple)
+
+
+def _height(curve: Polynomial) -> int:
+    """At least the bits of a coefficient, once the denominators are cleared."""
+    denominators = sum([int(q).bit_length() for q in {re.q for re, _ in curve.values()}])
+    return denominators + int(max([re.height_bits() for re, _ in curve.values()]))

@@ -137,7 +137,7 @@ def _first_nodes(polynomial: fmpz_poly) -> list[acb]:
         return on_circles(sides)
     companion = np.eye(len(lower), k=-1)
     companion[0] = [-float(fmpq(c, lead)) for c in reversed(lower)]
-    roots = np.linalg.eigvals(companion)
+    roots = np.linalg.eigvals(companion).astype(complex)
     return scattered(roots, np.abs(roots) + math.exp(least))
 
 
