@@ -92,6 +92,7 @@ class SystemSearch:
     def _search(self) -> Pool:
         """The schedule for what follows the first pass, which is done piece by piece."""
         (pool, paths), count, work = self._first_pass, self._count, self._work
+        del self._first_pass  # its paths refer to this search, so it would keep their memory in a cycle
         schedule, proof = Schedule(work), Method(count.prove())
         # The longer the coefficients, the better a root can hide from paths.
         hiding = min(max(1, self._prepared.digits / TOLERANCES.short_digits) ** 2, 20)

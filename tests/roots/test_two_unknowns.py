@@ -91,6 +91,7 @@ def test_shared_factors_and_singular_points_are_left_to_paths(equations, curves)
 
 def test_numba_is_not_loaded():
     code = "import algestim, sys; algestim.solve(['x*y = 2', 'x + y = 3']).positive()\n"
+    code += "algestim.solve('x^149 - 2*(10*x - 1)^2')\n"
     subprocess.run([sys.executable, "-c", code + "sys.exit('numba' in sys.modules)"], check=True)
 
 
