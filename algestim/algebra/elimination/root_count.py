@@ -117,7 +117,7 @@ class ModularRootCount(Method):
         self.total = sum(times * count for times, count in self.counts.items())
         # Each bit of the linear form lengthens the parametrisation by a bit for each root, so a short form
         # is taken if it tells as much apart.
-        bits = len(staircase).bit_length()
+        bits = len(staircase).bit_length() // 2 + 1
         while bits <= 20:
             shorter, bits = quotient.with_form_below(2**bits), 2 * bits
             found = yield from shorter.image(first, prime)
