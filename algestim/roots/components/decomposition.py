@@ -100,9 +100,8 @@ def _of_section(
 ) -> tuple[list[Component], list[Remark]]:
     dimension, names = len(section.planes), variety.variables[: variety.size]
     findings = [Remark(f"Random planes cut the solutions in {section.count:,} isolated points.")]
-    findings += [
-        Remark(str(finding)) for finding in (section.roots.evidence[1:] if section.roots is not None else ())
-    ]
+    if section.roots is not None:
+        findings += [Remark(f"With the planes added: {finding}") for finding in section.roots.evidence[1:]]
     degree = max((degree_bound(equation, variety.variables) for equation in variety.equations), default=1)
     parts, placed, is_fragile = [], 0, False
     for equations, rows in _simple_equations(

@@ -50,8 +50,8 @@ class Family:
         exact_data: whether a float among the values is always exactly the decimal that it prints as.
             Otherwise that fails to hold for a data set whose paths fail, as within about 1e-13 of values that
             lose a root. Its floats are then read as `solve` reads them, which can raise `InputError`.
-        from_scratch: whether the generic roots may come from a solve from scratch. If False, they come from
-            monodromy alone, and are `INCOMPLETE` if no check confirms them.
+        from_scratch: whether the generic roots may come from a solve from scratch. If False, those of a
+            square system come from monodromy alone, and are `INCOMPLETE` if no check confirms them.
         **options: solver options, which become the defaults of every call. With an external `backend`, that
             engine solves each data set from scratch.
 
