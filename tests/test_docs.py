@@ -38,7 +38,12 @@ PAGES = [page for page in CANDIDATES if any(examples(page))]
 
 
 def printed_by(command, folder):
-    environment = os.environ | {"MPLBACKEND": "Agg", "PYTHON": sys.executable, "PYTHONUTF8": "1"}
+    environment = os.environ | {
+        "MPLBACKEND": "Agg",
+        "PYTHON": sys.executable,
+        "PYTHONUTF8": "1",
+        "COLUMNS": "110",
+    }
     ended = subprocess.run(
         command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8"
     )

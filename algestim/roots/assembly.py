@@ -82,7 +82,8 @@ def in_order(
     """By any owner, real roots first, then by coordinates, rounded so that last bits do not break a tie."""
     parts = np.ascontiguousarray(points).view(float)
     with np.errstate(over="ignore"):  # a coordinate may lie beyond the range of doubles
-        last_places = (np.frexp(np.abs(points))[1] - 37).repeat(2, axis=1)
+        # The factor moves each change of place away from sizes that are common, such as 1.
+        last_places = (np.frexp(np.abs(points) * 0.8765)[1] - 37).repeat(2, axis=1)
         keys = np.ldexp(np.rint(np.ldexp(parts, -last_places)), last_places).T
     if len(points) > _MANY:  # mostly the first unknown settles the order, and the others need no sorting
         order = np.lexsort((keys[1], keys[0], ~real, *owner))

@@ -69,7 +69,7 @@ def test_bertini_1_answers_with_status_7_if_the_equations_depend_on_each_other(t
 
 
 def test_double_roots(engine):
-    roots = ae.solve(["x^2 + y^2 - 2", "x*y - 1"], backend=engine)
+    roots = ae.solve(["x^2 + y^2 - 2", "x*y - 1"], backend=engine, start="total-degree")
     assert_same_points(roots.points, [[1, 1], [-1, -1]])
     assert roots.multiplicities.tolist() == [2, 2]
     assert not roots.certified.any() and sum(roots.paths.values()) == 4

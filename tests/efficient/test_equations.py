@@ -103,7 +103,7 @@ def test_reduction_is_the_normal_form_modulo_the_cube_of_the_ideal():
         (lambda: PERIODIC.equations("second-order", form="reduced-all"), "ImplicitFamily"),
         (lambda: PERIODIC.equations("mle", [1, 2]), "3 entries"),
         (lambda: CORRELATION.equations("second-order", perturbation="v2^3"), "v2"),
-        (lambda: LOG_MARGINAL.equations("adjusted-score"), "ParametricFamily"),
+        (lambda: LOG_MARGINAL.equations("adjusted-score"), "a family with parameters"),
         (lambda: IMPLICIT_NATURAL.equations("second-order", form="reduced"), "mean coordinates"),
         (lambda: ParametricFamily("u", mean={"h": "u"}, dual_potential="h^2", start="2*x1"), "`start`"),
     ],

@@ -242,7 +242,7 @@ def test_results_print_and_serialise():
         ({"n": [1, 2]}, "one for each"),
         ({"method": "newton", "backend": "fast"}, "no external engine"),
         ({"steps": 2}, "belong to"),
-        ({"method": "newton", "c": 2}, "takes only"),
+        ({"method": "newton", "c": 2}, "has no form"),
         ({"method": "second-order", "c": "c"}, "number for `c`"),
     ],
 )

@@ -40,7 +40,7 @@ each_kind = pytest.mark.parametrize("kind", [Correlation, Toeplitz, LinearCovari
 def test_bad_fits_are_proved(kind):
     fit = ill_fitting(kind, 0).fit(workers=1)
     assert fit.optimality is ae.Optimality.PROVED
-    assert "cones" in fit.reason
+    assert "Branch and bound" in fit.reason
     assert 0 <= fit.llf_bound - fit.llf < 1.1e-6
 
 

@@ -2,11 +2,13 @@
 
 import json
 
+import numpy as np
 import pytest
 import sympy
 from flint import arb
 
 import algestim as ae
+from algestim.roots.assembly import in_order
 from algestim.runtime.precision import working_bits
 from benchmarks.systems import katsura
 
@@ -102,3 +104,9 @@ def test_a_name_cannot_send_escape_codes_to_the_terminal():
     family = ae.Family([x**2 - a], [x], [a])
     printed = [repr(family), repr(family.solve_many([[2]])), family.solve([2]).summary()]
     assert all("2Jx" in text and "\x1b" not in text for text in printed)
+
+
+def test_the_order_of_roots_of_size_one_does_not_depend_on_their_last_bits():
+    first = np.exp(0.8j * np.pi) * np.array([1 - 3e-16, 1 + 3e-16])
+    for firsts in (first, first[::-1]):
+        assert in_order(np.column_stack([firsts, [2, 1]]), np.zeros(2, bool)).tolist() == [1, 0]
