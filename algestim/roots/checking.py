@@ -143,9 +143,7 @@ def checked_roots(
             work.remaining()
             verdict = test.vanish_at(simple.ball(row))
             real[row], unsure[row] = verdict is not False, verdict is None
-    ends = np.array([_rounded(endpoint) for endpoint in endpoints], complex).reshape(
-        -1, simple.points.shape[1]
-    )
+    ends = _rounded(endpoints) if endpoints else simple.points[:0]
     source = CheckedSource(prepared.source, certifier, simple, multiple, prepared.exponents)
     n = len(prepared.source.variables)
     points = prepared.in_users_unknowns(np.vstack([simple.points, ends]))
@@ -174,8 +172,9 @@ def checked_roots(
     )
 
 
-def _rounded(endpoint: SingularEndpoint) -> NDArray[np.complex128]:
-    """The point in doubles, with the parts that are within its error of zero set to zero."""
-    x = endpoint.rounded
-    error = np.minimum(endpoint.slack, 10**-endpoint.digits * np.maximum(1, np.abs(x)))
+def _rounded(endpoints: Sequence[SingularEndpoint]) -> NDArray[np.complex128]:
+    """The points in doubles, with the parts that are within their error of zero set to zero."""
+    x = np.array([endpoint.rounded for endpoint in endpoints], complex)
+    shares = np.array([[10**-endpoint.digits] for endpoint in endpoints])
+    error = np.minimum([endpoint.slack for endpoint in endpoints], shares * np.maximum(1, np.abs(x)))
     return np.asarray(x.real * (np.abs(x.real) > error) + 1j * x.imag * (np.abs(x.imag) > error))

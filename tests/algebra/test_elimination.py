@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 import pytest
-from flint import fmpq, fmpq_poly, nmod_mat, nmod_poly
+from flint import fmpq, fmpq_poly, fmpz, nmod_mat, nmod_poly
 
 import algestim as ae
-from algestim.algebra.elimination import groebner, matrices, root_count
+from algestim.algebra.elimination import groebner, lifting, matrices, root_count
+from algestim.algebra.elimination.kernels import monomials, residues
 from algestim.algebra.elimination.lifting import Lift
 from algestim.algebra.elimination.matrices import RowSpace, krylov_blocks, product
 from algestim.algebra.elimination.root_count import ModularRootCount
@@ -122,7 +123,7 @@ def test_echelon_form_and_product_against_flint(seed):
 def test_lifting_waits_for_enough_primes():
     exact = [fmpq_poly([fmpq(-(3**200), 7**90), fmpq(5, 11), 1]), fmpq_poly([fmpq(1, 13**50)])]
     primes = (p for p in range(PRIME, 0, -2) if fmpq(p).p.is_prime())
-    lift, found = Lift([nmod_poly([0, 0, 1], PRIME)] * 2), None
+    lift, found = Lift(2, 3), None
     while found is None:
         prime = next(primes)
         images = [nmod_poly([int(c.p) * pow(int(c.q), -1, prime) for c in p.coeffs()], prime) for p in exact]
@@ -159,3 +160,28 @@ def test_a_short_form_that_is_constant_along_a_double_root_is_not_used(seed):
     count = count_of(["(x - 3)^2", "x + y - 5"], seed)
     count.advance(1, Work())
     assert [each(0) for each in count.written[2][1:]] == [3, 2]
+
+
+@pytest.mark.parametrize("prime", [2**30 + 3, PRIME])
+def test_remainders_next_to_multiples_of_the_prime(prime):
+    quotients = [1, prime - 1, *np.random.default_rng(0).integers(1, prime, 300).tolist()]
+    values = [0, prime**2, *(quotient * prime + k for quotient in quotients for k in (-1, 0, 1))]
+    assert [residues._residue(value, prime) for value in values] == [value % prime for value in values]
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 3, 500])
+def test_rows_are_arranged_in_graded_reverse_lexicographic_order(count):
+    rng, seeds = np.random.default_rng(count), 2
+    box = np.indices((5,) * 4, np.int32).reshape(4, -1).T
+    targets, sources = rng.permutation(box)[: seeds + count], rng.integers(-1, 2, seeds + count)
+    order = np.arange(seeds + count)
+    first_free = monomials.arrange(sources, np.ascontiguousarray(targets), seeds, order, order.copy())
+    expected = np.lexsort((*targets[seeds:].T, -targets[seeds:].sum(axis=1), sources[seeds:] < 0))
+    assert order.tolist() == [0, 1, *(seeds + expected)]
+    assert first_free == seeds + np.count_nonzero(sources[seeds:] >= 0)
+
+
+def test_a_small_factor_of_a_denominator_needs_no_lattice():
+    modulus = fmpz(PRIME) ** 3
+    small, large = (12345 * pow(d, -1, int(modulus)) % modulus for d in (1001, 7**12))
+    assert [lifting._small_denominator(each, modulus) for each in (small, large)] == [1001, 0]

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,7 @@ from algestim.algebra.elimination.matrices import (
     Residues,
     RowSpace,
     TooLargeError,
+    make_echelon,
     random_residues,
 )
 from algestim.runtime.schedule import Paced, price
@@ -50,14 +52,11 @@ class Matrix:
     ) -> Residues:
         """A row over the free columns for each column of `weights`, which combines the seed rows."""
         forms = np.empty((weights.shape[1], len(self.free)), np.uint32)
+        layout = self.sources, self.offsets, self.entries, self.order, self.free
         for first in range(0, len(forms), _LANES):
-            lanes = np.empty((self.seeds + 1, min(_LANES, len(forms) - first)), np.uint32)
-            lanes[:-1] = weights[:, first : first + _LANES]
-            sums = np.zeros((len(self.sources), lanes.shape[1]), np.int64)
-            residues.reduce_rows(
-                self.sources, self.offsets, self.entries, self.order, starts, coefficients, lanes, prime, sums
-            )
-            forms[first : first + _LANES] = -sums.take(self.free, axis=0).T % prime
+            lanes = min(_LANES, len(forms) - first)
+            scratch = np.zeros((len(self.sources), lanes), np.int64), np.empty((1, lanes), np.uint32)
+            residues.reduce_rows(*layout, starts, coefficients, weights, first, prime, *scratch, forms)
         return forms
 
 
@@ -66,6 +65,11 @@ class _Step:
     matrix: Matrix
     support: NDArray[np.bool_]  # of the polynomials that it adds, the largest lead first
     weights: Residues  # of as many random combinations of the seed rows
+
+    @cached_property
+    def price(self) -> float:
+        rank, width = self.support.shape
+        return self.matrix.price(rank) + price(products=width * rank * (rank + 30), calls=10)
 
 
 class Basis:
@@ -82,7 +86,9 @@ class Basis:
         self._hashes, self._terms = self._exponents @ self._salt, np.arange(len(self._given), dtype=np.int32)
         self.starts = np.cumsum([0, *map(len, given)])
         self._leads, self._alive = self._exponents[self.starts[:-1]], np.zeros(len(given), bool)
-        self._pairs, self._lcms = np.zeros((0, 2), np.int64), self._leads[:0]
+        # A given polynomial waits for its degree as a pair with itself, which no criterion strikes out.
+        self._pairs, self._lcms = np.arange(1, len(given)).repeat(2).reshape(-1, 2), self._leads[1:].copy()
+        self._waiting = len(self._pairs)  # the rows after these are free
         self._steps: list[_Step] = []
         self._room, self._entries_left = 2**14, _MOST_ENTRIES
 
@@ -92,29 +98,20 @@ class Basis:
 
     def compute(self, prime: int) -> Paced[Residues]:
         """Find the basis, and return the coefficients of all the store's terms."""
-        coefficients, waiting = self._reduced_input(prime), np.arange(1, len(self._leads))
+        coefficients = self._reduced_input(prime)
         # A step that finds the constant one adds it last, and leaves nothing to do.
-        while (len(waiting) or len(self._pairs)) and (not self._steps or self._leads[-1].any()):
-            of_pairs, of_input = self._lcms.sum(axis=1), self._leads[waiting].sum(axis=1)
-            degree = np.concatenate([of_pairs, of_input]).min()
-            due, entering, waiting = (
-                of_pairs == degree,
-                waiting[of_input == degree],
-                waiting[of_input > degree],
-            )
-            sources = np.concatenate([self._pairs[due].ravel(), entering])
-            targets = np.concatenate([self._lcms[due].repeat(2, axis=0), self._leads[entering]])
-            self._pairs, self._lcms = self._pairs[~due], self._lcms[~due]
-            once = list(
-                {key: row for row, key in enumerate((targets @ self._salt + sources).tolist())}.values()
-            )
-            matrix = yield from self.matrix(sources[once], targets[once])
+        while self._waiting and (not self._steps or any(self._leads[-1].tolist())):
+            end, self._waiting = self._waiting, monomials.set_aside(self._pairs, self._lcms, self._waiting)
+            pairs, lcms = self._pairs[self._waiting : end], self._lcms[self._waiting : end]
+            keys = (pairs + lcms.dot(self._salt)[:, None]).ravel().tolist()
+            once = np.fromiter(dict(zip(keys, range(len(keys)), strict=True)).values(), np.int64)
+            matrix = yield from self.matrix(pairs.take(once), lcms.take(once // 2, axis=0))
             rows = yield from self._new_rows(matrix, coefficients, prime)
             if len(rows):
                 weights = random_residues((matrix.seeds, len(rows)), SMALLEST_PRIME, self._rng)
-                self._steps.append(_Step(matrix, support := rows != 0, weights))
+                self._steps.append(_Step(matrix, support := rows.astype(bool), weights))
                 coefficients = np.concatenate([coefficients, rows[support]])
-                yield len(rows) * price(products=25 * (10 * len(self._leads) + len(self._pairs)), calls=2)
+                yield len(rows) * price(products=25 * (10 * len(self._leads) + self._waiting), calls=2)
                 self._extend(self._steps[-1])
         return coefficients
 
@@ -123,13 +120,12 @@ class Basis:
         coefficients, known = np.zeros(self.starts[-1], np.uint32), len(self._given)
         coefficients[:known] = self._reduced_input(prime)
         for step in self._steps:
-            rank, width = step.support.shape
-            yield step.matrix.price(rank) + price(products=width * rank * (rank + 30), calls=10)
+            yield step.price
             forms = step.matrix.normal_forms(step.weights, self.starts, coefficients, prime)
-            (space := RowSpace(width, prime)).add(forms)
-            terms = (rows := space.in_order())[found := rows != 0]
-            if found.tobytes() != step.support.tobytes():
+            rows, _ = make_echelon(forms, prime)  # random combinations give the largest lead first
+            if rows.astype(bool).tobytes() != step.support.tobytes():
                 return None
+            terms = rows[step.support]
             coefficients[known : known + len(terms)] = terms
             known += len(terms)
         return coefficients
@@ -172,27 +168,26 @@ class Basis:
             self._room *= 4
             if self._room > self._entries_left:
                 raise TooLargeError
-        self._entries_left -= offsets[rows]
-        columns = all_targets[seeds:rows]
-        descending = seeds + np.lexsort((*columns.T, -columns.sum(axis=1)))
-        reducible = all_sources[descending] >= 0
-        free, order = descending[~reducible], np.concatenate([np.arange(seeds), descending[reducible]])
-        layout = all_sources[:rows].copy(), offsets[: rows + 1].copy(), entries[: offsets[rows]].copy()
-        return Matrix(seeds, *layout, order, free, all_targets[free])
+        self._entries_left -= (used := int(offsets[rows]))
+        order = np.arange(rows)
+        free = order[monomials.arrange(all_sources, all_targets, seeds, order, keys) :]
+        layout = all_sources[:rows].copy(), offsets[: rows + 1].copy(), entries[:used].copy()
+        return Matrix(seeds, *layout, order[: rows - len(free)], free, all_targets.take(free, axis=0))
 
     def _extend(self, step: _Step) -> None:
         old, columns = len(self._leads), step.matrix.monomials
-        terms = step.support.nonzero()[1] + len(self._exponents)
-        self._terms = np.concatenate([self._terms, terms], dtype=np.int32)
+        rows, terms = step.support.nonzero()
+        starts = rows.searchsorted(np.arange(len(step.support) + 1))
+        self._terms = np.concatenate([self._terms, terms + len(self._exponents)], dtype=np.int32)
         self._exponents = np.concatenate([self._exponents, columns])
-        self._hashes = np.concatenate([self._hashes, columns @ self._salt])
-        self.starts = np.concatenate([self.starts, self.starts[-1] + step.support.sum(axis=1).cumsum()])
-        self._leads = np.concatenate([self._leads, columns[step.support.argmax(axis=1)]])
+        self._hashes = np.concatenate([self._hashes, columns.dot(self._salt)])
+        self.starts = np.concatenate([self.starts, self.starts[-1] + starts[1:]])
+        self._leads = np.concatenate([self._leads, columns.take(terms[starts[:-1]], axis=0)])
         self._alive = np.concatenate([self._alive, np.zeros(len(step.support), bool)])
-        pairs, lcms, count = self._pairs, self._lcms, len(self._pairs)
+        pairs, lcms, count = self._pairs, self._lcms, self._waiting
         for new in range(old, len(self._leads)):
             if count + new > len(pairs):
                 pairs = np.concatenate([pairs, np.empty((count + 2 * new, 2), np.int64)])
                 lcms = np.concatenate([lcms, np.empty((count + 2 * new, lcms.shape[1]), np.int32)])
             count = monomials.admit(self._leads, self._alive, new, pairs, lcms, count)
-        self._pairs, self._lcms = pairs[:count], lcms[:count]
+        self._pairs, self._lcms, self._waiting = pairs, lcms, count

@@ -1,21 +1,23 @@
 """Polynomials with rational coefficients, from their images modulo many primes."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 
 from flint import fmpq_poly, fmpz, fmpz_mat, fmpz_poly, nmod_poly
 
 from algestim.runtime.schedule import price
 
 _SPARE_BITS = 12  # a wrong number is this much shorter than the modulus only by chance
-_GROWTH = 1.15  # of the modulus's length, between two attempts
+_SMALL_BITS = 16  # of a denominator that a quotient in doubles shows
+_GROWTH = 1.1  # of the modulus's length, between two attempts
 _TOGETHER = 3  # numbers whose denominator is sought at once, which takes two thirds of the primes
 
 
 class Lift:
-    """Of polynomials shaped like `images`: the first is monic, and the others have lower degrees."""
+    """Of `count` polynomials: the first is monic with `length` coefficients, and the others are shorter."""
 
-    def __init__(self, images: Sequence[nmod_poly]) -> None:
-        self._count, self._length = len(images), len(images[0])
+    def __init__(self, count: int, length: int) -> None:
+        self._count, self._length = count, length
         self._residues, self._modulus = fmpz_poly(), fmpz(1)  # the polynomials' coefficients, end to end
         self._bits_tried = 0
 
@@ -44,13 +46,21 @@ class Lift:
             residues = [self._residues[first + power] for power in range(self._length)]
             for power in reversed(range(self._length)):
                 if abs((residues[power] * denominator + half) % modulus - half) > modulus >> _SPARE_BITS:
-                    group = residues[: power + 1][-_TOGETHER:]
-                    denominator *= _denominator([each * denominator % modulus for each in group], modulus)
+                    group = [each * denominator % modulus for each in residues[: power + 1][-_TOGETHER:]]
+                    small = denominator > 1 and _small_denominator(group[-1], modulus)
+                    denominator *= small or _denominator(group, modulus)
                     if not denominator:
                         return None
             numerators = [(each * denominator + half) % modulus - half for each in residues]
             polynomials.append(fmpq_poly(numerators, denominator))
         return polynomials
+
+
+def _small_denominator(residue: fmpz, modulus: fmpz) -> int:
+    """A small d that makes d·residue short, or zero. A continued fraction is quicker than a lattice."""
+    share = int(residue) / int(modulus)
+    near = Fraction(share).limit_denominator(2**_SMALL_BITS)
+    return near.denominator if abs(share - near) * near.denominator**2 < 2**-_SPARE_BITS else 0
 
 
 def _denominator(residues: list[fmpz], modulus: fmpz) -> fmpz:

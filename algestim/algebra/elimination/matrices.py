@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,17 @@ def product(left: Residues, right: Residues, prime: int) -> Residues:
     return (-sums % prime).astype(np.uint32)
 
 
+def make_echelon(
+    rows: Residues, prime: int, known: Sequence[int] | NDArray[np.int64] = ()
+) -> tuple[Residues, NDArray[np.int64]]:
+    """The reduced echelon form, made in place, and its pivots. The first rows have the `known` pivots."""
+    pivots = np.empty(len(rows), np.int64)
+    if len(known):
+        pivots[: len(known)] = known
+    rank = residues.echelon(rows, len(known), pivots, np.empty((1, rows.shape[1]), np.int64), prime)
+    return rows[:rank], pivots[:rank]
+
+
 class RowSpace:
     """`rows` are in reduced echelon form, in the order they came; `pivots` are their leading columns."""
 
@@ -44,9 +56,7 @@ class RowSpace:
     def add(self, more: Residues) -> Residues:
         """Returns the rows by which the space has grown."""
         known, rows = len(self), np.ascontiguousarray(np.concatenate([self.rows, more]))
-        pivots = np.concatenate([self.pivots, np.zeros(len(more), np.int64)])
-        rank = residues.echelon(rows, known, pivots, np.empty((1, rows.shape[1]), np.int64), self._prime)
-        self.rows, self.pivots = rows[:rank], pivots[:rank]
+        self.rows, self.pivots = make_echelon(rows, self._prime, self.pivots)
         return self.rows[known:]
 
     def in_order(self) -> Residues:

@@ -9,9 +9,8 @@ powers then give the coordinates (Bostan, Salvy and Schost 2003).
 from __future__ import annotations
 
 import math
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 from flint import nmod_poly
@@ -36,16 +35,23 @@ _MOST_MONOMIALS = 1300  # a characteristic polynomial of this degree takes a sec
 class Image:
     """The roots modulo a prime.
 
-    For each multiplicity, `roots` has a monic q whose roots are ℓ's values, then for each unknown its values
-    times q's slope. The coordinates are right only if no other form has a higher `minimal_degree`.
+    For each multiplicity, `factors` has a monic q whose roots are ℓ's values. `point` gives the unknowns as
+    residues of q. They are right only if no other form has a higher `minimal_degree`.
     """
 
-    roots: dict[int, list[nmod_poly]]
+    factors: dict[int, nmod_poly]
     minimal_degree: int = 0
+    point: Callable[[nmod_poly], list[nmod_poly]] = lambda _: []
 
     @property
     def degrees(self) -> dict[int, int]:
-        return {times: polynomials[0].degree() for times, polynomials in self.roots.items()}
+        return {times: factor.degree() for times, factor in self.factors.items()}
+
+    def parametrisation(self, times: int) -> list[nmod_poly]:
+        """The q of this multiplicity, then for each unknown its values times q's slope."""
+        factor = self.factors[times]
+        slope = factor.derivative()
+        return [factor, *(x * slope % factor for x in self.point(factor))]
 
 
 @dataclass(frozen=True)
@@ -94,45 +100,44 @@ class Quotient:
             action, inside = product(action[coordinates], finite, prime), inside[coordinates]
             element = product(finite, element[coordinates], prime)
         (minimal, *others), powers = yield from krylov_blocks(action, prime, self.rng)
-        # Σ λ(ℓ^k e)/T^(k+1) is a fraction over the minimal polynomial, for the element e and its multiples.
-        multiples = times((np.eye(n + 1, dtype=np.uint32)[:, None] * element).reshape(-1, n + 1))[:, inside]
-        *numerators, of_element = (
-            (nmod_poly(sequence, prime) * minimal).right_shift(len(powers))
-            for sequence in product(multiples, powers[::-1].T, prime).tolist()
-        )
+        numerators: list[nmod_poly] = []  # made when first needed
+
+        def point(factor: nmod_poly) -> list[nmod_poly]:
+            # Σ λ(ℓ^k e)/T^(k+1) is a fraction over the minimal polynomial, for e and its multiples.
+            if not numerators:
+                multiples = times((np.eye(n + 1, dtype=np.uint32)[:, None] * element).reshape(-1, n + 1))
+                for sequence in product(multiples.take(inside, axis=1), powers[::-1].T, prime).tolist():
+                    numerators.append((nmod_poly(sequence, prime) * minimal).right_shift(len(powers)))
+            inverse = numerators[-1].xgcd(factor)[1]
+            return [numerator * inverse % factor for numerator in numerators[:-1]]
+
         found = {}
         for factor, multiplicity in math.prod(others, start=minimal).factor_squarefree()[1]:
             if multiplicity in skipped:
                 continue
-            inverse = of_element.xgcd(factor)[1]
-            point = [numerator * inverse % factor for numerator in numerators]
             if has_curves:  # at an embedded point, the whole finite part vanishes
                 yield price(products=50 * size * len(factor), calls=5 * size)
                 terms = dict(zip(map(tuple, self.staircase.tolist()), element[:, 0].tolist(), strict=True))
-                factor //= factor.gcd(*values_at([terms], point, factor))
+                factor //= factor.gcd(*values_at([terms], point(factor), factor))
             if factor.degree() > 0:
-                found[multiplicity] = [factor, *(x * factor.derivative() % factor for x in point)]
-        return Image(found, minimal.degree())
+                found[multiplicity] = factor
+        return Image(found, minimal.degree(), point)
 
 
 def values_at(
     polynomials: Sequence[Mapping[tuple[int, ...], int]], point: list[nmod_poly], modulus: nmod_poly
 ) -> list[nmod_poly]:
     """Of polynomials with whole coefficients, at a point whose coordinates are residues of `modulus`."""
-    prime = modulus.modulus()
-
-    @cache
-    def power(unknown: int, exponent: int) -> nmod_poly:
-        return point[unknown].pow_mod(exponent, modulus)
-
-    @cache
-    def monomial(exponents: tuple[int, ...]) -> nmod_poly:
-        if not exponents:
-            return modulus**0
-        value = monomial(exponents[:-1])
-        return value * power(len(exponents) - 1, exponents[-1]) % modulus if exponents[-1] else value
-
-    return [sum((monomial(key) * (c % prime) for key, c in p.items()), modulus * 0) for p in polynomials]
+    prime, keys = modulus.modulus(), {key for polynomial in polynomials for key in polynomial}
+    monomials: dict[tuple[int, ...], nmod_poly] = {(): modulus**0}  # in the first few unknowns
+    for unknown, x in enumerate(point):
+        heads = {key[: unknown + 1] for key in keys}
+        powers = {k: x.pow_mod(k, modulus) for k in {head[-1] for head in heads} if k}
+        monomials = {
+            head: monomials[head[:-1]] * powers[head[-1]] % modulus if head[-1] else monomials[head[:-1]]
+            for head in heads
+        }
+    return [sum([monomials[key] * (c % prime) for key, c in p.items()], modulus * 0) for p in polynomials]
 
 
 def _random_form(unknowns: int, size: int, largest: int, rng: np.random.Generator) -> Residues:

@@ -69,7 +69,7 @@ class ModularRootCount(Method):
     def agrees(self, simple: int, multiplicities: Sequence[int]) -> bool | None:
         """Whether so many simple roots and these multiple ones are all; None if that is not known yet."""
         if self.counts is not None:
-            return Counter([*multiplicities]) + Counter({1: simple}) == Counter(self.counts)
+            return dict(Counter([1] * simple + [*multiplicities])) == self.counts
         found = simple + sum(multiplicities)
         return None if not self.has_total or (multiplicities and found == self.total) else found == self.total
 
@@ -116,10 +116,10 @@ class ModularRootCount(Method):
         self.counts = {times: degree // copies for times, degree in image.degrees.items()}
         self.total = sum(times * count for times, count in self.counts.items())
         # Each bit of the linear form lengthens the parametrisation by a bit for each root, so a short form
-        # is taken if it tells as much apart.
-        bits = len(staircase).bit_length() // 2 + 1
-        while bits <= 20:
-            shorter, bits = quotient.with_form_below(2**bits), 2 * bits
+        # is taken if it tells as much apart. The shortest often fails by chance, and gets a second draw.
+        least = len(staircase).bit_length() // 2 + 1
+        for bits in (least * times for times in (1, 1, 2, 4, 8) if least * times <= 20):
+            shorter = quotient.with_form_below(2**bits)
             found = yield from shorter.image(first, prime)
             if (found.degrees, found.minimal_degree) == (image.degrees, image.minimal_degree):
                 quotient, image = shorter, found
@@ -131,14 +131,14 @@ class ModularRootCount(Method):
     ) -> Paced[None]:
         """Lift the image to the rationals, with more and more primes."""
         degrees, minimal, misfits = image.degrees, image.minimal_degree, 0
-        lifts = {times: Lift(image.roots[times]) for times in degrees}
+        lifts = {times: Lift(len(next(iter(whole[0]))) + 1, degree + 1) for times, degree in degrees.items()}
         while misfits < _MOST_MISFITS:
             wanted, found = self._unwritten(), image.degrees
             fits = image.minimal_degree == minimal and all(found.get(m) == degrees[m] for m in wanted)
             misfits = 0 if fits else misfits + 1
             for times in () if misfits else wanted:
                 yield lifts[times].price
-                lifts[times].add(image.roots[times], prime)
+                lifts[times].add(image.parametrisation(times), prime)
                 if (guess := lifts[times].attempt()) and _solves(whole, guess, next(primes)):
                     self.written[times] = guess
             if not self._unwritten():

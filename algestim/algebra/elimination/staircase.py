@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.algebra.elimination.groebner import Exponents
+from algestim.algebra.elimination.kernels.monomials import mark_undivided
 from algestim.algebra.elimination.matrices import TooLargeError
 from algestim.runtime.schedule import Paced, price
 
@@ -21,11 +22,11 @@ def _climb(leads: Exponents, box: Exponents | None = None, degree: float = np.in
         if count + len(level) > _MOST_MONOMIALS:
             raise TooLargeError
         yield price(products=5 * level.size * len(leads), calls=20)
-        kept = np.all(_falls_short(level, leads).any(axis=0), axis=1)
-        levels.append(level := level[kept])
+        mark_undivided(level, leads, kept := np.empty(len(level), bool))
+        levels.append(level := level.compress(kept, axis=0))
         count += len(level)
         # Unknowns are multiplied in rising order, so that each monomial is made once.
-        rows, unknowns = later[unknowns[kept]].nonzero()
+        rows, unknowns = later.take(unknowns[kept], axis=0).nonzero()
         level = level.take(rows, axis=0) + steps.take(unknowns, axis=0)
     return levels
 

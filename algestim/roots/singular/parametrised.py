@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial, reduce
 
 import numpy as np
-from flint import acb, fmpq, fmpq_poly, fmpz
+from flint import fmpq, fmpq_poly, fmpz
 
 from algestim.algebra.elimination.root_count import ModularRootCount
 from algestim.certification.certifier import MOST_BITS, PRECISE_BITS, Certifier
@@ -66,7 +66,7 @@ class _Parametrised:
     def endpoints(self) -> list[SingularEndpoint]:
         endpoints = []
         for number, point in self._points(self._bits).items():
-            limbs = np.array([[acb(nearest_double(x))] for x in point], object)
+            limbs = np.array([[nearest_double(x)] for x in point])
             exact = ExactRoot(partial(self._point, number), all(x.imag.contains(0) for x in point))
             endpoints.append(
                 SingularEndpoint(limbs, np.zeros(self._n), FULL_BITS * DIGITS_PER_BIT, exact=exact)

@@ -24,10 +24,32 @@ def _has_lcm(leads: Any, i: int, j: int, lcms: Any, pair: int) -> bool:
 
 
 @inner
-def _move(pairs: Any, lcms: Any, source: int, target: int) -> None:
-    pairs[target, 0], pairs[target, 1] = pairs[source, 0], pairs[source, 1]
+def _swap(pairs: Any, lcms: Any, i: int, j: int) -> None:
+    for k in range(2):
+        pairs[i, k], pairs[j, k] = pairs[j, k], pairs[i, k]
     for k in range(lcms.shape[1]):
-        lcms[target, k] = lcms[source, k]
+        lcms[i, k], lcms[j, k] = lcms[j, k], lcms[i, k]
+
+
+@inner
+def _degree(monomials: Any, i: int) -> int:
+    degree = 0
+    for k in range(monomials.shape[1]):
+        degree += monomials[i, k]
+    return degree
+
+
+@lean_kernel
+def set_aside(pairs: Any, lcms: Any, count: int) -> int:
+    """Of the first `count` pairs, move those of the lowest degree to the end. Returns the others' count."""
+    lowest, others = _degree(lcms, 0), 0
+    for pair in range(count):
+        lowest = min(lowest, _degree(lcms, pair))
+    for pair in range(count):
+        if _degree(lcms, pair) > lowest:
+            _swap(pairs, lcms, pair, others)
+            others += 1
+    return others
 
 
 @lean_kernel
@@ -43,7 +65,7 @@ def admit(leads: Any, alive: Any, new: int, pairs: Any, lcms: Any, count: int) -
             or _has_lcm(leads, pairs[pair, 0], new, lcms, pair)
             or _has_lcm(leads, pairs[pair, 1], new, lcms, pair)
         ):
-            _move(pairs, lcms, pair, old)
+            _swap(pairs, lcms, pair, old)
             old += 1
     count = old
     for other in range(new):
@@ -66,12 +88,12 @@ def admit(leads: Any, alive: Any, new: int, pairs: Any, lcms: Any, count: int) -
         kept = old
         for pair in range(old, count + 1):
             if pair == count or not _divides(lcms, count, lcms, pair):
-                _move(pairs, lcms, pair, kept)
+                _swap(pairs, lcms, pair, kept)
                 kept += 1
         count = kept
     for pair in range(old, count):
         if pairs[pair, 1] >= 0:
-            _move(pairs, lcms, pair, old)
+            _swap(pairs, lcms, pair, old)
             old += 1
     alive[new] = True
     return old
@@ -121,3 +143,45 @@ def gather(
         row += 1
     offsets[rows] = used
     return rows
+
+
+@inner
+def _comes_before(sources: Any, targets: Any, degrees: Any, i: int, j: int) -> bool:
+    if (sources[i] < 0) != (sources[j] < 0):
+        return bool(sources[j] < 0)
+    if degrees[i] != degrees[j]:
+        return bool(degrees[i] > degrees[j])
+    k = targets.shape[1] - 1
+    while k > 0 and targets[i, k] == targets[j, k]:
+        k -= 1
+    return bool(targets[i, k] < targets[j, k])
+
+
+@lean_kernel
+def arrange(sources: Any, targets: Any, seeds: int, order: Any, degrees: Any) -> int:
+    """Sort the rows in `order`, after the seeds: those with a source, then the others, each largest first.
+
+    Returns where the others begin. This is Shell's sort, and `degrees` is scratch.
+    """
+    reducers = 0
+    for row in range(seeds, len(order)):
+        degrees[row] = _degree(targets, row)
+        reducers += sources[row] >= 0
+    gap = len(order) - seeds
+    while gap > 1:
+        gap = gap // 3 + 1
+        for end in range(seeds + gap, len(order)):
+            row, place = order[end], end
+            while place - gap >= seeds and _comes_before(sources, targets, degrees, row, order[place - gap]):
+                order[place] = order[place - gap]
+                place -= gap
+            order[place] = row
+    return seeds + reducers
+
+
+@lean_kernel
+def mark_undivided(monomials: Any, leads: Any, marks: Any) -> None:
+    for row in range(len(monomials)):
+        marks[row] = True
+        for lead in range(len(leads)):
+            marks[row] = marks[row] and not _divides(leads, lead, monomials, row)

@@ -8,6 +8,13 @@ from algestim.runtime.compiled import inner, lean_kernel
 
 
 @inner
+def _residue(value: int, prime: int) -> int:
+    """`value % prime` of a sum, without dividing integers. The quotient in doubles is off by at most one."""
+    rest = value - int(value * (1 / prime)) * prime
+    return rest + prime if rest < 0 else rest - prime if rest >= prime else rest
+
+
+@inner
 def _subtract(sums: Any, i: int, factor: int, rows: Any, j: int, prime: int) -> None:
     """Take a multiple of row j from row i."""
     square, narrow = prime * prime, np.uint32(factor)
@@ -22,35 +29,42 @@ def reduce_rows(
     offsets: Any,
     entries: Any,
     order: Any,
+    free: Any,
     starts: Any,
     coefficients: Any,
     weights: Any,
+    first: int,
     prime: int,
     sums: Any,
+    factors: Any,
+    forms: Any,
 ) -> None:
-    """Leave minus the normal forms of combinations of the seed rows in `sums`, one in each column.
+    """Fill rows of `forms`, from `first` on, with the normal forms of combinations of the seed rows.
 
-    `order` has the seed rows, then the reducers from the largest lead down. `weights` has a row for each
-    seed, and a last one for scratch.
+    Each combination has a column in `weights`, and one of zeros in `sums`. `order` has the seed rows, then
+    the reducers from the largest lead down.
     """
-    seeds = len(weights) - 1
     for row in order:
-        if row >= seeds:
-            largest = 0
-            for lane in range(sums.shape[1]):
-                weights[seeds, lane] = sums[row, lane] % prime
-                largest |= weights[seeds, lane]
-            if not largest:
-                continue
+        largest = 0
+        for lane in range(sums.shape[1]):
+            factors[0, lane] = (
+                weights[row, first + lane] if row < len(weights) else _residue(sums[row, lane], prime)
+            )
+            largest |= factors[0, lane]
+        if not largest:
+            continue
         shift = starts[sources[row]] - offsets[row]
         for entry in range(offsets[row], offsets[row + 1]):
-            _subtract(sums, entries[entry], coefficients[entry + shift], weights, min(row, seeds), prime)
+            _subtract(sums, entries[entry], coefficients[entry + shift], factors, 0, prime)
+    for lane in range(sums.shape[1]):
+        for k in range(len(free)):
+            forms[first + lane, k] = _residue(prime * prime - sums[free[k], lane], prime)
 
 
 @inner
 def _settle(rows: Any, i: int, sums: Any, factor: int, prime: int) -> None:
     for k in range(rows.shape[1]):
-        rows[i, k] = sums[0, k] % prime * factor % prime if sums[0, k] else 0
+        rows[i, k] = _residue(_residue(sums[0, k], prime) * factor, prime)
 
 
 @inner
@@ -67,7 +81,7 @@ def _clear(rows: Any, i: int, first: int, last: int, pivots: Any, sums: Any, pri
     for k in range(rows.shape[1]):
         sums[0, k] = rows[i, k]
     for other in range(first, last):
-        factor = sums[0, pivots[other]] % prime
+        factor = _residue(sums[0, pivots[other]], prime)
         if factor != 0:
             _subtract(sums, 0, factor, rows, other, prime)
 
@@ -124,5 +138,5 @@ def krylov(
         for k in range(size):
             _subtract(image, 0, prime - powers[i, k], matrix, k, prime)
         for k in range(size):
-            powers[i + 1, k] = image[0, k] % prime
+            powers[i + 1, k] = _residue(image[0, k], prime)
     return last
