@@ -20,7 +20,7 @@ from algestim.homotopy.monomial_bound import MonomialBound
 from algestim.homotopy.start.systems import Start
 from algestim.homotopy.tracker import StepControl
 from algestim.homotopy.tracking import Tracked, step_control, track_paths
-from algestim.kernels.pieces import path_seconds
+from algestim.kernels.pieces import tracking_price
 from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, OCTO_DOUBLE, Precision, Table, leading
 from algestim.kernels.program import TIME, compile_program
 from algestim.runtime.schedule import Paced
@@ -101,7 +101,7 @@ class Run:
                 todo = self._suspects()
                 if self._gives_way or precision == OCTO_DOUBLE:  # the endgame has had every precision at hand
                     todo = todo[self._outcomes[todo] != _UNDECIDED]
-                price = len(todo) * path_seconds(self.program, precision)
+                price = len(todo) * tracking_price(self.program, precision)
                 if not 0 < price <= self._last_budget / 2 or (self._gives_way and precision != DOUBLE):
                     return
                 yield price
@@ -166,7 +166,7 @@ class Run:
         if not self._bound.is_near(len(self.roots)):
             return
         late = late[self._outcomes[late.numbers] == _UNFINISHED]
-        yield len(late) * path_seconds(self.program, precision)
+        yield len(late) * tracking_price(self.program, precision)
         control = step_control(level, precision, give_up=_LAST_TRY, most_steps=_LAST_TRY_STEPS)
         self._track(late.numbers, late.points, np.exp(late.s), control, precision)
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from algestim.homotopy import tracker
 from algestim.homotopy.tracker import ARRIVED, STATE_ROWS, StepControl
-from algestim.kernels.pieces import as_table, flat, owned_rows, path_seconds, pieces, run_pieces
+from algestim.kernels.pieces import as_table, flat, owned_rows, pieces, run_pieces, tracking_price
 from algestim.kernels.precision import DOUBLE, Precision, Table
 from algestim.kernels.program import Program
 from algestim.runtime.work import Work
@@ -80,7 +80,7 @@ def track_paths(
     spans = np.empty((count, 2))
     spans[:, 0], spans[:, 1] = begin, end
     owners = np.arange(count) if owner is None else owner
-    parts = pieces(count, path_seconds(program, precision), work)
+    parts = pieces(count, tracking_price(program, precision), work)
     jobs = (
         (
             program,

@@ -11,6 +11,7 @@ import numpy as np
 from algestim.data.arrays import Floats
 from algestim.inference.wald import quantile
 from algestim.roots.options import Settings
+from algestim.runtime.schedule import MEDIUM_BUDGET, OverBudgetError
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from algestim.inference.profiling import Indices, Profiler
     from algestim.search.candidates import Candidate
 
-_DEFAULT_NANOSECONDS = 3e9  # for each unit of effort; profiles that would cost more must be asked for
 _MOST_MODES = 64
 
 
@@ -52,14 +52,14 @@ def default_intervals(fit: Fit, alpha: float) -> Intervals:
     intervals = Intervals([[(low, high)] for low, high in limits.tolist()], [False] * len(limits))
     if not wanted.any() or (profilers := _profilers(fit, modes)) is None:
         return intervals
-    from algestim.inference.profile_sets import EVALUATIONS_PER_END, OverBudget
+    from algestim.inference.profile_sets import EVALUATIONS_PER_END
 
-    cost = 2 * EVALUATIONS_PER_END * sum(profiler.cost for profiler, _ in profilers)
-    budget = _DEFAULT_NANOSECONDS * Settings.read(fit.options).effort
+    cost = 2 * EVALUATIONS_PER_END * sum(profiler.price for profiler, _ in profilers)
+    budget = Settings.read(fit.options).effort * MEDIUM_BUDGET  # profiles that cost more must be asked for
     # If all cost too much, there may still be time for those on the boundary, which have no other interval.
     for indices in map(np.flatnonzero, (wanted, np.isnan(limits[:, 0]))):
         if 0 < cost * len(indices) <= budget:
-            with suppress(OverBudget):
+            with suppress(OverBudgetError):
                 for index, pieces in zip(indices, _sets(fit, profilers, indices, alpha, budget), strict=True):
                     intervals.pieces[index], intervals.is_profile[index] = pieces, True
                 break

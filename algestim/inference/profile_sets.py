@@ -14,6 +14,7 @@ import numpy as np
 
 from algestim.data.arrays import Floats
 from algestim.inference.profiling import Indices, ProfilePoints, Profiler
+from algestim.runtime.schedule import BRIEF_BUDGET, OverBudgetError
 from algestim.runtime.work import Work
 
 Pieces = list[tuple[float, float]]
@@ -26,7 +27,6 @@ _UNBOUNDED = 1e9  # standard errors: a profile that is still above the cut-off t
 # errors, it changed by less than `_LEVEL` for each unit of the distance's logarithm.
 _FAR, _LEVEL = 30, 0.05
 _RESTARTS = 8
-_RESTART_NANOSECONDS = 1e8  # for each unit of effort
 _FAR_SIDE = np.array([3.0, 30.0, 300.0])  # where to look for a returning set, in lengths of its finite side
 
 
@@ -40,11 +40,7 @@ class Tracing:
     rng: np.random.Generator
     effort: float
     work: Work
-    budget: float  # in nanoseconds
-
-
-class OverBudget(Exception):
-    """The climbs take far more steps than usual."""
+    budget: float
 
 
 def profile_sets(
@@ -63,8 +59,8 @@ def profile_sets(
         descent = _Descent(profiler, height, tracing, index, origins, np.repeat(centre, 2), next_mode)
         descent.finest = finest
         descent.run()
-        cost = len(index) * EVALUATIONS_PER_END * profiler.cost * len(profilers)
-        restarts = int(tracing.effort * min(_RESTARTS, _RESTART_NANOSECONDS / cost))
+        cost = len(index) * EVALUATIONS_PER_END * profiler.price * len(profilers)
+        restarts = int(tracing.effort * min(_RESTARTS, 2 * BRIEF_BUDGET / cost))
         if restarts and descent.restart(restarts):
             descent.run()
         for each in filter(None, [descent, descent.far_side(max(restarts, _RESTARTS // 2))]):
@@ -121,7 +117,7 @@ class _Descent:
             if not len(rows := np.flatnonzero(self.open)):
                 return
             if self.profiler.spent > self.tracing.budget:
-                raise OverBudget
+                raise OverBudgetError
             self._record(rows, self._hold(rows, self.points[rows]))
 
     def restart(self, count: int) -> bool:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
+from algestim.runtime.schedule import BRIEF_BUDGET, PIECE, price
 from algestim.runtime.work import Work
 from algestim.search.ascent import climb
 from algestim.search.objective import Derivatives, Objective
@@ -22,8 +23,7 @@ Indices = NDArray[np.intp]
 _TOLERANCE = 1e-9  # in the log-likelihood
 _COARSE_STEPS = 16
 _REPAIRS = 12
-_CURVE_NANOSECONDS = 2e7  # for one evaluation of all points of a curve; costlier ones get fewer points
-_STEP_NANOSECONDS = 2e5  # for one step of a batch of climbs, however small
+_STEP_PRICE = 2e-4  # for one step of a batch of climbs, however small
 _NUMBERS_AT_ONCE = 2**22
 _MOST_CROSS_TERMS = 6  # a parameter that depends on more coordinates gets only its pure second derivatives
 
@@ -46,8 +46,9 @@ class Profiler(Objective):
     def __init__(self, chart: Objective, mode: Floats) -> None:
         self.chart, self.mode, self.size = chart, mode, len(mode)
         self.lower, self.upper = np.r_[chart.lower, [-np.inf] * 3], np.r_[chart.upper, [np.inf] * 3]
-        self.noise, self.spent = chart.noise, 0.0  # in nanoseconds, by counting
+        self.noise, self.spent = chart.noise, 0.0
         self.cost = chart.cost + self.size**3 / 10 + 20 * self.size**2 + 2000
+        self.price = price(nanoseconds=self.cost)
         with np.errstate(all="ignore"):
             self.height, gradient, curvature = (part[0] for part in chart.derivatives(mode[None]))
             # About a standard error of each coordinate, were the others known.
@@ -79,11 +80,11 @@ class Profiler(Objective):
             (starts <= self.chart.lower) | (starts >= self.chart.upper), self.inward(starts, 0.01), starts
         )
         rows = np.column_stack([starts, index, targets, widths])
-        size = max(1, int(min(_NUMBERS_AT_ONCE / rows.shape[1] ** 2, 1e7 / self.cost)))
+        size = max(1, int(min(_NUMBERS_AT_ONCE / rows.shape[1] ** 2, PIECE / 10 / self.price)))
         pieces = [(rows[first : first + size],) for first in range(0, len(rows), size)]
         parts = list(work.map(self._climb, pieces, total=len(pieces), label="Profiling", brief=True))
         points, values, evaluations = map(np.concatenate, zip(*parts, strict=True))
-        self.spent += evaluations.sum() * self.cost + evaluations.max() * _STEP_NANOSECONDS
+        self.spent += evaluations.sum() * self.price + evaluations.max() * _STEP_PRICE
         with np.errstate(all="ignore"):
             places = self.chart.params(points)[np.arange(len(rows)), index]
             misses = (places - targets) / widths
@@ -167,7 +168,8 @@ class Profiler(Objective):
             track += zip(targets, points, strict=True)
         nearest = np.abs(values[:, None] - [place for place, _ in track]).argmin(axis=1)
         starts = np.array([point for _, point in track])[nearest]
-        chosen = slice(None, None, math.ceil(len(values) * self.cost / _CURVE_NANOSECONDS))
+        # A costly curve gets fewer points.
+        chosen = slice(None, None, math.ceil(len(values) * self.price / (BRIEF_BUDGET / 2.5)))
         count = len(values[chosen])
         found = self.hold(np.full(count, index), values[chosen], np.full(count, width), starts[chosen], work)
         self._mend(found, index, values[chosen], width, work)

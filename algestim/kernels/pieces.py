@@ -12,27 +12,30 @@ from numpy.typing import NDArray
 
 from algestim.kernels.precision import DOUBLE, Precision, Table
 from algestim.kernels.program import Program
+from algestim.runtime.schedule import PIECE
 from algestim.runtime.work import Work
 
-# The cost model only sizes pieces and chooses between methods; no result depends on a clock.
-SECONDS_PER_OPERATION = 1.6e-10  # one complex multiplication of one path, in doubles
+_OPERATION_PRICE = 1.6e-10  # one complex multiplication of one path, in doubles
 STEPS_PER_PATH = 60
 _SLOWDOWNS = {1: 1, 2: 10, 4: 60, 8: 360}  # by the number of limbs
-_PIECE_SECONDS = (0.001, 0.1)  # shorter is not worth a thread; longer delays Ctrl-C
+_SMALLEST_PIECE = PIECE / 100  # less is not worth a thread
 
 
-def path_seconds(program: Program, precision: Precision = DOUBLE) -> float:
-    """A rough cost of one path."""
+def tracking_price(program: Program, precision: Precision = DOUBLE) -> float:
+    """Of one path, roughly."""
     slowdown = _SLOWDOWNS[precision.limbs] if precision.compiled else 5000
-    return 2 * STEPS_PER_PATH * program.cost * SECONDS_PER_OPERATION * slowdown
+    return 2 * STEPS_PER_PATH * program.cost * _OPERATION_PRICE * slowdown
 
 
-def pieces(count: int, seconds_each: float, work: Work) -> list[slice]:
+path_seconds = tracking_price
+
+
+def pieces(count: int, price_each: float, work: Work) -> list[slice]:
     """Cut `count` jobs into even pieces, a whole number of them for each worker."""
-    shortest, longest = _PIECE_SECONDS
-    seconds = count * seconds_each
-    number = work.workers * math.ceil(seconds / (longest * work.workers))
-    number = max(1, min(number, int(seconds / shortest), count if seconds_each > longest / 8 else count // 8))
+    whole = count * price_each
+    number = work.workers * math.ceil(whole / (PIECE * work.workers))
+    most = count if price_each > PIECE / 8 else count // 8
+    number = max(1, min(number, int(whole / _SMALLEST_PIECE), most))
     edges = [count * k // number for k in range(number + 1)]
     return [slice(*pair) for pair in pairwise(edges)]
 

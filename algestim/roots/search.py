@@ -46,13 +46,11 @@ from algestim.roots.singular.endpoints import (
     group_endpoints,
 )
 from algestim.roots.singular.parametrised import written_roots
-from algestim.runtime.schedule import FIRST_BUDGET, LAST_BUDGET, Method, Paced, Schedule, price
+from algestim.runtime.schedule import BRIEF_BUDGET, FIRST_BUDGET, LAST_BUDGET, Method, Paced, Schedule, price
 from algestim.runtime.work import Work
 
 _RUNS = 3  # each from a new start system
 _SHARE = 1 / 8  # of the budget, for the mixed volume and for the count, beside a whole one for paths
-# Allowances, times the option `effort`, for making a result surer that is NUMERICAL without them.
-_FOR_CHECKING, _FOR_PROVING = 0.05, 0.002
 _FOLLOW_UP = 100  # a large system's last budget, as a multiple of the price of tracking all paths once
 
 
@@ -108,11 +106,11 @@ class SystemSearch:
             elif status is Completeness.INCOMPLETE:
                 going = pool.from_algebra is None and self._look_further(schedule, paths, pool)
             elif not count.agrees(pool.candidates, pool.multiplicities):  # the paths' verdicts are unchecked
-                going = count.step(hiding * self._settings.effort * _FOR_CHECKING, work)
+                going = count.step(hiding * self._settings.effort * BRIEF_BUDGET, work)
             elif pool.multiple:  # it has no certificate, but algebra can give its exact digits and signs
-                going = pool.from_algebra is None and count.step(self._settings.effort * _FOR_CHECKING, work)
+                going = pool.from_algebra is None and count.step(self._settings.effort * BRIEF_BUDGET, work)
             else:
-                going = proof.step(self._settings.effort * _FOR_PROVING, work)
+                going = proof.step(self._settings.effort * FIRST_BUDGET / 4, work)
         if self._run is not None:
             result = self._run.result()
             pool.add_run(
@@ -127,7 +125,7 @@ class SystemSearch:
         # The count goes first where it will be needed: to check paths that end far below the bound, and to
         # give multiple roots exactly.
         is_due = has_multiple or (count.counts is None and not self._monomials.is_near(len(pool.simple)))
-        if is_due and schedule.step(shares, self._settings.effort * _FOR_CHECKING / _SHARE):
+        if is_due and schedule.step(shares, self._settings.effort * BRIEF_BUDGET / _SHARE):
             return True
         shares[count] = 1 if has_multiple or paths.is_done else _SHARE
         return schedule.step(shares | {paths: 1}, self._last_budget)

@@ -3,30 +3,58 @@
 Nobody knows beforehand which method will settle a problem. Each gets a fixed share of the budget, so the
 whole costs at most a constant factor more than the best one alone.
 
-Work is counted and never timed, so that no result depends on a clock. A method states the price of each
-piece before it does it: see `price`.
+Work is counted and never timed, so that no result depends on a clock. It has one unit, which `price` defines.
+A *price* is the work of one step, and is stated beside the code of that step. A *budget* is the work that a
+method may spend: one of those below, or a share of one, times the option `effort`.
 """
 
 import math
 from collections.abc import Generator, Mapping
 from typing import Any, TypeVar
 
+from algestim.runtime.deadline import check
 from algestim.runtime.work import Work
 
 Result = TypeVar("Result")
 Paced = Generator[float, None, Result]  # yields the price of its next piece, and is then resumed or dropped
 
-FIRST_BUDGET = 0.008
-LAST_BUDGET = 120.0  # times the option `effort`
+FIRST_BUDGET = 0.008  # too little to notice, even beside the quickest solve
+BRIEF_BUDGET = 0.05  # to check a result that is very likely right, or to try a shortcut
+SHORT_BUDGET = 1.0  # to look for a better result, or for a stronger guarantee
+MEDIUM_BUDGET = 3.0  # for work without which a result is in doubt, or lacks a part
+LONG_BUDGET = 30.0  # for work without which there is no result
+LAST_BUDGET = 120.0  # before a search for roots gives up
+
+PIECE = 0.1  # of work that cannot be interrupted; more would delay a time limit or Ctrl-C
+
 _PRODUCTS_PER_CALL = 2500
 
 
-def price(products: float = 0, calls: float = 0) -> float:
+def price(products: float = 0, calls: float = 0, nanoseconds: float = 0) -> float:
     """The work of so many products of words in compiled code, and so many calls from Python into it.
 
-    The unit is a million calls, which is about a second of one core.
+    The unit is a million calls, which is about a second of one core. `nanoseconds` takes the `cost` that a
+    model's `Objective` or `Bounder` states.
     """
-    return (calls + products / _PRODUCTS_PER_CALL) / 1e6
+    return (calls + products / _PRODUCTS_PER_CALL) / 1e6 + nanoseconds / 1e9
+
+
+class OverBudgetError(Exception):
+    """The computation would cost more than it was allowed."""
+
+
+class Budget:
+    """What is left to a computation that cannot be paused, and is dropped if it costs too much."""
+
+    def __init__(self, allowance: float) -> None:
+        self.left = allowance
+
+    def spend(self, amount: float) -> None:
+        """Pay for the next step. This is also where the user's time limit is checked."""
+        check()
+        self.left -= amount
+        if self.left < 0:
+            raise OverBudgetError
 
 
 class Method:

@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
+from algestim.runtime.schedule import PIECE, price
 from algestim.runtime.work import Work
 from algestim.search.evidence import Ceiling, proof_gap
 from algestim.search.modes import Mode, Tally
 from algestim.search.objective import Bounder, CellBounds, Peak
 
-_PIECE_NANOSECONDS = 2e7
-_PIECES_PER_ROUND = 8
+_PIECES_PER_ROUND = 8  # for threads to share
+_CELLS_PIECE = PIECE / 5  # small, since a round must end before the highest bounds are picked again
 _MOST_CELLS = 2**21  # open at once, which bounds the memory
 _MOST_TIES = 64
 
@@ -31,7 +32,8 @@ class Tree:
         self.peaks: dict[Mode, Peak] = {}
         self.floor = -math.inf  # some point is proved to be at least this high
         self.cells = 0  # bounded so far
-        self.nanoseconds = 0.0
+        self.spent = 0.0
+        self._cell_price = price(nanoseconds=bounder.cost)
         self._open: Floats | None = None  # None until the region is covered
         self._upper = np.zeros(0)
         self._closed_bound = -math.inf
@@ -54,17 +56,17 @@ class Tree:
         is_unique = len(basins) == 1 and basins[0].is_unique
         return Ceiling(float(bound), self.floor, self.cells, self.bounder.cell_name, is_unique)
 
-    def advance(self, nanoseconds: float, work: Work) -> None:
-        """Go on until every cell is closed, or the tree has cost `nanoseconds` in all."""
+    def advance(self, budget: float, work: Work) -> None:
+        """Go on until every cell is closed, or the tree has cost `budget` in all."""
         self.prove_peaks(self.tally.modes)
         if self._open is None:
             if self.floor == -math.inf or (cells := self.bounder.cover(self.floor)) is None:
                 return
             self._open = cells[:0]
             self._examine(cells, np.full(len(cells), np.inf), work)
-        at_once = max(8, int(_PIECES_PER_ROUND * _PIECE_NANOSECONDS / 2 / self.bounder.cost))
+        at_once = max(8, int(_PIECES_PER_ROUND * _CELLS_PIECE / 2 / self._cell_price))
         self._close_low_cells()
-        while 0 < len(self._open) < _MOST_CELLS and self.nanoseconds < nanoseconds:
+        while 0 < len(self._open) < _MOST_CELLS and self.spent < budget:
             if (
                 len(self._open) > at_once
             ):  # the highest bounds first, so that an early stop has the best ceiling
@@ -74,7 +76,7 @@ class Tree:
                 return
             limit = self._upper[:at_once].max()
             self._open, self._upper = self._open[at_once:], self._upper[at_once:]
-            work.report("Bounding", int(self.nanoseconds), int(nanoseconds))
+            work.report("Bounding", int(1000 * self.spent / budget), 1000)
             self._examine(children, limit, work)
         if self.is_closed:
             self._look_for_ties(work)
@@ -111,10 +113,10 @@ class Tree:
 
     def _bound(self, cells: Floats, work: Work) -> CellBounds:
         self.cells += len(cells)
-        self.nanoseconds += len(cells) * self.bounder.cost + self.bounder.round_cost
-        size, peaks = 8 * math.ceil(_PIECE_NANOSECONDS / self.bounder.cost / 8), list(self.peaks.values())
+        self.spent += len(cells) * self._cell_price + price(nanoseconds=self.bounder.round_cost)
+        size, peaks = 8 * math.ceil(_CELLS_PIECE / self._cell_price / 8), list(self.peaks.values())
         pieces = [(cells[first : first + size], self.floor, peaks) for first in range(0, len(cells), size)]
-        brief = self.bounder.cost < _PIECE_NANOSECONDS
+        brief = self._cell_price < _CELLS_PIECE
         with work.stage("Bounding", 0, 1, 0), np.errstate(all="ignore"):
             parts = list(work.map(self.bounder.bound, pieces, brief=brief))
         return parts[0] if len(parts) == 1 else CellBounds(*map(np.concatenate, zip(*parts, strict=True)))

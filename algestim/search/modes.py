@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
 from algestim.runtime.deadline import checked
+from algestim.runtime.schedule import BRIEF_BUDGET, PIECE, price
 from algestim.runtime.work import Work
 from algestim.search.ascent import FINE, ROUGH, Ends, climb, joined
 from algestim.search.evidence import proof_gap
@@ -22,8 +23,7 @@ from algestim.search.springs import Springs
 from algestim.search.statuses import Kind
 
 STEPS_PER_CLIMB = 30  # typical; it only sizes pieces of work
-_PIECE_NANOSECONDS = 1e8  # longer delays Ctrl-C
-_MODE_NANOSECONDS = 3e5  # to examine one end and compare it with the others
+_MODE_PRICE = 3e-4  # to examine one end and compare it with the others
 _PIECE_NUMBERS = 2**22  # in the curvatures of one piece
 _SPREAD_STARTS = 16  # enough to tell the size of each parameter
 _NO_RISE = 1e-5  # an upward curvature, over the size of the coordinates, that is only a rest of the climb
@@ -80,6 +80,11 @@ def best_of(modes: list[Mode]) -> Mode:
     return settled if settled.value >= highest.value - proof_gap(highest.value) else highest
 
 
+def affordable_starts(objective: Objective, budget: float = BRIEF_BUDGET) -> int:
+    """From how many starts `budget` buys one Newton step each, so that a large problem can ask for fewer."""
+    return int(budget / price(nanoseconds=objective.cost))
+
+
 class Tally:
     """The modes that climbs have reached so far, highest first."""
 
@@ -87,13 +92,17 @@ class Tally:
         self.objective = objective
         self.modes: list[Mode] = []
         self.starts = 0  # random ones that lay inside the region
-        self.nanoseconds = 0.0  # by the objective's own account, so that no result depends on a clock
+        self.spent = 0.0
         self._rng = np.random.default_rng([seed, *b"starts"])
         self._spreads: tuple[Floats, Floats] | None = None
 
     @property
-    def cost_of_start(self) -> float:
-        return STEPS_PER_CLIMB * self.objective.cost + self.objective.approach_cost
+    def start_price(self) -> float:
+        return STEPS_PER_CLIMB * self._step_price + price(nanoseconds=self.objective.approach_cost)
+
+    @property
+    def _step_price(self) -> float:
+        return price(nanoseconds=self.objective.cost)
 
     @property
     def seen_once(self) -> int:
@@ -130,7 +139,7 @@ class Tally:
         reached = np.bincount(cluster, counts[inside])[leaders]
         escaping = fine.blocked | self._runs_off(rough.take(leaders), fine)
         sizes = np.abs(fine.points) + self._spreads[0]
-        self.nanoseconds += len(leaders) * _MODE_NANOSECONDS
+        self.spent += len(leaders) * _MODE_PRICE
         for k, leader in enumerate(checked(leaders)):
             point = fine.points[k]
             free = np.flatnonzero((point > self.objective.lower) & (point < self.objective.upper))
@@ -224,7 +233,7 @@ class Tally:
         with np.errstate(all="ignore"):
             ends = Springs(self.objective, anchors, length * first.sizes).climb(anchors, 10 * height)
             strays = np.abs((ends.points - anchors) / first.sizes).max() / length
-        self.nanoseconds += len(anchors) * STEPS_PER_CLIMB * self.objective.cost
+        self.spent += len(anchors) * STEPS_PER_CLIMB * self._step_price
         return bool(strays < 0.2 and (np.abs(ends.values - first.value) <= 3 * height).all())
 
     def _resolution(self, mode: Mode, height: float) -> Floats:
@@ -245,9 +254,10 @@ class Tally:
     def _approach(self, starts: Floats, work: Work, random: int) -> tuple[Floats, Floats]:
         """The points to climb from, and how many random starts each stands for."""
         objective, leader = self.objective, np.arange(len(starts))
-        cost = max(objective.approach_cost, objective.cost)
-        starts = np.concatenate(self._in_pieces(objective.approach, starts, cost, work))
-        self.nanoseconds += len(starts) * objective.approach_cost
+        each = price(nanoseconds=objective.approach_cost)
+        parts = self._in_pieces(objective.approach, starts, max(each, self._step_price), work)
+        starts = np.concatenate(parts)
+        self.spent += len(starts) * each
         if objective.meeting:
             leader = _clusters(np.zeros(len(starts)), starts, 0.0, np.array(objective.meeting))
         distinct = np.unique(leader)
@@ -255,18 +265,18 @@ class Tally:
 
     def _climb(self, starts: Floats, work: Work, tolerance: float = FINE, most_steps: int = 200) -> Ends:
         job = partial(climb, self.objective, tolerance=tolerance, most_steps=most_steps)
-        ends = joined(self._in_pieces(job, starts, STEPS_PER_CLIMB * self.objective.cost, work))
-        self.nanoseconds += int(ends.evaluations.sum()) * self.objective.cost
+        ends = joined(self._in_pieces(job, starts, STEPS_PER_CLIMB * self._step_price, work))
+        self.spent += int(ends.evaluations.sum()) * self._step_price
         return ends
 
     @staticmethod
-    def _in_pieces(job: Callable[[Floats], Result], starts: Floats, cost: float, work: Work) -> list[Result]:
-        size = min(_PIECE_NANOSECONDS / cost, _PIECE_NUMBERS / max(starts.shape[1], 1) ** 2)
-        if work.workers > 1 and len(starts) * cost > _PIECE_NANOSECONDS / 10:
+    def _in_pieces(job: Callable[[Floats], Result], starts: Floats, each: float, work: Work) -> list[Result]:
+        size = min(PIECE / each, _PIECE_NUMBERS / max(starts.shape[1], 1) ** 2)
+        if work.workers > 1 and len(starts) * each > PIECE / 10:
             size = min(size, len(starts) / work.workers)
         size = 8 * math.ceil(size / 8)  # whole vectors
         pieces = [(starts[first : first + size],) for first in range(0, len(starts), size)]
-        brief = size * cost < 2 * _PIECE_NANOSECONDS
+        brief = size * each < 2 * PIECE
         return list(work.map(job, pieces, total=len(pieces), label="Climbing", brief=brief))
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from algestim.data.arrays import Floats
 from algestim.roots.options import Settings
+from algestim.runtime.schedule import LONG_BUDGET, SHORT_BUDGET, price
 from algestim.runtime.work import Work
 from algestim.search.branching import Tree
 from algestim.search.candidates import Candidate, Search, known, no_maximum, not_identified
@@ -20,10 +21,7 @@ from algestim.search.objective import Bounder, Objective
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
-# What `effort=1` affords, in nanoseconds by the model's own account of its costs.
-_FIRST_STARTS = 3e10  # the objective's `start_count`, or as many as this buys
-_FURTHER_STARTS = 5e8  # while new modes keep turning up
-_BOUNDING = 4e9
+_BOUNDING_BUDGET = 4 * SHORT_BUDGET
 _FEWEST_STARTS = 8  # one vector
 
 Reviewer = Callable[[list[Mode]], list[Mode]]
@@ -41,34 +39,35 @@ def search_real(
     `review` may correct the list of modes before the outcome is read from it.
     """
     tally = Tally(objective, settings.seed)
-    if bounder and bounder.fewest_cells * bounder.cost > settings.effort * _BOUNDING:
+    budget = settings.effort * _BOUNDING_BUDGET
+    if bounder and bounder.fewest_cells * price(nanoseconds=bounder.cost) > budget:
         bounder = None
     tree = Tree(bounder, tally) if bounder else None
     with settings.work() as work:
         if tree:
             # Bounds usually close from the first mode found, for less than many starts would cost.
             tally.draw(_FEWEST_STARTS, work)
-            first_share = max(10 * objective.start_count * tally.cost_of_start, _BOUNDING / 20)
-            tree.advance(settings.effort * min(first_share, _BOUNDING), work)
+            starts = settings.effort * objective.start_count * tally.start_price
+            tree.advance(min(max(10 * starts, budget / 20), budget), work)
         if tree and tree.is_closed:
             survey = partial(_survey, tally.modes, objective, names, replace(settings, executor=None), review)
             return _result(tally, tree, names, review, survey)
         _many_starts(tally, settings.effort, work)
         if tree:
-            tree.advance(settings.effort * _BOUNDING, work)
+            tree.advance(budget, work)
         return _result(tally, tree, names, review)
 
 
 def _many_starts(tally: Tally, effort: float, work: Work) -> None:
     """Double the starts while the best mode is rare or more than one start in fifty finds a new mode."""
-    wanted = effort * min(tally.objective.start_count, _FIRST_STARTS / tally.cost_of_start)
+    wanted = effort * min(tally.objective.start_count, LONG_BUDGET / tally.start_price)
     count = _FEWEST_STARTS * math.ceil(wanted / _FEWEST_STARTS)
     tally.draw(count, work)
     for doubling in range(6):
         is_thorough = (
             tally.starts >= wanted and tally.modes[0].reached > 2 and 50 * tally.seen_once <= tally.starts
         )
-        if is_thorough or (tally.modes and 2 * tally.nanoseconds > effort * _FURTHER_STARTS):
+        if is_thorough or (tally.modes and tally.spent > effort * SHORT_BUDGET / 4):
             return
         tally.draw(count * 2**doubling, work)
 

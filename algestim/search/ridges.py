@@ -13,6 +13,7 @@ from collections.abc import Callable
 import numpy as np
 
 from algestim.data.arrays import Floats
+from algestim.runtime.schedule import LONG_BUDGET, price
 from algestim.search.ascent import Ends, climb
 from algestim.search.evidence import proof_gap
 from algestim.search.modes import STEPS_PER_CLIMB
@@ -25,7 +26,6 @@ _TRIALS, _SUCCESSES = 16, 6  # far moves from one of them, and how many must sta
 _NEAR, _FAR = 1 / 256, 1 / 8  # shares of a coordinate's size; over much less, a high power looks constant
 _SPANNED = 0.1  # of the near moves; less comes from the bending of the set
 _NOTHING = 1e-30  # a gain that ends a climb; a sum of squares can get this near to zero
-_MOST_NANOSECONDS = 1e10  # for each unit of effort
 
 
 def ridge_dimension(
@@ -44,7 +44,7 @@ def ridge_dimension(
     an edge which the region leaves out.
     """
     climbs = 2 * STARTS + (_TYPICAL + _FLATTEST) * (2 * len(objective.lower) + _TRIALS)
-    if climbs * STEPS_PER_CLIMB * objective.cost > effort * _MOST_NANOSECONDS:
+    if climbs * STEPS_PER_CLIMB * price(nanoseconds=objective.cost) > effort * LONG_BUDGET / 3:
         return None
     rng = np.random.default_rng([seed, *b"ridge"])
     with np.errstate(all="ignore"):

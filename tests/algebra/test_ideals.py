@@ -9,12 +9,12 @@ from scipy.optimize import linprog
 
 from algestim.algebra.disjunctions import CONSTANT, contradict, is_impossible
 from algestim.algebra.factoring import irreducible_factors
-from algestim.algebra.ideals.budget import Budget, OverBudgetError
 from algestim.algebra.ideals.components import atlas, components
 from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.polynomial import ring
 from algestim.roots.exact.conjugates import Conjugates, finite_zeros
 from algestim.roots.exact.substitution import zeros_by_substitution
+from algestim.runtime.schedule import Budget, OverBudgetError
 
 X, Y, Z = ring(3).gens()
 FREE = Budget(math.inf)

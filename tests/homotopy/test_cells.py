@@ -192,7 +192,7 @@ def test_pauses_and_a_growing_stack_change_nothing(monkeypatch):
     whole, calls = cells_of(cyclic(6)), []
     monkeypatch.setattr(layout, "_FIRST_DEPTH", 1)
     monkeypatch.setattr(enumeration, "_CELLS_PER_SLICE", 1)
-    monkeypatch.setattr(enumeration, "_SLICE_MICROSECONDS", (1, 1))
+    monkeypatch.setattr(enumeration, "_SLICES", (1e-6, 1e-6))
     assert np.array_equal(cells_of(cyclic(6), check=lambda: calls.append(1)).pairs, whole.pairs)
     assert len(calls) > len(whole.pairs)
 

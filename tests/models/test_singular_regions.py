@@ -137,7 +137,7 @@ def test_paths_on_surplus_equations_give_no_proof(monkeypatch):
 
 
 def test_constraints_that_algebra_did_not_split_are_not_trusted(monkeypatch):
-    monkeypatch.setattr("algestim.search.algebraic.faces.GEOMETRY_SECONDS", 0)
+    monkeypatch.setattr("algestim.search.algebraic.faces.GEOMETRY_BUDGET", 0)
     umbrella = fit_exactly("-(x - 0.1)^2 - (y - 0.2)^2 - (z + 2)^2", "x y z", (), "x^2 = y^2*z")
     cone = fit_exactly("-x^2 - 2*y^2 - (z + 1)^2", "x y z", (), "x^2 + y^2 = z^3")
     assert umbrella.optimality is Optimality.UNKNOWN

@@ -64,7 +64,7 @@ def test_known_components(name, seed):
 
 def test_planes_as_further_equations(monkeypatch):
     monkeypatch.setattr(variety, "_FEW_PATHS", 0)
-    monkeypatch.setattr(variety, "_SECONDS_FOR_EACH_PATH", 1)
+    monkeypatch.setattr(variety, "_PATH_PRICE", 1)
     parts = ae.solve(["x^2*y^2 - 2", "y*z - sqrt(3)"]).components()
     assert parts.tally == {(1, 2): 2}
     assert sum(part.contains([2**0.5, 1, 3**0.5]) for part in parts) == 1

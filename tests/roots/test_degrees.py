@@ -54,7 +54,7 @@ def test_published_ml_degrees(equations, degree):
 @pytest.mark.parametrize(("equations", "degree"), [(minors(3, 4, 3), 26), (minors(3, 3, 3), 10)])
 def test_monodromy_counts_on_an_ideal_and_drops_the_roots_of_other_components(equations, degree, monkeypatch):
     """Two of the four minors of a 3 by 4 table also vanish where two columns are proportional."""
-    monkeypatch.setattr("algestim.roots.degrees.counting.ALGEBRA_SECONDS", 0)
+    monkeypatch.setattr("algestim.roots.degrees.counting.ALGEBRA_BUDGET", 0)
     counted = ml_degree(equations, workers=1)
     assert counted == degree and "monodromy" in " ".join(map(str, counted.evidence)).lower()
 
@@ -117,7 +117,7 @@ def test_a_likelihood_has_the_degree_of_its_model(loglik, parameters, data, degr
 
 
 def test_paths_count_what_algebra_cannot(monkeypatch):
-    monkeypatch.setattr("algestim.roots.degrees.counting.ALGEBRA_SECONDS", 0)
+    monkeypatch.setattr("algestim.roots.degrees.counting.ALGEBRA_BUDGET", 0)
     degree = ed_degree(["y = x^2", "z = x*y", "x*z = y^2"], workers=1)
     assert degree == 5
     assert "Path tracking" in " ".join(map(str, degree.evidence))

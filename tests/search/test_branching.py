@@ -45,7 +45,7 @@ def ceiling(bounder):
     tally, work = Tally(hill(bounder).formula, 0), Work(workers=1)
     tally.draw(8, work)
     tree = Tree(bounder, tally)
-    tree.advance(1e9, work)
+    tree.advance(1, work)
     return tree.ceiling()
 
 

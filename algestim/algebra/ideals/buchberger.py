@@ -8,13 +8,13 @@ from collections.abc import Sequence
 
 from flint import fmpz_mpoly, fmpz_mpoly_vec
 
-from algestim.algebra.ideals.budget import Budget
+from algestim.runtime.schedule import Budget
 
 Monomial = tuple[int, ...]
 
-_STEP_SECONDS = 4e-5
-_WORD_SECONDS = 1.5e-8  # for each word of the divisors and word of a coefficient of the dividend
-_PAIR_SECONDS = 1e-6
+_STEP_PRICE = 4e-5
+_WORD_PRICE = 1.5e-8  # for each word of the divisors and word of a coefficient of the dividend
+_PAIR_PRICE = 1e-6
 
 
 def lead_of(polynomial: fmpz_mpoly) -> Monomial:
@@ -46,7 +46,7 @@ class Divisors:
         """The remainder, up to a constant factor."""
         if self._vector is None or polynomial.is_zero():
             return polynomial.primitive()[1]
-        budget.spend(_STEP_SECONDS + _WORD_SECONDS * (self._words + len(polynomial)) * words(polynomial))
+        budget.spend(_STEP_PRICE + _WORD_PRICE * (self._words + len(polynomial)) * words(polynomial))
         return polynomial.reduction_primitive_part(self._vector)
 
 
@@ -72,7 +72,7 @@ def reduced_basis(
             return [polynomial**0]
         store.append(polynomial)
         leads.append(lead := lead_of(polynomial))
-        budget.spend(_STEP_SECONDS + _PAIR_SECONDS * (4 * len(pairs) + len(alive) * (len(alive) // 4 + 8)))
+        budget.spend(_STEP_PRICE + _PAIR_PRICE * (4 * len(pairs) + len(alive) * (len(alive) // 4 + 8)))
         pairs = _updated(pairs, leads, alive)
         alive = [k for k in alive if not divides(lead, leads[k])]
         alive = sorted([*alive, len(store) - 1], key=lambda k: _rank(leads[k]))

@@ -16,12 +16,12 @@ from dataclasses import dataclass
 from flint import fmpq_mpoly
 
 from algestim.algebra.factoring import irreducible_factors
-from algestim.algebra.ideals.budget import Budget
 from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.polynomial import ring
+from algestim.runtime.schedule import Budget
 
-_TERM_SECONDS = 2e-7  # for each product of two terms
-_FACTORING_SECONDS = 3e-5  # for each term
+_TERM_PRICE = 2e-7  # for each product of two terms
+_FACTORING_PRICE = 3e-5  # for each term
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ def _factored(
     seen.add(ideal)
     for polynomial in (*ideal.generators, *ideal.basis):
         if polynomial.total_degree() > 1:
-            budget.spend(_FACTORING_SECONDS * len(polynomial))
+            budget.spend(_FACTORING_PRICE * len(polynomial))
             factors = [factor for factor, _ in irreducible_factors(polynomial)]
             if factors[0].total_degree() < polynomial.total_degree() and not any(
                 ideal.holds(factor, budget) for factor in factors
@@ -144,7 +144,7 @@ def patch_of(polynomials: Sequence[fmpq_mpoly], ideal: Ideal, budget: Budget) ->
         chosen, pivots[i] = rows[i], j
         for k, row in enumerate(rows):
             if k != i:
-                budget.spend(_TERM_SECONDS * (sum(map(len, row)) * sum(map(len, chosen)) / size + 20 * size))
+                budget.spend(_TERM_PRICE * (sum(map(len, row)) * sum(map(len, chosen)) / size + 20 * size))
                 rows[k] = [(chosen[j] * a - row[j] * b) / minor for a, b in zip(row, chosen, strict=True)]
         minor = chosen[j]
     tangents = []

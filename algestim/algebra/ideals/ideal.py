@@ -10,8 +10,8 @@ from flint import fmpq, fmpq_mpoly, fmpz_mpoly, fmpz_mpoly_ctx
 
 from algestim.algebra.factoring import irreducible_factors
 from algestim.algebra.ideals.buchberger import Divisors, Monomial, divides, lead_of, reduced_basis
-from algestim.algebra.ideals.budget import Budget, OverBudgetError
 from algestim.algebra.polynomial import ring
+from algestim.runtime.schedule import Budget, OverBudgetError
 
 # flint has no block orders. Unknowns raised to this power outrank all others, which serves as one.
 _HEAVY = 2**12

@@ -11,12 +11,12 @@ from collections.abc import Sequence
 from flint import fmpq_mat, fmpq_mpoly, fmpq_poly
 
 from algestim.algebra.ideals.buchberger import Monomial
-from algestim.algebra.ideals.budget import Budget
 from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.polynomial import ring
 from algestim.runtime.child import words
+from algestim.runtime.schedule import Budget
 
-_MATRIX_SECONDS = 4e-8  # for each word of a matrix, times the square of its order
+_MATRIX_PRICE = 4e-8  # for each word of a matrix, times the square of its order
 
 
 def parametrise(ideal: Ideal, kept: int, budget: Budget) -> list[fmpq_poly]:
@@ -31,7 +31,7 @@ def parametrise(ideal: Ideal, kept: int, budget: Budget) -> list[fmpq_poly]:
         monomials = ideal.staircase(budget)
         multiples = [form * ring(ideal.size).term(1, monomial) for monomial in monomials]
         action = _columns(ideal, multiples, monomials, budget)
-        budget.spend(_MATRIX_SECONDS * words(action) * len(monomials) ** 2)
+        budget.spend(_MATRIX_PRICE * words(action) * len(monomials) ** 2)
         characteristic = action.charpoly()
         if (repeated := characteristic.gcd(characteristic.derivative())).degree() < 1:
             break

@@ -18,7 +18,7 @@ from algestim.homotopy.endgame.endings import Paths
 from algestim.homotopy.endgame.tolerances import TOLERANCES
 from algestim.homotopy.start.systems import Start
 from algestim.homotopy.tracking import Tracked, step_control, track_paths
-from algestim.kernels.pieces import STEPS_PER_PATH, path_seconds
+from algestim.kernels.pieces import STEPS_PER_PATH, tracking_price
 from algestim.kernels.precision import Precision, Table, distance, leading, mean
 from algestim.kernels.program import TIME, Program, compile_program
 from algestim.runtime.work import Work
@@ -48,7 +48,7 @@ class Checkpoint:
 
     @property
     def step_price(self) -> float:
-        return path_seconds(self.program, self.precision) / STEPS_PER_PATH
+        return tracking_price(self.program, self.precision) / STEPS_PER_PATH
 
     @property
     def s(self) -> float:

@@ -29,7 +29,7 @@ from algestim.homotopy.endgame.near_zero import DECADE, Checkpoint, logarithmic_
 from algestim.homotopy.endgame.planes import lies_on_curve, plainly_on_curves
 from algestim.homotopy.endgame.tolerances import TOLERANCES
 from algestim.homotopy.start.systems import Start
-from algestim.kernels.pieces import STEPS_PER_PATH, path_seconds
+from algestim.kernels.pieces import STEPS_PER_PATH, tracking_price
 from algestim.kernels.precision import (
     DOUBLE,
     DOUBLE_DOUBLE,
@@ -68,7 +68,8 @@ class Endgame:
         """Follow the paths from precision `lowest` upwards. `level` counts the attempts before this one."""
         self.endings, self._most_steps = Endings(), TOLERANCES.steps
         if level:  # near a solution set steps are tiny, and only more of them help
-            step = max(len(paths), DOUBLE.lanes) * path_seconds(self._program, DOUBLE_DOUBLE) / STEPS_PER_PATH
+            each = tracking_price(self._program, DOUBLE_DOUBLE) / STEPS_PER_PATH
+            step = max(len(paths), DOUBLE.lanes) * each
             affordable = int(TOLERANCES.crawling_share * self._last_budget / step)
             self._most_steps = max(TOLERANCES.steps, min(TOLERANCES.steps * 10**level, affordable))
         for precision in self._ladder(lowest):
@@ -77,7 +78,7 @@ class Endgame:
                 break
             # This is for the first leg. Each later one is priced by the steps of the leg before.
             yield FIRST_BUDGET / (4 if precision == DOUBLE else 1)
-            price = 2 * path_seconds(self._program, precision)
+            price = 2 * tracking_price(self._program, precision)
             if _is_high(precision) and (paths.verdicts != OPEN).sum() * price > self._left_to_confirm:
                 paths = self._without_doubtful(paths)
             if len(paths) * price > self._last_budget / 2:

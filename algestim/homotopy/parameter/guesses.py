@@ -13,10 +13,10 @@ from algestim.algebra.numbers.values import in_floats
 from algestim.algebra.system import System
 from algestim.homotopy.least_squares import damped_steps
 from algestim.homotopy.parameter.routes import Complexes, Routes, random_values
+from algestim.runtime.schedule import FIRST_BUDGET
 from algestim.runtime.work import Work
 
 _GUESSES = 16
-_GUESSING_PRICE = 1e-3  # where paths are cheap, more guesses save rounds of monodromy
 _MOST_STEPS = 30
 _SOLVED = 1e-7  # distance from where each equation vanishes
 _NUDGE = 1e-7  # for difference quotients
@@ -27,7 +27,8 @@ def by_fading_sides(routes: Routes, values: Complexes, rng: np.random.Generator,
 
     It can reach any root, but mostly fails where f vanishes at infinity.
     """
-    count = min(max(_GUESSES, int(_GUESSING_PRICE / routes.seconds)), 4 * _GUESSES)
+    # Where paths are cheap, more guesses save rounds of monodromy.
+    count = min(max(_GUESSES, int(FIRST_BUDGET / 8 / routes.price)), 4 * _GUESSES)
     points, ends = random_values(rng, count, len(routes.system)), np.tile(values, (count, 1))
     sides = _evaluate(routes.system, np.hstack([points, ends]))
     return routes.track(points, values, ends, np.arange(count), work, sides=sides)

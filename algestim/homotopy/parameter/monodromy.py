@@ -29,6 +29,7 @@ from algestim.homotopy.parameter.routes import (
     random_values,
 )
 from algestim.homotopy.parameter.spirals import Spirals
+from algestim.runtime.schedule import PIECE
 from algestim.runtime.work import Work
 
 BENDS = np.array([-3j, 0, 3j])  # of the arcs between two nodes
@@ -38,7 +39,6 @@ MOST_DIGITS = 100  # of the values on a far loop
 _FAR_LOOPS = 16, 1024  # at a time: at least and at most
 _IDLE_NODES = 2  # added in vain before a count is taken to be out of reach
 _ARRIVED = len(ROUNDS) + 1  # in place of the number of tries, once the other end of an edge is known
-_STEP_PRICE = 0.1  # of the paths that are tracked between two reports of progress, in a small catalogue
 _SAME_IMAGE, _TRUE_IMAGE = 1e-13, 1e-6  # relative distances between an image and a root
 
 
@@ -180,7 +180,7 @@ class Monodromy:
             if (idle := len(self.nodes) - self.progress.grown) > _IDLE_NODES:
                 break
             if idle and self.count:
-                self.go_far(int(4**idle * self.paths * self.routes.seconds / self.spirals[0].seconds))
+                self.go_far(int(4**idle * self.paths * self.routes.price / self.spirals[0].price))
             if self.count < count:
                 self.extend() if idle or not self.count else self.widen()
         return self.count >= count
@@ -195,7 +195,7 @@ class Monodromy:
         now, home, routes = self.progress, self.fullest, self.routes
         rng, values = self.rng(1, now.far_loops), self.nodes[home]
         known = rng.permutation(np.flatnonzero(now.nodes == home))
-        rows = np.resize(known, count + round(count * by_sides.seconds / by_data.seconds / 2))
+        rows = np.resize(known, count + round(count * by_sides.price / by_data.price / 2))
         starts, rest = np.split(now.points[rows], [count])
         ends = by_sides.ends(routes.lift(starts, values), values, True, digits, rng, self.work)
         others = by_data.ends(rest, values, False, digits, rng, self.work)
@@ -252,7 +252,7 @@ class Monodromy:
         rows, edges = np.nonzero(np.where(leaves, outward, inward))
         if not (due := len(rows)):
             return False
-        batch = max(int(_STEP_PRICE / self.routes.seconds), len(travellers) // 16, 64)
+        batch = max(int(PIECE / self.routes.price), len(travellers) // 16, 64)
         rows, edges = travellers[rows[:batch]], edges[:batch]
         origins, targets = np.where(leaves, now.edges.T, now.edges.T[::-1])
         bends = (np.resize(BENDS, len(leaves)) + _DETOURS[tried]) * np.where(leaves, 1, -1)

@@ -16,7 +16,7 @@ from algestim.algebra.system import System
 from algestim.certification.certifier import Certifier, enclose_all
 from algestim.certification.enclosures import Enclosures, shared
 from algestim.homotopy.tracking import step_control, track_paths
-from algestim.kernels.pieces import as_table, path_seconds
+from algestim.kernels.pieces import as_table, tracking_price
 from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, Precision, Table, leading
 from algestim.kernels.program import TIME, Program, compile_program
 from algestim.runtime.work import Work
@@ -117,9 +117,9 @@ class Routes:
         return compile_program(equations, system.variables, data, also=guards)
 
     @property
-    def seconds(self) -> float:
-        """A rough cost of one path."""
-        return path_seconds(self.program)
+    def price(self) -> float:
+        """Of one path, roughly."""
+        return tracking_price(self.program)
 
     def track(
         self,

@@ -15,7 +15,7 @@ from algestim.algebra.atoms import Function
 from algestim.algebra.expression import call, symbol
 from algestim.homotopy.parameter.routes import Complexes, Routes, between, random_values
 from algestim.homotopy.tracking import step_control, track_paths
-from algestim.kernels.pieces import path_seconds
+from algestim.kernels.pieces import tracking_price
 from algestim.kernels.precision import leading
 from algestim.kernels.program import TIME, compile_program
 from algestim.runtime.work import Work
@@ -45,9 +45,9 @@ class Spirals:
         self._program = compile_program(equations, system.variables, data)
 
     @property
-    def seconds(self) -> float:
-        """A rough cost of one loop."""
-        return _PATHS_FOR_A_LOOP * path_seconds(self._program)
+    def price(self) -> float:
+        """Of one loop, roughly."""
+        return _PATHS_FOR_A_LOOP * tracking_price(self._program)
 
     def ends(
         self,

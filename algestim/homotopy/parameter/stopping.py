@@ -22,6 +22,7 @@ from algestim.algebra.polynomial import degree_bound
 from algestim.algebra.system import System
 from algestim.homotopy.parameter.monodromy import BENDS, MOST_DIGITS, Monodromy
 from algestim.homotopy.parameter.routes import ROUNDS
+from algestim.runtime.schedule import BRIEF_BUDGET, LAST_BUDGET, SHORT_BUDGET
 
 _QUIET_NODES = 2
 QUIET_LOOPS = _QUIET_NODES * (len(BENDS) - 1)
@@ -39,13 +40,13 @@ class _Care(NamedTuple):
     digits: float
     exchanges: int  # beyond those for each root
     share: float  # of the price of the other loops; they stop there,
-    prices: tuple[float, float]  # but within these limits
+    least: float  # but get at least this budget, and at most half of the last one
 
 
-_USUAL = _Care(25, 50, 0.1, (0.02, 60))
-_WITH_EXTREME_COEFFICIENTS = _Care(MOST_DIGITS, 2000, 0.1, (0.12, 60))
-_AFTER_LATE_ROOTS = _Care(MOST_DIGITS, 2000, 8, (0.5, 60))
-_AFTER_ORDINARY_ROOTS = _Care(3, 50, 8, (0.5, 60))
+_USUAL = _Care(25, 50, 0.1, BRIEF_BUDGET / 2.5)
+_WITH_EXTREME_COEFFICIENTS = _Care(MOST_DIGITS, 2000, 0.1, SHORT_BUDGET / 8)
+_AFTER_LATE_ROOTS = _Care(MOST_DIGITS, 2000, 8, SHORT_BUDGET / 2)
+_AFTER_ORDINARY_ROOTS = _Care(3, 50, 8, SHORT_BUDGET / 2)
 
 
 def failures_allowed(monodromy: Monodromy) -> int:
@@ -104,8 +105,9 @@ def _go_far_until_quiet(monodromy: Monodromy, most_paths: float, effort: float) 
         now = monodromy.progress
         for care in _cares(monodromy, is_plain):
             wanted = _EXCHANGES * monodromy.orbits + care.exchanges
-            price = effort * np.clip(care.share * monodromy.paths * monodromy.routes.seconds, *care.prices)
-            most_loops = int(price / monodromy.spirals[0].seconds) + 1
+            spent = monodromy.paths * monodromy.routes.price
+            budget = effort * np.clip(care.share * spent, care.least, LAST_BUDGET / 2)
+            most_loops = int(budget / monodromy.spirals[0].price) + 1
             if (count := min(2 * (wanted - now.exchanges), most_loops - now.idle_loops)) > 0:
                 with monodromy.stage(now.idle_loops, most_loops):
                     monodromy.go_far(count, care.digits)

@@ -13,16 +13,14 @@ from algestim.algebra.polynomial import Polynomial, spell_count
 from algestim.homotopy.monomial_bound import MonomialBound
 from algestim.homotopy.start.isotropic import IsotropicStart
 from algestim.homotopy.start.systems import Polyhedral, Start, TotalDegree
-from algestim.runtime.schedule import FIRST_BUDGET, LAST_BUDGET, price
+from algestim.runtime.schedule import BRIEF_BUDGET, FIRST_BUDGET, SHORT_BUDGET, price
 from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError
 
 _CELLS_SHARE = 0.15  # of the price of total degree, to spend on looking for something cheaper
 # Counting the cells of a system far past the limit takes hours, so estimates alternate with longer searches:
-# the size of a sample, the factor by which its estimate must pass the limit, and the next search's share of
-# the usual last budget.
-_ESTIMATES = ((6, 3000, 0.0), (40, 30, 0.01), (400, 3, math.inf))
-_GLANCE = 0.001  # the share of the search before them
+# the size of a sample, the factor by which its estimate must pass the limit, and the next search's budget.
+_ESTIMATES = ((6, 3000, 0.0), (40, 30, SHORT_BUDGET), (400, 3, math.inf))
 _SWEEPS = 4
 _HIGH_DEGREE = 12
 _POLYHEDRAL_PRICE = 2.5  # a path has two legs, and each leg has twice the terms
@@ -79,11 +77,11 @@ def _find_cells_or_refuse(
     bound: MonomialBound, dense: bool, max_paths: int, budget: float, work: Work
 ) -> None:
     _refuse_by_lower_bound(bound.supports, max_paths)
-    bound.advance(_GLANCE * LAST_BUDGET, work)
-    for sample, margin, share in () if dense else _ESTIMATES:
+    bound.advance(2 * BRIEF_BUDGET, work)
+    for sample, margin, allowance in () if dense else _ESTIMATES:
         if bound.cells is None:
             _refuse_by_estimate(bound.supports, sample, margin, max_paths, work)
-            bound.advance(min(share * LAST_BUDGET, budget), work)
+            bound.advance(min(allowance, budget), work)
 
 
 def check_paths(count: int, max_paths: int, qualifier: str = "") -> None:

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from algestim.algebra.ideals.budget import Budget, OverBudgetError
 from algestim.algebra.ideals.components import components
 from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.polynomial import from_flint, to_flint
 from algestim.algebra.text.reading import Condition
+from algestim.runtime.schedule import SHORT_BUDGET, Budget, OverBudgetError
 from algestim_bridges.errors import InputError
 
-_SECONDS = 0.5
 _MAX_TERMS = 2000
 
 
@@ -19,7 +18,7 @@ def with_plain_equations(conditions: list[Condition], names: Sequence[str]) -> l
     A point can miss such equations by very little and yet be far from their zeros.
     """
     equations = [c for c in conditions if c.relation == "=" and c.expression.names <= set(names)]
-    budget = Budget(_SECONDS)
+    budget = Budget(SHORT_BUDGET / 2)
     try:
         written = [to_flint(equation.expression, names, _MAX_TERMS)[0] for equation in equations]
         if all(polynomial.total_degree() < 2 for polynomial in written):

@@ -14,10 +14,10 @@ from algestim.models.series.angles import RIGHT_ANGLE, ar_margin, filters_at
 from algestim.models.series.differences import differentiate, stencil, tilt_at_mirrors
 from algestim.models.series.innovations import Sums, sums
 from algestim.search.ascent import climb
+from algestim.search.modes import affordable_starts
 from algestim.search.objective import Derivatives, Objective
 
 _STEP = 1e-3  # of a standard error, about, in central differences
-_STARTS_NANOSECONDS = 6e7  # for one Newton step from all the starts: a long series gets fewer
 _ROUGH_STEPS, _ROUGH_GAIN = 60, 1e-5
 _MEETING = 0.03  # over the length of the series, which is about how narrow a mode can be
 
@@ -103,7 +103,7 @@ class Profiled(_OnAngles):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem, 0)
         wanted = 64 * max(problem.p + problem.q - 1, 1) * (2 if min(problem.p, problem.q) >= 2 else 1)
-        self.start_count = max(min(wanted, int(_STARTS_NANOSECONDS / self.cost)), 16)
+        self.start_count = max(min(wanted, affordable_starts(self)), 16)
         if problem.p + problem.q > 2:
             self.approach_cost, self.meeting = _ROUGH_STEPS * self.cost / 8, _MEETING / len(problem.values)
 

@@ -24,10 +24,10 @@ from algestim.roots.options import Settings, SolverOptions
 from algestim.roots.preparation import Prepared, prepare
 from algestim.roots.result import Roots
 from algestim.roots.surplus import may_vanish
+from algestim.runtime.schedule import SHORT_BUDGET
 from algestim.runtime.work import Work
 
 _NEAR = 0.05  # how far a root may lie from its point, relative to the size of each coordinate
-_BOUND_BUDGET = 1.0  # times the option `effort`
 
 
 def certify(equations: Any, points: Any, variables: Any = None, **options: Unpack[SolverOptions]) -> Roots:
@@ -70,7 +70,7 @@ def certify(equations: Any, points: Any, variables: Any = None, **options: Unpac
         findings: list[Finding] = [roots.evidence[0], Remark(tally)]
         if system.marked:
             findings.append(Remark("Each float in the equations was taken as it prints."))
-        prover, budget = Prover(system, settings), settings.effort * _BOUND_BUDGET
+        prover, budget = Prover(system, settings), settings.effort * SHORT_BUDGET
         if roots.certified.all() and (met := first_bound_met(prover, len(roots), budget, settings, work)):
             findings.append(RootBound.proved(met[1], SOURCES[met[0]]))
         else:

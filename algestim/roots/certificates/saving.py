@@ -21,10 +21,10 @@ from algestim.roots.options import Settings, SolverOptions
 from algestim.runtime.deadline import checked
 from algestim.runtime.files import write_file
 from algestim.runtime.precision import DIGITS_PER_BIT, working_bits
+from algestim.runtime.schedule import LONG_BUDGET, SHORT_BUDGET
 from algestim.runtime.work import Work
 from algestim_bridges.errors import UndecidedWarning
 
-_BOUND_BUDGET = 20.0  # times the option `effort`
 _DOUBLE_DIGITS = 16
 _DIGITS = (_DOUBLE_DIGITS, 40, 160, 640, 2560)
 _WIDENINGS = 4
@@ -53,7 +53,7 @@ def certificate_of(roots: RootList, settings: Settings, work: Work) -> Certifica
     omitted = max(0, listed.certified + listed.uncertified - len(roots))
     if len(entries) == len(roots) and not omitted:
         # A bound that the solve did not meet is seldom met now, and gets only a short try.
-        budget = _BOUND_BUDGET if roots.completeness is Completeness.PROVED else _BOUND_BUDGET / 100
+        budget = LONG_BUDGET if roots.completeness is Completeness.PROVED else SHORT_BUDGET / 5
         bound = first_bound_met(prover, len(roots), settings.effort * budget, settings, work)
     entries |= _uncertified_entries(roots, [row for row in range(len(roots)) if row not in entries], prover)
     return Certificate(

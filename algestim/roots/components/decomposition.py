@@ -9,7 +9,6 @@ from typing import Unpack
 import numpy as np
 
 from algestim.algebra.expression import Expression, symbol
-from algestim.algebra.ideals.budget import Budget, OverBudgetError
 from algestim.algebra.polynomial import degree_bound
 from algestim.roots.components.deflation import DIGITS, Vanishing, deflated, equations_of
 from algestim.roots.components.result import Component, Components
@@ -29,10 +28,10 @@ from algestim.roots.evidence import (
 from algestim.roots.listing import RootList
 from algestim.roots.options import Settings, SolverOptions
 from algestim.roots.routes import find_roots
+from algestim.runtime.schedule import LONG_BUDGET, Budget, OverBudgetError
 from algestim.runtime.work import Work
 from algestim_bridges.errors import IncompleteWarning
 
-_DEFLATION_SECONDS = 30.0  # for each section, times the option `effort`
 _SECTIONS = 2  # tries for each dimension, with new planes
 _SIMPLE_DIGITS = 13  # doubles have these; Newton's method gives more
 _FRAGILE = Contradiction("A component nearly splits, so it may be several that rounded coefficients join.")
@@ -104,9 +103,7 @@ def _of_section(
         findings += [Remark(f"With the planes added: {finding}") for finding in section.roots.evidence[1:]]
     degree = max((degree_bound(equation, variety.variables) for equation in variety.equations), default=1)
     parts, placed, is_fragile = [], 0, False
-    for equations, rows in _simple_equations(
-        variety, section, Budget(settings.effort * _DEFLATION_SECONDS), rng
-    ):
+    for equations, rows in _simple_equations(variety, section, Budget(settings.effort * LONG_BUDGET), rng):
         points = [section.point(row, _SIMPLE_DIGITS if section.is_simple(row) else DIGITS) for row in rows]
         routes = with_planes(variety.mixed(equations, dimension, rng), variety.size)
         witness = Witness(routes, section.planes.astype(complex), np.array(points, complex))

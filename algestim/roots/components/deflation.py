@@ -16,13 +16,13 @@ from flint import acb, arb, fmpq_mpoly
 from algestim.algebra.atoms import UNIT
 from algestim.algebra.expression import Expression
 from algestim.algebra.factoring import irreducible_factors
-from algestim.algebra.ideals.budget import Budget
 from algestim.algebra.ideals.components import Patch, patch_of
 from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.polynomial import from_flint, ring, to_flint
 from algestim.certification.enclosures import Point
 from algestim.roots.exact.values import value_at
 from algestim.runtime.precision import working_bits
+from algestim.runtime.schedule import Budget
 
 DIGITS = 60  # of a multiple point
 _TRUSTED_DIGITS = 45  # the error of such a point is only an estimate

@@ -26,7 +26,7 @@ from algestim.runtime.precision import working_bits
 from algestim.runtime.work import Work
 
 _FEW_PATHS = 1000
-_SECONDS_FOR_EACH_PATH = 1e-4  # spent on looking for a form with fewer
+_PATH_PRICE = 1e-4  # what the paths would cost is spent on looking for a form with fewer
 _DRAWS = 2**16  # distinct sizes of a random coefficient; longer ones would slow the solver down
 
 
@@ -97,7 +97,7 @@ class Variety:
             sparse = System(equations, self.variables, nonzero=tuple(self._nonzero))
             if (prepared := prepare(sparse, settings, work.remaining)) is not None:
                 bound = MonomialBound(prepared.polynomials, np.random.default_rng(settings.seed))
-                bound.advance(paths * _SECONDS_FOR_EACH_PATH, work)
+                bound.advance(paths * _PATH_PRICE, work)
                 if bound.count < paths:
                     return sparse
         equations, nonzero = (tuple(substitute(parts, values)) for parts in (self.equations, self._nonzero))

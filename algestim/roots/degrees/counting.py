@@ -16,15 +16,16 @@ from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import Remark
 from algestim.roots.options import Settings
 from algestim.runtime.deadline import checked
+from algestim.runtime.schedule import LAST_BUDGET
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
     from algestim.algebra.elimination.root_count import ModularRootCount
     from algestim.roots.options import SolverOptions
 
-ALGEBRA_SECONDS = 60.0  # times the option `effort`
+ALGEBRA_BUDGET = LAST_BUDGET / 2  # for each step
 _FEW_DENOMINATORS = 16  # each is one more unknown to a Gröbner basis, but costs a path little
-_BESIDE_LOOPS = 1 / 30  # the share of that time, where monodromy can count instead
+_BESIDE_LOOPS = 1 / 30  # the share of that budget, where monodromy can count instead
 _ROUNDING = 1e-11  # of a polynomial's value at a certified root, relative to the sizes of its terms
 _CHOICES = 2**30
 
@@ -122,6 +123,6 @@ def _modular_count(
     polynomials = (expand(equation, lifted.variables, settings.max_terms) for equation in lifted)
     count = ModularRootCount(list(filter(None, polynomials)), settings.seed)
     with settings.work() as work:
-        while not is_enough(count) and count.step(ALGEBRA_SECONDS * settings.effort, work):
+        while not is_enough(count) and count.step(settings.effort * ALGEBRA_BUDGET, work):
             pass
     return count

@@ -19,18 +19,18 @@ from flint import fmpq, fmpq_mat, fmpq_mpoly
 from algestim.algebra.derivatives import Derivatives
 from algestim.algebra.expression import Expression, constant, log, symbols, total
 from algestim.algebra.factoring import irreducible_factors
-from algestim.algebra.ideals.budget import Budget, OverBudgetError
 from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.numbers.rationals import independent_columns
 from algestim.algebra.polynomial import from_flint, ring
 from algestim.algebra.system import System
-from algestim.roots.degrees.counting import ALGEBRA_SECONDS, count_roots, random_numbers, too_hard
+from algestim.roots.degrees.counting import ALGEBRA_BUDGET, count_roots, random_numbers, too_hard
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.degrees.varieties import Criterion, variety_degree
 from algestim.roots.evidence import Remark
 from algestim.roots.exact.values import value_at
 from algestim.runtime.child import stoppable
 from algestim.runtime.deadline import checked
+from algestim.runtime.schedule import Budget, OverBudgetError
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def image_degree(
     options: SolverOptions,
 ) -> Degree:
     """On the closure of the image of the zeros of `equations`, which are in `size` parameters."""
-    budget = Budget(ALGEBRA_SECONDS * options.get("effort", 1))
+    budget = Budget(options.get("effort", 1) * ALGEBRA_BUDGET)
     if criterion is Criterion.LIKELIHOOD:
         coordinates = [(above, below) for above, below in coordinates if not above.is_zero()]
     try:

@@ -9,16 +9,16 @@ import numpy as np
 from flint import fmpq_mpoly
 
 from algestim.algebra.expression import total
-from algestim.algebra.ideals.budget import Budget, OverBudgetError
 from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.polynomial import ring, to_flint
 from algestim.algebra.system import System
 from algestim.algebra.text.reading import as_list
-from algestim.roots.degrees.counting import ALGEBRA_SECONDS, too_hard
+from algestim.roots.degrees.counting import ALGEBRA_BUDGET, too_hard
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.degrees.images import RANDOM_DATA, image_degree
 from algestim.roots.degrees.varieties import Criterion, variety_degree
 from algestim.roots.options import Settings, SolverOptions
+from algestim.runtime.schedule import Budget, OverBudgetError
 from algestim_bridges.errors import InputError
 
 
@@ -96,7 +96,7 @@ def _degree(
         poles = math.prod(
             (to_flint(pole, names)[0] for pole in system.denominators), start=ring(size).constant(1)
         )
-        budget = Budget(ALGEBRA_SECONDS * settings.effort)
+        budget = Budget(settings.effort * ALGEBRA_BUDGET)
         try:
             if not poles.is_constant():
                 polynomials = Ideal.of(polynomials, size, budget).saturated(poles, budget).basis

@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING
 from flint import fmpq_mpoly
 
 from algestim.algebra.expression import symbols, total
-from algestim.algebra.ideals.budget import Budget
 from algestim.algebra.ideals.components import components
 from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.polynomial import from_flint
@@ -23,6 +22,7 @@ from algestim.algebra.system import System
 from algestim.roots.degrees.counting import count_roots
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import Finding, Remark
+from algestim.runtime.schedule import Budget
 
 if TYPE_CHECKING:
     from algestim.roots.options import SolverOptions

@@ -6,12 +6,12 @@ from typing import Any
 
 from flint import fmpq, fmpq_poly, fmpz_poly, nmod_poly
 
-from algestim.algebra.ideals.budget import Budget
 from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.ideals.parametrisation import parametrise
 from algestim.roots.exact.values import BITS, real_roots
 from algestim.roots.exact.zeros import Zeros
 from algestim.runtime.precision import working_bits
+from algestim.runtime.schedule import Budget
 
 _PRIME = 2**61 - 1
 

@@ -15,7 +15,7 @@ from algestim.runtime.child import stoppable
 
 _MAX_BITS = 4e7  # of the resultant
 _QUICK_BITS = 2e5  # a longer one is worked on in a process that can be stopped
-_MAX_EFFORT = 2e8  # those bits times both degrees in y; about a second
+_MAX_OPERATIONS = 2e8  # those bits times both degrees in y; about a second
 _SHEARS = (0, 1, -2, 3, -7, 19)
 
 
@@ -88,7 +88,7 @@ def _crossings(first: fmpq_mpoly, second: fmpq_mpoly, x: int, y: int) -> tuple[i
         # With a constant leading coefficient, every root of the resultant has a common point above it.
         if len(pair[1]) < 2 or all(rows[-1].degree() for rows in pair):
             continue
-        if size * len(pair[0]) * len(pair[1]) > _MAX_EFFORT:
+        if size * len(pair[0]) * len(pair[1]) > _MAX_OPERATIONS:
             return None
         chain = subresultants(*pair)
         assert chain is not None  # the curves have no common factor

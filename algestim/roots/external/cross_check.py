@@ -19,10 +19,9 @@ from algestim.roots.listing import RootList
 from algestim.roots.pool import ExaminedRun, Pool
 from algestim.roots.search import SystemSearch
 from algestim.roots.singular.endpoints import Singular, examine_endpoints, group_endpoints
-from algestim.runtime.schedule import LAST_BUDGET, Method
+from algestim.runtime.schedule import SHORT_BUDGET, Method
 from algestim_bridges.errors import InputError
 
-_CELLS_SHARE = 1 / 250  # of the last budget, for the mixed volume
 _SAME = 1e-10  # relative distance between two engines' values of one multiple root, beyond their errors
 
 
@@ -32,7 +31,7 @@ _CONFIRMED = Confirmation("The embedded engine found no further root, and one of
 class CrossCheckedSearch(SystemSearch):
     def roots(self) -> RootList:
         prepared, monomials, settings, work = self._prepared, self._monomials, self._settings, self._work
-        for_cells = _CELLS_SHARE * LAST_BUDGET * settings.effort
+        for_cells = settings.effort * SHORT_BUDGET / 2
         if monomials.bezout > settings.max_paths:
             monomials.advance(for_cells, work)
             check_paths(monomials.count, settings.max_paths, "up to ")

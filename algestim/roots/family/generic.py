@@ -28,11 +28,10 @@ from algestim.roots.options import Settings, check_bound
 from algestim.roots.preparation import check_degrees
 from algestim.roots.result import Completeness, Roots
 from algestim.roots.solve import solve_system
-from algestim.runtime.schedule import LAST_BUDGET
+from algestim.runtime.schedule import SHORT_BUDGET
 from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError
 
-_CELLS_SHARE = 1 / 120  # of the last budget
 _ATTEMPTS = 3
 
 _SOLVED = Confirmation("A solve from scratch accounted for every path, by its end, a count or a bound.")
@@ -83,7 +82,7 @@ def bounds_for(
             supports = [{key[:n]: c for key, c in expand(e, names).items()} for e in lifted]
             if all(supports):
                 monomials = MonomialBound(supports, np.random.default_rng(0))
-                monomials.advance(_CELLS_SHARE * LAST_BUDGET * effort, work)
+                monomials.advance(effort * SHORT_BUDGET, work)
                 bound = min(bound, RootBound.proved(monomials.count, monomials.name), key=lambda b: b.count)
     return (bound, given) if given else (bound,)
 
@@ -110,7 +109,7 @@ def solve_generic(
         start = StartSolutions(monodromy.nodes[home], monodromy.roots_at(home).points)
         # Where a count was too slow, the mixed volume must cost less than the paths did. With more
         # denominators than unknowns it is slow, and far above the number of roots.
-        spent = monodromy.paths * routes.seconds / (4 * _CELLS_SHARE * LAST_BUDGET)
+        spent = monodromy.paths * routes.price / (4 * SHORT_BUDGET)
         spent *= len(system.denominators) <= len(system)
         effort = settings.effort * (1 if COUNTED in checks else min(spent, 1))
         return Generic(start, bounds_for(routes, len(start.points), bound, effort, work), checks, "monodromy")

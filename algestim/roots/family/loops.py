@@ -21,14 +21,12 @@ from algestim.homotopy.start.planning import check_paths
 from algestim.roots.evidence import Confirmation, Remark, RootBound, Standing
 from algestim.roots.family import form
 from algestim.roots.options import Settings
-from algestim.runtime.schedule import FIRST_BUDGET, LAST_BUDGET
+from algestim.runtime.schedule import BRIEF_BUDGET, FIRST_BUDGET, LAST_BUDGET, MEDIUM_BUDGET, SHORT_BUDGET
 from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError
 
 _FEW_PATHS = 200  # from scratch, so many cost less than setting up monodromy
-# Shares of the last budget for a stronger check: where the stopping rule will do, where it does not apply,
-# and where it leaves doubt.
-_BRIEF_SHARE, _USUAL_SHARE, _WARY_SHARE = 1 / 2000, 1 / 400, 1 / 40
+_WITHOUT_RULE = 0.3 * SHORT_BUDGET
 _COUNTED_TERMS = 10_000
 _COUNTING_PRICE = 2.5e-7  # the least for a Gröbner basis: for each unknown, times the square of the count
 _TRACE_PATHS = 150  # for each root
@@ -51,7 +49,11 @@ Checks = tuple[Remark, ...]
 
 
 class Loops:
-    """Each method gives the checks that the roots have passed, or None if a solve from scratch is better."""
+    """Each method gives the checks that the roots have passed, or None if a solve from scratch is better.
+
+    A stronger check gets a brief budget where the stopping rule will do, `_WITHOUT_RULE` where the
+    rule does not apply, and a medium one where it leaves doubt.
+    """
 
     def __init__(self, monodromy: Monodromy, settings: Settings, from_scratch: bool) -> None:
         self._monodromy, self._routes, self._system = monodromy, monodromy.routes, monodromy.routes.system
@@ -68,7 +70,7 @@ class Loops:
         if bound and is_useful and monodromy.reaches(bound.count, self._most_paths):
             return self._past_the_bound() if is_assumed else ()
         checks = None if small else self._without_a_bound()
-        if checks is None and (not self._from_scratch or (seeded and not self._is_quick(_WARY_SHARE))):
+        if checks is None and (not self._from_scratch or (seeded and not self._is_quick(MEDIUM_BUDGET))):
             monodromy.reaches(math.inf, self._most_paths)
             if not self._from_scratch:
                 check_paths(monodromy.paths, int(self._most_paths), "at least ")
@@ -80,22 +82,22 @@ class Loops:
     def _past_the_bound(self) -> Checks | None:
         """A user's bound may be too low, so only a count or a solve from scratch confirms it."""
         self._monodromy.close()
-        if (count := self._count(_BRIEF_SHARE)) is not None:
+        if (count := self._count(BRIEF_BUDGET)) is not None:
             return self._meet(count)
-        if self._is_quick(_USUAL_SHARE):
+        if self._is_quick(_WITHOUT_RULE):
             return None
-        if self._monodromy.paths * self._routes.seconds < FIRST_BUDGET * max(self._effort, 1):
+        if self._monodromy.paths * self._routes.price < FIRST_BUDGET * max(self._effort, 1):
             self._settle()
         return (_UNCHECKED_BOUND,)
 
     def _without_a_bound(self) -> Checks | None:
         system, monodromy = self._system, self._monodromy
         is_irreducible = form.is_irreducible(system)
-        is_last_resort = self._from_scratch and form.is_linear(system) and not self._is_quick(_USUAL_SHARE)
+        is_last_resort = self._from_scratch and form.is_linear(system) and not self._is_quick(_WITHOUT_RULE)
         suits_rule = (is_irreducible or is_last_resort) and not form.is_delicate(self._routes)
         if suits_rule and not monodromy.close(self._most_paths):
             return None
-        if (count := self._count(_BRIEF_SHARE if suits_rule else _USUAL_SHARE)) is not None:
+        if (count := self._count(BRIEF_BUDGET if suits_rule else _WITHOUT_RULE)) is not None:
             return self._meet(count)
         if not suits_rule:
             return None
@@ -104,23 +106,23 @@ class Loops:
             monodromy.guess(partial(by_other_data, count=_GUESSES_AT_COMPONENTS))
             strays = monodromy.guess(by_falling_rank)
         stopping.widen_until_quiet(monodromy, self._most_paths)
-        if stopping.came_late(monodromy) and self._is_quick(_WARY_SHARE):
+        if stopping.came_late(monodromy) and self._is_quick(MEDIUM_BUDGET):
             return None  # the far loops would take longer
         is_met = self._settle()
         is_sure = is_met and not stopping.is_doubtful(monodromy) and not strays
         if not monodromy.count or monodromy.paths > self._most_paths:
             return None
-        if not is_sure and (count := self._count(_USUAL_SHARE)) is not None:
+        if not is_sure and (count := self._count(_WITHOUT_RULE)) is not None:
             return self._meet(count)
-        found, share = monodromy.count, _BRIEF_SHARE if is_sure else _WARY_SHARE
-        if form.is_graph(system) and _TRACE_PATHS * found <= (paths := self._paths_for(share)):
+        found, budget = monodromy.count, BRIEF_BUDGET if is_sure else MEDIUM_BUDGET
+        if form.is_graph(system) and _TRACE_PATHS * found <= (paths := self._paths_for(budget)):
             most_paths = min(monodromy.paths + paths, self._most_paths)
             if trace.complete(monodromy, most_paths, monodromy.rng(3), monodromy.work):
                 return (TRACE_TEST,)
         if not (self._settle() if monodromy.count > found else is_met):
-            return None if self._is_quick(1) else (STALLED,)
+            return None if self._is_quick(LAST_BUDGET) else (STALLED,)
         if strays or stopping.is_doubtful(monodromy):
-            return None if self._is_quick(_WARY_SHARE) else (*self._stopping_rule(is_irreducible), _LATE)
+            return None if self._is_quick(MEDIUM_BUDGET) else (*self._stopping_rule(is_irreducible), _LATE)
         return self._stopping_rule(is_irreducible)
 
     def _settle(self) -> bool:
@@ -138,22 +140,22 @@ class Loops:
         )
         return (rule,) if is_irreducible else (rule, _OTHER_COMPONENTS)
 
-    def _paths_for(self, share: float) -> float:
-        return share * LAST_BUDGET * self._effort / self._routes.seconds
+    def _paths_for(self, budget: float) -> float:
+        return self._effort * budget / self._routes.price
 
-    def _is_quick(self, share: float) -> bool:
-        """Whether a solve from scratch fits in this share of the budget."""
-        return self._is_allowed and self._scratch_paths <= self._paths_for(share)
+    def _is_quick(self, budget: float) -> bool:
+        """Whether a solve from scratch fits in this budget."""
+        return self._is_allowed and self._scratch_paths <= self._paths_for(budget)
 
     def _meet(self, count: int) -> Checks | None:
         met = count and self._monodromy.reaches(count, self._most_paths) and count == self._monodromy.count
         return (COUNTED,) if met else None
 
-    def _count(self, share: float) -> int | None:
+    def _count(self, budget: float) -> int | None:
         """It gets little more than a solve from scratch would cost, and no try if it cannot end in time."""
-        paths = min(self._paths_for(share), max(self._scratch_paths, self._paths_for(_BRIEF_SHARE)))
+        paths = min(self._paths_for(budget), max(self._scratch_paths, self._paths_for(BRIEF_BUDGET)))
         least = _COUNTING_PRICE * len(self._routes.lifted.system) * self._monodromy.count**2
-        if (allowance := paths * self._routes.seconds) < least:
+        if (allowance := paths * self._routes.price) < least:
             return None
         return exact_count(self._routes, allowance, self._monodromy.rng(4), self._monodromy.work)
 

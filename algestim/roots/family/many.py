@@ -17,9 +17,9 @@ from algestim.roots.assembly import in_order
 from algestim.roots.family.data_sets import DataSets
 from algestim.roots.family.parameter_tracker import ParameterTracker, legs
 from algestim.roots.family.special import near
+from algestim.runtime.schedule import PIECE
 from algestim.runtime.work import Work
 
-_HEAVY_SECONDS = 0.1  # a data set that takes longer has its paths shared out instead
 _CROWD = 16  # data sets, from which start values among them repay their cost
 _SAMPLE = 1000  # of them, to place it
 
@@ -59,9 +59,9 @@ def placed(tracker: ParameterTracker, rows: DataSets, seed: int, work: Work) -> 
 
 
 def chunks(tracker: ParameterTracker, rows: DataSets, work: Work) -> Iterator[tuple[DataSets, Chunk]]:
-    each = tracker.routes.seconds * len(tracker.start.points)
+    each = tracker.routes.price * len(tracker.start.points)
     parts = pieces(len(rows), each, work)
-    if each > _HEAVY_SECONDS or len(parts) == 1:
+    if each > PIECE or len(parts) == 1:  # the paths of each data set are shared out instead
         for part in parts:
             with work.stage("Solving data sets", part.start, len(rows), part.stop - part.start):
                 chunk = _solve_chunk(tracker, rows[part], work)

@@ -72,7 +72,7 @@ class Screen:
         if self._for_all_data:
             return [self._for_all_data] * len(rows)
         assert self._generic is not None
-        costly = self._generic.degree * self._routes.seconds > FIRST_BUDGET  # beside it, a search is cheap
+        costly = self._generic.degree * self._routes.price > FIRST_BUDGET  # beside it, a search is cheap
         if costly or among <= self._few or self._has_special_data:
             return [self._search(system_of(row)) for row in range(len(rows))]
         curves = [_NONE_FOR_ANY] * len(rows)
@@ -96,7 +96,7 @@ class Screen:
             return np.asarray(np.linalg.svd(linearise(system, pairs)[1][:, :, :n], compute_uv=False)[:, -1])
 
         degree = len(start.points)
-        tried = max(4, int(FIRST_BUDGET / 8 / (degree * self._routes.seconds)))  # of each batch
+        tried = max(4, int(FIRST_BUDGET / 8 / (degree * self._routes.price)))  # of each batch
         with Work(workers=1, progress=False) as work:
             for _ in range(math.ceil(_STARTS * self._settings.effort / _BATCH)):
                 guesses = random_values(rng, _BATCH, n + len(start.values))

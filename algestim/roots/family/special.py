@@ -28,16 +28,15 @@ from algestim.roots.preparation import Prepared, prepare
 from algestim.roots.result import Completeness, Roots, assemble
 from algestim.roots.search import SystemSearch
 from algestim.roots.solve import solve_system
-from algestim.runtime.schedule import LAST_BUDGET
+from algestim.runtime.schedule import BRIEF_BUDGET, LAST_BUDGET
 from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError
 
 _DETOURS = 3
 _MOST_FAILURES = 2  # ends that more digits do not help: with more of them, the data are special
 _NEARBY = 0.5  # the distance of new start values from a data set, relative to each value
-# Starting afresh costs no more than the endgame, if it takes so few paths for each root, or has this price.
+# Starting afresh costs no more than the endgame, if it takes so few paths for each root, or is brief anyway.
 _SCRATCH_FACTOR = 20
-_SCRATCH_PRICE = 0.1
 
 
 def near(values: NDArray[np.inexact], spread: NDArray[np.float64], rng: np.random.Generator) -> Complexes:
@@ -122,11 +121,11 @@ class Rescue:
     def _searches(self, data: DataSets, system: System, starts: list[StartSolutions]) -> Iterator[Roots]:
         """The endgame and a solve from scratch, the cheaper first, if the budget covers their paths."""
         routes = self.tracker.routes
-        most_paths = int(min(self.settings.effort * LAST_BUDGET / routes.seconds, self.settings.max_paths))
+        most_paths = int(min(self.settings.effort * LAST_BUDGET / routes.price, self.settings.max_paths))
         if most_paths < self.generic.degree:
             return
         settings = replace(self.settings, max_paths=most_paths)
-        affordable = max(_SCRATCH_FACTOR * self.generic.degree, _SCRATCH_PRICE / routes.seconds)
+        affordable = max(_SCRATCH_FACTOR * self.generic.degree, 2 * BRIEF_BUDGET / routes.price)
         cheap = len(system.variables) == 1 or bezout(routes) <= affordable
         for afresh in (cheap, not cheap):
             roots = None

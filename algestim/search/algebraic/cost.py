@@ -19,12 +19,13 @@ if TYPE_CHECKING:
     from algestim.roots.options import SolverOptions
 
 MAX_PATHS = 20_000
-_MAX_EFFORT = 10**9  # paths times the cube of the unknowns, each denominator being one; some minutes
+_MAX_OPERATIONS = 10**9  # paths times the cube of the unknowns, each denominator being one; some minutes
 _MAX_DEGREE = 5000  # in one unknown
 _FEW_UNKNOWNS = 5  # the count by degrees in each unknown sums over all their subsets
-_FACE_SECONDS = 0.004
-_PATH_SECONDS = 1.5e-5  # times the square of the unknowns
-_ROOT_SECONDS = 3e-7  # in one unknown, times the number of roots
+_FACE_PRICE = 0.004
+_FACTOR_PRICE = 1e-4  # on each face
+_PATH_PRICE = 1.5e-5  # times the square of the unknowns
+_ROOT_PRICE = 3e-7  # in one unknown, times the number of roots
 
 Degrees = tuple[int, ...]  # of a polynomial: in all, and then in each unknown
 
@@ -53,29 +54,29 @@ def within_limit(problem: Problem, options: SolverOptions) -> SolverOptions:
     return {**options, "max_paths": limit}
 
 
-def estimate_seconds(problem: Problem | None, options: SolverOptions) -> float:
-    """About the time that the critical points of every face take; infinite past the limits."""
+def estimate_price(problem: Problem | None, options: SolverOptions) -> float:
+    """Of the critical points of every face, roughly; infinite past the limits."""
     if problem is None:
         return 0
     if is_large_and_concave(problem):
-        return 10 * _FACE_SECONDS + 1e-4 * len(problem.factors) * problem.size
+        return 10 * _FACE_PRICE + _FACTOR_PRICE * len(problem.factors) * problem.size
     size, degrees, faces = problem.size, _barrier_degrees(problem), faces_by_walls(problem)
     if sum(faces) > MAX_FACES or _generic_count(degrees, size) > _limit(problem, options):
         return math.inf
     degrees += _rational_part(problem)
     # Constraints multiply the roots by about their degrees. Of many, most are redundant as a rule.
     widening = math.prod(int(p.total_degree()) for p in problem.constraints[: min(size - 1, 6)])
-    seconds = 0.0
+    whole = 0.0
     for walls, count in enumerate(faces):
         left = size - walls
         paths = min(_generic_count(degrees, left, by_unknown=not walls) * widening, 10**30)
-        each = _ROOT_SECONDS * paths if left < 2 else _PATH_SECONDS * (left + len(problem.barriers)) ** 2
-        seconds += count * (_FACE_SECONDS + 1e-4 * len(problem.factors) + paths * each)
-    return seconds
+        each = _ROOT_PRICE * paths if left < 2 else _PATH_PRICE * (left + len(problem.barriers)) ** 2
+        whole += count * (_FACE_PRICE + _FACTOR_PRICE * len(problem.factors) + paths * each)
+    return whole
 
 
 def _limit(problem: Problem, options: SolverOptions) -> int:
-    affordable = min(MAX_PATHS, _MAX_EFFORT // (problem.size + len(problem.barriers) or 1) ** 3)
+    affordable = min(MAX_PATHS, _MAX_OPERATIONS // (problem.size + len(problem.barriers) or 1) ** 3)
     return options.get("max_paths") or (_MAX_DEGREE if problem.size == 1 else affordable)
 
 

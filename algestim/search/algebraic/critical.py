@@ -14,7 +14,6 @@ from flint import fmpq, fmpq_mpoly
 from algestim.algebra.derivatives import Derivatives, jacobian
 from algestim.algebra.evaluation import numbered_names
 from algestim.algebra.expression import Expression, constant, symbols, total
-from algestim.algebra.ideals.budget import Budget, OverBudgetError
 from algestim.algebra.ideals.components import Patch, atlas, components, patch_of
 from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.matrices import determinant
@@ -24,9 +23,10 @@ from algestim.roots.exact.conjugates import finite_zeros
 from algestim.roots.exact.substitution import zeros_by_substitution
 from algestim.roots.exact.zeros import Zeros, zeros_by_paths, zeros_of
 from algestim.roots.options import is_native
+from algestim.runtime.schedule import BRIEF_BUDGET, SHORT_BUDGET, Budget, OverBudgetError
 from algestim.runtime.work import Work
 from algestim.search.algebraic.cost import suits_substitution, within_limit
-from algestim.search.algebraic.faces import GEOMETRY_SECONDS, Face
+from algestim.search.algebraic.faces import GEOMETRY_BUDGET, Face
 from algestim.search.algebraic.form.problem import Builder, Problem
 from algestim.search.algebraic.many_poles import is_long, roots_of_score, zeros_of_logs
 from algestim_bridges.errors import InputError
@@ -36,9 +36,6 @@ if TYPE_CHECKING:
 
 _CLEARED_TERMS = 20_000  # a score that would be longer over one denominator is not multiplied out
 _BASIS_UNKNOWNS = 20  # with one for each denominator; with more, no Gröbner basis is tried
-# For Gröbner bases, before paths are tracked instead. On a curved face, paths seldom give a proof.
-_FLAT_SECONDS = 0.05
-_CURVED_SECONDS = 1.0
 
 
 def score_equations(problem: Problem, names: Sequence[str], constraints: Sequence[fmpq_mpoly]) -> System:
@@ -65,7 +62,7 @@ def model_equations(problem: Problem, names: Sequence[str]) -> System:
 
     They have a multiplier for each constraint if those are unique, and otherwise none.
     """
-    budget, constraints, rng = Budget(GEOMETRY_SECONDS), problem.constraints, random.Random(0)
+    budget, constraints, rng = Budget(GEOMETRY_BUDGET), problem.constraints, random.Random(0)
     written = score_equations(problem, names, constraints)
     nonzero = [problem.factors[f] for f in problem.barriers]
     try:
@@ -96,7 +93,7 @@ def _independent_equations(face: Face) -> list[fmpq_mpoly] | None:
         return list(face.curved)
     chosen = [equation for equation in face.patches[0].equations if not equation.is_zero()]
     with contextlib.suppress(OverBudgetError):
-        budget = Budget(GEOMETRY_SECONDS)
+        budget = Budget(GEOMETRY_BUDGET)
         ideal = Ideal.of(chosen, face.chart.size, budget)
         if len(chosen) == face.chart.size - face.dimension and all(
             ideal.holds(p, budget) for p in face.curved
@@ -132,8 +129,8 @@ def critical_points(face: Face, options: SolverOptions, work: Work) -> Zeros:
         if roots := roots_of_score(face.problem, lagrange_equations(face)[0], work):
             return zeros_of(roots)
     if is_native(options) or not face.dimension or face.problem.is_constant:
-        seconds = _CURVED_SECONDS if face.curved else _FLAT_SECONDS
-        if zeros := exact_critical_points(face, Budget(seconds * options.get("effort", 1))):
+        budget = SHORT_BUDGET if face.curved else BRIEF_BUDGET  # on a curved face, paths seldom give a proof
+        if zeros := exact_critical_points(face, Budget(options.get("effort", 1) * budget)):
             return zeros
     options = within_limit(face.problem, options)
     system, is_whole = lagrange_equations(face)
@@ -172,7 +169,7 @@ def exact_critical_points(face: Face, budget: Budget) -> Zeros | None:
         # Lagrange's equations serve for all patches if they have finitely many roots: at a singular point
         # the multipliers would fill a line.
         system, is_whole = lagrange_equations(face)
-        if is_whole and (zeros := _by_basis(system, len(names), Budget(budget.seconds / 2))):
+        if is_whole and (zeros := _by_basis(system, len(names), Budget(budget.left / 2))):
             return zeros
     found, held = Zeros(), [from_flint(polynomial, names) for polynomial in face.curved]
     for patch in face.patches:
@@ -186,12 +183,12 @@ def exact_critical_points(face: Face, budget: Budget) -> Zeros | None:
     return found
 
 
-def level_samples(face: Face) -> Zeros | None:
+def level_samples(face: Face, effort: float) -> Zeros | None:
     """If ℓ is constant on a face: the points of it whose distance from an arbitrary point is critical.
 
     Every bounded piece of the face that meets no smaller face holds one of them.
     """
-    names, budget = face.problem.names, Budget(_CURVED_SECONDS)
+    names, budget = face.problem.names, Budget(effort * SHORT_BUDGET)
     if face.component and not face.problem.is_constant:
         with contextlib.suppress(OverBudgetError, InputError):
             slopes = _along(face.patches[0], score_equations(face.problem, names, []))

@@ -16,18 +16,20 @@ from functools import cached_property
 
 from flint import fmpq_mpoly
 
-from algestim.algebra.ideals.budget import Budget, OverBudgetError
 from algestim.algebra.ideals.components import Component, Patch, atlas, components
 from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.polynomial import ring, spell_count
 from algestim.runtime.deadline import check
+from algestim.runtime.schedule import MEDIUM_BUDGET, Budget, OverBudgetError
 from algestim.search.algebraic.form.charts import Chart, linear_coefficients
 from algestim.search.algebraic.form.problem import Problem
 from algestim_bridges.errors import InputError
 
 MAX_FACES = 5000
-GEOMETRY_SECONDS = 3.0  # of exact algebra on the constraints, past which they are taken as written
-_SECONDS_PER_FACE = 0.01  # added to that
+# For exact algebra on the constraints, past which they are taken as written. A model keeps its faces from fit
+# to fit, so `effort` does not scale this.
+GEOMETRY_BUDGET = MEDIUM_BUDGET
+_SPLITTING_PRICE = 0.01  # of one face; added to that budget
 _FEW_BARRIERS = 40  # with more, it does not pay to look for components on which one vanishes
 
 
@@ -68,7 +70,7 @@ class Region:
 
     @cached_property
     def _interior(self) -> list[tuple[Face, list[Ideal]]]:
-        return list(self._split(self.problem.constraints, Budget(GEOMETRY_SECONDS), is_interior=True))
+        return list(self._split(self.problem.constraints, Budget(GEOMETRY_BUDGET), is_interior=True))
 
     @property
     def components(self) -> list[Face]:
@@ -85,7 +87,7 @@ class Region:
                 f"{MAX_FACES:,}. Drop inequalities that cannot bind, or merge empty cells."
             )
         walls = [self.problem.factors[f] for f in self.problem.walls]
-        budget = Budget(GEOMETRY_SECONDS + _SECONDS_PER_FACE * count)
+        budget = Budget(GEOMETRY_BUDGET + _SPLITTING_PRICE * count)
         found: dict[str, Face] = {}
         untried: dict[str, int] = {}  # for each face, how many of the first walls have not cut it yet
         todo = [(face, singular, 0) for face, singular in self._interior]

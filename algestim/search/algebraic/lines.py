@@ -19,7 +19,7 @@ from algestim.search.algebraic.limits import Limit, open_ends
 _MAX_LINES = 300
 _MAIN_ANCHORS = 2  # the first, which get lines along every axis
 _SLANTED_LINES = 50
-_MAX_EFFORT = 30_000  # lines times the square of the factors on each
+_MAX_OPERATIONS = 30_000  # lines times the square of the factors on each
 
 
 def idle_direction(problem: Problem) -> list[int] | None:
@@ -39,7 +39,7 @@ def idle_direction(problem: Problem) -> list[int] | None:
 
 def unbounded_line(problem: Problem, anchors: Floats) -> tuple[Chart, Limit] | None:
     """A line along which ℓ provably tends to +∞ inside the region."""
-    most = min(_MAX_LINES, 4 + _MAX_EFFORT // (len(problem.factors) + 1) ** 2)
+    most = min(_MAX_LINES, 4 + _MAX_OPERATIONS // (len(problem.factors) + 1) ** 2)
     lines = itertools.islice(_lines(problem, anchors), most) if problem.size > 1 else [Chart.identity(1)]
     for line in checked(lines):
         if (along := problem.restrict(line)) is not None:

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 import numpy as np
 from flint import fmpq
 
-from algestim.algebra.ideals.budget import Budget
 from algestim.algebra.polynomial import ring
 from algestim.data.arrays import Floats
 from algestim.roots.exact.values import BITS
 from algestim.runtime.precision import working_bits
+from algestim.runtime.schedule import SHORT_BUDGET, Budget
 from algestim.search.algebraic.critical import exact_critical_points
 from algestim.search.algebraic.faces import Face
 from algestim.search.algebraic.points import Locator, Point
@@ -24,10 +24,9 @@ _NO_MODES = {Kind.SADDLE, Kind.MINIMUM}
 _MAX_FREE_WALLS = 5  # through one point, whose sides are all tried
 _LARGEST_RADIUS = 1e-4  # in the standard frame
 _CENTRE_BITS = 16  # of the centre beyond the radius
-_SPHERE_SECONDS = 1.0
 
 
-def kind_of(point: Point, others: Floats) -> Kind:
+def kind_of(point: Point, others: Floats, effort: float) -> Kind:
     """The kind of a critical point. On the boundary, SADDLE just means that it is no mode.
 
     `others` are the real critical points of all faces.
@@ -42,7 +41,7 @@ def kind_of(point: Point, others: Floats) -> Kind:
     faces = [face for face in point.setting.region.faces if face.dimension and point.lies_on(face)]
     if point.face and any(_rises_along(point, face) for face in faces):
         return Kind.SADDLE
-    return Kind.MAXIMUM if _falls_all_round(point, faces, others) else Kind.DEGENERATE
+    return Kind.MAXIMUM if _falls_all_round(point, faces, others, effort) else Kind.DEGENERATE
 
 
 def _kinds_by_derivatives(point: Point, component: Face) -> Iterator[Kind]:
@@ -73,7 +72,7 @@ def _rises_along(point: Point, face: Face) -> bool:
     return is_inside and kind_on_cone(point.jet, held, held[:0], is_regular=is_regular) in _NO_MODES
 
 
-def _falls_all_round(point: Point, faces: list[Face], others: Floats) -> bool:
+def _falls_all_round(point: Point, faces: list[Face], others: Floats, effort: float) -> bool:
     """Whether ℓ is shown to be lower on all of a small ellipsoid round the point, within the region.
 
     The highest value inside the ellipsoid is then at a critical point of a face, and there is only this one.
@@ -86,7 +85,7 @@ def _falls_all_round(point: Point, faces: list[Face], others: Floats) -> bool:
     for j, x in enumerate(ring(len(place)).gens()):
         # Unequal axes, since on a sphere a symmetric ℓ would have whole curves of critical points.
         squares.append((j * j + 2 * j + 7) * (x - step * round(place[j] / float(step))) ** 2)
-    ellipsoid, budget = sum(squares) - 7 * radius**2, Budget(_SPHERE_SECONDS)
+    ellipsoid, budget = sum(squares) - 7 * radius**2, Budget(effort * SHORT_BUDGET)
     for face in faces:
         for part in setting.region.section(face, ellipsoid, budget):
             if (zeros := exact_critical_points(part, budget)) is None:

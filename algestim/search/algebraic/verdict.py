@@ -240,12 +240,18 @@ class _Survey:
             self.steps.append(_LEVEL_LIMIT)
         return None
 
+    @property
+    def _effort(self) -> float:
+        return self.options.get("effort", 1)
+
     def _listing(self) -> Search:
         leaders = _leaders(self.points)
         others = np.reshape(self.real_zeros, (len(self.real_zeros), self.problem.size))
         modes = leaders if self.rigour is not Rigour.GAP else []
         listed = {
-            point: point.candidate(_is_mode if point in modes else partial(kind_of, point, others))
+            point: point.candidate(
+                _is_mode if point in modes else partial(kind_of, point, others, self._effort)
+            )
             for point in self.points
             if not (point.is_limit and point.edges)
         }
@@ -273,7 +279,7 @@ class _Survey:
         """The `level_samples` of each face on which ℓ is constant."""
         found = {}
         for face in {face: None for _, face in self.curve_heights} if self.problem.size > 1 else ():
-            if (samples := level_samples(face)) is not None and not samples.curves:
+            if (samples := level_samples(face, self._effort)) is not None and not samples.curves:
                 locate = Locator(self.setting, face.chart, self.setting.vanishing(face))
                 found[face] = list(map(locate, samples.real))
         return found

@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 from algestim.data.arrays import Floats
 from algestim.kernels.vectors import WIDTH
 from algestim.runtime.deadline import in_thread
+from algestim.runtime.schedule import PIECE, price
 from algestim.search.cones import elimination
 from algestim.search.cones.elimination import (
     COPIES,
@@ -34,8 +35,6 @@ from algestim.search.cones.elimination import (
 )
 
 Integers = NDArray[np.int64]
-
-_BRIEF_NANOSECONDS = 1e8
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,10 +131,11 @@ class Blocks:
         work = np.empty((self._workspace_rows + len(points) + len(result) + 1) * WIDTH)
         columns = np.ascontiguousarray(points).reshape(len(points), count)
         arguments: Any = columns, result.reshape(len(result), count), work, *self._arguments, restricted
-        if count * self.cost < _BRIEF_NANOSECONDS:
+        each = price(nanoseconds=self.cost)
+        if count * each < PIECE:
             elimination.sweep(0, count, *arguments)
         else:  # so that a time limit or Ctrl-C need not wait
-            piece = WIDTH * math.ceil(_BRIEF_NANOSECONDS / self.cost / WIDTH)
+            piece = WIDTH * math.ceil(PIECE / each / WIDTH)
             for first in range(0, count, piece):
                 in_thread(elimination.sweep, first, min(first + piece, count), *arguments)
         return result

@@ -17,7 +17,8 @@ from algestim.algebra.text.reading import Condition
 from algestim.data.arrays import Floats
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.options import Settings, is_native, work_of
-from algestim.search.algebraic.cost import estimate_seconds, within_limit
+from algestim.runtime.schedule import LAST_BUDGET, LONG_BUDGET, SHORT_BUDGET
+from algestim.search.algebraic.cost import estimate_price, within_limit
 from algestim.search.algebraic.critical import model_equations
 from algestim.search.algebraic.form.rows import MAX_DISTINCT_TERMS
 from algestim.search.algebraic.form.terms import gather
@@ -33,10 +34,7 @@ if TYPE_CHECKING:
     from algestim.roots.options import SolverOptions
     from algestim.roots.result import Roots
 
-# The most seconds, by `estimate_seconds`, that count as cheap and as affordable at effort 1.
-_CHEAP, _AFFORDABLE = 0.5, 30.0
-_CHEAP_IF_CURVED = 600.0  # under curved equations the real search proves nothing
-_FACTOR_SECONDS = 1e-3  # for putting the likelihood in its exact form
+_FACTOR_PRICE = 1e-3  # for putting the likelihood in its exact form
 _WEIGHT = "(weight)"
 
 
@@ -108,22 +106,24 @@ class FormulaRoots(RootSearch):
             return None
 
     def is_cheap(self, options: SolverOptions, count: int) -> bool:
-        return self.takes_at_most(_CHEAP_IF_CURVED if self._has_curved_equations else _CHEAP, options)
+        """Under curved equations the real search proves nothing, so roots are worth a long wait."""
+        budget = 5 * LAST_BUDGET if self._has_curved_equations else SHORT_BUDGET / 2
+        return self.takes_at_most(budget, options)
 
     def is_affordable(self, options: SolverOptions) -> bool:
-        return self.takes_at_most(_AFFORDABLE, options)
+        return self.takes_at_most(LONG_BUDGET, options)
 
     def leaves_doubt(self, search: Search) -> bool:
         """A climb can stray from curved equations, and so seem to beat a root."""
         return super().leaves_doubt(search) and not (search.candidates and self._has_curved_equations)
 
-    def takes_at_most(self, seconds: float, options: SolverOptions) -> bool:
-        """Whether the search is likely to take no more than `seconds` times the effort."""
-        seconds *= Settings.read(options).effort
-        if not self.is_algebraic or self._row_factors > min(MAX_DISTINCT_TERMS, seconds / _FACTOR_SECONDS):
+    def takes_at_most(self, budget: float, options: SolverOptions) -> bool:
+        """Whether the search is likely to take no more than `budget` times the effort."""
+        budget *= Settings.read(options).effort
+        if not self.is_algebraic or self._row_factors > min(MAX_DISTINCT_TERMS, budget / _FACTOR_PRICE):
             return False
         try:
-            return estimate_seconds(self.setting.reduced, options) <= seconds
+            return estimate_price(self.setting.reduced, options) <= budget
         except EmptyRegionError:
             raise
         except InputError:  # past a limit of the exact form; the real search reports faults in the data

@@ -51,13 +51,13 @@ def test_special_covariances():
 
 
 def test_special_covariances_without_starting_afresh(monkeypatch):
-    monkeypatch.setattr(special, "_SCRATCH_PRICE", 0)
+    monkeypatch.setattr(special, "BRIEF_BUDGET", 0)
     monkeypatch.setattr(special, "solve_system", None)
     assert_like_solve(correlation(3), SPECIAL_COVARIANCES)
 
 
 def test_rational_equations_without_starting_afresh(monkeypatch):
-    monkeypatch.setattr(special, "_SCRATCH_PRICE", 0)
+    monkeypatch.setattr(special, "BRIEF_BUDGET", 0)
     monkeypatch.setattr(special, "_SCRATCH_FACTOR", 0)
     monkeypatch.setattr(special, "solve_system", None)
     scores = family(["a/x - c/(1 - x - y) + y", "b/y - c/(1 - x - y) + x"], "x y", "a b c")
@@ -155,7 +155,7 @@ def test_a_faulty_path_costs_no_root(monkeypatch, fault, faulty_calls):
         return points
 
     monkeypatch.setattr(Routes, "track", faulty)
-    monkeypatch.setattr(special, "_SCRATCH_PRICE", 0)
+    monkeypatch.setattr(special, "BRIEF_BUDGET", 0)
     assert_same(model.solve_many(rows)[0], expected)
 
 

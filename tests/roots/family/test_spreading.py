@@ -29,7 +29,7 @@ def test_threads_change_nothing(stored):
 def test_the_paths_of_heavy_data_sets_are_shared_out(monkeypatch):
     model, rows = correlation(3), with_a_special_row(700)
     expected = model.solve_many(rows)
-    monkeypatch.setattr(many, "_HEAVY_SECONDS", 0)
+    monkeypatch.setattr(many, "PIECE", 0)
     assert_identical(model.solve_many(rows, workers=2), expected)
 
 

@@ -13,11 +13,11 @@ from algestim.homotopy.start.cells.subdivision import Subdivision
 from algestim.homotopy.start.cells.vertices import NEIGHBOURS
 from algestim.runtime.deadline import in_thread
 from algestim.runtime.memory import aligned_zeros
-from algestim.runtime.schedule import Paced
+from algestim.runtime.schedule import FIRST_BUDGET, PIECE, Paced
 from algestim_bridges.errors import InputError
 
 _LIFTINGS = 20
-_SLICE_MICROSECONDS = (250, 30_000)  # the first slice, and the longest
+_SLICES = (FIRST_BUDGET / 32, 0.3 * PIECE)  # the work of the first slice, and of the largest
 _MANY_UNKNOWNS = 100  # with more, the layout can take a second, so it is made where it can be abandoned
 _CELLS_PER_SLICE = 2048
 
@@ -66,14 +66,14 @@ def find_cells(supports: Sequence[NDArray[np.int64]], rng: np.random.Generator) 
 
 def _search(layout: Layout) -> Paced[tuple[int, list[Any]]]:
     """Walk under one lifting; returns the last status, and the cells of each slice."""
-    n, cost = layout.n, layout.step_microseconds()
+    n, each = layout.n, layout.step_price()
     stack, top = layout.first_stack(), 0
     scratch, found = layout.buffers(_CELLS_PER_SLICE)
     pairs, normals, volumes = found[0].reshape(-1, n, 2), found[1].reshape(-1, n), found[2]
-    status, slices, (microseconds, longest) = walk.PAUSED, [], _SLICE_MICROSECONDS
+    status, slices, (size, largest) = walk.PAUSED, [], _SLICES
     while status == walk.PAUSED:
-        steps, microseconds = 1 + int(microseconds / cost), min(microseconds * 4 // 3, longest)
-        yield 1e-6 * cost * steps
+        steps, size = 1 + int(size / each), min(size * 4 / 3, largest)
+        yield each * steps
         status, top, _, count = walk.walk(layout.arrays, stack, scratch, found, top, steps, np.empty(0))
         given_pairs = layout.sources.take(pairs[:count].take(layout.slots, axis=1))
         slices.append((given_pairs, normals[:count].copy(), volumes[:count].astype(np.int64)))

@@ -76,8 +76,8 @@ class Layout:
         pairs[1 : 2 * n : 2] = np.arange(self.simplices, self.size, width + 1)
         return frames, pairs
 
-    def step_microseconds(self) -> float:
-        return 0.08 + 5e-5 * self.simplices * (self.n + 8) + 1e-3 * self.n * self.width
+    def step_price(self) -> float:
+        return 8e-8 + 5e-11 * self.simplices * (self.n + 8) + 1e-9 * self.n * self.width
 
     def buffers(self, cells: int) -> tuple[NDArray[np.float64], tuple[NDArray[Any], ...]]:
         """The walk's scratch space, and room for the pairs, normals and volumes of so many cells."""

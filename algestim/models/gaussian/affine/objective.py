@@ -11,9 +11,9 @@ from algestim.data.arrays import Floats
 from algestim.data.covariance import least_correlation
 from algestim.models.gaussian.affine.span import Span
 from algestim.search.cones.simplices import MOST_MATRICES, WORST_CONDITION, Simplices
+from algestim.search.modes import affordable_starts
 from algestim.search.objective import Derivatives, Objective
 
-_STARTS_NANOSECONDS = 1.5e9
 _NUMBERS_AT_ONCE = 2**21
 
 
@@ -39,7 +39,7 @@ class AffineObjective(Objective):
         self.upper = np.full(count, np.inf)
         self.lower, self.is_scaled = -self.upper, not span.offset.any()
         self.cost = 5000 + 150 * size**2 + 0.4 * count * size**2 * (count / 3 + 3 * size)
-        self.start_count = int(np.clip(_STARTS_NANOSECONDS / (30 * self.cost), 8, 100))
+        self.start_count = int(np.clip(affordable_starts(self), 8, 100))
         self.noise = 1e-11 + 1e-13 * n
 
     def sigmas(self, points: Floats) -> Floats:

@@ -13,12 +13,10 @@ from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
 from algestim.runtime.deadline import in_thread
+from algestim.runtime.schedule import BRIEF_BUDGET, SHORT_BUDGET, price
 from algestim.search.concave import Iterate, newton_iterates
 from algestim.search.objective import Derivatives, Objective
 
-# The Hessian's square root is factored, so as not to square its condition, where that takes at most so many
-# operations: always below the first, and for a nearly singular K below the second.
-_CHEAP, _AFFORDABLE = 1e8, 1e10
 _NEARLY_SINGULAR = 1e4  # an entry of K
 _QUADRATIC = 0.1  # a decrement below which a full step rises and halves it, but for rounding
 _LONG = 1000  # parameters, from which one factorisation can outlast a time limit
@@ -78,9 +76,12 @@ class Misfit:
         return np.asarray(products * np.outer(self.weights, self.weights / 2))
 
     def hessian_factor(self, point: Floats, whitener: Floats) -> Floats:
-        """An upper triangular R with RᵀR the Hessian."""
-        limit = _AFFORDABLE if point.max() > _NEARLY_SINGULAR else _CHEAP
-        if (self.size * len(point)) ** 2 > limit:
+        """An upper triangular R with RᵀR the Hessian.
+
+        Where that is affordable, the Hessian's square root is factored, so as not to square its condition.
+        """
+        budget = 4 * SHORT_BUDGET if point.max() > _NEARLY_SINGULAR else BRIEF_BUDGET
+        if price(products=(self.size * len(point)) ** 2) > budget:
             return np.asarray(np.linalg.cholesky(self.hessian(whitener.T @ whitener)).T)
         halves = whitener[:, None, self.rows] * whitener[None, :, self.columns] * self.weights / 2
         return np.asarray(np.linalg.qr((halves + halves.swapaxes(0, 1)).reshape(-1, len(point)), "r"))

@@ -17,10 +17,9 @@ from algestim.data.arrays import Floats
 from algestim.models.regression.mixed.reduction import Structure
 from algestim.models.regression.mixed.units import Regression
 from algestim.runtime.deadline import checked
+from algestim.runtime.schedule import PIECE, price
 from algestim.search.cones.blocks import Integers
 from algestim.search.cones.elimination import EPSILON
-
-_MOST_NANOSECONDS = 1e8  # for one point
 
 
 class BallModel:
@@ -38,7 +37,7 @@ class BallModel:
 
     def evaluate(self, points: Any, restricted: bool) -> Floats:
         """As `Blocks.evaluate`, for columns of balls with V positive definite; NaN if the model is large."""
-        if self._cost > _MOST_NANOSECONDS:
+        if price(nanoseconds=self._cost) > PIECE:
             return np.full((4, points.shape[1]), np.nan)
         return np.array([self._at(theta, restricted) for theta in points.T]).T
 

@@ -18,10 +18,12 @@ from algestim.models.regression.mixed.units import Regression
 from algestim.models.regression.mixed.updates import updated
 from algestim.models.regression.mixed.variances import Variances
 from algestim.runtime.deadline import checked
+from algestim.runtime.schedule import BRIEF_BUDGET, price
 from algestim.search.cones.boxes import MOST_AXES, Boxes
 from algestim.search.cones.deviance import Deviance
 from algestim.search.cones.elimination import LOG_DET, RESULTS, SQUARES, SQUARES_ERROR
 from algestim.search.cones.sectors import Sectors
+from algestim.search.modes import affordable_starts
 from algestim.search.objective import Derivatives, Objective
 
 _STEP = 2.0**-9
@@ -29,8 +31,7 @@ _STEP = 2.0**-9
 _LONG = _STEP, (1, -1, 2, -2), np.array([8, -8, -1, 1]) / 12, np.array([16, 16, -1, -1]) / 12
 _SHORT = _STEP / 2, (1, -1), np.array([0.5, -0.5]), np.ones(2)
 _FAR, _FARTHEST = 1e9, 1e12  # ratios of variances; the second, if the data suggest very large ones
-_STARTS_NANOSECONDS = 1e8  # for one Newton step from all the starts: a large model gets fewer
-_COSTLY_NANOSECONDS = 5e4  # for the derivatives at one point, beyond which it pays to save values
+_COSTLY_PRICE = 5e-5  # for the derivatives at one point, beyond which it pays to save values
 _UPDATES, _MEETING = 4, 0.1
 
 
@@ -81,10 +82,11 @@ class Profiled(Objective):
         self.lower = np.where(variances.is_variance, 0.0, -np.inf)
         self.upper = np.full(variances.count, np.inf)
         self._far = min(max(_FAR, 100 * math.exp(min(span, 100))), _FARTHEST)
-        is_costly = len(_stencil(variances.count, False).offsets) * deviance.blocks.cost > _COSTLY_NANOSECONDS
+        values = len(_stencil(variances.count, False).offsets)
+        is_costly = values * price(nanoseconds=deviance.blocks.cost) > _COSTLY_PRICE
         self.stencil = _stencil(variances.count, is_costly)
         self.cost = len(self.stencil.offsets) * (deviance.blocks.cost + 30)
-        self.start_count = int(min(self.start_count, max(_STARTS_NANOSECONDS / self.cost, 1)))
+        self.start_count = int(np.clip(affordable_starts(self, 2 * BRIEF_BUDGET), 1, self.start_count))
         if is_costly:
             self.approach_cost = _UPDATES * (1 + variances.count) * deviance.blocks.cost
             self.meeting = _MEETING

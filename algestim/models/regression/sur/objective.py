@@ -10,9 +10,9 @@ from algestim.algebra.matrices import LOG_2PI, block_diagonal, triangle
 from algestim.data.arrays import Floats
 from algestim.models.gaussian.likelihood import ProfiledInformation, pair_curvature, wishart_root
 from algestim.models.regression.sur.regression import Regression, span_of
+from algestim.runtime.schedule import BRIEF_BUDGET
+from algestim.search.modes import affordable_starts
 from algestim.search.objective import Derivatives, Objective
-
-_NANOSECONDS_PER_ROUND = 1e8  # of one step from every start; a large system gets fewer starts
 
 
 class Steps(Objective):
@@ -39,7 +39,7 @@ class Steps(Objective):
         count = len(self.equations)
         self.lower, self.upper = np.full(count, -np.inf), np.full(count, np.inf)
         self.cost = 4000 + count**2 * (20 + self.size / 3 + count / 15)
-        self.start_count = int(np.clip(_NANOSECONDS_PER_ROUND / self.cost, 8, self.start_count))
+        self.start_count = int(np.clip(affordable_starts(self, 2 * BRIEF_BUDGET), 8, self.start_count))
 
     @cached_property
     def gram(self) -> Floats:

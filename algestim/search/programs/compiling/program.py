@@ -12,8 +12,7 @@ from algestim.kernels import row_sums as op
 from algestim.kernels.aligned import aligned
 from algestim.kernels.vectors import WIDTH
 from algestim.runtime.deadline import check, in_thread
-
-_LONG_NANOSECONDS = 5e7  # a longer run would delay a time limit or Ctrl-C
+from algestim.runtime.schedule import PIECE, price
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +40,7 @@ class RowProgram:
         registers = aligned(self.registers * (2 if ends else 1)).reshape(-1, *ends, WIDTH)
         arguments = self.code, self.constants, self.table, self.rows, blocks, inputs, outputs, registers
         check()
-        if self.cost * blocks * WIDTH > _LONG_NANOSECONDS:
+        if price(nanoseconds=self.cost) * blocks * WIDTH > PIECE:
             in_thread(op.run_rows, *arguments)
         else:
             op.run_rows(*arguments)

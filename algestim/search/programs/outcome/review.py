@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
+from algestim.runtime.schedule import SHORT_BUDGET, price
 from algestim.search.ascent import climb
 from algestim.search.evidence import proof_gap
 from algestim.search.information import Information
@@ -28,7 +29,7 @@ from algestim.search.statuses import Kind
 _OUTWARD, _INWARD = [1, 7], [-1 / 2, -15 / 16, -255 / 256]  # multiples of the way that a climb has come
 _LONG_STEP, _SHORT_STEP = 1 / 2, 1 / 64  # shares of a coordinate's size
 _OVERFLOW = 1e300
-_MORE_STEPS, _MORE_NANOSECONDS = 3000, 1e9  # for the best climb, if it is unfinished
+_MORE_STEPS = 3000  # for the best climb, if it is unfinished
 _SPRINGS = 16
 _NEARLY_UP = 1e4  # in multiples of `proof_gap`: a slow climb this far below the top may be on its way there
 _ILL_CONDITIONED = 1e8  # a variance, over what it would be if the other coordinates were known
@@ -228,9 +229,8 @@ class Review:
 
     def _falling_all_round(self, mode: Mode) -> Mode | None:
         """The end as a plain maximum, if each coordinate's profile is clearly lower on both sides of it."""
-        top = self._polished(
-            mode, int(np.clip(_MORE_NANOSECONDS / 8 / self._objective.cost, 100, _MORE_STEPS))
-        )
+        affordable = SHORT_BUDGET / price(nanoseconds=8 * self._objective.cost)  # each takes a whole vector
+        top = self._polished(mode, int(np.clip(affordable, 100, _MORE_STEPS)))
         if top is None or not len(top.free):
             return None
         places = self._either_side(top, _LONG_STEP if mode.ridge is None else _SHORT_STEP)
