@@ -24,7 +24,7 @@ from algestim.certification.newton import has_converged, newton
 from algestim.certification.newton import log_size as log_size
 from algestim.kernels import evaluation
 from algestim.kernels.lanes import widen
-from algestim.kernels.pieces import as_table, flat, owned_rows, path_seconds, pieces, run_pieces
+from algestim.kernels.pieces import as_table, flat, owned_rows, pieces, run_pieces, tracking_price
 from algestim.kernels.precision import BALL, DOUBLE, DOUBLE_DOUBLE, Exact, Precision, Table, leading
 from algestim.kernels.program import Program, compile_program
 from algestim.runtime.precision import working_bits
@@ -192,7 +192,7 @@ def enclose_all(
     program: Program, points: NDArray[np.complex128], data: Table | None, owner: NDArray[np.int64], work: Work
 ) -> Enclosures:
     """The vector test on all workers, with TIME at zero."""
-    parts = pieces(len(points), path_seconds(program) / 10, work)
+    parts = pieces(len(points), tracking_price(program) / 10, work)
     jobs = ((program, points[part], *owned_rows(data, owner[part])) for part in parts)
     return Enclosures.join(list(run_pieces(enclose_piece, jobs, len(parts), DOUBLE, work, "Certifying")))
 

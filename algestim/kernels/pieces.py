@@ -27,9 +27,6 @@ def tracking_price(program: Program, precision: Precision = DOUBLE) -> float:
     return 2 * STEPS_PER_PATH * program.cost * _OPERATION_PRICE * slowdown
 
 
-path_seconds = tracking_price
-
-
 def pieces(count: int, price_each: float, work: Work) -> list[slice]:
     """Cut `count` jobs into even pieces, a whole number of them for each worker."""
     whole = count * price_each

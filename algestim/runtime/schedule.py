@@ -5,7 +5,8 @@ whole costs at most a constant factor more than the best one alone.
 
 Work is counted and never timed, so that no result depends on a clock. It has one unit, which `price` defines.
 A *price* is the work of one step, and is stated beside the code of that step. A *budget* is the work that a
-method may spend: one of those below, or a share of one, times the option `effort`.
+method may spend: one of those below, or a share of one, times the option `effort`. A few uses leave
+`effort` out: those that choose between methods with equal results, and those whose result a model keeps.
 """
 
 import math

@@ -1,6 +1,8 @@
 import itertools
 
-from algestim.runtime.schedule import FIRST_BUDGET, Method, Schedule
+import pytest
+
+from algestim.runtime.schedule import FIRST_BUDGET, Budget, Method, OverBudgetError, Schedule, price
 from algestim.runtime.work import Work
 
 
@@ -29,3 +31,12 @@ def test_a_piece_is_never_begun_unless_the_last_budget_covers_it():
         while schedule.step(shares, last_budget):
             pass
         assert done == expected
+
+
+def test_a_budget_is_spent_in_the_unit_of_every_price():
+    budget = Budget(1)
+    for quarter in (price(calls=250_000), price(products=6.25e8), price(nanoseconds=2.5e8)):
+        budget.spend(quarter)
+    assert budget.left == pytest.approx(0.25)
+    with pytest.raises(OverBudgetError):
+        budget.spend(0.26)

@@ -13,7 +13,7 @@ from algestim.algebra.polynomial import Polynomial, spell_count
 from algestim.homotopy.monomial_bound import MonomialBound
 from algestim.homotopy.start.isotropic import IsotropicStart
 from algestim.homotopy.start.systems import Polyhedral, Start, TotalDegree
-from algestim.runtime.schedule import BRIEF_BUDGET, FIRST_BUDGET, SHORT_BUDGET, price
+from algestim.runtime.schedule import FIRST_BUDGET, SHORT_BUDGET, price
 from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError
 
@@ -77,7 +77,7 @@ def _find_cells_or_refuse(
     bound: MonomialBound, dense: bool, max_paths: int, budget: float, work: Work
 ) -> None:
     _refuse_by_lower_bound(bound.supports, max_paths)
-    bound.advance(2 * BRIEF_BUDGET, work)
+    bound.advance(SHORT_BUDGET / 8, work)
     for sample, margin, allowance in () if dense else _ESTIMATES:
         if bound.cells is None:
             _refuse_by_estimate(bound.supports, sample, margin, max_paths, work)

@@ -13,6 +13,7 @@ from algestim.models.series import starts
 from algestim.models.series.angles import RIGHT_ANGLE, ar_margin, filters_at
 from algestim.models.series.differences import differentiate, stencil, tilt_at_mirrors
 from algestim.models.series.innovations import Sums, sums
+from algestim.runtime.schedule import BRIEF_BUDGET
 from algestim.search.ascent import climb
 from algestim.search.modes import affordable_starts
 from algestim.search.objective import Derivatives, Objective
@@ -103,7 +104,7 @@ class Profiled(_OnAngles):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem, 0)
         wanted = 64 * max(problem.p + problem.q - 1, 1) * (2 if min(problem.p, problem.q) >= 2 else 1)
-        self.start_count = max(min(wanted, affordable_starts(self)), 16)
+        self.start_count = max(min(wanted, affordable_starts(self, 1.2 * BRIEF_BUDGET)), 16)
         if problem.p + problem.q > 2:
             self.approach_cost, self.meeting = _ROUGH_STEPS * self.cost / 8, _MEETING / len(problem.values)
 

@@ -26,7 +26,9 @@ from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError
 
 _FEW_PATHS = 200  # from scratch, so many cost less than setting up monodromy
-_WITHOUT_RULE = 0.3 * SHORT_BUDGET
+# Budgets for a stronger check: where the stopping rule will do, and where it does not apply. Where it leaves
+# doubt, the check gets the medium budget.
+_WITH_RULE, _WITHOUT_RULE = 1.2 * BRIEF_BUDGET, 0.3 * SHORT_BUDGET
 _COUNTED_TERMS = 10_000
 _COUNTING_PRICE = 2.5e-7  # the least for a Gröbner basis: for each unknown, times the square of the count
 _TRACE_PATHS = 150  # for each root
@@ -49,11 +51,7 @@ Checks = tuple[Remark, ...]
 
 
 class Loops:
-    """Each method gives the checks that the roots have passed, or None if a solve from scratch is better.
-
-    A stronger check gets a brief budget where the stopping rule will do, `_WITHOUT_RULE` where the
-    rule does not apply, and a medium one where it leaves doubt.
-    """
+    """Each method gives the checks that the roots have passed, or None if a solve from scratch is better."""
 
     def __init__(self, monodromy: Monodromy, settings: Settings, from_scratch: bool) -> None:
         self._monodromy, self._routes, self._system = monodromy, monodromy.routes, monodromy.routes.system
@@ -82,7 +80,7 @@ class Loops:
     def _past_the_bound(self) -> Checks | None:
         """A user's bound may be too low, so only a count or a solve from scratch confirms it."""
         self._monodromy.close()
-        if (count := self._count(BRIEF_BUDGET)) is not None:
+        if (count := self._count(_WITH_RULE)) is not None:
             return self._meet(count)
         if self._is_quick(_WITHOUT_RULE):
             return None
@@ -97,7 +95,7 @@ class Loops:
         suits_rule = (is_irreducible or is_last_resort) and not form.is_delicate(self._routes)
         if suits_rule and not monodromy.close(self._most_paths):
             return None
-        if (count := self._count(BRIEF_BUDGET if suits_rule else _WITHOUT_RULE)) is not None:
+        if (count := self._count(_WITH_RULE if suits_rule else _WITHOUT_RULE)) is not None:
             return self._meet(count)
         if not suits_rule:
             return None
@@ -114,7 +112,7 @@ class Loops:
             return None
         if not is_sure and (count := self._count(_WITHOUT_RULE)) is not None:
             return self._meet(count)
-        found, budget = monodromy.count, BRIEF_BUDGET if is_sure else MEDIUM_BUDGET
+        found, budget = monodromy.count, _WITH_RULE if is_sure else MEDIUM_BUDGET
         if form.is_graph(system) and _TRACE_PATHS * found <= (paths := self._paths_for(budget)):
             most_paths = min(monodromy.paths + paths, self._most_paths)
             if trace.complete(monodromy, most_paths, monodromy.rng(3), monodromy.work):
@@ -153,7 +151,7 @@ class Loops:
 
     def _count(self, budget: float) -> int | None:
         """It gets little more than a solve from scratch would cost, and no try if it cannot end in time."""
-        paths = min(self._paths_for(budget), max(self._scratch_paths, self._paths_for(BRIEF_BUDGET)))
+        paths = min(self._paths_for(budget), max(self._scratch_paths, self._paths_for(_WITH_RULE)))
         least = _COUNTING_PRICE * len(self._routes.lifted.system) * self._monodromy.count**2
         if (allowance := paths * self._routes.price) < least:
             return None

@@ -233,7 +233,7 @@ class Statement:
 
     def search_with(self, objective: RegionObjective, bounder: Bounder | None, settings: Settings) -> Search:
         """Search with any objective that has the statement's coordinates and maxima."""
-        review = Review(objective, self._walls, self._is_clear_of_edges)
+        review = Review(objective, self._walls, self._is_clear_of_edges, settings.effort)
         search = search_real(objective, bounder, self.names, settings, review)
         if search.failure:
             return search

@@ -103,7 +103,7 @@ def test_far_loops_suit_the_roots_that_came_late(size, digits, monkeypatch):
         monodromy.offer(np.sqrt(monodromy.values[k]) * np.array([[1], [-1]]))
         monodromy.close()
     monkeypatch.setattr(Monodromy, "go_far", lambda *given: (asked.add(given[2]), go_far(*given)))
-    monkeypatch.setattr(stopping, "_USUAL", stopping._USUAL._replace(prices=(1e-9, 1e-9)))
+    monkeypatch.setattr(stopping, "_USUAL", stopping._USUAL._replace(share=0, least=1e-9))
     assert stopping.settle(monodromy, np.inf) and stopping.came_late(monodromy)
     assert (monodromy.count, asked) == (4, digits) and not stopping.is_doubtful(monodromy)
 

@@ -50,10 +50,11 @@ class Review:
     """`admits` refuses the points that only rounding tells from an edge which the region leaves out."""
 
     def __init__(
-        self, objective: RegionObjective, walls: Walls | None, admits: Callable[[Floats], bool]
+        self, objective: RegionObjective, walls: Walls | None, admits: Callable[[Floats], bool], effort: float
     ) -> None:
         self._objective, self._walls, self._admits = objective, walls, admits
         self._plain = walls.plain if walls else objective
+        self._budget = max(effort, 1) * SHORT_BUDGET  # with less, a slow climb could pass for an escape
 
     def __call__(self, modes: list[Mode]) -> list[Mode]:
         """The modes without the false ones, and with the best one's `escape` and `ridge` put right."""
@@ -229,7 +230,7 @@ class Review:
 
     def _falling_all_round(self, mode: Mode) -> Mode | None:
         """The end as a plain maximum, if each coordinate's profile is clearly lower on both sides of it."""
-        affordable = SHORT_BUDGET / price(nanoseconds=8 * self._objective.cost)  # each takes a whole vector
+        affordable = self._budget / price(nanoseconds=8 * self._objective.cost)  # each takes a whole vector
         top = self._polished(mode, int(np.clip(affordable, 100, _MORE_STEPS)))
         if top is None or not len(top.free):
             return None
