@@ -22,9 +22,9 @@ def test_a_piece_is_never_begun_unless_the_last_budget_covers_it():
     done = []
 
     def pieces():
-        for price in (1, 10, 1):
-            yield price
-            done.append(price)
+        for each in (1, 10, 1):
+            yield each
+            done.append(each)
 
     schedule, shares = Schedule(Work()), {Method(pieces()): 1}
     for last_budget, expected in ((5, [1]), (50, [1, 10, 1])):
