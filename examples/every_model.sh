@@ -6,10 +6,10 @@ algestim fit correlation scores.csv --columns reading,writing,memory --standardi
 algestim fit factor-model abilities.csv --factors 2
 algestim fit gaussian-graph scores.csv --edges reading:writing,writing:memory,memory:speed
 algestim fit gaussian-mixture shells.csv --value length --counts count
-algestim fit latent-class symptoms.csv --classes 2
+algestim fit latent-class symptoms.csv --counts count --classes 2
 algestim fit likelihood cauchy.csv --loglik 'x*m - exp(m)' --parameters m --where 'm >= 0'
 algestim fit linear-covariance scores.csv --columns reading,writing --pattern 'a+c, c; c, a+c'
-algestim fit log-linear symptoms.csv --margins fever:cough,fever:rash,fever:fatigue
+algestim fit log-linear symptoms.csv --counts count --margins fever:cough,fever:rash,fever:fatigue
 algestim fit log-marginal counts.csv
 algestim fit logit trial.csv --formula 'cured ~ dose + age'
 algestim fit low-rank-table ratings.csv --rank 2
