@@ -166,7 +166,7 @@ class Model(ABC):
         from algestim.search.ridges import ridge_dimension
 
         objective, settings = self.objective(), Settings.read(options)
-        return objective and ridge_dimension(objective, height, settings.seed, settings.effort)
+        return ridge_dimension(objective, height, settings.seed, settings.effort) if objective else None
 
     def describe_fit(self, fit: Any) -> list[str | Table]:
         """Further paragraphs and tables for the summary of a fit that has an estimate."""
