@@ -7,7 +7,7 @@ The full run takes about a quarter of an hour of CPU. `examples/draw_constraints
 With --skewed it tests 15 true hypotheses about skewed estimates, which are rejected at rates from 0.000 to
 0.048. Power: with 20 normal columns and 200 rows, var(x)^2 = 1.3 is rejected in 24% of data sets (93% without
 the correction), and var(x) = 1.3 in 85%. Among 10 lognormal columns with 500 rows, one pair whose logarithms
-have the correlation 0.33 is found in 74%.
+have the correlation 0.33 is found in about 70%.
 """
 
 import argparse

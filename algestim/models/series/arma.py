@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -97,10 +96,6 @@ class ARMA(Model):
         """Rounding can put an estimate that lies by two sides of the region just outside it."""
         _, ar, ma, _ = self._parts(params)
         return filters_of(ar, ma) or filters_at(angles_of(ar[None], ma[None]), len(ar))
-
-    @property
-    def shape(self) -> Hashable:
-        return self.order, self.has_mean
 
     def loglik(self, params: Any) -> float:
         params, problem = parameters(params, self.names), self._problem

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -92,10 +91,6 @@ class LatentClass(Model):
         other._take(responses)
         return other
 
-    @property
-    def shape(self) -> Hashable:
-        return self.sizes, self.classes
-
     def _array(self, params: Floats) -> Floats:
         """A row for each class: its share, then its probabilities."""
         return np.column_stack([params[: self.classes], params[self.classes :].reshape(self.classes, -1)])
@@ -132,9 +127,8 @@ class LatentClass(Model):
 
     def complete(self, search: Search, options: SolverOptions) -> Search:
         """A table that fewer classes fit as well, or that is too sparse, leaves the likelihood flat."""
-        if search.failure:
+        if (best := search.best) is None:
             return search
-        best = max(search.candidates, key=lambda mode: mode.loglik)
         information = chart_information(*self.chart(best.params))
         has_empty_class = self.nobs * best.params[self.classes - 1] < _FLAT
         if not has_empty_class and (information is None or flat_direction(information.matrix, _FLAT) is None):
