@@ -30,12 +30,16 @@ class Information:
         size[size == 0] = 1
         return self.matrix / size / size[:, None], size
 
+    def _spectrum(self) -> Floats:
+        """Numbers with the signs of the eigenvalues, on a scale that is free of units."""
+        return np.asarray(np.linalg.eigvalsh(self._balanced()[0]), float)
+
     def kind(self) -> Kind:
         if not len(self.matrix):
             return Kind.MAXIMUM
         if not np.isfinite(self.matrix).all():
             return Kind.DEGENERATE
-        values = np.linalg.eigvalsh(self._balanced()[0])
+        values = self._spectrum()
         flat = _FLAT * np.abs(values).max()
         if values.min() > flat:
             return Kind.MAXIMUM

@@ -177,3 +177,16 @@ def test_a_common_mean_of_too_many_variables_for_roots():
     fit = BehrensFisher([rng.standard_normal((400, 60)) * scale + 3 for scale in (1, 2)]).fit()
     assert fit.values[:60] == pytest.approx(np.full(60, 3), abs=0.2)
     assert fit.llf == pytest.approx(fit.model.loglik(fit.values))
+
+
+def test_a_minimum_of_the_profile_is_a_saddle_of_the_likelihood():
+    """The likelihood always bends down in the covariances, so no critical point is a minimum."""
+    cross = np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
+    means = np.array([[10, 0], [-11, -1], [1, 9], [0, -10]])
+    spreads = np.array([[1, 30], [1, 30], [30, 1], [30, 1]])
+    model = BehrensFisher(list(means[:, None] + spreads[:, None] * cross))
+    table = model.fit().critical_points
+    middle = table.loc[np.hypot(table.mu1, table.mu2).idxmin()]
+    curvature = model.objective().derivatives(np.array([[middle.mu1, middle.mu2]])).curvatures[0]
+    assert (np.linalg.eigvalsh(curvature) < 0).all()
+    assert middle.kind == "saddle"

@@ -120,6 +120,7 @@ class ProfiledInformation(Information):
     blocks: list[Floats]  # a square root of the covariance of each one's entries, given the mean
 
     def _spectrum(self) -> Floats:
+        """The last entry stands for the covariance matrices, in which the likelihood always bends down."""
         size = np.sqrt(self.known)
         return np.append(np.linalg.eigvalsh(self.matrix / size / size[:, None]), 1)
 
