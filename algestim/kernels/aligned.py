@@ -1,14 +1,19 @@
-"""Memory for vectors."""
+"""Working memory for kernels, with a row for each vector."""
 
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
-import numpy as np
-
 from algestim.kernels.vectors import WIDTH
+from algestim.runtime.memory import aligned_zeros
 
 
 def aligned(vectors: int) -> Any:
-    """An empty row for each vector, within one line of the cache; across two, every access costs double."""
-    room = np.empty((vectors + 1) * WIDTH)
-    first = -(room.ctypes.data // room.itemsize) % WIDTH
-    return room[first : first + vectors * WIDTH].reshape(vectors, WIDTH)
+    """Rows of zeros, each within one cache line. A vector across two takes twice as long to read."""
+    return aligned_zeros(vectors * WIDTH).reshape(vectors, WIDTH)
+
+
+def aligned_parts(lengths: Sequence[int]) -> list[Any]:
+    """Several such arrays, from one allocation."""
+    room = aligned(sum(lengths))
+    return [room[end - length : end] for length, end in zip(lengths, accumulate(lengths), strict=True)]

@@ -27,9 +27,7 @@ _NOISE = 1e-14  # the relative error of a log-likelihood, below which values can
 def scratch_for(size: int) -> Any:
     """Room for one system and four more rows, each padded with zeros to whole vectors."""
     vectors = -(-size // WIDTH)
-    scratch = aligned((size + 4) * vectors).reshape(size + 4, vectors * WIDTH)
-    scratch[:] = 0
-    return scratch
+    return aligned((size + 4) * vectors).reshape(size + 4, vectors * WIDTH)
 
 
 @lean_kernel

@@ -6,13 +6,12 @@ square root, so that no digits are lost near the edge of stationarity.
 """
 
 import math
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from algestim.data.arrays import Floats
-from algestim.kernels.aligned import aligned
+from algestim.kernels.aligned import aligned_parts
 from algestim.kernels.lanes import anywhere, read, splat, write
 from algestim.kernels.vectors import WIDTH
 from algestim.models.series.angles import Filters
@@ -63,9 +62,7 @@ def _run(series: Floats, filters: Filters, times: int, mask: int) -> tuple[Float
         (p + q + 1) * band,
         band + 4,
     )
-    found, room = np.empty((4, count)), aligned(sum(rows))
-    factor, *parts = (room[end - size : end] for size, end in zip(rows, accumulate(rows), strict=True))
-    factor[:] = 0
+    found, (factor, *parts) = np.empty((4, count)), aligned_parts(rows)
     _factorise(series, filters.partials, filters.deviations, filters.ma, mask, found, factor, *parts)
     return found, factor
 

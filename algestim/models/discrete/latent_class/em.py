@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from algestim.data.arrays import Floats
-from algestim.kernels.aligned import aligned
+from algestim.kernels.aligned import aligned_parts
 from algestim.kernels.lanes import anywhere, larger, read, select, splat, write
 from algestim.kernels.vectors import WIDTH
 from algestim.models.discrete.latent_class.patterns import Patterns
@@ -22,7 +22,7 @@ def climb_by_em(patterns: Patterns, models: Floats) -> Floats:
     padded = models[np.minimum(np.arange(-(-count // WIDTH) * WIDTH), count - 1)]
     vectors = padded.reshape(-1, WIDTH, classes, width).transpose(0, 3, 2, 1).copy()
     tables = classes * (len(patterns.offsets) - 1)
-    scratch = [aligned(rows) for rows in (classes * width, tables, tables, classes)]
+    scratch = aligned_parts([classes * width, tables, tables, classes])
     for vector in vectors:
         _climb(*patterns[:4], vector.reshape(-1, WIDTH), *scratch)
     return np.asarray(vectors.transpose(0, 3, 2, 1).reshape(-1, classes, width)[:count])

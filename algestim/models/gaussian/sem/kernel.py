@@ -8,12 +8,11 @@ the tape then takes one sweep forwards and one backwards for each coordinate.
 Matrices are stored by rows, an entry to each row of an array whose columns are the lanes.
 """
 
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from algestim.kernels.aligned import aligned
+from algestim.kernels.aligned import aligned_parts
 from algestim.kernels.lanes import anywhere, read, splat, write
 from algestim.kernels.vectors import WIDTH
 from algestim.runtime.compiled import inner, lean_kernel
@@ -62,8 +61,7 @@ def scratch_for(layout: Layout) -> Scratch:
     count = size + len(layout.causes)
     rows = [steps, 3 * steps, *[steps] * 3, *[size**2] * 3, observed**2, size]
     rows += [*[count * observed] * 3, count**2, count**2, layout.varying**2]
-    room = aligned(sum(rows))
-    return Scratch(*(room[end - length : end] for length, end in zip(rows, accumulate(rows), strict=True)))
+    return Scratch(*aligned_parts(rows))
 
 
 @inner
