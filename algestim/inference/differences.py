@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import combinations
 
 import numpy as np
 
 from algestim.data.arrays import Floats
+from algestim.kernels.differences import CENTRAL, differentiate, offsets
 from algestim.runtime.deadline import checked
 from algestim.search.objective import Derivatives, Objective
 
@@ -35,6 +35,8 @@ class Differences(Objective):
         return np.clip(point, self.lower + 2 * steps, self.upper - 2 * steps)
 
     def _step(self, axis: Floats) -> float:
+        """A step over which the likelihood bends by about `_BEND`; NaN if it is no parabola there."""
+
         def bend(step: float) -> float:
             move = step * axis
             middle = self._inside(self._centre, move)
@@ -56,17 +58,12 @@ class Differences(Objective):
             return Derivatives(*map(np.array, zip(*map(self._at, points), strict=True)))
 
     def _at(self, point: Floats) -> tuple[float, Floats, Floats]:
-        loglik, steps, moves = self._loglik, self._steps, np.diag(self._steps)
+        """Near a side the differences are taken further in, and the gradient is extrapolated from there."""
+        steps, size = self._steps, len(point)
         middle = self._inside(point, steps)
-        height = loglik(middle)
-        ahead, behind = (np.array([loglik(middle + way * move) for move in moves]) for way in (1, -1))
-        bends = np.diag(2 * height - ahead - behind)
-        for i, j in checked(combinations(range(len(point)), 2)):
-            move = moves[i] + moves[j]
-            both = 2 * height - loglik(middle + move) - loglik(middle - move)
-            bends[i, j] = bends[j, i] = (both - bends[i, i] - bends[j, j]) / 2
-        curvature = bends / steps / steps[:, None]
-        return loglik(point), (ahead - behind) / (2 * steps) - curvature @ (point - middle), curvature
+        values = [self._loglik(middle + steps * offset) for offset in checked(offsets(size, CENTRAL))]
+        gradient, curvature = differentiate(np.array(values, float), steps, size, CENTRAL)
+        return self._loglik(point), gradient - curvature @ (point - middle), curvature
 
     def params(self, points: Floats) -> Floats:
         return points.copy()

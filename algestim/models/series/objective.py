@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import copy
 import math
+from abc import abstractmethod
 from typing import NamedTuple
 
 import numpy as np
 
 from algestim.data.arrays import Floats
+from algestim.kernels.differences import FINE, ROUGH, differentiate, stencil
 from algestim.models.series import starts
 from algestim.models.series.angles import RIGHT_ANGLE, ar_margin, filters_at
-from algestim.models.series.differences import differentiate, stencil, tilt_at_mirrors
 from algestim.models.series.innovations import Sums, sums
+from algestim.models.series.mirrors import tilt_at_mirrors
 from algestim.runtime.schedule import BRIEF_BUDGET
 from algestim.search.ascent import climb
 from algestim.search.modes import affordable_starts
@@ -56,11 +58,11 @@ class _OnAngles(Objective):
         self.lower = np.array([ar_margin(p)] * p + [0.0] * q + [-math.inf] * others)
         self.upper = np.array([RIGHT_ANGLE - ar_margin(p)] * p + [RIGHT_ANGLE] * q + [math.inf] * others)
         self._roughness = min(1.0, n * float(np.abs(np.diff(problem.values, 2)).mean())) if n > 2 else 1.0
-        self._stencil = stencil(p + q + others, is_rough=False)
-        self.cost = len(self._stencil) * (n * (2 + p / 2 + q + q * q / 4) + 40 * (p + q) + (p + q) ** 3)
+        self._accuracy, values = FINE, len(stencil(len(self.lower), FINE))
+        self.cost = values * (n * (2 + p / 2 + q + q * q / 4) + 40 * (p + q) + (p + q) ** 3)
 
-    def values(self, points: Floats) -> Floats:
-        raise NotImplementedError
+    @abstractmethod
+    def values(self, points: Floats) -> Floats: ...
 
     def _steps(self, points: Floats) -> Floats:
         """Near a side the likelihood changes over the distance to it, or over about 1/n."""
@@ -77,11 +79,9 @@ class _OnAngles(Objective):
 
     def derivatives(self, points: Floats) -> Derivatives:
         (count, size), steps = points.shape, self._steps(points)
-        around = points[:, None] + steps[:, None] * self._stencil
-        values = self.values(around.reshape(count * len(self._stencil), size)).reshape(count, -1)
-        gradients, curvatures = np.empty((count, size)), np.empty((count, size, size))
-        differentiate(values.copy(), steps, gradients, curvatures)
-        return Derivatives(values[:, 0], gradients, curvatures)
+        around = points[:, None] + steps[:, None] * stencil(size, self._accuracy)
+        values = self.values(around.reshape(count * around.shape[1], size)).reshape(count, -1)
+        return Derivatives(values[:, 0], *differentiate(values, steps, size, self._accuracy))
 
     def _params(self, ar: Floats, ma: Floats, mean: Floats, variance: Floats) -> Floats:
         _, centre, scale, _, _, has_mean = self.problem
@@ -113,7 +113,7 @@ class Profiled(_OnAngles):
         if not self.approach_cost:
             return points
         rough = copy.copy(self)
-        rough._stencil = stencil(len(self.lower), is_rough=True)
+        rough._accuracy = ROUGH
         return climb(rough, points, tolerance=_ROUGH_GAIN, most_steps=_ROUGH_STEPS).points
 
     def _squares(self, found: Sums) -> Floats:

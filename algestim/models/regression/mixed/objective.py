@@ -8,12 +8,11 @@ from __future__ import annotations
 
 import math
 from functools import cache
-from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 
 from algestim.data.arrays import Floats
+from algestim.kernels.differences import CENTRAL, FINE, differentiate, stencil
 from algestim.models.regression.mixed.units import Regression
 from algestim.models.regression.mixed.updates import updated
 from algestim.models.regression.mixed.variances import Variances
@@ -27,45 +26,9 @@ from algestim.search.modes import affordable_starts
 from algestim.search.objective import Derivatives, Objective
 
 _STEP = 2.0**-9
-# A step, its multiples along each axis, and their weights in the first and the second derivative.
-_LONG = _STEP, (1, -1, 2, -2), np.array([8, -8, -1, 1]) / 12, np.array([16, 16, -1, -1]) / 12
-_SHORT = _STEP / 2, (1, -1), np.array([0.5, -0.5]), np.ones(2)
 _FAR, _FARTHEST = 1e9, 1e12  # ratios of variances; the second, if the data suggest very large ones
-_COSTLY_PRICE = 5e-5  # for the derivatives at one point, beyond which it pays to save values
-_UPDATES, _MEETING = 4, 0.1
-
-
-class _Stencil(NamedTuple):
-    offsets: Floats
-    weights: Floats  # take the changes at the offsets to the gradient and the Hessian
-
-    def differences(self, values: Floats) -> tuple[Floats, Floats]:
-        """The gradient and the Hessian, from values on the stencil along the last axis."""
-        size = self.offsets.shape[1]
-        both = np.einsum("...s,sd->...d", values - values[..., :1], self.weights)
-        return both[..., :size], both[..., size:].reshape(*values.shape[:-1], size, size)
-
-
-@cache
-def _stencil(size: int, is_short: bool) -> _Stencil:
-    """A long stencil gives the gradient to the fourth power of its step, and a short one to the square."""
-    step, multiples, slopes, bends = _SHORT if is_short else _LONG
-    axes, pairs, count = np.eye(size), list(combinations(range(size), 2)), len(multiples)
-    offsets = [np.zeros(size), *(multiple * axis for axis in axes for multiple in multiples)]
-    offsets += [sign * (axes[i] + axes[j]) for i, j in pairs for sign in (1, -1)]
-    gradient, hessian = np.zeros((len(offsets), size)), np.zeros((len(offsets), size, size))
-    for i in range(size):
-        rows = slice(1 + count * i, 1 + count * (i + 1))
-        gradient[rows, i], hessian[rows, i, i] = slopes, bends
-    for place, (i, j) in enumerate(pairs):
-        for first, weight in (
-            (1 + count * size + 2 * place, 0.5),
-            (1 + count * i, -0.5),
-            (1 + count * j, -0.5),
-        ):
-            hessian[first : first + 2, i, j] = hessian[first : first + 2, j, i] = weight
-    weights = np.hstack([gradient / step, hessian.reshape(len(offsets), -1) / step**2])
-    return _Stencil(step * np.array(offsets), weights)
+_COSTLY_PRICE = 5e-5  # for the derivatives at one point, beyond which a smaller stencil is used
+_UPDATES, _MEETING = 4, 0.1  # for costly models: the updates before a climb, and `Objective.meeting`
 
 
 class Profiled(Objective):
@@ -82,10 +45,11 @@ class Profiled(Objective):
         self.lower = np.where(variances.is_variance, 0.0, -np.inf)
         self.upper = np.full(variances.count, np.inf)
         self._far = min(max(_FAR, 100 * math.exp(min(span, 100))), _FARTHEST)
-        values = len(_stencil(variances.count, False).offsets)
+        values = len(stencil(variances.count, FINE))
         is_costly = values * price(nanoseconds=deviance.blocks.cost) > _COSTLY_PRICE
-        self.stencil = _stencil(variances.count, is_costly)
-        self.cost = len(self.stencil.offsets) * (deviance.blocks.cost + 30)
+        self._step, self._accuracy = (_STEP / 2, CENTRAL) if is_costly else (_STEP, FINE)
+        self.offsets = self._step * stencil(variances.count, self._accuracy)
+        self.cost = len(self.offsets) * (deviance.blocks.cost + 30)
         self.start_count = int(np.clip(affordable_starts(self, 2 * BRIEF_BUDGET), 1, self.start_count))
         if is_costly:
             self.approach_cost = _UPDATES * (1 + variances.count) * deviance.blocks.cost
@@ -109,14 +73,17 @@ class Profiled(Objective):
             parts[:, ~((reach < self._far) | is_sound)] = np.nan
         return parts
 
+    def differences(self, values: Floats) -> tuple[Floats, Floats]:
+        """The gradient and minus the Hessian in the variances, from the values at `offsets`."""
+        return differentiate(values, self._step, self.variances.count, self._accuracy)
+
     def derivatives(self, points: Floats) -> Derivatives:
         with np.errstate(all="ignore"):
-            values = self.deviance.loglik(self.evaluate(points[:, None] + self.stencil.offsets))
-            gradients, hessians = self.stencil.differences(values)
-        return Derivatives(values[:, 0].copy(), gradients.copy(), -hessians)
+            values = self.deviance.loglik(self.evaluate(points[:, None] + self.offsets))
+        return Derivatives(values[:, 0].copy(), *self.differences(values))
 
     def products(self, points: Floats) -> tuple[Floats, Floats]:
-        """The same, and D'V⁻¹D along the last two axes."""
+        """The result of `evaluate`, and the matrices D'V⁻¹D for the data D = [X y]."""
         parts = self.evaluate(points, products=True)
         return parts, parts[RESULTS:].transpose(*range(1, parts.ndim), 0)[..., _places(len(self.basis) + 1)]
 
@@ -193,7 +160,7 @@ class Full(Objective):
         self.lower = np.concatenate([[-np.inf] * self.width, profiled.lower, [-np.inf] * bool(self.freedom)])
         self.upper = np.full(len(self.lower), np.inf)
         self.noise = profiled.noise
-        self.cost = profiled.cost + 10 * len(profiled.stencil.offsets) * (self.width + 1) ** 2
+        self.cost = profiled.cost + 10 * len(profiled.offsets) * (self.width + 1) ** 2
         self._variances = slice(self.width, self.width + len(profiled.lower))
         # The profiled constant holds the best scale's terms.
         profiling = self.freedom * (1 - math.log(self.freedom)) if self.freedom else 0.0
@@ -211,22 +178,22 @@ class Full(Objective):
         return values, scores[..., :-1], misfit, products[:, 0, :-1, :-1]
 
     def loglik(self, point: Floats) -> float:
-        return float(self._values(point[None], self.profiled.stencil.offsets[:1])[0][0, 0])
+        return float(self._values(point[None], self.profiled.offsets[:1])[0][0, 0])
 
     def derivatives(self, points: Floats) -> Derivatives:
-        linear, variances, stencil = slice(self.width), self._variances, self.profiled.stencil
+        linear, variances, differences = slice(self.width), self._variances, self.profiled.differences
         gradients, curvatures = np.zeros(points.shape), np.zeros((*points.shape, points.shape[1]))
         with np.errstate(all="ignore"):
-            values, scores, misfit, precision = self._values(points, stencil.offsets)
-            gradients[:, variances], hessians = stencil.differences(values)
+            values, scores, misfit, precision = self._values(points, self.profiled.offsets)
+            gradients[:, variances], bends = differences(values)
             gradients[:, linear] = scores[:, 0]
-            curvatures[:, linear, variances] = -stencil.differences(scores.swapaxes(1, 2))[0]
+            curvatures[:, linear, variances] = -differences(scores.swapaxes(1, 2))[0]
             if self.freedom:
                 gradients[:, -1] = misfit[:, 0] - self.freedom / 2
                 curvatures[:, linear, -1] = scores[:, 0]
-                curvatures[:, variances, -1] = -stencil.differences(misfit)[0]
+                curvatures[:, variances, -1] = -differences(misfit)[0]
             curvatures = curvatures + curvatures.swapaxes(1, 2)
-        curvatures[:, linear, linear], curvatures[:, variances, variances] = precision, -hessians
+        curvatures[:, linear, linear], curvatures[:, variances, variances] = precision, bends
         if self.freedom:
             curvatures[:, -1, -1] = misfit[:, 0]
         return Derivatives(values[:, 0].copy(), gradients, curvatures)
