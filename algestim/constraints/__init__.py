@@ -6,8 +6,9 @@ from algestim.constraints.hypotheses.parameters import Estimator
 from algestim.constraints.hypotheses.reading import polynomials
 from algestim.constraints.hypotheses.ready import latent_tree, one_factor, two_factors
 from algestim.constraints.likelihood_ratio import LikelihoodRatio, likelihood_ratio_test
+from algestim.constraints.method import Method
 from algestim.constraints.procedures import incomplete_u_test, independent_blocks_test, plug_in_test
-from algestim.constraints.result import ConstraintTest, Method
+from algestim.constraints.result import ConstraintTest
 from algestim.constraints.simulation import Simulation, near_singular, regular, simulate, singular
 
 __all__ = [

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from algestim.constraints.data import Table
 from algestim.constraints.hypotheses.hypothesis import Hypothesis
-from algestim.constraints.result import Method
+from algestim.constraints.method import Method
 from algestim.constraints.statistic.sample import Mean, check_mean
 from algestim.inference.summary import Summary
 from algestim.inference.tails import chi_square_tail

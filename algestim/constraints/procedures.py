@@ -8,7 +8,8 @@ import numpy as np
 from algestim.constraints.data import Table
 from algestim.constraints.hypotheses.hypothesis import Hypothesis
 from algestim.constraints.hypotheses.parameters import Column
-from algestim.constraints.result import ConstraintTest, Method
+from algestim.constraints.method import Method
+from algestim.constraints.result import ConstraintTest
 from algestim.constraints.statistic import tuples
 from algestim.constraints.statistic.sample import Mean, prepare, rows_per_unit
 from algestim.roots.options import whole_number

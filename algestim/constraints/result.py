@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from enum import Enum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from algestim.constraints.hypotheses.hypothesis import Hypothesis
 from algestim.constraints.hypotheses.parameters import Column, without_local_function
+from algestim.constraints.method import Method
 from algestim.inference.summary import Summary, json_number, printable
 from algestim.inference.wald import check_alpha
 from algestim_bridges.errors import InputError
@@ -19,34 +19,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _SPARSE_CELL = 5
-
-
-class Method(Enum):
-    """The four tests. Their values name them in `simulate` and on the command line."""
-
-    INCOMPLETE = "incomplete"
-    BLOCKS = "blocks"
-    PLUG_IN = "plug-in"
-    LIKELIHOOD_RATIO = "likelihood-ratio"
-
-    @property
-    def title(self) -> str:
-        return _DESCRIPTIONS[self][0]
-
-    @property
-    def explanation(self) -> str:
-        return _DESCRIPTIONS[self][1]
-
-
-_DESCRIPTIONS = {
-    Method.INCOMPLETE: (
-        "Incomplete U-statistic",
-        "The level is asymptotic, and holds near singular points too.",
-    ),
-    Method.BLOCKS: ("Independent blocks", "The level is asymptotic, and holds near singular points too."),
-    Method.PLUG_IN: ("Plug-in", "The level is asymptotic, and can be far off near singular points."),
-    Method.LIKELIHOOD_RATIO: ("Likelihood ratio", "The level assumes Gaussian data and a regular point."),
-}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -225,4 +197,5 @@ class ConstraintTest:
         """A matplotlib figure: the statistic against its bootstrap draws, and the `top` worst constraints."""
         from algestim.constraints.plots import plot_test
 
-        return plot_test(self, top, alpha)
+        worst, title = self.worst(top), f"{self.hypothesis.name.capitalize()}: p-value {self.pvalue:.3g}"
+        return plot_test(title, self.scores, self.maxima, worst, self.critical_value(alpha), alpha)

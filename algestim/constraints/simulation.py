@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from algestim.constraints import procedures
 from algestim.constraints.hypotheses.hypothesis import Hypothesis
 from algestim.constraints.likelihood_ratio import likelihood_ratio_test
+from algestim.constraints.method import Method
 from algestim.constraints.procedures import WorkOptions
-from algestim.constraints.result import Method
 from algestim.constraints.statistic.sample import Mean
 from algestim.constraints.statistic.threads import blas_threads
 from algestim.inference.wald import check_alpha
@@ -94,20 +94,20 @@ class Simulation:
         """Rejection rate against level, at the first effect. Like the other plots, it returns the figure."""
         from algestim.constraints.plots import plot_size
 
-        return plot_size(self, ax)
+        return plot_size(self.methods, self.pvalues[0], ax)
 
     def plot_power(self, alpha: float = 0.05, *, ax: Any = None) -> Any:
         """Rejection rate against effect, with bars of two standard errors."""
         from algestim.constraints.plots import plot_power
 
         check_alpha(alpha)
-        return plot_power(self, alpha, ax)
+        return plot_power(self.methods, self.effects, self.pvalues, alpha, ax)
 
     def plot_pvalues(self, *, ax: Any = None) -> Any:
         """A histogram of each method's p-values, at the first effect."""
         from algestim.constraints.plots import plot_pvalues
 
-        return plot_pvalues(self, ax)
+        return plot_pvalues(self.methods, self.pvalues[0], ax)
 
 
 def simulate(

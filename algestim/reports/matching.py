@@ -1,6 +1,7 @@
 """Decide which roots from different engines are the same root."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,23 @@ Radii = NDArray[np.float64]
 _ROUNDING = 1e-14  # relative; certified roots match if their enclosures overlap, give or take this
 _UNCERTIFIED = 1e-6  # relative to a coordinate, or to the typical size of its unknown
 _NEIGHBOURS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """A root and who found it; or, if `spurious`, a point that an engine proposed and the check refused."""
+
+    point: Points
+    is_real: bool
+    found_by: dict[str, int]  # with the multiplicity that each engine gives it
+    missed_by: tuple[str, ...] = ()
+    spurious: bool = False
+
+    @property
+    def kind(self) -> str:
+        if self.spurious:
+            return "spurious"
+        return "disputed" if self.missed_by or len(set(self.found_by.values())) > 1 else "agreed"
 
 
 def match(lists: Sequence[tuple[Points, Radii]]) -> tuple[Points, NDArray[np.int64]]:

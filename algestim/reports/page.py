@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-if TYPE_CHECKING:
-    from algestim.reports.result import Comparison, Sighting
+from algestim.reports.matching import Sighting
 
 _MOST_ROWS = 1000
 _MOST_DOTS = 2000
@@ -31,7 +30,13 @@ class Panel:
     imaginary_ticks: list[tuple[float, str]]
 
 
-def render(report: Comparison, *, fragment: bool = False) -> str:
+def render(
+    variables: Sequence[str],
+    sightings: Sequence[Sighting],
+    root_table: Callable[[Sequence[Sighting]], object],
+    **context: object,
+) -> str:
+    """The page with these roots drawn and listed. `context` goes to the template as it is."""
     environment = Environment(
         loader=PackageLoader("algestim.reports", "."),
         autoescape=True,
@@ -41,12 +46,11 @@ def render(report: Comparison, *, fragment: bool = False) -> str:
     )
     environment.filters["cell"] = _cell
     # Whatever needs attention comes first, so that it survives the cut.
-    sightings = sorted(report.sightings, key=lambda each: each.kind == "agreed")
-    shown = report.variables[:_MOST_PANELS] if sightings else ()
+    sightings = sorted(sightings, key=lambda each: each.kind == "agreed")
+    shown = variables[:_MOST_PANELS] if sightings else ()
     return environment.get_template("comparison.html").render(
-        report=report,
-        fragment=fragment,
-        root_table=report.root_table(sightings[:_MOST_ROWS]),
+        context,
+        root_table=root_table(sightings[:_MOST_ROWS]),
         panels=[_panel(name, column, sightings[:_MOST_DOTS]) for column, name in enumerate(shown)],
         most_dots=_MOST_DOTS,
     )

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from algestim.inference.summary import csv_text, json_number
-from algestim.reports.matching import Points, match
+from algestim.reports.matching import Sighting, match
 from algestim.roots.result import Completeness, Roots
 from algestim.runtime.files import write_file
 from algestim_bridges.errors import InputError
@@ -54,23 +54,6 @@ class Attempt:
         if self.fit is None or not self.fit.has_estimate:
             return None
         return dict(zip(self.fit.model.names, map(float, self.fit.best.params), strict=True))
-
-
-@dataclass(frozen=True, eq=False)
-class Sighting:
-    """A root and who found it; or, if `spurious`, a point that an engine proposed and the check refused."""
-
-    point: Points
-    is_real: bool
-    found_by: dict[str, int]  # with the multiplicity that each engine gives it
-    missed_by: tuple[str, ...] = ()
-    spurious: bool = False
-
-    @property
-    def kind(self) -> str:
-        if self.spurious:
-            return "spurious"
-        return "disputed" if self.missed_by or len(set(self.found_by.values())) > 1 else "agreed"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -257,14 +240,15 @@ class Comparison:
 
     def to_html(self, path: Path | None = None) -> str:
         """One page with the roots plotted. It has no script and loads nothing."""
-        from algestim.reports.page import render
-
-        return _saved(render(self), path)
+        return _saved(self._page(fragment=False), path)
 
     def _repr_html_(self) -> str:
+        return self._page(fragment=True)
+
+    def _page(self, fragment: bool) -> str:
         from algestim.reports.page import render
 
-        return render(self, fragment=True)
+        return render(self.variables, self.sightings, self.root_table, report=self, fragment=fragment)
 
     def __repr__(self) -> str:
         frame = self.to_frame().drop(columns="message")

@@ -28,7 +28,7 @@ def normal_loglik(sigma: Floats, scatter: Floats, n: float) -> float:
 
 
 def normal_logliks(sigma: Any, scatter: Any, n: Any) -> tuple[Any, Any]:
-    """The same for the stacks of `matrices.py`, with the pivots of `sigma`."""
+    """The same for many matrices along the last axis, in floats or balls; and the pivots of `sigma`."""
     inverse, pivots = invert(sigma)
     misfit = np.log(pivots).sum(axis=0) + (inverse * scatter).sum(axis=(0, 1))
     return -n / 2 * (misfit + len(sigma) * LOG_2PI), pivots
@@ -40,6 +40,13 @@ def whiten(sigma: Floats) -> tuple[Floats, Floats]:
     size[size == 0] = 1
     values, vectors = np.linalg.eigh(sigma / size / size[:, None])
     return (vectors / np.sqrt(np.abs(values))).T / size, np.sign(values)
+
+
+def discrepancy(sigma: Floats, scatter: Floats) -> float:
+    """log det Σ + tr Σ⁻¹S - log det S - p, from the eigenvalues of Σ⁻¹S so that nothing cancels."""
+    whitener = whiten(sigma)[0]
+    ratios = np.linalg.eigvalsh(whitener @ scatter @ whitener.T)
+    return float((ratios - 1 - np.log(ratios)).sum())
 
 
 def covariance_terms(

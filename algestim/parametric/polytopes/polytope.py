@@ -25,7 +25,7 @@ from algestim.parametric.exact import (
 from algestim.parametric.polytopes import pictures
 from algestim.parametric.polytopes.cone import Cone
 from algestim.parametric.polytopes.hull import Hull
-from algestim.parametric.polytopes.slices import Plane
+from algestim.parametric.polytopes.slices import Plane, two_axes
 from algestim_bridges.errors import InputError
 
 
@@ -213,11 +213,15 @@ class Polytope:
         is given, the first is at -1, since only ratios of weights matter; an envelope instead takes a plane
         through the interior of its cone.
         """
-        return Plane.read(self, x, y, fixed, limits).regions(self)
+        return Plane.read(self, x, y, fixed, limits).regions(self.vertices.tolist(), self.normal_cone)
 
     def plot(self, x: str | None = None, y: str | None = None, *, ax: Any = None) -> Any:
         """A matplotlib figure of the polygon, or of a larger polytope projected onto two features."""
-        return pictures.draw_polygon(self, x, y, ax)
+        axes = two_axes(self.features, x, y)
+        points, labels = self.vertices[:, axes].astype(float), [self.features[axis] for axis in axes]
+        return pictures.draw_polygon(
+            points, labels, self.neighbours, ax, dimension=self.dimension, is_bounded=self.cone is None
+        )
 
     def plot_regions(
         self,
@@ -229,7 +233,9 @@ class Polytope:
         ax: Any = None,
     ) -> Any:
         """A matplotlib figure of a plane of weights, coloured by winner. Arguments are as in `regions`."""
-        return pictures.draw_regions(self, Plane.read(self, x, y, fixed, limits), ax)
+        plane = Plane.read(self, x, y, fixed, limits)
+        regions = plane.regions(self.vertices.tolist(), self.normal_cone)
+        return pictures.draw_regions(plane, regions, self.features, self.neighbours, ax)
 
     def to_frame(self, *, witnesses: bool = True) -> Any:
         """A row for each vertex: its counts, weights under which it alone wins, and its witness."""

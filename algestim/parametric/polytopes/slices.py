@@ -1,15 +1,13 @@
 """A rectangle in the space of weights, cut exactly into the regions of the winning vertices."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from algestim.parametric.exact import check_known, fraction, items_of
+from algestim.parametric.polytopes.cone import Cone
 from algestim_bridges.errors import InputError
-
-if TYPE_CHECKING:
-    from algestim.parametric.polytopes.polytope import Polytope
 
 Corner = tuple[Fraction, Fraction]
 
@@ -30,11 +28,21 @@ def two_axes(
     return features.index(x), features.index(y)
 
 
-def _weights_inside(polytope: "Polytope", others: Sequence[int]) -> list[Fraction]:
+class WeightSpace(Protocol):
+    """A weight for each feature, within `cone` if there is one."""
+
+    @property
+    def features(self) -> tuple[str, ...]: ...
+
+    @property
+    def cone(self) -> Cone | None: ...
+
+
+def _weights_inside(space: WeightSpace, others: Sequence[int]) -> list[Fraction]:
     """Admissible weights for the default plane to pass through; the largest of the `others` has size 1."""
-    if polytope.cone is None:
-        return [-Fraction(axis in others[:1]) for axis in range(len(polytope.features))]
-    inside = polytope.cone.interior.tolist()
+    if space.cone is None:
+        return [-Fraction(axis in others[:1]) for axis in range(len(space.features))]
+    inside = space.cone.interior.tolist()
     unit = max((abs(inside[axis]) for axis in others), default=0) or max(map(abs, inside))
     return [Fraction(weight, unit) for weight in inside]
 
@@ -48,14 +56,14 @@ class Plane:
 
     @classmethod
     def read(
-        cls, polytope: "Polytope", x: str | None, y: str | None, fixed: Mapping[str, Any] | None, limits: Any
+        cls, space: WeightSpace, x: str | None, y: str | None, fixed: Mapping[str, Any] | None, limits: Any
     ) -> "Plane":
-        features = polytope.features
+        features = space.features
         if fixed is not None and not isinstance(fixed, Mapping):
             raise InputError(f"fixed must map names of features to weights, not {fixed!r}.")
         axes = two_axes(features, x, y, list(fixed or ()))
         others = [axis for axis in range(len(features)) if axis not in axes]
-        inside = _weights_inside(polytope, others)
+        inside = _weights_inside(space, others)
         if not fixed:
             fixed = {features[axis]: inside[axis] for axis in others}
         values = {
@@ -73,16 +81,17 @@ class Plane:
             raise InputError(f"limits must be ((left, right), (bottom, top)), each rising, not {limits!r}.")
         return cls(*axes, values, ((ends[0][0], ends[0][1]), (ends[1][0], ends[1][1])))
 
-    def regions(self, polytope: "Polytope") -> dict[int, list[Corner]]:
+    def regions(
+        self, vertices: Sequence[Sequence[int]], normal_cone: Callable[[int], Cone]
+    ) -> dict[int, list[Corner]]:
+        """The corners of the region of each vertex that wins somewhere, by the vertex's position."""
         (left, right), (bottom, top) = self.limits
         # Vertices that tie on the whole plane share a region; the last keeps it, as in `winner`.
-        distinct = {
-            self._restricted(vertex): index for index, vertex in enumerate(polytope.vertices.tolist())
-        }
+        distinct = {self._restricted(vertex): index for index, vertex in enumerate(vertices)}
         regions = {}
         for index in sorted(distinct.values()):
             corners = [(left, bottom), (right, bottom), (right, top), (left, top)]
-            for row in polytope.normal_cone(index).inequalities.tolist():
+            for row in normal_cone(index).inequalities.tolist():
                 corners = _clipped(corners, *self._restricted(row))
             if len(corners) > 2:
                 regions[index] = corners

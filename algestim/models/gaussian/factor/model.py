@@ -18,9 +18,8 @@ from algestim.models.gaussian.factor.loadings import Triangle
 from algestim.models.gaussian.factor.objective import Loadings, Uniquenesses
 from algestim.models.gaussian.factor.roots import FactorRoots, loading_names
 from algestim.models.gaussian.factor.rotation import varimax
-from algestim.models.gaussian.goodness import LatentFit
+from algestim.models.gaussian.latent import LatentFit, LatentModel
 from algestim.models.gaussian.likelihood import covariance_terms
-from algestim.models.gaussian.structured import LatentModel
 from algestim.runtime.extras import pandas
 from algestim.search.candidates import Search, no_maximum
 from algestim.search.evidence import Rigour

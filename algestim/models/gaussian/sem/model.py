@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -13,20 +14,29 @@ from algestim.algebra.matrices import triangle
 from algestim.data.arrays import Floats, parameters
 from algestim.data.covariance import Covariance
 from algestim.data.labels import listed
+from algestim.inference.fit import Fit
 from algestim.inference.many import fit_each
+from algestim.inference.summary import json_number
+from algestim.inference.wald import NormalEstimate
 from algestim.models.gaussian.factor.model import FactorModel
-from algestim.models.gaussian.goodness import LatentFit
+from algestim.models.gaussian.latent import LatentFit, LatentModel
 from algestim.models.gaussian.likelihood import covariance_terms, normal_loglik, whiten
 from algestim.models.gaussian.sem import special
 from algestim.models.gaussian.sem.coordinates import Coordinates
+from algestim.models.gaussian.sem.derived import (
+    check_definitions,
+    defined_table,
+    standardized,
+    standardized_table,
+)
 from algestim.models.gaussian.sem.objective import Chart, StructuralObjective
-from algestim.models.gaussian.sem.result import StructuralFit, check_definitions, extra_details, extra_tables
 from algestim.models.gaussian.sem.roots import StructuralRoots
 from algestim.models.gaussian.sem.sample import read_sample, redraw_given
 from algestim.models.gaussian.sem.scales import VANISHING, Scales
 from algestim.models.gaussian.sem.specification import specify
-from algestim.models.gaussian.structured import CovarianceModel, LatentModel
+from algestim.models.gaussian.structured import CovarianceModel
 from algestim.roots.options import work_of
+from algestim.runtime.extras import pandas
 from algestim.search.candidates import Candidate, Search, no_maximum
 from algestim.search.evidence import Rigour, Step
 from algestim.search.information import Information, flat_direction
@@ -35,11 +45,41 @@ from algestim.search.strategy import maximise
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from algestim.inference.many import Fits
     from algestim.inference.summary import Table
     from algestim.roots.options import SolverOptions
 
 _NEGLIGIBLE = 1e-9  # in standard units
+_MODES_SHOWN = 5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StructuralFit(LatentFit):
+    model: SEM
+
+    @property
+    def standardized(self) -> pd.Series:
+        """Every relation, fixed ones too, for variables of variance one: lavaan's `std.all`.
+
+        A covariance of errors becomes their correlation.
+        """
+        return pandas().Series(standardized(self.model.specification, self.model.pattern, self.values))
+
+    @property
+    def defined(self) -> NormalEstimate:
+        """The parameters that the model defines with `:=`, with standard errors by the delta method."""
+        if not (formulas := check_definitions(self.model.specification)):
+            raise InputError("The model defines no parameter. Add a line such as 'indirect := a*b'.")
+        found = self.delta(list(formulas.values()))
+        return NormalEstimate("Defined parameters", tuple(formulas), found.values, found.covariance)
+
+    def sandwich(self) -> NormalEstimate:
+        """It takes the observed information, since the expected one assumes that the model is right."""
+        model = copy.copy(self.model)
+        model.has_observed_errors = True
+        return Fit(model, self.search, self.options).sandwich()
 
 
 class SEM(LatentModel):
@@ -322,11 +362,28 @@ class SEM(LatentModel):
 
     def describe_fit(self, fit: LatentFit) -> list[str | Table]:
         assert isinstance(fit, StructuralFit)
-        return [*super().describe_fit(fit), *extra_tables(fit)]
+        modes = [
+            standardized(self.specification, self.pattern, mode.params)
+            for mode in fit.mode_list[:_MODES_SHOWN]
+        ]
+        blocks = super().describe_fit(fit)
+        if len(table := standardized_table(self.pattern, modes)) > 1:
+            blocks.append(table)
+        if self.specification.definitions:
+            blocks.append(defined_table(fit.defined))
+        return blocks
 
     def fit_details(self, fit: LatentFit) -> dict[str, Any]:
         assert isinstance(fit, StructuralFit)
-        return super().fit_details(fit) | extra_details(fit)
+        details, values = super().fit_details(fit), standardized(self.specification, self.pattern, fit.values)
+        details["standardized"] = {name: json_number(value) for name, value in values.items()}
+        if self.specification.definitions:
+            defined = fit.defined
+            rows = zip(defined.names, defined.values, defined.standard_errors, strict=True)
+            details["defined"] = {
+                name: {"value": json_number(value), "bse": json_number(error)} for name, value, error in rows
+            }
+        return details
 
 
 def _is_well_conditioned(gram: Floats) -> bool:

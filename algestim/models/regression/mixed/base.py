@@ -1,4 +1,4 @@
-"""What the models with a linear mean and variance components have in common."""
+"""What the models with a linear mean and variance components have in common, and their null model."""
 
 from __future__ import annotations
 
@@ -13,9 +13,10 @@ import numpy as np
 from algestim.data.arrays import Floats, parameters
 from algestim.inference.model import Model
 from algestim.inference.nesting import not_nested
-from algestim.models.regression.mixed.null import WithoutRandomEffects
-from algestim.search.candidates import Search
+from algestim.search.candidates import Candidate, Search
+from algestim.search.evidence import Rigour, Step
 from algestim.search.information import Information, chart_information
+from algestim.search.statuses import Kind
 
 if TYPE_CHECKING:
     from algestim.inference.fit import Fit
@@ -44,7 +45,7 @@ class VarianceModel(Model):
         return Full(self._profiled)
 
     def copy_unreduced(self) -> Self:
-        """A copy to put other data into."""
+        """A copy without what `reduce` made of the data, so that it can take other data."""
         other = object.__new__(type(self))
         other.__dict__.update(
             {name: kept for name, kept in vars(self).items() if name not in ("_profiled", "_full")}
@@ -64,6 +65,7 @@ class VarianceModel(Model):
         return self.on_response_of(other)
 
     def on_response_of(self, other: Any) -> Self:
+        """`on_data_of`, for a smaller model of the user's own."""
         return super().on_data_of(other)
 
     def edges_within(self, smaller: Fit) -> int:
@@ -75,6 +77,7 @@ class VarianceModel(Model):
         return len(self._profiled.order)
 
     def edges_within_model(self, smaller: Fit) -> int:
+        """`edges_within`, for a smaller model of the user's own."""
         raise not_nested(f"{self.class_name} can be tested only against having no random effects")
 
     def objective(self) -> Profiled:
@@ -101,7 +104,7 @@ class VarianceModel(Model):
         return information
 
     def complete(self, search: Search, options: SolverOptions) -> Search:
-        """The model's `information` holds on the boundary too."""
+        """Points on the boundary take their standard errors from `information` too, not from the chart."""
         points = [
             replace(point, information=partial(self.information, point.params)) if point.face else point
             for point in search.candidates
@@ -115,3 +118,35 @@ class VarianceModel(Model):
         )
         ranges[len(profiled.basis) + np.flatnonzero(is_variance[profiled.order]), 0] = ranges[-1, 0] = 0
         return ranges
+
+
+class WithoutRandomEffects(Model):
+    """A model with the variances and covariances of its random effects held at zero."""
+
+    def __init__(self, whole: VarianceModel) -> None:
+        self.whole, self.nobs, self.reml = whole, whole.nobs, whole.reml
+        self.title = f"{whole.title}, without random effects"
+        profiled = whole.objective()
+        held = len(profiled.basis) + np.arange(len(profiled.order))
+        self._kept = np.delete(np.arange(len(whole.names)), held)
+        self.names = tuple(whole.names[place] for place in self._kept)
+
+    def _padded(self, params: Any) -> Floats:
+        padded = np.zeros(len(self.whole.names))
+        padded[self._kept] = parameters(params, self.names)
+        return padded
+
+    def loglik(self, params: Any) -> float:
+        return self.whole.loglik(self._padded(params))
+
+    def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
+        return type(self)(self.whole.redraw(self._padded(params), rng))
+
+    def data_key(self) -> tuple[Any, ...] | None:
+        return self.whole.data_key()
+
+    def search_special(self, options: SolverOptions) -> Search:
+        profiled = self.whole.objective()
+        params = profiled.params(np.zeros((1, len(profiled.order))))[0, self._kept]
+        best = Candidate(params, self.loglik(params), kind=Kind.MAXIMUM)
+        return Search([best], [Step(Rigour.PROOF, "The estimate is that of least squares.")], unrivalled=True)
