@@ -14,8 +14,8 @@ from algestim.algebra.matrices import power_of_two
 from algestim.data.arrays import Floats
 from algestim.roots.evidence import RootBound
 from algestim.roots.options import Settings, SolverOptions, is_native, lasting, work_of
+from algestim.roots.univariate.peaks import Peaks
 from algestim.search.candidates import Bounds, Candidate, Search, coverage_by, enclose, known
-from algestim.search.critical.peaks import Peaks
 from algestim.search.critical.root_search import RootSearch
 from algestim.search.evidence import Rigour, Step
 from algestim.search.statuses import Kind
