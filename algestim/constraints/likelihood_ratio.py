@@ -12,11 +12,11 @@ from algestim.constraints.method import Method
 from algestim.constraints.statistic.sample import Mean, check_mean
 from algestim.inference.summary import Summary
 from algestim.inference.tails import chi_square_tail
+from algestim.runtime.work import Work
 from algestim_bridges.errors import InputError
 
 _SINGULAR = 1e-12  # for the smallest eigenvalue of the correlation matrix
-_BOUNDARY_STARTS = 3
-_LOG_SHRINKAGE = 12.0  # how far a search may take a unique variance below its upper bound
+_STARTS = 16
 
 
 @dataclass(frozen=True)
@@ -103,34 +103,25 @@ def likelihood_ratio_test(
 
 
 def _least_discrepancy(correlations: NDArray[np.float64]) -> tuple[float, bool]:
-    """`FactorModel` proves this value, but takes up to 500 times as long, too long for a simulation."""
-    from scipy.optimize import minimize
+    """The least discrepancy found, and whether it has a unique variance of zero.
 
-    spectrum = np.linalg.eigvalsh(correlations)
+    These are the climbs of `FactorModel`. Its proof can take far too long for a simulation.
+    """
+    from algestim.data.covariance import Covariance
+    from algestim.models.gaussian.factor.loadings import Triangle
+    from algestim.models.gaussian.factor.objective import Uniquenesses
+    from algestim.models.gaussian.likelihood import normal_loglik
+    from algestim.search.modes import Tally
+
+    size, spectrum = len(correlations), np.linalg.eigvalsh(correlations)
     if spectrum[0] < _SINGULAR:
         raise InputError("The columns are linearly dependent, so the likelihood is unbounded. Leave one out.")
     # With unique variance j at zero the factor is column j, and the others are regressions on it.
-    residuals = 1 - correlations**2 + np.eye(len(correlations))
-    boundary = np.log(residuals).sum(axis=1) - np.log(spectrum).sum()
-    unexplained = -np.log(np.diag(np.linalg.inv(correlations)))
-    starts = [unexplained]
-    for j in np.argsort(boundary)[:_BOUNDARY_STARTS]:
-        starts.append(np.log(residuals[j]))
-        starts[-1][j] = unexplained[j] - 1
-    bounds = [(value - _LOG_SHRINKAGE, 0.0) for value in unexplained]
-    settings = {"ftol": 1e-12, "gtol": 1e-7}
-    inside = min(
-        minimize(_profile, start, (correlations,), "L-BFGS-B", jac=True, bounds=bounds, options=settings).fun
-        for start in starts
-    )
-    return max(float(min(inside, boundary.min())), 0.0), bool(boundary.min() <= inside)
-
-
-def _profile(
-    logs: NDArray[np.float64], correlations: NDArray[np.float64]
-) -> tuple[float, NDArray[np.float64]]:
-    """The discrepancy at the best loadings for these log unique variances, and its gradient."""
-    scales = np.exp(-logs / 2)
-    values, vectors = np.linalg.eigh(correlations * np.outer(scales, scales))
-    values[-1] = min(values[-1], 1.0)  # the factor absorbs the largest eigenvalue's excess
-    return float((values - np.log(values) - 1).sum()), vectors**2 @ (1 - values)
+    boundary = np.log(1 - correlations**2 + np.eye(size)).sum(axis=1).min() - np.log(spectrum).sum()
+    # For two observations, the discrepancy is the loss in log-likelihood.
+    tally = Tally(Uniquenesses(Triangle(size, 1), Covariance(correlations, 2), ()), seed=0)
+    with Work(workers=1, progress=False) as work:
+        tally.draw(_STARTS, work)
+    highest = max((mode.value for mode in tally.modes if mode.point.all()), default=-np.inf)
+    inside = normal_loglik(correlations, correlations, 2) - highest
+    return max(float(min(inside, boundary)), 0.0), bool(boundary <= inside)
