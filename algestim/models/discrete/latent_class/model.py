@@ -16,7 +16,7 @@ from algestim.inference.model import Model
 from algestim.models.discrete.latent_class.identification import identifies
 from algestim.models.discrete.latent_class.objective import Weights, random_models
 from algestim.models.discrete.latent_class.patterns import columns_of, distinct_rows, lay_out
-from algestim.models.discrete.table_fit import TableFit, describe_misfit, misfit_details, zero_face
+from algestim.models.discrete.tables import TableFit, TableModel, zero_face
 from algestim.roots.options import Settings
 from algestim.runtime.extras import pandas
 from algestim.search.ascent import climb
@@ -38,7 +38,22 @@ MOST_PARAMETERS = 2000  # a Newton step costs their cube
 _FLAT = 1e-9  # a curvature this small, beside the others, counts as none
 
 
-class LatentClass(Model):
+@dataclass(frozen=True, eq=False, repr=False)
+class LatentClassFit(TableFit):
+    model: LatentClass
+
+    @property
+    def class_probabilities(self) -> pd.DataFrame:
+        """The probability of each class for each row of the data."""
+        return self.model.predict(self.values)
+
+    @property
+    def response_probabilities(self) -> pd.DataFrame:
+        """A row for each level of each item, and a column for each class."""
+        return self.model.response_probabilities(self.values)
+
+
+class LatentClass(TableModel):
     """Each row belongs to one unseen class, which gives the probabilities of its independent responses.
 
     Args:
@@ -64,14 +79,14 @@ class LatentClass(Model):
     [0.58, 0.42]
     """
 
+    fit_class = LatentClassFit
+
     def __init__(self, data: Any, classes: int = 2, *, weights: Any = None) -> None:
         responses = read_responses(data, weights)
         self.sizes = tuple(map(len, responses.levels))
         _check_size(responses, classes)
-        self.classes, self.title = (
-            int(classes),
-            f"Latent class model with {classes} class{'es' * (classes > 1)}",
-        )
+        self.classes = int(classes)
+        self.title = f"Latent class model with {classes} class{'es' * (classes > 1)}"
         self.levels = [(item, level) for item, each in zip(*responses[2:4], strict=True) for level in each]
         numbers = range(1, self.classes + 1)
         chances = (f"p{c}_{item}_{level}" for c in numbers for item, level in self.levels)
@@ -119,7 +134,9 @@ class LatentClass(Model):
         columns = columns_of(self._codes, self.sizes)
         counts = np.repeat(self._patterns.counts, columns.shape[1])
         params = np.bincount(columns.ravel(), counts, len(self.names)) / self.nobs
-        best = Candidate(params, self.loglik(params), face=self._face(params), kind=Kind.MAXIMUM)
+        best = Candidate(
+            params, self.loglik(params), face=zero_face(self.names, params == 0), kind=Kind.MAXIMUM
+        )
         reason = "With one class the items are independent, so their margins give the estimate."
         return Search(
             [best], [Step(Rigour.PROOF, reason)], unrivalled=True, scope="that have this closed form"
@@ -141,7 +158,10 @@ class LatentClass(Model):
         )
 
     def dimension_of_maxima(self, height: float, options: SolverOptions) -> int | None:
-        """If fewer classes fit as well, an empty class can have any probabilities. Few climbs end so."""
+        """If fewer classes fit as well, the largest set of maxima may be where one class is empty.
+
+        Random climbs seldom end there, so some start from the smaller model's modes.
+        """
         objective, settings = self.objective(), Settings.read(options)
         fewer = Weights(self._patterns, self.classes - 1, self.names, by_size=True)
         rng = np.random.default_rng(settings.seed)
@@ -156,16 +176,14 @@ class LatentClass(Model):
         if mode.loglik > best.loglik - proof_gap(best.loglik):  # a tie may become the estimate
             return mode
         params = self.aligned(mode.params, best.params)
-        return replace(mode, params=params, face=self._face(params))
-
-    def _face(self, params: Floats) -> str:
-        return zero_face([self.names[k] for k in np.flatnonzero(params == 0)])
+        return replace(mode, params=params, face=zero_face(self.names, params == 0))
 
     def chart(self, params: Floats) -> tuple[Weights, Floats]:
         return Weights(self._patterns, self.classes, self.names, by_size=False), self._array(params).ravel()
 
-    def ranges(self) -> Floats:
-        return np.tile([0.0, 1.0], (len(self.names), 1))
+    @property
+    def cell_count(self) -> int:
+        return math.prod(self.sizes)
 
     @property
     def df_model(self) -> int:
@@ -205,11 +223,8 @@ class LatentClass(Model):
             chances = array[rows[:, 0], start : start + size]
             split = rng.multinomial(counts, chances / chances.sum(axis=1, keepdims=True))
             parents, levels = np.nonzero(split)
-            rows, counts, start = (
-                np.column_stack([rows[parents], levels]),
-                split[parents, levels],
-                start + size,
-            )
+            rows, counts = np.column_stack([rows[parents], levels]), split[parents, levels]
+            start += size
         return self._with_responses(
             self.responses._replace(codes=rows[:, 1:], weights=counts.astype(float), rows=None)
         )
@@ -228,38 +243,14 @@ class LatentClass(Model):
         index = pandas().MultiIndex.from_tuples(self.levels, names=["item", "level"])
         return pandas().DataFrame(self._array(params)[:, 1:].T, index, self._class_names())
 
-    def cell_counts(self, params: Floats) -> tuple[Floats, Floats]:
+    def observed_and_fitted(self, params: Floats) -> tuple[Floats, Floats]:
         return self._patterns.counts, self.nobs * np.exp(self._posterior(params, self._codes)[0])
-
-    def residual_df(self, params: Floats) -> int:
-        return math.prod(self.sizes) - 1 - self.df_model
 
     def describe_fit(self, fit: Any) -> list[str | Table]:
         array = self._array(fit.values)
         labels = ["share", *(f"{item} = {level}" for item, level in self.levels)]
         rows = [[label, *(f"{p:.3f}" for p in row)] for label, row in zip(labels, array.T, strict=True)]
-        return [[["", *self._class_names()], *rows], describe_misfit(fit, math.prod(self.sizes))]
-
-    def fit_details(self, fit: Any) -> dict[str, Any]:
-        return misfit_details(fit)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class LatentClassFit(TableFit):
-    model: LatentClass
-
-    @property
-    def class_probabilities(self) -> pd.DataFrame:
-        """The probability of each class for each row of the data."""
-        return self.model.predict(self.values)
-
-    @property
-    def response_probabilities(self) -> pd.DataFrame:
-        """A row for each level of each item, and a column for each class."""
-        return self.model.response_probabilities(self.values)
-
-
-LatentClass.fit_class = LatentClassFit
+        return [[["", *self._class_names()], *rows], self.describe_misfit(fit)]
 
 
 def _check_size(responses: Responses, classes: Any) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from algestim.data.arrays import Floats
 from algestim.models.discrete.latent_class import derivatives, em
 from algestim.models.discrete.latent_class.patterns import Patterns
-from algestim.models.discrete.table_fit import zero_face
+from algestim.models.discrete.tables import zero_face
 from algestim.search.objective import Derivatives, Objective
 
 _MOST_HOPS = 32
@@ -109,5 +109,4 @@ class Weights(Objective):
         return models.reshape(points.shape)
 
     def face(self, point: Floats) -> str:
-        zeros = [self.names[k] for k in np.flatnonzero(self.params(point[None])[0] == 0)]
-        return zero_face(zeros)
+        return zero_face(self.names, self.params(point[None])[0] == 0)

@@ -5,25 +5,27 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import product
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
-from algestim.data.arrays import Floats, distinct, is_count, parameters, table
+from algestim.data.arrays import Floats, is_count, parameters, table
 from algestim.data.categories import MOST_CELLS, MultiwayTable, read_cells, read_multiway_table
 from algestim.data.counts import draw_counts
 from algestim.data.labels import listed
+from algestim.inference.intervals import Intervals, cut_off
 from algestim.inference.model import Model
 from algestim.models.discrete.log_linear.design import from_matrix, hierarchical
+from algestim.models.discrete.log_linear.empty_cells import upper_end
 from algestim.models.discrete.log_linear.faces import Face, find_face
 from algestim.models.discrete.log_linear.likelihood import Coefficients, table_loglik
-from algestim.models.discrete.log_linear.result import LogLinearFit
-from algestim.models.discrete.table_fit import describe_misfit, misfit_details, zero_face
+from algestim.models.discrete.tables import TableFit, TableModel, cell_names, zero_face
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import Remark
 from algestim.roots.options import is_native, work_of
+from algestim.runtime.deadline import check
 from algestim.runtime.extras import pandas
 from algestim.search.ascent import climb
 from algestim.search.candidates import Candidate, Search, known
@@ -39,7 +41,33 @@ if TYPE_CHECKING:
     from algestim.search.information import Information
 
 
-class LogLinear(Model):
+@dataclass(frozen=True, eq=False, repr=False)
+class LogLinearFit(TableFit):
+    """A fit whose profile intervals include the cells that are fitted as zero."""
+
+    model: LogLinear
+    _upper_ends: dict[tuple[int, float], float] = field(default_factory=dict)  # by cell and alpha
+
+    def intervals(self, alpha: float = 0.05, method: str | None = None) -> Intervals:
+        found = super().intervals(alpha, method)
+        pieces, zeros = list(found.pieces), np.flatnonzero((self.values == 0) & found.is_profile).tolist()
+        with work_of(self.options) as work:
+            for done, cell in enumerate(zeros):
+                work.report("Profiling", done, len(zeros))
+                pieces[cell] = self.conf_set(cell, alpha)
+        return found._replace(pieces=pieces)
+
+    def conf_set(self, name: str | int, alpha: float = 0.05) -> list[tuple[float, float]]:
+        """The profile confidence set of one cell's probability, as a list of (low, high)."""
+        if self.values[cell := self.position(name)] > 0:
+            return super().conf_set(name, alpha)
+        if (cell, alpha) not in self._upper_ends:
+            cut = cut_off(self, alpha)
+            self._upper_ends[cell, alpha] = upper_end(self.model.design, self.model.counts, cell, cut)
+        return [(0.0, self._upper_ends[cell, alpha])]
+
+
+class LogLinear(TableModel):
     """The logarithms of the cell probabilities are sums of effects, or limits of such sums.
 
     Args:
@@ -91,7 +119,7 @@ class LogLinear(Model):
                     f"design has {len(matrix):,} rows, and needs one for each of the {cells:,} cells."
                 )
             self.design, self.title = from_matrix(matrix), "Log-linear model"
-        self.names = _cell_names(self.table)
+        self.names = cell_names(self.table.counts.shape, self.table.levels)
         self.counts, self.nobs = self.table.counts.ravel(), round(self.table.counts.sum())
 
     def _with_counts(self, counts: Floats) -> Self:
@@ -123,17 +151,15 @@ class LogLinear(Model):
 
     def search_special(self, options: SolverOptions) -> Search:
         """The likelihood is concave, so one climb finds the maximum. An engine only lists the roots."""
-        with work_of(options) as work:
+        with work_of(options):
             objective = self.objective()
-            work.remaining()
             point = climb(objective, objective.guesses()).points[0]
-            work.remaining()
+            check()
         params = objective.params(point[None])[0]
         loglik = table_loglik(self.counts, params)
-        face = zero_face([self.names[k] for k in np.flatnonzero(~self._face.cells)])
-        best = Candidate(
-            params, loglik, face=face, kind=Kind.MAXIMUM, information=partial(self.information, params)
-        )
+        face = zero_face(self.names, ~self._face.cells)
+        information = partial(self.information, params)  # which, unlike the default, needs no chart
+        best = Candidate(params, loglik, face=face, kind=Kind.MAXIMUM, information=information)
         with np.errstate(all="ignore"):
             is_proved = self._face.is_proved and objective.shortfall(point) <= proof_gap(loglik)
         reason = (
@@ -153,24 +179,25 @@ class LogLinear(Model):
         return self.objective().information(params)
 
     def chart(self, params: Floats) -> tuple[Coefficients, Floats] | None:
-        """That of the estimate's face, on which the profiles of its cells lie unless it is a single point."""
+        """The coefficients for the cells that are not fitted as zero; None if they have no freedom left."""
         objective = self.objective()
         if len(objective.lower) == 1 <= self.df_model or self.df_model > MOST_CHARTED:
             return None
         logs = np.log(self.nobs * params[objective.cells])
         return objective, np.linalg.lstsq(objective.columns, logs)[0].astype(float)
 
-    def ranges(self) -> Floats:
-        return np.tile([0.0, 1.0], (len(self.names), 1))
+    @property
+    def cell_count(self) -> int:
+        return len(self.counts)
 
     @property
     def df_model(self) -> int:
         return int(self.design.values.shape[1]) - 1
 
-    def residual_df(self, params: Floats) -> int:
+    def residual_df(self) -> int:
         return int(self._face.cells.sum()) - len(self._face.columns)
 
-    def cell_counts(self, params: Floats) -> tuple[Floats, Floats]:
+    def observed_and_fitted(self, params: Floats) -> tuple[Floats, Floats]:
         return self.counts, self.nobs * params
 
     def data_key(self) -> tuple[Any, ...]:
@@ -218,7 +245,7 @@ class LogLinear(Model):
     def equations(self) -> System:
         from algestim.models.discrete.log_linear import toric
 
-        unknowns = _cell_names(MultiwayTable(self.table.counts, None, None))
+        unknowns = cell_names(self.table.counts.shape)
         return toric.likelihood_equations(self.design, list(map(int, self.counts)), unknowns)
 
     def ml_degree(self, **options: Unpack[SolverOptions]) -> Degree:
@@ -231,17 +258,14 @@ class LogLinear(Model):
         return ml_degree(image=toric.monomials(self.design), **options)
 
     def describe_fit(self, fit: Any) -> list[str | Table]:
-        text = describe_misfit(fit, len(self.counts))
-        if fit.df != (usual := len(self.counts) - 1 - self.df_model):
+        text = self.describe_misfit(fit)
+        if fit.df != (usual := super().residual_df()):
             text += f" The usual count, {usual:,}, overlooks the cells fitted as zero."
         if self.table.variables and self.table.levels and len(self.table.variables) > 1:
             text += (
                 f" Each p is a cell's probability, named by its levels of {', '.join(self.table.variables)}."
             )
         return [text]
-
-    def fit_details(self, fit: Any) -> dict[str, Any]:
-        return misfit_details(fit)
 
 
 def _check_cells(cells: int) -> None:
@@ -272,10 +296,3 @@ def _axis(variable: Any, counts: MultiwayTable) -> int:
         return int(variable)
     known = f", and its variables are {listed(names)}" if names else ""
     raise InputError(f"A margin holds {variable!r}, but the table's axes are 0 to {axes - 1}{known}.")
-
-
-def _cell_names(counts: MultiwayTable) -> tuple[str, ...]:
-    if counts.levels:
-        return distinct(("_".join(["p", *cell]) for cell in product(*counts.levels)), "The cells of counts")
-    gap = "_" * (max(counts.counts.shape) > 9)
-    return tuple("p" + gap.join(str(k + 1) for k in cell) for cell in np.ndindex(counts.counts.shape))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from flint import fmpz_mat
 
-from algestim.data.arrays import Floats, distinct, is_count, parameters
+from algestim.data.arrays import Floats, is_count, parameters
 from algestim.data.counts import (
     CountTable,
     draw_counts,
@@ -20,8 +20,8 @@ from algestim.data.counts import (
 )
 from algestim.inference.model import Model
 from algestim.models.discrete.low_rank import geometry
-from algestim.models.discrete.low_rank.roots import TableRoots, cell_candidate, cell_names
-from algestim.models.discrete.table_fit import TableFit, describe_misfit, misfit_details
+from algestim.models.discrete.low_rank.roots import TableRoots, cell_candidate
+from algestim.models.discrete.tables import TableModel, cell_names, numbered_levels
 from algestim.search.candidates import Candidate, Search
 from algestim.search.evidence import Rigour, Step
 from algestim.search.information import Information
@@ -30,7 +30,6 @@ from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
-    from algestim.inference.summary import Table
     from algestim.models.discrete.low_rank.factors import Factors
     from algestim.roots.options import SolverOptions
 
@@ -39,7 +38,7 @@ _MOST_TANGENTS = 10**8  # cells times free parameters; with more, standard error
 _MOST_MODES = 32  # of a table with zeros, for which the boundary is worked out
 
 
-class LowRankTable(Model):
+class LowRankTable(TableModel):
     """A two-way table whose matrix of probabilities has at most a given rank.
 
     Args:
@@ -62,8 +61,6 @@ class LowRankTable(Model):
     -24.3088
     """
 
-    fit_class = TableFit
-
     def __init__(self, counts: Any, rank: int) -> None:
         table, rows, columns = read_count_table(counts)
         height, width = table.shape
@@ -72,12 +69,8 @@ class LowRankTable(Model):
                 f"rank must be a whole number from 1 to {min(table.shape)} for this table, not {rank!r}."
             )
         self.rank, self.title = int(rank), f"Table of rank {rank}"
-        self.names = cell_names(table.shape)
-        if rows or columns:
-            labels = (
-                f"p_{i}_{j}" for i in rows or range(1, height + 1) for j in columns or range(1, width + 1)
-            )
-            self.names = distinct(labels, "The cells of counts")
+        levels = rows or numbered_levels(height), columns or numbered_levels(width)
+        self.names = cell_names(table.shape, levels if rows or columns else None)
         self._take(table)
 
     def _take(self, counts: Floats) -> None:
@@ -120,6 +113,7 @@ class LowRankTable(Model):
         return Factors(self.counts, self.rank)
 
     def search_real(self, options: SolverOptions) -> Search:
+        """Climbs can leave an empty cell slightly negative, so each mode is moved onto the boundary."""
         search = super().search_real(options)
         if self.counts.all() or search.failure:
             return search
@@ -141,19 +135,20 @@ class LowRankTable(Model):
             return None
         return self.objective().around(params)
 
-    def ranges(self) -> Floats:
-        return np.tile([0.0, 1.0], (len(self.names), 1))
+    @property
+    def cell_count(self) -> int:
+        return self.counts.size
 
     @property
     def df_model(self) -> int:
         return self.rank * (sum(self._size) - self.rank) - 1
 
-    def residual_df(self, params: Floats) -> int:
+    def residual_df(self) -> int:
         """Empty rows and columns do not count."""
         height, width = (int(self.counts.any(axis).sum()) for axis in (1, 0))
         return max(height - self.rank, 0) * max(width - self.rank, 0)
 
-    def cell_counts(self, params: Floats) -> tuple[Floats, Floats]:
+    def observed_and_fitted(self, params: Floats) -> tuple[Floats, Floats]:
         return self.counts.ravel(), self.nobs * params
 
     def data_key(self) -> tuple[Any, ...]:
@@ -165,12 +160,6 @@ class LowRankTable(Model):
     def is_regular_within(self, smaller: Model) -> bool:
         """Tables of lower rank are singular points, unless every table has this rank."""
         return self.rank == min(self._size)
-
-    def describe_fit(self, fit: Any) -> list[str | Table]:
-        return [describe_misfit(fit, self.counts.size)]
-
-    def fit_details(self, fit: Any) -> dict[str, Any]:
-        return misfit_details(fit)
 
     def search_special(self, options: SolverOptions) -> Search | None:
         shares = self.counts / self.nobs

@@ -12,6 +12,7 @@ from algestim.algebra.system import System
 from algestim.data.arrays import Floats
 from algestim.data.counts import log_coefficient, multinomial_loglik
 from algestim.models.discrete.low_rank import geometry
+from algestim.models.discrete.tables import cell_names
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import Remark, RootBound
 from algestim.search.candidates import Candidate, Search
@@ -133,8 +134,3 @@ def cell_candidate(counts: Floats, names: tuple[str, ...], cells: Floats, kind: 
         return Candidate(cells, math.nan, False, face, kind)
     loglik = log_coefficient(counts) + multinomial_loglik(counts.ravel(), cells)
     return Candidate(cells, loglik, loglik > -math.inf, face, kind)
-
-
-def cell_names(size: tuple[int, int]) -> tuple[str, ...]:
-    gap = "_" * (max(size) > 9)
-    return tuple(f"p{i + 1}{gap}{j + 1}" for i in range(size[0]) for j in range(size[1]))
