@@ -71,6 +71,10 @@ class LinearCovariance(AffineModel):
     def unit_of(self, moments: Covariance) -> float:
         return float(power_of_two(moments.S.trace() / len(moments.S)))
 
+    @property
+    def needs_search(self) -> bool:
+        return self._flat is None and self.span.dimension > len(self.names)
+
     def search_special(self, options: SolverOptions) -> Search | None:
         if self._flat is not None:
             return not_identified(
@@ -78,7 +82,7 @@ class LinearCovariance(AffineModel):
                 direction=dict(zip(self.names, self._flat.tolist(), strict=True)),
                 dimension=self._nullity,
             )
-        if self.span.dimension > len(self.names) or self.is_singular or not is_native(options):
+        if self.needs_search or self.is_singular or not is_native(options):
             return super().search_special(options)
         basis = np.column_stack([self.span.coordinates(matrix) for matrix in self.span.basis])
         point = np.asarray(np.linalg.solve(basis, self.statistics), float)

@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import copy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from algestim.algebra.matrices import LOG_2PI, symmetric, triangle
+from algestim.algebra.matrices import symmetric, triangle
 from algestim.data.arrays import LARGEST, Floats, Labels, centered, indexed, parameters
 from algestim.data.covariance import Covariance, wishart
 from algestim.data.groups import group_name, read_groups
 from algestim.inference.model import Model
 from algestim.models.gaussian.likelihood import mean_information, normal_loglik
 from algestim.models.location.common_mean_roots import CommonMeanRoots, critical_point_count
-from algestim.models.location.objectives import CommonMeanObjective, MeanProfile
+from algestim.models.location.objectives import (
+    CommonMeanObjective,
+    MeanProfile,
+    profile_level,
+    with_best_covariances,
+)
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import Remark
 from algestim.search.critical.peak_search import PeakRoots
@@ -77,15 +83,12 @@ class BehrensFisher(Model):
         if self.means.shape[1] > 1:
             return CommonMeanRoots(self.counts, self.means, self.scatters)
         centers, squares, weights = self.means[:, 0], self.scatters[:, 0, 0], self.counts / 2
-        level = float(-weights @ (LOG_2PI + 1 + np.log(squares)))
-        return PeakRoots(centers, squares, weights, level, Kind.SADDLE, self._params_at)
+        level = profile_level(self.counts, self.scatters)
+        params_at = partial(with_best_covariances, self.means, self.scatters)
+        return PeakRoots(centers, squares, weights, level, Kind.SADDLE, params_at)
 
     def objective(self) -> MeanProfile:
         return MeanProfile(self.counts, self.means, self.scatters)
-
-    def _params_at(self, places: Floats) -> Floats:
-        """With one variable, the best variances for each mean."""
-        return np.column_stack([places, self.scatters[:, 0, 0] + (self.means[:, 0] - places[:, None]) ** 2])
 
     def _split(self, params: Floats) -> tuple[Floats, Floats]:
         groups, size = self.means.shape

@@ -57,7 +57,7 @@ class CauchyLocation(Model):
         return {"scale": self.scale}
 
     def root_search(self) -> PeakRoots:
-        return PeakRoots(self.centers, self.squares, self.weights, self.level, Kind.MINIMUM, _as_column)
+        return PeakRoots(self.centers, self.squares, self.weights, self.level, Kind.MINIMUM, np.asarray)
 
     def loglik(self, params: Any) -> float:
         gaps = (self.centers - parameters(params, self.names)) / self.scale
@@ -83,7 +83,3 @@ class CauchyLocation(Model):
 
     def redraw(self, params: Floats, rng: np.random.Generator) -> Self:
         return type(self)(params + self.scale * rng.standard_cauchy(self.nobs), self.scale)
-
-
-def _as_column(places: Floats) -> Floats:
-    return places[:, None]

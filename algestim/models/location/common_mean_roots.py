@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from algestim.algebra.expression import symbols, total
-from algestim.algebra.matrices import LOG_2PI, power_of_two, symmetric, triangle
+from algestim.algebra.matrices import power_of_two, symmetric, triangle
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats
+from algestim.models.location.objectives import profile_level
 from algestim.roots.evidence import RootBound
 from algestim.search.critical.family import Description, FamilyRoots
 from algestim.search.critical.units import Units
@@ -38,9 +39,8 @@ class CommonMeanRoots(FamilyRoots):
         shares = counts / power_of_two(counts.mean())
         gaps = (means - shift) / scale
         self.statistics = np.column_stack([shares, gaps, precisions[:, rows, columns]]).ravel()
-        level = -counts @ (means.shape[1] * (LOG_2PI + 1) + np.linalg.slogdet(scatters)[1]) / 2
         entries = scatters[:, rows, columns].ravel()
-        self.constants = np.concatenate([[level], shift, scale, counts, entries])
+        self.constants = np.concatenate([[profile_level(counts, scatters)], shift, scale, counts, entries])
         self.units = Units(shift, scale)
 
     def root_bound(self) -> RootBound:

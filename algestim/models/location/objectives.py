@@ -34,6 +34,18 @@ class CauchyObjective(Objective):
         return rng.choice(self.places, (count, 1))
 
 
+def profile_level(counts: Floats, scatters: Floats) -> float:
+    """The log-likelihood of normal groups that each have their own mean and covariance."""
+    return float(-counts @ (scatters.shape[1] * (LOG_2PI + 1) + np.linalg.slogdet(scatters)[1]) / 2)
+
+
+def with_best_covariances(means: Floats, scatters: Floats, points: Floats) -> Floats:
+    """The parameters for each common mean in `points`: the mean, and each group's moments about it."""
+    (rows, columns), gaps = triangle(points.shape[1]), means - points[:, None]
+    sigmas = scatters[:, rows, columns] + gaps[..., rows] * gaps[..., columns]
+    return np.hstack([points, sigmas.reshape(len(points), -1)])
+
+
 class MeanProfile(Objective):
     """The coordinates are the common mean, with each group's covariance at its best for it."""
 
@@ -42,7 +54,7 @@ class MeanProfile(Objective):
         self.counts, self.means, self.scatters = counts, means, scatters
         self.whiteners = np.linalg.inv(np.linalg.cholesky(scatters))
         self.precisions = self.whiteners.swapaxes(1, 2) @ self.whiteners
-        self.level = -counts @ (size * (LOG_2PI + 1) + np.linalg.slogdet(scatters)[1]) / 2
+        self.level = profile_level(counts, scatters)
         self.lower, self.upper = np.full(size, -np.inf), np.full(size, np.inf)
         self.cost = 2000 + 10 * scatters.size + size**3
 
@@ -58,9 +70,7 @@ class MeanProfile(Objective):
         )
 
     def params(self, points: Floats) -> Floats:
-        (rows, columns), gaps = triangle(points.shape[1]), self.means - points[:, None]
-        sigmas = self.scatters[:, rows, columns] + gaps[..., rows] * gaps[..., columns]
-        return np.hstack([points, sigmas.reshape(len(points), -1)])
+        return with_best_covariances(self.means, self.scatters, points)
 
     def guesses(self) -> Floats:
         return self.means

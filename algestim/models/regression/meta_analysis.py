@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from algestim.algebra.matrices import block_diagonal
+from algestim.algebra.matrices import block_diagonal, power_of_two
 from algestim.data.arrays import LARGEST, Floats, distinct, flag, vector
 from algestim.data.covariates import read_covariates
 from algestim.data.formulas import check_rank
@@ -20,7 +20,7 @@ from algestim.inference.summary import Table, json_number
 from algestim.inference.tails import chi_square_tail
 from algestim.models.regression.mixed.base import VarianceModel
 from algestim.models.regression.mixed.objective import Profiled
-from algestim.models.regression.mixed.units import combination, in_fixed_order, nearest_power_of_two, regress
+from algestim.models.regression.mixed.units import combination, in_fixed_order, regress
 from algestim.models.regression.mixed.variances import Term, Variances
 from algestim.runtime.extras import pandas
 from algestim.search.cones.blocks import Blocks
@@ -126,7 +126,7 @@ class MetaAnalysis(VarianceModel):
 
     def reduce(self) -> Profiled:
         regression, data = regress(self.matrix, self.effects, np.sqrt(self.variances))
-        unit = nearest_power_of_two(math.sqrt(self.variances.min()))
+        unit = power_of_two(math.sqrt(self.variances.min()))
         matrices = np.full((self.nobs, 2, 1, 1), unit**2)
         matrices[:, 0, 0, 0] = self.variances
         blocks = Blocks.plain(matrices, data[:, None, :, None])

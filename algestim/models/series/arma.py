@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from algestim.algebra.matrices import power_of_two
 from algestim.data.arrays import Floats, centered, flag, is_count, parameters
 from algestim.data.series import following, read_series
 from algestim.inference.model import Model
@@ -78,7 +79,7 @@ class ARMA(Model):
         centre = float(centered(series)[0]) if self.has_mean else 0.0
         if (spread := np.abs(series - centre).max()) < _SMALLEST_SPREAD:
             raise InputError(f"x varies by less than {_SMALLEST_SPREAD:g}. Rescale it.")
-        scale = 2.0 ** round(math.log2(spread))
+        scale = float(power_of_two(spread))
         self.series, self.nobs = series, len(series)
         self._problem = Problem((series - centre) / scale, centre, scale, *self.order, self.has_mean)
 

@@ -43,7 +43,7 @@ class PeakRoots(RootSearch):
     weights: Floats
     level: float
     valley: Kind  # what a minimum of the profile is in the whole likelihood
-    params_at: Callable[[Floats], Floats]  # a row of the model's parameters for each location
+    params_at: Callable[[Floats], Floats]  # takes a column of locations to rows of the model's parameters
 
     def __post_init__(self) -> None:
         self.shape = len(self.centers)
@@ -126,7 +126,9 @@ class PeakRoots(RootSearch):
                 kind=Kind.DEGENERATE if roots.multiplicities[row] > 1 else None,
                 bounds=partial(self._enclose, roots, row),
             )
-            for row, params, loglik in zip(rows, self.params_at(places), self._height(places), strict=True)
+            for row, params, loglik in zip(
+                rows, self.params_at(places[:, None]), self._height(places), strict=True
+            )
         ]
         return Search(candidates, [coverage_by(roots.completeness)], roots=known(roots))
 
@@ -170,7 +172,7 @@ def _isolate(members: Sequence[PeakRoots], best_only: bool, options: SolverOptio
                 bounds=partial(_around, logliks[row], errors[row]),
             )
             for row, params, sharp in zip(
-                range(first, last), member.params_at(places[first:last]), resolved, strict=True
+                range(first, last), member.params_at(places[first:last, None]), resolved, strict=True
             )
         ]
         searches.append(

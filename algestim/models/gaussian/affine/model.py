@@ -110,15 +110,20 @@ class AffineModel(CovarianceModel):
 
     @classmethod
     def search_many(cls, models: Sequence[Self], options: SolverOptions) -> list[Search]:
-        """One close fit needs only one climb. Many data sets are quicker by their roots."""
-        if len(models) == 1 and is_native(options):
+        """One climb proves a close fit. Many data sets are quicker by their roots."""
+        if len(models) == 1 and is_native(options) and models[0].needs_search:
             with work_of(options):
-                if found := models[0].search_special(options) or models[0]._climb_if_close(options):
+                if found := models[0]._climb_if_close(options):
                     return [found]
         return super().search_many(models, options)
 
+    @property
+    def needs_search(self) -> bool:
+        """False where a closed form, or one equation in one unknown, settles any regular data."""
+        return not self.roots_class.has_one_unknown
+
     def _climb_if_close(self, options: SolverOptions) -> Search | None:
-        if self.moments.singular or self.is_nearly_singular or self.root_search().has_one_unknown:
+        if self.moments.singular or self.is_nearly_singular:
             return None
         objective = self.objective()
         if not self._deviance(objective.projection) < 2 * CLOSE:
@@ -143,7 +148,7 @@ class AffineModel(CovarianceModel):
         return 2 * (normal_loglik(scatter, scatter, 1) - normal_loglik(self.span.sigma(point), scatter, 1))
 
     def _close_fit(self, point: Floats, options: SolverOptions) -> Search | None:
-        """`point` is in the units of `unit_of`."""
+        """The proof of `close_fit.py`, if it holds at `point`, which is in the units of `unit_of`."""
         if self.moments.least < NEARLY_SINGULAR or not self._deviance(point) < CLOSE:
             return None
         best = replace(self.candidate_at(point), kind=Kind.MAXIMUM)

@@ -1,12 +1,11 @@
 """The forest plot of a meta-analysis."""
 
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from algestim.inference.summary import printable
-from algestim.inference.wald import check_alpha
+from algestim.inference.wald import quantile
 from algestim.runtime.extras import pyplot
 
 _MOST_LABELS = 80
@@ -15,8 +14,7 @@ _STUDY, _FITTED = "#333333", "#D55E00"
 
 def plot_forest(fit: Any, alpha: float, ax: Any) -> Any:
     """Without moderators there is one diamond, below the studies. With them each study has its own."""
-    check_alpha(alpha)
-    model, tau2, quantile = fit.model, fit.values[-1], -NormalDist().inv_cdf(alpha / 2)
+    model, tau2, multiple = fit.model, fit.values[-1], quantile(alpha)
     places, weights = -np.arange(model.nobs), 1 / (model.variances + tau2)
     labels = [f"Study {k + 1}" for k in range(model.nobs)]
     if model.studies is not None and list(model.studies) != list(range(model.nobs)):
@@ -24,13 +22,13 @@ def plot_forest(fit: Any, alpha: float, ax: Any) -> Any:
     if ax is None:
         height = 1.6 + 0.26 * min(model.nobs, _MOST_LABELS)
         ax = pyplot().subplots(figsize=(7, height), layout="constrained")[1]
-    reach = quantile * np.sqrt(model.variances)
+    reach = multiple * np.sqrt(model.variances)
     ax.hlines(places, model.effects - reach, model.effects + reach, color=_STUDY, linewidth=1)
     areas = 80 * min(1, _MOST_LABELS / model.nobs) * weights / weights.max()
     ax.scatter(model.effects, places, areas, _STUDY, marker="s", zorder=3)
 
     means = model.matrix @ fit.values[:-1]
-    widths = quantile * np.sqrt((model.matrix @ fit.covariance[:-1, :-1] * model.matrix).sum(axis=1))
+    widths = multiple * np.sqrt((model.matrix @ fit.covariance[:-1, :-1] * model.matrix).sum(axis=1))
     is_pooled = model.matrix.shape[1] == 1
     rows = np.array([-model.nobs - 0.5]) if is_pooled else places
     for row, mean, width in zip(rows, means, widths, strict=False):

@@ -14,10 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from algestim.algebra.matrices import power_of_two
 from algestim.data.arrays import Floats
 from algestim.data.formulas import RandomTerm
 from algestim.models.regression.mixed.rotations import STAGE_ERROR, join, reduce_groups, triangulate
-from algestim.models.regression.mixed.units import combined, nearest_power_of_two
+from algestim.models.regression.mixed.units import combined
 from algestim.models.regression.mixed.variances import Term, Variances
 from algestim.runtime.deadline import checked
 from algestim.search.cones.blocks import Blocks, Integers
@@ -195,7 +196,7 @@ def _basis(term: RandomTerm) -> Floats:
         basis = np.triu(np.linalg.inv(np.linalg.qr(matrix, mode="r")))
         matrix = matrix @ basis
     largest = np.bincount(term.codes, (matrix**2).sum(axis=1)).max() / len(basis)
-    return basis / nearest_power_of_two(largest**0.5)
+    return basis / float(power_of_two(largest**0.5 or 1))
 
 
 def _starts(counts: Integers) -> Integers:

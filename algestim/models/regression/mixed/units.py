@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from algestim.algebra.matrices import power_of_two
 from algestim.data.arrays import Floats
 from algestim.models.regression.mixed.rotations import combine_columns
 
@@ -37,10 +38,6 @@ def generic_normals(*shape: int) -> Floats:
 def in_fixed_order(matrix: Floats) -> Floats:
     """The columns in an order that does not depend on how they were listed."""
     return matrix[:, np.argsort(generic_normals(len(matrix)) @ matrix)]
-
-
-def nearest_power_of_two(value: float) -> float:
-    return 2.0 ** round(math.log2(value)) if value > 0 else 1.0
 
 
 class Regression(NamedTuple):
@@ -76,6 +73,6 @@ def regress(design: Floats, response: Floats, scales: Floats | None = None) -> t
     triangle = np.asarray(np.linalg.qr(data if scales is None else data / scales[:, None], mode="r"))
     basis = np.triu(np.linalg.inv(triangle[:width, :width]))
     origin = basis @ triangle[:width, width]
-    unit = nearest_power_of_two(abs(triangle.item(width, width))) if scales is None else 1.0
+    unit = float(power_of_two(abs(triangle.item(width, width)) or 1)) if scales is None else 1.0
     regression = Regression(len(data), basis, origin, unit)
     return regression, combined(data, regression.change)

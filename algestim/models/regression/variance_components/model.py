@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
+from algestim.algebra.matrices import power_of_two
 from algestim.data.arrays import LARGEST, Floats, flag
 from algestim.data.groups import read_groups
 from algestim.models.regression.mixed.base import VarianceModel
@@ -16,11 +17,7 @@ from algestim.models.regression.variance_components.roots import GroupSummary, R
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import Remark
 from algestim.roots.options import lasting, work_of
-from algestim.search.candidates import (
-    Search,
-    no_maximum,
-    not_identified,
-)
+from algestim.search.candidates import Search, no_maximum, not_identified
 from algestim.search.evidence import Rigour
 from algestim_bridges.errors import InputError
 
@@ -83,7 +80,7 @@ class VarianceComponents(VarianceModel):
     def reduce(self) -> Profiled:
         """Each size of group is a block, with two sets of data: its mean and its spread."""
         from algestim.models.regression.mixed.objective import Profiled
-        from algestim.models.regression.mixed.units import Regression, nearest_power_of_two
+        from algestim.models.regression.mixed.units import Regression
         from algestim.models.regression.mixed.variances import Term, Variances
         from algestim.search.cones.blocks import Blocks
         from algestim.search.cones.deviance import Deviance
@@ -91,8 +88,8 @@ class VarianceComponents(VarianceModel):
         n, counts = self._sizes, self._counts
         centre = n * counts @ self._means / self.nobs
         total = self._within + n @ (self._spreads + counts * (self._means - centre) ** 2)
-        unit, basis = nearest_power_of_two(total**0.5), self.nobs**-0.5
-        data, length = np.zeros((len(n), 2, 2, 1)), 1 / nearest_power_of_two(n.max() ** 0.5)
+        unit, basis = power_of_two(total**0.5 or 1), self.nobs**-0.5
+        data, length = np.zeros((len(n), 2, 2, 1)), 1 / power_of_two(n.max() ** 0.5)
         data[:, 0, :, 0] = np.sqrt(n * counts)[:, None] * np.column_stack(
             [0 * n + basis, (self._means - centre) / unit]
         )
@@ -134,7 +131,7 @@ class VarianceComponents(VarianceModel):
 
     def search_special(self, options: SolverOptions) -> Search | None:
         if self.nobs == self._counts.sum():
-            supremum = float(RatioRoots(self._summary).best_at(np.zeros(1))[1][0])
+            supremum = self._loglik_without_groups()
             return not_identified(
                 "Every group has one observation, so only the sum of the two variances is determined.",
                 supremum=supremum,
@@ -151,12 +148,16 @@ class VarianceComponents(VarianceModel):
         if self.reml and self._counts.sum() == 1:
             return not_identified(
                 "With one group, the REML likelihood does not depend on var_between.",
-                supremum=float(RatioRoots(self._summary).best_at(np.zeros(1))[1][0]),
+                supremum=self._loglik_without_groups(),
                 direction={"mu": 0, "var_between": 1, "var_within": 0},
                 dimension=1,
                 rigour=Rigour.PROOF,
             )
         return None
+
+    def _loglik_without_groups(self) -> float:
+        """The highest with var_between = 0."""
+        return float(RatioRoots(self._summary).best_at(np.zeros(1))[1][0])
 
     def root_search(self) -> RatioRoots:
         if failure := self.search_special({}):
