@@ -182,24 +182,28 @@ class Implicit(Submodel):
         lengths = np.linalg.norm(self._scaled_slopes(points), axis=2)
         return np.asarray((misfit / np.maximum(lengths, 1e-300)).max(axis=1))
 
+    def _newton(self, points: Array, units: Array, steps: int) -> tuple[Array, Array]:
+        """Newton's method on the constraints, by the steps that are shortest in `units`; and the last step.
+
+        A coordinate whose unit is zero stays as it is.
+        """
+        for _ in range(steps):
+            slopes = self._derivatives_at[0](points) * units[:, None]
+            weights = inverse(slopes @ slopes.swapaxes(1, 2)) @ self._constraints_at(points)[..., None]
+            step = (slopes * weights).sum(axis=1)
+            points = points - step * units
+        return points, step
+
     def restore(self, points: Array) -> Array:
         """Back onto the model by Newton's method in the dependent coordinates."""
-        free = self.suitable_coordinates(points)
-        is_free = np.eye(len(self.unknowns), dtype=bool)[free].any(axis=1)
-        order = np.argsort(~is_free, axis=1, kind="stable")
-        for _ in range(_NEWTON_STEPS):
-            restore = self._right_inverse(self._derivatives_at[0](points), order)
-            points = points - contract("ik,k->i", restore, self._constraints_at(points))
+        is_free = np.eye(len(self.unknowns), dtype=bool)[self.suitable_coordinates(points)].any(axis=1)
+        points = self._newton(points, self.spread(points) * ~is_free, _NEWTON_STEPS)[0]
         return np.where(self.distance(points)[:, None] < 1e3 * RANK_TOLERANCE, points, np.nan)
 
     def project(self, points: Array, inside: Array, steps: int) -> Array:
-        """Onto the model by Newton's shortest steps, as measured at `inside`; NaN where they fail."""
+        """Onto the model, in units of the standard deviations at `inside`; NaN where that fails."""
         spread = self.spread(inside[None])
-        for _ in range(steps):
-            slopes = self._derivatives_at[0](points) * spread
-            weights = inverse(slopes @ slopes.swapaxes(1, 2)) @ self._constraints_at(points)[..., None]
-            step = (slopes * weights).sum(axis=1)
-            points = points - step * spread
+        points, step = self._newton(points, spread, steps)
         # A model can be far smaller than a standard deviation, as with the rates of rare events.
         size = np.minimum((np.maximum(abs(points), abs(inside)) / spread).max(axis=1), 1)
         return np.where((abs(step).max(axis=1) < RANK_TOLERANCE**0.5 * size)[:, None], points, np.nan)
