@@ -11,6 +11,7 @@ from algestim.algebra.atoms import UNIT, Call, Function, atoms
 from algestim.algebra.expression import Expression, constant, reciprocal, substitute, symbol
 from algestim.algebra.numbers.constants import approximation, functions_in
 from algestim.algebra.numbers.rounding import Rounded
+from algestim.algebra.polynomial import MAX_TERMS, Polynomial, expand
 from algestim.algebra.text.functions import CONSTANTS
 from algestim.algebra.text.parser import BUILT_IN, ParseError
 from algestim.algebra.text.plain_sums import Spellings
@@ -181,6 +182,11 @@ class System:
         equations = substitute([*self.equations, *map(reciprocal, self.nonzero)], {}, lift)[: len(self)]
         guards = [symbol(name) * denominator - constant(1) for denominator, name in inverses.items()]
         return System((*equations, *guards), (*self.variables, *inverses.values()), self.parameters)
+
+    def polynomials(self, max_terms: int = MAX_TERMS) -> list[Polynomial]:
+        """The `lifted` equations multiplied out, without those that are zero."""
+        lifted = self.lifted()
+        return [terms for equation in lifted if (terms := expand(equation, lifted.variables, max_terms))]
 
     def to_sympy(self) -> list[Any]:
         """The equations as sympy expressions."""

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from algestim.algebra.atoms import UNIT
 from algestim.algebra.expression import symbol
-from algestim.algebra.polynomial import Polynomial, expand
+from algestim.algebra.polynomial import Polynomial
 from algestim.algebra.system import System
 from algestim.certification.certifier import MOST_BITS, PRECISE_BITS, Certifier
 from algestim.certification.enclosures import Enclosures
@@ -76,8 +76,8 @@ class CheckedSource:
     @cached_property
     def polynomials(self) -> Sequence[Polynomial]:
         pairs = zip(self.system.parameters, self.values, strict=True)
-        lifted = self.system.substitute({name: symbol(UNIT) * im + re for name, (re, im) in pairs}).lifted()
-        return [p for equation in lifted if (p := expand(equation, lifted.variables))]
+        values = {name: symbol(UNIT) * im + re for name, (re, im) in pairs}
+        return self.system.substitute(values).polynomials()
 
 
 def with_conjugates(roots: Enclosures) -> Enclosures:

@@ -1,7 +1,6 @@
 """Send a system to the solver for its kind: exact or not, one unknown or several, our engine or another."""
 
 from dataclasses import replace
-from functools import partial
 
 from algestim.algebra.system import System
 from algestim.roots.assembly import list_roots
@@ -23,10 +22,11 @@ def find_roots(system: System, bound: RootBound | None, settings: Settings, work
     if system.is_exact:
         roots = _solve(system, bound, settings, work)
     else:
-        from algestim.roots.inexact.solve import solve_inexact
+        from algestim.roots.inexact.stand_in import StandIn
 
         check_degrees(system, settings.max_degree)
-        roots = solve_inexact(system, bound, settings, partial(_solve, settings=settings, work=work))
+        stand_in = StandIn(system, bound, settings)
+        roots = stand_in.restate(_solve(stand_in.exact, stand_in.bound, settings, work))
     check_bound(bound, len(roots))
     return roots
 

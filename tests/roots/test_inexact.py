@@ -1,13 +1,18 @@
 """Computed floats and constants: the roots that were meant, or an error that names the cause."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import sympy as sp
-from flint import arb
+from flint import acb, arb
 
-from algestim import Completeness, Family, InputError, UndecidedWarning, root_bounds, solve
+from algestim import Completeness, Family, InputError, System, UndecidedWarning, root_bounds, solve
+from algestim.roots.evidence import RootBound
+from algestim.roots.inexact.enclosing import InexactSource, certified_balls
+from algestim.roots.inexact.stand_in import StandIn
+from algestim.roots.options import Settings
 from algestim.runtime.precision import working_bits
 
 x, y, z, w = sp.symbols("x y z w")
@@ -189,3 +194,65 @@ def test_a_curve_that_the_error_shrinks_to_a_multiple_root_is_refused(equations)
 )
 def test_multiple_roots_that_the_error_does_not_touch_are_kept(equations, multiplicities):
     assert solve(equations).multiplicities.tolist() == multiplicities
+
+
+@pytest.mark.parametrize(
+    "equations",
+    [
+        ["x^2 + y^2 = 1", "x^2 + exp(1e-40)*y^2 + x = 3"],  # the approximations go to the resultant
+        ["x^2 + y^2 = 1", "x^2 + exp(1e-40)*y^2 + x = 3", "z = 1"],  # to isotropic coordinates
+        ["x*y + z = 1", "exp(1e-40)*x*y + z + x = 3", "z = y"],  # to a basis over the rationals
+        ["(exp(1e-40) - 1)*x^2 + x = 1"],
+        ["(exp(1e-40) - 1)*x^2*y + x*y = 1", "x*y + x = 3", "z*x = 1"],  # to the mixed volume
+    ],
+)
+def test_a_bound_on_the_approximations_proves_nothing_of_the_constants(equations):
+    """To 30 digits the constant is 1, which leaves fewer roots than it has in truth."""
+    found = solve(equations)
+    nearly_true = solve([equation.replace("exp(1e-40)", "(1 + 1e-40)") for equation in equations])
+    assert len(found) < len(nearly_true) and found.completeness is Completeness.NUMERICAL
+
+
+OSCILLATORS = [
+    *(f"c{k}^2 + s{k}^2 = 1" for k in range(4)),
+    *(
+        f"s{k} + " + " + ".join(f"{j + k + 1}*(s{k}*c{j} - c{k}*s{j})" for j in range(4)) + f" = pi/{k + 2}"
+        for k in range(4)
+    ),
+]
+
+
+@pytest.mark.parametrize(
+    ("equations", "source"),
+    [
+        (["pi*x^2 + y^2 = 4", "x*y = exp(1)"], "Bézout"),
+        (["x^2 + y^2 = pi", "(x - 1)^2 + y^2 = 2"], "constants as symbols"),
+        (["x^2 + pi*y^2 = 1", "x^2 + pi*y^2 + x = 3*I", "z = y"], "constants as symbols"),
+        (["x*y*z = pi", "x*y + y*z + z*x = 2", "x*y*z + x + y + z = 5"], "mixed volume"),
+        (OSCILLATORS, "x ± iy"),
+    ],
+)
+def test_a_bound_for_arbitrary_constants_proves_the_list(equations, source):
+    found = solve(equations)
+    (bound,) = (finding for finding in found.evidence if isinstance(finding, RootBound))
+    assert found.completeness is Completeness.PROVED and source in bound.source
+
+
+@pytest.mark.parametrize("power", [-400, 400])
+def test_a_radical_beyond_the_range_of_doubles_is_still_the_positive_one(power):
+    found = solve([f"x*(2e{3 * power})^(1/3) = 1e{power}"])
+    assert found.points == pytest.approx(np.array([[2 ** (-1 / 3)]]))
+
+
+def test_roots_for_the_true_constants_must_be_distinct_and_proved_real():
+    stand_in = StandIn(System.read(["x^2 = pi"]), None, Settings())
+    roots = solve(stand_in.exact)
+
+    def certified(points, is_real):
+        source = InexactSource(stand_in._template, replace(roots, is_real=np.array(is_real)), 0 * roots.radii)
+        source._approximate = lambda row, bits: (acb(points[row, 0]),)
+        return certified_balls(source, points, roots.radii, np.ones(2, bool))[0].tolist()
+
+    assert certified(roots.points, [True, True]) == [True, True]
+    assert certified(roots.points[[0, 0]], [True, True]) == [False, False]
+    assert certified(roots.points, [True, False]) == [True, False]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 
@@ -135,6 +136,22 @@ class Ideal:
         basis = _light(reduced_basis(weighted, budget), range(kept, self.size))
         small = _graded_ring(kept)
         return Ideal(kept, [small.from_dict({(*key[:kept], 0): c for key, c in p.terms()}) for p in basis])
+
+
+def most_generic_zeros(polynomials: Sequence[fmpq_mpoly], unknowns: int, budget: Budget) -> float:
+    """A bound on the zeros in the first `unknowns`, with multiplicity, for generic values of the other names.
+
+    Any members of the ideal give one: the number of monomials in the unknowns that none of their leads
+    divides. The weights only serve to make it sharp, by ranking those monomials before all else.
+    """
+    size = polynomials[0].context().nvars()
+    weights = [_HEAVY * (64 ** (unknowns + 1) - 64**j) for j in range(unknowns)] + [1] * (size + 1 - unknowns)
+    leads = []
+    for member in reduced_basis([_whole(p, size).inflate(weights) for p in polynomials], budget):
+        lead = max((key[:unknowns] for key in member.monoms()), key=lambda key: (sum(key), key))
+        leads.append(ring(unknowns).from_dict({tuple(map(operator.floordiv, lead, weights)): 1}))
+    monomials = Ideal.of(leads, unknowns, budget)
+    return len(monomials.staircase(budget)) if monomials.is_finite else math.inf
 
 
 def _light(basis: list[fmpz_mpoly], heavy: Sequence[int]) -> list[fmpz_mpoly]:

@@ -44,16 +44,21 @@ class Isotropic:
         if not circles or any(key[i] > _MOST_DEGREE for each in polynomials for key in each for i in used):
             return None
         names = [f"x{i}" for i in range(len(polynomials))]
-        unknowns, values = symbols(names), {}
-        for i, j, k in circles:
-            values[names[i]] = (unknowns[i] + unknowns[j]) / 2
-            values[names[j]] = (unknowns[j] - unknowns[i]) * symbol(UNIT) / (2 * k)
-        changed = []
+        values, changed = substitution(circles, names), []
         for polynomial in polynomials:
             changed.append(expand(substitute([from_polynomial(polynomial, names)], values)[0], names))
             if max(map(sum, polynomial)) > 1 and len(_leading(changed[-1])) > len(_leading(polynomial)):
                 return None
         return cls(circles, changed)
+
+
+def substitution(circles: Sequence[Circle], names: Sequence[str]) -> dict[str, Expression]:
+    """Each circle's x and y in terms of the new coordinates, which take over their names."""
+    unknowns, values = symbols(names), {}
+    for i, j, k in circles:
+        values[names[i]] = (unknowns[i] + unknowns[j]) / 2
+        values[names[j]] = (unknowns[j] - unknowns[i]) * symbol(UNIT) / (2 * k)
+    return values
 
 
 def _leading(polynomial: Polynomial) -> list[tuple[int, ...]]:

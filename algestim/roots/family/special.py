@@ -58,7 +58,7 @@ class Rescue:
 
     def roots_as_meant(self, data: DataSets, ends: Enclosures) -> Roots:
         """With floats known only to within their rounding, which may be why paths failed."""
-        from algestim.roots.inexact.solve import solve_inexact
+        from algestim.roots.inexact.stand_in import StandIn
 
         meant, system = data.meant(self.tracker.routes.system, 0)
         if meant.exact(0) != data.exact(0):
@@ -68,7 +68,7 @@ class Rescue:
             roots = self.roots(meant, ends)
             if system.is_exact:
                 return roots
-            return Roots.of(solve_inexact(system, None, self.settings, lambda *_: roots))
+            return Roots.of(StandIn(system, None, self.settings).restate(roots))
 
     def roots(self, data: DataSets, ends: Enclosures) -> Roots:
         """For one data set, given where its paths have ended so far."""

@@ -20,9 +20,11 @@ from algestim.algebra.expression import Expression, constant, symbol
 from algestim.algebra.numbers.rationals import check_size
 from algestim.algebra.polynomial import Polynomial
 from algestim.algebra.system import System
+from algestim.roots.evidence import Completeness, RootBound
 from algestim.roots.inexact.restating import restate
 from algestim.roots.listing import RootList
 from algestim.roots.sources import Source
+from algestim.runtime.precision import working_bits
 
 MAX_DEGREE = 8  # the new unknowns multiply the paths by their degree; further radicals are approximated
 
@@ -80,12 +82,19 @@ class Radicals:
         if self.degree == 1:
             return roots
         assert roots._source is not None or not len(roots)
+        values = roots.points[:, self._unknowns :].copy()
+        sizes = np.abs(values)
+        for row in np.flatnonzero(~((sizes > 1e-300) & (sizes < 1e300)).all(axis=1)).tolist():
+            with working_bits():  # doubles have lost the direction
+                values[row] = [complex(x / abs(x)) for x in roots.enclosure(row, 5)[self._unknowns :]]
         # The other roots of such an equation are turned by at least 2π/MAX_DEGREE.
-        kept = np.abs(np.angle(roots.points[:, self._unknowns :])).max(axis=1) < math.pi / MAX_DEGREE
+        kept = np.abs(np.angle(values)).max(axis=1) < math.pi / MAX_DEGREE
         equations = ", ".join(f"{equation} = 0" for equation in self._equations.values())
         how = f"Roots of numbers were solved for with the unknowns, as the positive solutions of {equations}."
         source = _FirstUnknowns(roots._source, self._unknowns)  # type: ignore[arg-type]
-        return restate(roots, source, kept, self._unknowns, how, keeps_bound=True)
+        is_complete = roots.completeness is Completeness.PROVED
+        bound = RootBound.proved(kept.sum(), "that solve, which missed no root") if is_complete else None
+        return restate(roots, source, kept, self._unknowns, how, bound)
 
 
 def _as_radical(atom: Call) -> tuple[fmpq, fmpq] | None:

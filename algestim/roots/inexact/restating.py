@@ -14,19 +14,19 @@ _INNER = "In that solve: "
 
 
 def restate(
-    roots: RootList, source: Source, kept: NDArray[np.bool_], unknowns: int, how: str, *, keeps_bound: bool
+    roots: RootList, source: Source, kept: NDArray[np.bool_], unknowns: int, how: str, bound: RootBound | None
 ) -> RootList:
     """The `kept` roots in their first `unknowns`. The sentence `how` says what was solved.
 
-    `keeps_bound` says that if the auxiliary list is provably complete, so is this one.
+    The auxiliary solve's findings become remarks. Only `bound`, which is on the user's roots, can prove that
+    none is missing.
     """
     certified = int(roots.certified[kept].sum())
     findings: list[Finding] = [Listed(certified, int(kept.sum()) - certified)]
     findings.append(Remark(how) if roots.completeness is Completeness.INCOMPLETE else Confirmation(how))
     inner = (str(finding) for finding in roots.evidence if not isinstance(finding, Curves | Listed))
     findings += [Remark(_INNER + sentence.removeprefix(_INNER)) for sentence in inner]
-    if keeps_bound and roots.completeness is Completeness.PROVED:
-        findings.append(RootBound.proved(int(kept.sum()), "that solve"))
+    findings += [bound] if bound else []
     findings += [finding for finding in roots.evidence if isinstance(finding, Curves)]
     points = roots.points[:, :unknowns]
     order = in_order(points, roots.is_real, np.zeros(len(roots), np.int64))

@@ -18,7 +18,6 @@ from algestim.algebra.atoms import UNIT
 from algestim.algebra.expression import fold
 from algestim.algebra.numbers.rationals import to_float
 from algestim.algebra.numbers.values import in_floats
-from algestim.algebra.polynomial import expand
 from algestim.algebra.scaling import balance
 from algestim.roots.inexact.multiple import may_lie_on_a_curve
 from algestim.roots.inexact.template import FIRM, Template
@@ -174,7 +173,5 @@ def _spectral_radius(matrix: acb_mat) -> float:
 
 def _sizes(template: Template) -> NDArray[np.float64]:
     """The size of each unknown at which the terms of the equations are most alike."""
-    lifted = template.approximated.lifted()
-    polynomials = (expand(equation, lifted.variables, template.max_terms) for equation in lifted)
-    exponents, _ = balance(list(filter(None, polynomials)))
+    exponents, _ = balance(template.approximated.polynomials(template.max_terms))
     return np.asarray(2.0 ** exponents[: len(template.variables)].clip(-1000, 1000))

@@ -18,7 +18,7 @@ from algestim.algebra.numbers.constants import APPROXIMATION_BITS, approximation
 from algestim.algebra.numbers.rationals import to_float
 from algestim.algebra.numbers.rounding import Rounded
 from algestim.algebra.numbers.values import in_balls
-from algestim.algebra.polynomial import degree_bound, terms_of, to_flint
+from algestim.algebra.polynomial import degree_bound, expand, terms_of, to_flint
 from algestim.algebra.system import System
 from algestim.runtime.child import stoppable
 from algestim.runtime.deadline import checked
@@ -116,18 +116,22 @@ class Template:
         return not values or sum(not equation for equation in substitute(self.square, values)) >= len(values)
 
     @property
-    def has_the_same_monomials(self) -> bool:
-        """Whether the true equations have the monomials of the approximations, and so obey their bounds."""
-        if self.surplus or any(part.names & set(self.variables) for part in self.system.denominators):
-            return False
-        n, general = len(self.variables), (self._terms(equation, self.numbers) for equation in self.square)
+    def is_square_polynomial(self) -> bool:
+        divides = any(part.names & set(self.variables) for part in self.system.denominators)
+        return len(self.square) == len(self.variables) and not self.surplus and not divides
+
+    def has_the_same_monomials(self, change: Mapping[str, Expression]) -> bool:
+        """Whether the true equations and their approximations do, after this change of coordinates."""
+        pairs = zip(substitute(self.square, change), substitute(self.approximated, change), strict=True)
         return all(
-            {key[:n] for key in terms} == {key[:n] for key in self._terms(approximated)}
-            for terms, approximated in zip(general, self.approximated, strict=True)
+            {key[: len(self.variables)] for key in self._terms(true, self.numbers)}
+            == set(expand(approximated, self.variables, self.max_terms))
+            for true, approximated in pairs
         )
 
     def _terms(self, equation: Expression, numbers: Sequence[str] = ()) -> Terms:
         numerator, _ = to_flint(equation, [*self.variables, *numbers, UNIT], self.max_terms)
+        numerator %= numerator.context().gens()[-1] ** 2 + 1
         return {tuple(key): coefficient for key, coefficient in terms_of(numerator)}
 
     def _squared(self) -> tuple[tuple[Expression, ...], tuple[Expression, ...]]:

@@ -8,7 +8,7 @@ import numpy as np
 from flint import acb, arb
 
 from algestim.algebra.numbers.rationals import rational, to_float
-from algestim.algebra.polynomial import Polynomial, expand
+from algestim.algebra.polynomial import Polynomial
 from algestim.algebra.system import System
 from algestim.data.arrays import Floats
 from algestim.roots.evidence import ONE_UNKNOWN, RootBound
@@ -76,5 +76,4 @@ class _NewtonSource:
 
     @property
     def polynomials(self) -> Sequence[Polynomial]:
-        lifted = self.system.lifted()
-        return [expand(equation, lifted.variables) for equation in lifted]
+        return self.system.polynomials()

@@ -5,38 +5,44 @@ rationals, and then each root is tried for whether it owes anything to that repl
 """
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from algestim.algebra.system import System
-from algestim.roots.evidence import Remark, RootBound
+from algestim.roots.evidence import Completeness, Remark, RootBound
 from algestim.roots.inexact.enclosing import InexactSource, certified_balls
 from algestim.roots.inexact.radicals import Radicals
 from algestim.roots.inexact.restating import restate
 from algestim.roots.inexact.sensitivity import Fate, examine
 from algestim.roots.inexact.template import Template
+from algestim.roots.inexact.true_bound import true_bound
 from algestim.roots.listing import RootList
 from algestim.roots.options import Settings
-
-ExactSolver = Callable[[System, RootBound | None], RootList]
 
 _DROPPED = {Fate.AT_INFINITY: "diverged", Fate.EXTRANEOUS: "extraneous"}
 
 
-def solve_inexact(
-    system: System, bound: RootBound | None, settings: Settings, solve: ExactSolver
+class StandIn:
+    """`exact` is solved in place of an inexact system, with `bound`. `restate` gives the user's roots."""
+
+    def __init__(self, system: System, bound: RootBound | None, settings: Settings) -> None:
+        self._system, self._effort = system, settings.effort
+        self._radicals = Radicals(system.marked or system)
+        extended, rng = self._radicals.extended, np.random.default_rng([settings.seed, 2])
+        self._template = Template(extended, rng, settings.max_terms)
+        self.exact = self._template.approximated if self._template.numbers else extended
+        self.bound = bound if self._radicals.degree == 1 and not self._template.surplus else None
+
+    def restate(self, roots: RootList) -> RootList:
+        if self._template.numbers:
+            roots = _for_the_true_numbers(self._template, roots, self.bound, self._effort)
+        return replace(self._radicals.restrict(roots), system=self._system)
+
+
+def _for_the_true_numbers(
+    template: Template, roots: RootList, given: RootBound | None, effort: float
 ) -> RootList:
-    radicals = Radicals(system.marked or system)
-    extended, bound = radicals.extended, bound if radicals.degree == 1 else None
-    template = Template(extended, np.random.default_rng([settings.seed, 2]), settings.max_terms)
-    roots = _approximately(template, bound, solve) if template.numbers else solve(extended, bound)
-    return replace(radicals.restrict(roots), system=system)
-
-
-def _approximately(template: Template, bound: RootBound | None, solve: ExactSolver) -> RootList:
-    roots = solve(template.approximated, None if template.surplus else bound)
     fates, drifts = examine(template, roots)
     how = (
         f"The equations were solved with {template.description}, and each root was tried against that error."
@@ -60,5 +66,7 @@ def _approximately(template: Template, bound: RootBound | None, solve: ExactSolv
         how += " The surplus equations hold to within that error, which is no proof."
     is_real = roots.is_real | (blurred & ~points.imag.any(axis=1))
     amended = replace(roots, points=points, radii=radii, certified=certified, is_real=is_real, paths=+paths)
-    keeps_bound = len(roots) > 0 and bool(kept.all()) and template.has_the_same_monomials
-    return restate(amended, source, kept, len(roots.variables), how, keeps_bound=keeps_bound)
+    bound = None
+    if len(roots) and (kept & certified).all() and roots.completeness is Completeness.PROVED:
+        bound = true_bound(template, roots, effort) or given
+    return restate(amended, source, kept, len(roots.variables), how, bound)
