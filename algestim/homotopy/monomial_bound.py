@@ -62,12 +62,12 @@ class MonomialBound(Method):
         while self.cells is None and self.step(allowance, work):
             pass
 
-    def unused_cells(self, rng: np.random.Generator, work: Work) -> "Subdivision":
+    def unused_cells(self, rng: np.random.Generator) -> "Subdivision":
         """For a start system. A second one gets a new lifting, since the first may be why paths were lost."""
         from algestim.homotopy.start.cells import mixed_cells
 
         used, self._cells_used = self._cells_used, True
-        return mixed_cells(self.supports, rng, work.remaining) if used or self.cells is None else self.cells
+        return mixed_cells(self.supports, rng) if used or self.cells is None else self.cells
 
     def _find_cells(self, rng: np.random.Generator) -> Paced[None]:
         from algestim.homotopy.start.cells import find_cells

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,6 +16,7 @@ from algestim.algebra.polynomial import Polynomial, degree_bound, expand, from_p
 from algestim.algebra.scaling import balance, longest_ratio_bits, rescale, rescale_polynomial
 from algestim.algebra.system import System, check_unknowns
 from algestim.roots.options import Settings
+from algestim.runtime.deadline import check
 from algestim.runtime.precision import DIGITS_PER_BIT
 from algestim_bridges.errors import InputError
 
@@ -68,10 +69,8 @@ def check_degrees(system: System, max_degree: int) -> None:
         )
 
 
-def prepare(
-    system: System, settings: Settings | None = None, check: Callable[[], object] = lambda: None
-) -> Prepared | None:
-    """The square form, or None if the equations plainly contradict each other. `check` may raise."""
+def prepare(system: System, settings: Settings | None = None) -> Prepared | None:
+    """The square form, or None if the equations plainly contradict each other."""
     settings = settings or Settings()
     check_degrees(system, settings.max_degree)
     lifted = system.lifted()

@@ -5,7 +5,7 @@ from dataclasses import replace
 from algestim.algebra.system import System
 from algestim.roots.assembly import list_roots
 from algestim.roots.evidence import Curves, RootBound
-from algestim.roots.exact.two_unknowns import AFTER_PATHS, BEFORE_PATHS, solve_by_resultant
+from algestim.roots.exact.two_unknowns import AFTER_PATHS, BEFORE_PATHS, solve_by_resultant, suits_resultant
 from algestim.roots.listing import RootList
 from algestim.roots.options import Settings, check_bound
 from algestim.roots.preparation import check_degrees, prepare
@@ -33,7 +33,8 @@ def find_roots(system: System, bound: RootBound | None, settings: Settings, work
 
 def _solve(system: System, bound: RootBound | None, settings: Settings, work: Work) -> RootList:
     if len(system.variables) > 1:
-        exact = solve_by_resultant(system, settings, BEFORE_PATHS)
+        is_small = suits_resultant(system, settings, BEFORE_PATHS)
+        exact = solve_by_resultant(system, settings) if is_small else None
         return _by_paths(system, system, bound, settings, work) if exact is None else exact
     check_degrees(system, settings.max_degree)
     if not system.is_real:
@@ -54,7 +55,7 @@ def _by_paths(
         from algestim.roots.external.engines import resolve
 
         backend = resolve(settings.backend).name
-    prepared = prepare(solved, settings, work.remaining)
+    prepared = prepare(solved, settings)
     if prepared is None:
         reason = "an equation that is a constant other than zero"
         findings = RootBound.proved(0, reason), Curves(False, f"it has {reason}")
@@ -65,5 +66,6 @@ def _by_paths(
 
     prepared = prepared if solved is system else replace(prepared, source=system)
     search = (SystemSearch if settings.native else CrossCheckedSearch)(prepared, bound, settings, work)
-    exact = solve_by_resultant(system, settings, AFTER_PATHS, search.is_proved_at_once)
+    needs_algebra = suits_resultant(system, settings, AFTER_PATHS) and not search.is_proved_at_once()
+    exact = solve_by_resultant(system, settings) if needs_algebra else None
     return search.roots() if exact is None else exact

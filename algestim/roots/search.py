@@ -233,8 +233,7 @@ class SystemSearch:
         if prepared.surplus and (traced or len(pool.simple) == self._monomials.count):
             # A count can spare the check of each root to hundreds of digits, which runs the program in flint.
             spared = price(calls=3 * pool.candidates * self._certifier.program.cost)
-            while not self._count.has_total and self._count.step(spared, self._work):
-                pass
+            self._count.find_total(spared, self._work)
             counted = bool(self._count.agrees(pool.candidates, pool.multiplicities))
         roots = checked_roots(
             prepared,

@@ -39,8 +39,8 @@ def random_supports(rng, n, top, most):
     return [np.unique(rng.integers(0, top + 1, (rng.integers(2, most + 1), n)), axis=0) for _ in range(n)]
 
 
-def cells_of(supports, seed=0, **options):
-    return mixed_cells(supports, np.random.default_rng(seed), **options)
+def cells_of(supports, seed=0):
+    return mixed_cells(supports, np.random.default_rng(seed))
 
 
 def by_inclusion_exclusion(supports):
@@ -193,18 +193,20 @@ def test_pauses_and_a_growing_stack_change_nothing(monkeypatch):
     monkeypatch.setattr(layout, "_FIRST_DEPTH", 1)
     monkeypatch.setattr(enumeration, "_CELLS_PER_SLICE", 1)
     monkeypatch.setattr(enumeration, "_SLICES", (1e-6, 1e-6))
-    assert np.array_equal(cells_of(cyclic(6), check=lambda: calls.append(1)).pairs, whole.pairs)
+    monkeypatch.setattr(enumeration, "check", lambda: calls.append(1))
+    assert np.array_equal(cells_of(cyclic(6)).pairs, whole.pairs)
     assert len(calls) > len(whole.pairs)
 
 
-def test_a_budget_and_a_check_end_a_hopeless_search():
+def test_a_budget_and_a_check_end_a_hopeless_search(monkeypatch):
     for size, volume in ((20, math.factorial(20)), (5, 70)):
         polynomials = [dict.fromkeys(map(tuple, np.array(support).tolist())) for support in cyclic(size)]
         bound = MonomialBound(polynomials, np.random.default_rng(0))
         bound.advance(0.005, Work())
         assert bound.count == volume
+    monkeypatch.setattr(enumeration, "check", [1, 2, 3].pop)
     with pytest.raises(IndexError):
-        cells_of(cyclic(20), check=[1, 2, 3].pop)
+        cells_of(cyclic(20))
 
 
 def test_huge_volumes_are_exact_or_refused():
@@ -262,5 +264,5 @@ def test_volumes_near_the_limit_of_floats_are_exact_or_refused():
 )
 def test_an_estimate_is_near_the_mixed_volume(supports, volume):
     for seed in range(3):
-        estimate = np.exp(log_mixed_volume(supports, 400, np.random.default_rng(seed), lambda: None))
+        estimate = np.exp(log_mixed_volume(supports, 400, np.random.default_rng(seed)))
         assert volume / 1.5 <= estimate <= volume * 1.5

@@ -11,7 +11,7 @@ from flint import fmpq, fmpz_mpoly_ctx, fmpz_poly
 
 import algestim as ae
 from algestim.algebra.elimination.resultant import sheared, subresultants
-from algestim.roots.exact.two_unknowns import BEFORE_PATHS, solve_by_resultant
+from algestim.roots.exact.two_unknowns import solve_by_resultant
 from algestim.roots.options import Settings
 
 
@@ -131,4 +131,4 @@ def test_larger_systems_go_to_the_resultant_only_if_paths_leave_a_doubt():
 def test_many_long_denominators_are_left_to_paths():
     terms = " + ".join(f"x^{i}*y^{j}*(1 + 1/(10^900 + {5 * i + j}))" for i in range(5) for j in range(5 - i))
     system = ae.System.read([terms, "x^4 + 2*y^4 - x - 3"])
-    assert solve_by_resultant(system, Settings.read({}), BEFORE_PATHS) is None
+    assert solve_by_resultant(system, Settings.read({})) is None

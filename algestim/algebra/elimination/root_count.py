@@ -66,6 +66,18 @@ class ModularRootCount(Method):
             pass
         return has_begun
 
+    def find_curves(self, allowance: float, work: Work) -> bool | None:
+        """Whether there are any; None if `allowance` does not cover the basis."""
+        while self.curves is None and self.step(allowance, work):
+            pass
+        return self.curves
+
+    def find_total(self, allowance: float, work: Work) -> int | None:
+        """The isolated roots, with multiplicity; None if `allowance` does not cover their count."""
+        while not self.has_total and self.step(allowance, work):
+            pass
+        return int(self.total) if self.has_total else None
+
     def agrees(self, simple: int, multiplicities: Sequence[int]) -> bool | None:
         """Whether so many simple roots and these multiple ones are all; None if that is not known yet."""
         if self.counts is not None:

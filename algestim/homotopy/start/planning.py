@@ -67,7 +67,7 @@ def choose_start(
         own = bound.count * _POLYHEDRAL_PRICE + sum(map(len, bound.polynomials)) * _POLYHEDRAL_SETUP / each
         rival = bound.count + _DIVERGING_PRICE * min(bezout - bound.count, 10**18)
         if kind == "polyhedral" or hiding or own < rival or bezout > max_paths:
-            start = Polyhedral(bound.supports, bound.unused_cells(rng, work), variables, rng)
+            start = Polyhedral(bound.supports, bound.unused_cells(rng), variables, rng)
             if bound.isotropic:
                 start = IsotropicStart(start, bound.isotropic.circles, variables)
     return start
@@ -80,7 +80,7 @@ def _find_cells_or_refuse(
     bound.advance(SHORT_BUDGET / 8, work)
     for sample, margin, allowance in () if dense else _ESTIMATES:
         if bound.cells is None:
-            _refuse_by_estimate(bound.supports, sample, margin, max_paths, work)
+            _refuse_by_estimate(bound.supports, sample, margin, max_paths)
             bound.advance(min(allowance, budget), work)
 
 
@@ -112,12 +112,10 @@ def _refuse_by_lower_bound(supports: Sequence[np.ndarray], max_paths: int) -> No
     check_paths(round(math.exp(min(log_volume, 700))), max_paths, "at least ")
 
 
-def _refuse_by_estimate(
-    supports: Sequence[np.ndarray], sample: int, margin: int, max_paths: int, work: Work
-) -> None:
+def _refuse_by_estimate(supports: Sequence[np.ndarray], sample: int, margin: int, max_paths: int) -> None:
     from algestim.homotopy.start.cells import log_mixed_volume
 
-    logarithm = log_mixed_volume(supports, sample, np.random.default_rng(0), work.remaining)
+    logarithm = log_mixed_volume(supports, sample, np.random.default_rng(0))
     if logarithm > math.log(margin * max_paths):
         check_paths(int(Decimal(f"{math.exp(min(logarithm, 700)):.1g}")), max_paths, "an estimated ")
 

@@ -81,8 +81,7 @@ def _by_basis(prover: Prover, budget: float, work: Work) -> int | None:
     if not (polynomials := list(filter(None, prover.polynomials))):
         return None
     count = ModularRootCount(polynomials, 0)
-    while count.curves is None and count.step(budget, work):
-        pass
+    count.find_curves(budget, work)
     Method(count.prove()).advance(budget, work)
     return None if count.proved_total is None else count.proved_total // Radicals(prover.system).degree
 

@@ -56,7 +56,7 @@ def certify(equations: Any, points: Any, variables: Any = None, **options: Unpac
     with settings.work() as work:
         system = System.read(equations, variables)
         given = read_points(points, system.variables)
-        prepared = prepare(system.approximated(), settings, work.remaining)
+        prepared = prepare(system.approximated(), settings)
         if prepared is None or prepared.sliced:  # no root is isolated
             roots, used = list_roots(system, [], settings.seed), np.zeros(len(given), bool)
         else:

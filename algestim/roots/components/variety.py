@@ -95,7 +95,7 @@ class Variety:
         if (paths := math.prod(degrees[: len(self.variables) - d])) > _FEW_PATHS:
             equations = (*self.equations, *(symbol(name) - value for name, value in values.items()))
             sparse = System(equations, self.variables, nonzero=tuple(self._nonzero))
-            if (prepared := prepare(sparse, settings, work.remaining)) is not None:
+            if (prepared := prepare(sparse, settings)) is not None:
                 bound = MonomialBound(prepared.polynomials, np.random.default_rng(settings.seed))
                 bound.advance(paths * _PATH_PRICE, work)
                 if bound.count < paths:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Unpack
 
@@ -10,7 +10,6 @@ import numpy as np
 from flint import fmpq
 
 from algestim.algebra.expression import Expression, constant, symbols, total
-from algestim.algebra.polynomial import expand
 from algestim.algebra.system import System
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.evidence import Remark
@@ -50,12 +49,14 @@ def count_roots(
     whole = replace(system, equations=(*surplus, *system))
     whole = whole.substitute(dict(zip(system.parameters, data, strict=True))) if data else whole
     by_loops = bool(data) and settings.native
-    share = _BESIDE_LOOPS if by_loops and _suits_loops(system) else 1
-    brief = replace(settings, effort=settings.effort * share)
-    suits_algebra = settings.native and len(whole.denominators) <= _FEW_DENOMINATORS
-    if suits_algebra and (count := _modular_count(whole, brief, lambda c: c.has_total)).has_total:
-        sentence = f"A Gröbner basis modulo a random prime counts the {what}: {count.total:,}."
-        return Degree(int(count.total), [Remark(sentence)])
+    budget = settings.effort * ALGEBRA_BUDGET * (_BESIDE_LOOPS if by_loops and _suits_loops(system) else 1)
+    if settings.native and len(whole.denominators) <= _FEW_DENOMINATORS:
+        with settings.work() as work:
+            count = _modular_count(whole, settings).find_total(budget, work)
+        if count is not None:
+            return Degree(
+                count, [Remark(f"A Gröbner basis modulo a random prime counts the {what}: {count:,}.")]
+            )
     degree = _by_monodromy(system, surplus, options) if by_loops else Degree.of_roots(solve(whole, **options))
     return Degree(degree, [Remark(f"Path tracking counts the {what}: {degree:,}."), *degree.evidence])
 
@@ -93,36 +94,26 @@ def dimension_and_degree(system: System, **options: Unpack[SolverOptions]) -> tu
     (1, 3)
     """
     settings, unknowns = Settings.read(options), [*symbols(system.variables), constant(1)]
-    rng, dimension = np.random.default_rng(settings.seed), 0
-    with settings.work():
-        while True:
-            if any(system.equations):
-                count = _modular_count(system, settings, lambda c: c.has_total or bool(c.curves))
-                if count.has_total and not count.curves:
-                    break
-                if not count.curves:
-                    raise too_hard()
+    rng, dimension, budget = np.random.default_rng(settings.seed), 0, settings.effort * ALGEBRA_BUDGET
+    with settings.work() as work:
+        while not any(system.equations) or (count := _modular_count(system, settings)).find_curves(
+            budget, work
+        ):
             plane = total(a * x for a, x in zip(random_numbers(len(unknowns), rng), unknowns, strict=True))
             system, dimension = replace(system, equations=(*system.equations, plane)), dimension + 1
+        if (degree := count.find_total(budget, work)) is None:
+            raise too_hard()
     finding = Remark(
         "It was counted by a Gröbner basis modulo a random prime, which is evidence and no proof."
     )
-    return dimension if count.total else -1, Degree(int(count.total), [finding])
+    return dimension if degree else -1, Degree(degree, [finding])
 
 
 def too_hard() -> InputError:
     return InputError("The algebra on these equations takes too long. Raise `effort`, or simplify them.")
 
 
-def _modular_count(
-    system: System, settings: Settings, is_enough: Callable[[ModularRootCount], bool]
-) -> ModularRootCount:
-    from algestim.algebra.elimination.root_count import ModularRootCount
+def _modular_count(system: System, settings: Settings) -> ModularRootCount:
+    from algestim.algebra.elimination.root_count import ModularRootCount  # late, since it loads numba
 
-    lifted = system.lifted()
-    polynomials = (expand(equation, lifted.variables, settings.max_terms) for equation in lifted)
-    count = ModularRootCount(list(filter(None, polynomials)), settings.seed)
-    with settings.work() as work:
-        while not is_enough(count) and count.step(settings.effort * ALGEBRA_BUDGET, work):
-            pass
-    return count
+    return ModularRootCount(system.polynomials(settings.max_terms), settings.seed)

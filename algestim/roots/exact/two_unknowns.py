@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from algestim.algebra.elimination.resultant import intersect
-from algestim.algebra.polynomial import Polynomial, degree_bound, expand
+from algestim.algebra.polynomial import Polynomial, degree_bound
 from algestim.algebra.system import System
 from algestim.certification.newton import Point
 from algestim.roots.assembly import in_doubles, list_roots
@@ -38,22 +38,23 @@ class _Source:
         return True
 
 
-def solve_by_resultant(
-    system: System, settings: Settings, sizes: range, is_needless: Callable[[], bool] = lambda: False
-) -> RootList | None:
-    """None unless the system is real, polynomial and of one of these `sizes`, and `intersect` settles it."""
+def suits_resultant(system: System, settings: Settings, sizes: range) -> bool:
+    """Whether it is two real polynomials in two unknowns, whose degrees have a product among `sizes`."""
     if not (settings.native and settings.start == "auto" and len(system) == len(system.variables) == 2):
-        return None
+        return False
     if not system.is_real or system.denominators or system.parameters:
-        return None
+        return False
     degrees = [degree_bound(equation, system.variables) for equation in system]
     size = math.prod(degrees)
-    if size not in sizes or size > settings.max_paths or max(degrees) > settings.max_degree or is_needless():
+    return size in sizes and size <= settings.max_paths and max(degrees) <= settings.max_degree
+
+
+def solve_by_resultant(system: System, settings: Settings) -> RootList | None:
+    """None if the resultant would be too long, or `intersect` does not settle the system."""
+    if len(curves := system.polynomials(settings.max_terms)) < 2:
         return None
-    curves = [expand(equation, system.variables, settings.max_terms) for equation in system]
-    if not all(curves):
-        return None
-    if size * (degrees[0] * _height(curves[1]) + degrees[1] * _height(curves[0])) > _MOST_BITS:
+    first, second = (max(map(sum, curve)) for curve in curves)
+    if first * second * (first * _height(curves[1]) + second * _height(curves[0])) > _MOST_BITS:
         return None
     if (met := intersect(*curves)) is None:
         return None

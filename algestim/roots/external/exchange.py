@@ -44,7 +44,7 @@ def export(equations: Any, variables: Any = None, *, backend: str | Engine) -> E
     inverses = zip(lifted.variables[len(meanings) :], lifted.equations[len(system) :], strict=True)
     for name, guard in inverses:
         meanings.append(f"{name} = {reciprocal(derivative(guard, name))}")
-    polynomials = [_in_range(terms) for each in lifted if (terms := expand(each, lifted.variables))]
+    polynomials = list(map(_in_range, lifted.polynomials()))
     if not polynomials:
         raise InputError("Every equation is 0 = 0, so there is nothing to export.")
     if len(polynomials) == len(meanings) == 1:

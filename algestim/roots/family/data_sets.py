@@ -23,6 +23,7 @@ from algestim.algebra.text.reading import read_equation
 from algestim.data.labels import match_rows
 from algestim.homotopy.parameter.routes import Routes, StartSolutions
 from algestim.kernels.precision import DOUBLE, DOUBLE_DOUBLE, Exact, Table
+from algestim.roots.certificates.given_points import read_points
 from algestim.roots.options import Settings
 from algestim.runtime.deadline import checked
 from algestim_bridges.errors import InputError
@@ -147,14 +148,10 @@ def read_solutions(solutions: Any, routes: Routes, settings: Settings) -> StartS
         raise InputError("solutions must be a pair: values for the parameters, and a table of roots.")
     if len(system) != len(system.variables) or not system.parameters:
         raise InputError("solutions needs a family with parameters, and as many equations as variables.")
-    data, table = DataSets.read([solutions[0]], system.parameters), solutions[1]
-    if hasattr(table, "points"):  # `Roots`, whose unknowns may be in another order
-        table = dict(zip(table.variables, table.points.T, strict=True))
-    try:
-        points = DataSets.read(table, system.variables).nearest().astype(complex)
-    except InputError as error:
-        reason = str(error).replace("data set", "root").replace("parameter", "variable")
-        raise InputError(f"The roots in solutions cannot be read. {reason}") from None
+    data, points = (
+        DataSets.read([solutions[0]], system.parameters),
+        read_points(solutions[1], system.variables),
+    )
     if not len(points):
         raise InputError("solutions holds no root.")
     with settings.work() as work:

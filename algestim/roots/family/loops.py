@@ -12,7 +12,6 @@ from functools import partial
 import numpy as np
 
 from algestim.algebra.elimination.root_count import ModularRootCount
-from algestim.algebra.polynomial import expand
 from algestim.homotopy.parameter import stopping, trace
 from algestim.homotopy.parameter.guesses import by_falling_rank, by_other_data
 from algestim.homotopy.parameter.monodromy import Monodromy
@@ -163,13 +162,8 @@ def exact_count(routes: Routes, allowance: float, rng: np.random.Generator, work
     names = routes.system.parameters
     values = dict(zip(names, rng.integers(1, 2**40, len(names)).tolist(), strict=True))
     try:
-        lifted = routes.lifted.at(values)
-        polynomials = [expand(equation, lifted.variables, _COUNTED_TERMS) for equation in lifted]
+        polynomials = routes.lifted.at(values).polynomials(_COUNTED_TERMS)
     except InputError:  # too many terms
         return None
-    if not all(polynomials):
-        return None
     count = ModularRootCount(polynomials, int(rng.integers(2**32)))
-    while not count.has_total and not count.curves and count.step(allowance, work):
-        pass
-    return int(count.total) if count.has_total and not count.curves else None
+    return count.find_total(allowance, work) if count.find_curves(allowance, work) is False else None

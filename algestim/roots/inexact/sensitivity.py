@@ -15,6 +15,7 @@ from flint import acb, acb_mat
 from numpy.typing import NDArray
 
 from algestim.algebra.atoms import UNIT
+from algestim.algebra.evaluation import inverses
 from algestim.algebra.expression import fold
 from algestim.algebra.numbers.rationals import to_float
 from algestim.algebra.numbers.values import in_floats
@@ -100,17 +101,14 @@ def screen(
     for rows in np.array_split(np.arange(len(roots)), min(len(roots), 1 + len(roots) * n * n // _BATCH)):
         points = roots[rows]
         with np.errstate(all="ignore"):
-            slopes = at(points, middles)[1]
-            usable = np.isfinite(np.linalg.slogdet(slopes).logabsdet)
-            inverse = np.linalg.inv(np.where(usable[:, None, None], slopes, np.eye(n)))
+            inverse = inverses(at(points, middles)[1])
             sizes = np.where(points == 0, np.abs(points).max(axis=1, keepdims=True) + 1e-300, np.abs(points))
             for numbers in middles + radii * turns:
                 check()
                 step = (inverse @ at(points, numbers)[0])[..., 0]
                 change = np.abs(inverse @ at(points - step, numbers)[1] - np.eye(n))
-                usable &= ((change @ sizes[..., None])[..., 0] < FIRM * sizes).all(axis=1)
+                firm[rows] &= ((change @ sizes[..., None])[..., 0] < FIRM * sizes).all(axis=1)
                 steps[rows] = np.maximum(steps[rows], np.abs(step))
-        firm[rows] = usable
     return firm, steps
 
 

@@ -48,8 +48,7 @@ def search_for_curves(
     n = len(prepared.square.variables)
     if n == 1:
         return ONE_UNKNOWN if not prepared.sliced else Curves(True, "the equations always hold")
-    while count.curves is None and count.step(2 * FIRST_BUDGET * effort, work):
-        pass
+    count.find_curves(2 * FIRST_BUDGET * effort, work)
     if known := curves_by_count(count):
         return known
     certifier, hints = Certifier(prepared.square), hints[np.isfinite(hints).all(axis=1)]

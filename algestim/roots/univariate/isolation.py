@@ -17,7 +17,7 @@ from flint import acb, acb_poly, fmpq, fmpq_poly, fmpz, fmpz_poly
 from algestim.algebra.expression import Expression
 from algestim.algebra.polynomial import Polynomial, degree_bound, from_polynomial, to_flint
 from algestim.algebra.system import System
-from algestim.roots.assembly import list_roots
+from algestim.roots.assembly import in_doubles, list_roots
 from algestim.roots.evidence import ONE_UNKNOWN, Curves, Listed, RootBound
 from algestim.roots.listing import RootList
 from algestim.roots.options import Settings
@@ -204,12 +204,7 @@ def isolated_roots(
     """The source's roots whose multiplicity is not zero. Without a source, every number is a root."""
     balls = [] if source is None else source.at(FIRST_BITS)
     with working_bits():
-        parts = [[0.0 if part.contains(0) else float(part) for part in (x.real, x.imag)] for x in balls]
-        errors = np.array([4 * float(x.rad()) for x in balls])
-    points = np.array(parts).reshape(-1, 2).view(complex)
-    radii = errors[:, None] + np.abs(points) * 2.0**-51
-    radii += 1e-323  # for a root too small for doubles
-    real = np.array([x.imag.is_zero() for x in balls], bool)
+        points, radii, real = in_doubles([(ball,) for ball in balls], 1)
     times = np.array(multiplicities, np.int64)
     bound = RootBound.proved(int((times > 0).sum()), "exact factoring of the polynomial in one unknown")
     findings = bound, ONE_UNKNOWN if source else Curves(True, "the equations always hold")

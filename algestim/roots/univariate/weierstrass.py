@@ -126,7 +126,9 @@ def newton_polygon(polynomial: fmpz_poly) -> list[Side]:
 @working_bits()
 def on_circles(sides: list[Side]) -> list[acb]:
     sizes = [arb(size).exp() for first, last, size in sides for _ in range(first, last)]
-    return [(size * acb(turn)).mid() for size, turn in zip(sizes, _turns(len(sizes)).tolist(), strict=True)]
+    return [
+        (size * acb(turn)).mid() for size, turn in zip(sizes, _golden_turns(len(sizes)).tolist(), strict=True)
+    ]
 
 
 def _first_nodes(polynomial: fmpz_poly) -> list[acb]:
@@ -143,8 +145,9 @@ def _first_nodes(polynomial: fmpz_poly) -> list[acb]:
 
 def scattered(points: NDArray[np.complex128], sizes: NDArray[np.float64]) -> list[acb]:
     """Nodes beside the points. Equal nodes could not move, and mirror images would stay so."""
-    return list(map(acb, (points + 1e-14 * sizes * _turns(len(points))).tolist()))
+    return list(map(acb, (points + 1e-14 * sizes * _golden_turns(len(points))).tolist()))
 
 
-def _turns(count: int) -> NDArray[np.complex128]:
+def _golden_turns(count: int) -> NDArray[np.complex128]:
+    """Points of the unit circle, a golden angle apart, so that any run of them is evenly spread."""
     return np.exp(1j * (2.4 * np.arange(count) + 0.7))

@@ -271,7 +271,7 @@ def test_solutions_in_any_form(table):
         ([[1, 2]], "must be a pair"),
         (([5, 2], [[1, 2], [1, 3]]), "Row 1 of solutions"),
         (([2, 1], [[1, 1]]), "simple root"),
-        (([5, 2], [[1, 2, 3]]), "Each root needs one number"),
+        (([5, 2], [[1, 2, 3]]), "each row needs one of"),
         (([5, 2], []), "no root"),
     ],
 )

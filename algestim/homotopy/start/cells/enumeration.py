@@ -1,6 +1,6 @@
 """Run the walk over all mixed cells, in short slices."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, cast
 
@@ -11,7 +11,7 @@ from algestim.homotopy.start.cells import walk
 from algestim.homotopy.start.cells.layout import Layout
 from algestim.homotopy.start.cells.subdivision import Subdivision
 from algestim.homotopy.start.cells.vertices import NEIGHBOURS
-from algestim.runtime.deadline import in_thread
+from algestim.runtime.deadline import check, in_thread
 from algestim.runtime.memory import aligned_zeros
 from algestim.runtime.schedule import FIRST_BUDGET, PIECE, Paced
 from algestim_bridges.errors import InputError
@@ -22,12 +22,8 @@ _MANY_UNKNOWNS = 100  # with more, the layout can take a second, so it is made w
 _CELLS_PER_SLICE = 2048
 
 
-def mixed_cells(
-    supports: Sequence[NDArray[np.int64]],
-    rng: np.random.Generator,
-    check: Callable[[], object] = lambda: None,
-) -> Subdivision:
-    """`find_cells` to its end. `check` is called many times a second and may raise."""
+def mixed_cells(supports: Sequence[NDArray[np.int64]], rng: np.random.Generator) -> Subdivision:
+    """`find_cells` to its end."""
     pieces = find_cells(supports, rng)
     try:
         while True:

@@ -6,21 +6,20 @@ random unit stays through every stage, and that chance is measured stage by stag
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from algestim.homotopy.start.cells import walk
 from algestim.homotopy.start.cells.layout import Layout
+from algestim.runtime.deadline import check
 
 _MOST_TRIALS = 40  # for each unit that should stay
 _MOST_STEPS = 100_000
 
 
-def log_mixed_volume(
-    supports: Sequence[NDArray[np.int64]], sample: int, rng: np.random.Generator, check: Callable[[], object]
-) -> float:
+def log_mixed_volume(supports: Sequence[NDArray[np.int64]], sample: int, rng: np.random.Generator) -> float:
     """From a `sample` of units that stay in each stage; minus infinity if none does, or floats fail."""
     sizes = np.array([len(support) for support in supports])
     layout = Layout(np.concatenate(supports), np.repeat(np.arange(len(sizes)), sizes), sizes)
