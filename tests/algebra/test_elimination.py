@@ -185,3 +185,11 @@ def test_a_small_factor_of_a_denominator_needs_no_lattice():
     modulus = fmpz(PRIME) ** 3
     small, large = (12345 * pow(d, -1, int(modulus)) % modulus for d in (1001, 7**12))
     assert [lifting._small_denominator(each, modulus) for each in (small, large)] == [1001, 0]
+
+
+def test_an_unlucky_prime_does_not_reach_the_count_over_the_rationals(monkeypatch):
+    monkeypatch.setattr(root_count, "_primes", lambda rng: iter([PRIME]))
+    count = count_of([f"x^2 + {PRIME}*y^2 = 2", "x^2 + y = 1"])
+    assert count.find_total(1, Work()) == 2
+    Method(count.prove()).advance(1, Work())
+    assert count.proved_total == 4

@@ -110,3 +110,21 @@ def test_newtons_map_must_shrink_the_wider_discs():
             passed, nearest = passed + 1, float(found[0].real) - ALONE_WITHIN * float(found[0].real.rad())
             assert (1 - nearest / start) * ALONE_WITHIN < 1
     assert passed
+
+
+@working_bits(256)
+def test_balls_that_doubles_cannot_separate_are_distinct_only_if_they_are_disjoint():
+    balls = [(acb(arb(1 + k * arb("1e-40"), 0.6e-40)),) for k in (0, 1, 5)]
+    assert Enclosures.from_balls(balls, 1).first_of_same().tolist() == [0, 0, 2]
+
+
+def test_a_root_is_real_only_if_its_disc_meets_the_axis():
+    found = Enclosures.of(np.array([[1 + 1e-20j], [1 + 1e-20j]]), np.array([[1.1e-20], [0.9e-20]]))
+    assert found.self_conjugate.tolist() == [True, False]
+
+
+def test_no_certificate_where_a_denominator_that_cancelled_vanishes():
+    x, y = System.read(["x", "y"])
+    certifier = Certifier(System((x * x - 1, y), ("x", "y"), nonzero=(x - 1,)))
+    found = certifier.enclose(np.array([[1, 0], [-1, 0]], complex), Work(workers=1))
+    assert found.proved.tolist() == [False, True]

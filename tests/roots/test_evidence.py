@@ -219,3 +219,9 @@ def test_flints_global_precision_changes_nothing(equations, monkeypatch):
         return roots.to_dict(), roots.radii.tolist(), exact, kept
 
     assert results(2) == results(53) == results(1000)
+
+
+def test_a_surplus_equation_that_only_seems_to_hold_leaves_no_certificate(monkeypatch):
+    monkeypatch.setattr("algestim.roots.surplus.zero_bits", lambda *_: np.inf)
+    roots = ae.solve(["x^2 = 2", "y = x", "x*y = 2"])
+    assert roots.certified.tolist() == [False, False] and roots.completeness is NUMERICAL

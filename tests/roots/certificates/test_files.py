@@ -279,3 +279,10 @@ def test_free_text_loads_as_one_printable_line(path):
     text = "a\n\x1b[2K\ud800b"
     path.write_text(json.dumps(saved(MIXED, path) | {"evidence": [text], "backend": text}))
     assert (verify(path).recorded, load(path).backend) == (("a [2K b",), "a [2K b")
+
+
+def test_a_bound_counts_the_monomials_of_the_surplus_equations(path):
+    """The two equations of highest degree hold only x, so their own mixed volume is zero."""
+    fields = saved(["x^4 - x^2", "x^3 - x", "y^2 - 2"], path)
+    assert len(fields["roots"]) == 6
+    assert not checked(fields | {"roots": [], "bound": {"method": "mixed-volume", "count": 0}}, path).holds
