@@ -1,5 +1,6 @@
 import itertools
 import pickle
+import warnings
 from fractions import Fraction
 
 import numpy as np
@@ -288,3 +289,21 @@ def test_floats_that_are_close_to_fractions_stand_for_them_in_special_data():
     values = [1 / 3, 5 / 7, 1, 15 / 7, 2]
     assert len(family(*LINES).solve(values)) == 0
     assert len(family(*LINES, exact_data=True).solve(values)) == 1
+
+
+def test_complex_data_make_no_root_real_that_only_looks_so():
+    model = family(["x^2 + y = a", "y^2 = b"], "x y", "a b")
+    assert model.solve_many([[3, 1], [3 + 1e-40j, 1]]).is_real.tolist() == [True] * 4 + [False] * 4
+
+
+@pytest.mark.usefixtures("paths_alone")
+def test_paths_from_generic_roots_that_may_not_be_all_account_for_nothing(monkeypatch):
+    def too_many_paths(*_):
+        raise ae.InputError("Too many paths.")
+
+    model = family(["x^2 + 2*y^2 = 1", "x^2 + a*y^2 + x = b"], "x y", "a b").prepare()
+    monkeypatch.setattr(special, "solve_system", too_many_paths)
+    assert "all accounted for" in model.solve([2, 3]).summary()
+    monkeypatch.setattr(special.Generic, "completeness", ae.Completeness.INCOMPLETE)
+    with warnings.catch_warnings(action="ignore", category=ae.IncompleteWarning):
+        assert "all accounted for" not in model.solve([2, 3]).summary()
