@@ -4,9 +4,14 @@ Each method reports findings, and each finding prints as one sentence. `complete
 file, is the only place that turns findings into a `Completeness`.
 
 `PROVED` means that every listed root is certified (`Listed`), and that their number equals a proven upper
-bound (`RootBound`), so that there is no room for another. A user's bound serves only beside the evidence that
-would give `NUMERICAL`, and is named as an assumption. `NUMERICAL` needs some bound that is met, paths that
-are all accounted for, a modular count that agrees, or a `Confirmation`, and nothing to the contrary.
+bound (`RootBound`), so that there is no room for another. A root is certified by Krawczyk's interval test
+(`certification/krawczyk.py`), or by exact algebra in one or two unknowns (`univariate/`, `exact/`).
+
+`NUMERICAL` needs one of the following, and no finding that contradicts it: a bound that is met but falls
+short of that proof, paths that are all accounted for, a modular count that agrees, or a `Confirmation`.
+
+A bound that the user gave is an assumption, and the evidence says so. It gives `PROVED` only if one of the
+last three supports it, since it may be too low.
 """
 
 from __future__ import annotations
@@ -170,13 +175,12 @@ def completeness(evidence: Sequence[Finding]) -> Completeness:
                 supported = True
             case ModularCount(agrees=False) | Contradiction():
                 contradicted = True
-            case Curves(exist=None):
+            case Curves(exist=None):  # it stays open only where paths were lost
                 return Completeness.INCOMPLETE
     if Standing.PROVED in met and not listed.uncertified:
         return Completeness.PROVED
     if contradicted:
         return Completeness.INCOMPLETE
-    # A user's bound may be too low, so it counts as proved only after a search found no further root.
     if Standing.ASSUMED in met and supported and not listed.uncertified:
         return Completeness.PROVED
     return Completeness.NUMERICAL if supported or met else Completeness.INCOMPLETE

@@ -88,15 +88,15 @@ class SystemSearch:
         return pool, paths
 
     def _search(self) -> Pool:
-        """The schedule for what follows the first pass, which is done piece by piece."""
+        """After the first pass, do one piece at a time of whichever method can strengthen the status."""
         (pool, paths), count, work = self._first_pass, self._count, self._work
         del self._first_pass  # its paths refer to this search, so it would keep their memory in a cycle
         schedule, proof = Schedule(work), Method(count.prove())
-        # The longer the coefficients, the better a root can hide from paths.
+        # The longer the coefficients, the better a root can hide from paths, so the more the count may cost.
         hiding = min(max(1, self._prepared.digits / TOLERANCES.short_digits) ** 2, 20)
         judged, status, going = None, Completeness.INCOMPLETE, True
         while going:
-            if judged != (known := (pool.size, self._monomials.count, count.findings)):
+            if judged != (known := (pool.size, self._monomials.count, count.findings)):  # something is new
                 judged, status = known, self._status(pool)
             if status is Completeness.PROVED:
                 break
@@ -109,7 +109,7 @@ class SystemSearch:
                 going = count.step(hiding * self._settings.effort * BRIEF_BUDGET, work)
             elif pool.multiple:  # it has no certificate, but algebra can give its exact digits and signs
                 going = pool.from_algebra is None and count.step(self._settings.effort * BRIEF_BUDGET, work)
-            else:
+            else:  # the modular count agrees, and the same count over the rationals would be a proof
                 going = proof.step(self._settings.effort * FIRST_BUDGET / 4, work)
         if self._run is not None:
             result = self._run.result()
@@ -190,7 +190,7 @@ class SystemSearch:
         pool.supplied = pool.candidates - before + len(pool.from_algebra)
 
     def _status(self, pool: Pool) -> Completeness:
-        """Of the roots so far. A user's bound is left out, so that it cannot end the search."""
+        """Of the roots so far, to steer the search. A user's bound is left out, so that it cannot end it."""
         bounds = [
             bound for bound in self._bounds(pool, pool.candidates) if bound.standing != Standing.ASSUMED
         ]
@@ -227,7 +227,7 @@ class SystemSearch:
     def _conclude(
         self, pool: Pool, findings: Sequence[Finding], curves: Curves | None, traced: bool
     ) -> RootList:
-        """`traced` says that paths, had they met a curve, would have shown it."""
+        """Check the roots and gather the evidence. `traced` says that a run accounted for all its paths."""
         prepared, settings = self._prepared, self._settings
         counted = False
         if prepared.surplus and (traced or len(pool.simple) == self._monomials.count):

@@ -9,12 +9,13 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from algestim.data.arrays import Floats
+from algestim.roots.evidence import Completeness
 from algestim.search.evidence import Ceiling, Finding, Rigour, Step, rigour_of
 from algestim.search.information import Information
 from algestim.search.statuses import Kind, Outcome
 
 if TYPE_CHECKING:
-    from algestim.roots.result import Completeness, Roots
+    from algestim.roots.result import Roots
 
 Bounds = tuple[float, float]
 Value = TypeVar("Value")
@@ -62,11 +63,11 @@ class Search:
     # The complex critical points, if the search has found them.
     roots: Callable[[], Roots] | None = None
     certified_roots: int = 0  # how many of those passed the interval test
-    # Otherwise their number with multiplicity, if that is known without finding them.
+    # The number of complex critical points with multiplicity, if it is known without finding them.
     degree: int | None = None
     # A fuller search for the table of critical points, if this one left out points that cannot win.
     survey: Callable[[], Search] | None = None
-    survey_is_long: bool = False
+    survey_is_long: bool = False  # then a summary leaves it out
     # Which critical points the candidates include, if not all the real ones: "with var_between ≥ 0".
     scope: str = ""
     failure: Outcome | None = None
@@ -154,15 +155,15 @@ def not_identified(
 
 
 def coverage_by(completeness: Completeness) -> Step:
-    """What a list of roots shows, for a model whose boundary and infinity are dealt with."""
-    return {
-        "PROVED": Step(Rigour.PROOF, "Every critical point is certified, and none is missing."),
-        "NUMERICAL": Step(
+    """What a list of roots shows, once the model has ruled out its boundary and infinity."""
+    if completeness is Completeness.PROVED:
+        return Step(Rigour.PROOF, "Every critical point is certified, and none is missing.")
+    if completeness is Completeness.NUMERICAL:
+        return Step(
             Rigour.FLOATING_POINT,
             "Numerical evidence, but no proof, shows that no critical point is missing.",
-        ),
-        "INCOMPLETE": Step(Rigour.GAP, "Critical points may be missing."),
-    }[completeness.name]
+        )
+    return Step(Rigour.GAP, "Critical points may be missing.")
 
 
 def enclose(loglik: Any, margins: Sequence[Any] = ()) -> Bounds:

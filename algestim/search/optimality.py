@@ -2,14 +2,16 @@
 
 `PROVED` needs one of three arguments, each rigorous from end to end:
 
-1. The maximum is among the candidates, and a theorem or interval arithmetic picks the estimate from them.
+1. The maximum is among the candidates, which are critical points or best points of the boundary, and the
+   estimate is the highest of them. The search argues the first part in `Step`s. For the second, either
+   intervals about the log-likelihoods are compared here, or a theorem leaves no rival (`Search.unrivalled`).
 2. The estimate is a certified critical point, above a level at which the likelihood has a single mode.
-3. Branch and bound has put a ceiling on the log-likelihood, and the estimate is within `proof_gap` of it.
+3. Branch and bound has put a `Ceiling` on the log-likelihood, and the estimate is within `proof_gap` of it,
+   which is about 1e-6.
 
-`NUMERICAL` is the first with some step in floating point. Everything else is `UNKNOWN`.
-
-The search argues that the maximum is among its candidates, or that there is none, in `Step`s. Each has a
-`Rigour`, and `rigour_of` gives the weakest. `fit.evidence` holds the steps of the argument that was used.
+Each `Step` has a `Rigour`, and the weakest one decides: a step in floating point makes the first argument
+`NUMERICAL`, and a gap makes it `UNKNOWN`. A search that finds no estimate is judged by its steps in the same
+way. `fit.evidence` holds the findings of the argument that was used.
 """
 
 from __future__ import annotations
@@ -61,7 +63,7 @@ def judge(
 
 
 def is_only_mode(point: Candidate, concave_above: Callable[[], float]) -> bool:
-    """The end of a climb does not qualify: it has no upper bound, since it is not proved to be critical."""
+    """Argument 2. Only a certified critical point has a finite enclosure; a climb's end has no upper end."""
     lowest, highest = point.enclosure()
     return math.isfinite(lowest) and math.isfinite(highest) and lowest > concave_above()
 
@@ -92,6 +94,7 @@ def _under(ceiling: Ceiling, findings: tuple[Finding, ...], lowest: float, logli
 
 
 def _verdict(findings: tuple[Finding, ...], loglik: float) -> Verdict:
+    """By the weakest step."""
     claim = _CLAIMS[rigour_of(findings)]
     is_bounded = claim is Optimality.PROVED and not math.isnan(loglik)
     return Verdict(claim, findings, loglik + proof_gap(loglik) if is_bounded else math.inf)

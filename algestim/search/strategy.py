@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from algestim.search.critical.root_search import RootSearch
     from algestim.search.objective import Bounder, Objective
 
-_CONFIRMING = 0.05  # the share of `effort` for a real search after roots that have examined the edges
+_CONFIRMING = 0.05  # the share of `effort` for the real search, if the search by roots covered the boundary
 
 
 class Searchable(Protocol):
@@ -75,7 +75,8 @@ def maximise(models: Sequence[Searchable], options: SolverOptions) -> list[Searc
 def _after_roots(
     model: Searchable, roots: RootSearch, by_roots: Search | None, options: SolverOptions
 ) -> Search:
-    if by_roots is None:  # past a limit
+    """The search by roots, or the real search where that can settle what the roots have left open."""
+    if by_roots is None:  # too many roots
         return model.search_real(options)
     if by_roots.rigour is Rigour.PROOF:
         return by_roots
@@ -101,7 +102,7 @@ def _real_first(model: Searchable, roots: RootSearch | None, options: SolverOpti
         return model.search_real(options)
     try:
         real = model.search_real(options)
-    except InputError:
+    except InputError:  # as when no start lies in the region
         if by_roots := _if_affordable(roots, options):
             return by_roots
         raise
@@ -123,11 +124,14 @@ def _ceiling(model: Searchable, options: SolverOptions) -> Ceiling | None:
 
 
 def _stronger(by_roots: Search, real: Search, roots: RootSearch) -> Search:
-    """The roots list more kinds of point, so they are kept unless the real search knows better."""
+    """The search by roots, which lists saddles too, unless the real search has reached a higher point or
+    has a better case on whether there is an estimate.
+    """
     if by_roots.rigour is Rigour.PROOF:
         return by_roots
     has_gap = by_roots.rigour is Rigour.GAP
     if by_roots.failure and real.failure:
+        # Neither has an estimate. Climbs that end on a ridge explain that better than a doubtful argument.
         prefers_real = has_gap and real.failure is Outcome.NOT_IDENTIFIED and real.rigour is not Rigour.GAP
     elif by_roots.failure:  # a supremum that is not known is NaN, and then any point beats it
         prefers_real = has_gap and not _height(real) <= by_roots.supremum + proof_gap(by_roots.supremum)

@@ -1,6 +1,7 @@
 """Reduced Gröbner bases over the rationals, by Buchberger's algorithm with Gebauer and Möller's criteria.
 
-flint has the algorithm too, but without the criteria, and it cannot be interrupted.
+flint has the algorithm too, but without the criteria, and it cannot be interrupted. It is quicker on a small
+basis, so `elimination/root_count.py`, which knows the size beforehand, uses flint's.
 """
 
 import operator
