@@ -90,7 +90,7 @@ def with_conjugates(roots: Enclosures) -> Enclosures:
 
 
 def polished(
-    roots: Enclosures, certifier: Certifier, work: Work, values: Sequence[Exact] = (), digits: float = 0
+    roots: Enclosures, certifier: Certifier, values: Sequence[Exact] = (), digits: float = 0
 ) -> Enclosures:
     """The same roots in the same order, each to the full accuracy of doubles.
 
@@ -125,7 +125,7 @@ def checked_roots(
     """
     # A small coordinate comes of a long coefficient, or of a short one to a high power.
     digits = prepared.digits * prepared.degree if (simple.points == 0).any() else 0
-    simple = polished(simple, certifier, work, digits=digits)
+    simple = polished(simple, certifier, digits=digits)
     count, endpoints = len(simple), [endpoint for endpoint, _ in multiple]
     kept, certified, unsure = np.ones(count, bool), np.ones(count, bool), np.zeros(count, bool)
     real = simple.self_conjugate

@@ -32,7 +32,7 @@ def check_points(
     certifier = Certifier(system)
     found = certifier.rescue(certifier.enclose(points, work))
     reached = found[found.proved].distinct()
-    roots = polished(with_conjugates(reached), certifier, work)
+    roots = polished(with_conjugates(reached), certifier)
     findings: list[Finding] = [RootBound.proved(bound, theorem)]
     if paths:
         accounted = not paths.get("failed") and len(roots) == len(reached) == len(points)

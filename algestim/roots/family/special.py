@@ -110,7 +110,7 @@ class Rescue:
 
     def _assemble(self, data: DataSets, system: System, found: Enclosures, findings: Evidence) -> Roots:
         routes, values = self.tracker.routes, data.exact(0)
-        found = polished(found, routes.certifier, self.work, values)
+        found = polished(found, routes.certifier, values)
         source = CheckedSource(routes.system, routes.certifier, found, values=values)
         return assemble(
             *(system, findings, self.settings.seed, source, found.points, found.radii),
