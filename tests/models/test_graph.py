@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import algestim as ae
+from algestim.certification.matrices import distance_from_inverse, is_positive_definite
 from algestim.models import GaussianGraph, Optimality, Outcome
 from algestim.models.gaussian.graph import certificates
 
@@ -66,16 +67,16 @@ def test_the_distance_from_the_inverse_allows_for_rounding(seed):
     right = (right + right.T) / 2
     residual = exact(left) @ exact(right) - np.eye(4, dtype=int)
     true = (residual * residual.T).sum()
-    assert true < Fraction(certificates.distance_from_inverse(left, right)) < 2 * true + Fraction(1, 10**30)
+    assert true < Fraction(distance_from_inverse(left, right)) < 2 * true + Fraction(1, 10**30)
 
 
 def test_a_matrix_that_only_rounding_makes_definite_is_not_called_so():
     fooled = 0
     for factor in np.random.default_rng(0).integers(-99, 99, (40, 3, 2)).astype(float):
-        assert not certificates.is_positive_definite(factor @ factor.T)
+        assert not is_positive_definite(factor @ factor.T)
         fooled += np.linalg.eigvalsh(factor @ factor.T)[0] > 0
     assert fooled
-    assert certificates.is_positive_definite(np.array([[1, 1 - 1e-12], [1 - 1e-12, 1]]))
+    assert is_positive_definite(np.array([[1, 1 - 1e-12], [1 - 1e-12, 1]]))
 
 
 def test_a_large_grid_on_three_rows_is_ruled_out_by_a_small_part():

@@ -8,9 +8,10 @@ from scipy.special import log_softmax
 from scipy.stats import multinomial
 
 import algestim as ae
+from algestim.certification.matrices import least_eigenvalue_bound
 from algestim.models import LogLinear, Optimality, Outcome
 from algestim.models.discrete.log_linear import faces
-from algestim.models.discrete.log_linear.likelihood import Coefficients, least_eigenvalue
+from algestim.models.discrete.log_linear.likelihood import Coefficients
 
 PAIRS = [(0, 1), (0, 2), (1, 2)]
 CORNERS = np.array([[[0, 5], [6, 9]], [[7, 4], [8, 0]]])
@@ -118,7 +119,10 @@ def test_the_shortfall_bounds_the_distance_to_the_maximum():
         )
     one = Coefficients(np.ones((2, 1)), np.array([100.0, 100.0]), np.ones(2, bool))
     assert 1 <= one.shortfall(np.log([99.0])) / (200 * np.log(100 / 99) - 2) < 2 * 2.2
-    assert least_eigenvalue(np.array([[1, 1 - 1e-15], [1 - 1e-15, 1]]), 0) <= 0
+    assert least_eigenvalue_bound(np.array([[1, 1 - 1e-15], [1 - 1e-15, 1]]), 0) <= 0
+    half = np.array([[1, 0.5], [0.5, 1]])
+    assert 0 < least_eigenvalue_bound(half, 0) <= 0.5
+    assert least_eigenvalue_bound(half, 0.25) <= 0  # which allows a singular matrix
 
 
 def test_ml_degrees_and_roots():

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from contextlib import suppress
 
 import numpy as np
 
+from algestim.certification.matrices import least_eigenvalue_bound
 from algestim.data.arrays import Floats
 from algestim.models.discrete.log_linear.design import Cells
 from algestim.search.information import Information
@@ -95,23 +95,10 @@ class Coefficients(Objective):
         scales = curvature.diagonal() ** -0.5
         residuals = self.counts - fitted
         lacking = np.abs(residuals @ self.columns) + (cells + 4) * _EPSILON * (np.abs(residuals) @ sizes)
-        least = least_eigenvalue(curvature * scales * scales[:, None], (cells + 8) * _EPSILON)
+        least = least_eigenvalue_bound(curvature * scales * scales[:, None], (cells + 8) * _EPSILON)
         if not (least > 0 and drift < 1e-6):
             return math.inf
         step = 1.01 * float(np.linalg.norm(lacking * scales)) / math.sqrt(least)
         if not step**2 < fitted.min():
             return math.inf
         return float(1.01 * (step + drift * math.sqrt(fitted.sum())) ** 2)
-
-
-def least_eigenvalue(matrix: Floats, error: float) -> float:
-    """A lower bound for every symmetric matrix within `error`, entry by entry, of one with unit diagonal.
-
-    Cholesky's method succeeds only within its own rounding of a definite matrix (Demmel, 1989).
-    """
-    size = len(matrix)
-    with suppress(np.linalg.LinAlgError):
-        shift = np.linalg.eigvalsh(matrix)[0] / 2
-        np.linalg.cholesky(matrix - shift * np.eye(size))
-        return float(shift - size * (error + (size + 4) * _EPSILON))
-    return 0.0

@@ -9,15 +9,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from algestim.certification.matrices import distance_from_inverse, is_positive_definite
 from algestim.data.arrays import Floats
 from algestim.data.covariance import SINGULAR, least_correlation
 from algestim.models.gaussian.graph.misfit import GraphIterate, Misfit
 from algestim.runtime.deadline import checked
 
-_EPS = float(np.finfo(float).eps)  # twice the relative error of one operation
-_PART = 16  # variables
-_GROWTH = 1000.0
-_TINY = 1e-280  # more than all the errors from underflow
+_PART = 16  # variables in a part of the graph that is tried alone
+_GROWTH = 1000.0  # of the largest entry of K, between two such tries
 
 
 def proven_gap(misfit: Misfit, at: GraphIterate) -> float:
@@ -39,40 +38,6 @@ def proven_gap(misfit: Misfit, at: GraphIterate) -> float:
         squares.append(distance_from_inverse(precision, completion))
     square = min(squares)
     return square if square < 0.24 else math.inf  # then r < 1/2
-
-
-def is_positive_definite(matrix: Floats) -> bool:
-    """Cholesky's method is exact for a matrix within (p + 1)·eps·trace of its input, so that is taken off."""
-    margin = 2 * (len(matrix) + 2) * _EPS * np.abs(matrix.diagonal()).sum() + _TINY
-    try:
-        return bool(np.isfinite(np.linalg.cholesky(matrix - margin * np.eye(len(matrix)))).all())
-    except np.linalg.LinAlgError:
-        return False
-
-
-def distance_from_inverse(left: Floats, right: Floats) -> float:
-    """An upper bound on tr (AB − I)², for symmetric A and B.
-
-    The leading bits of A and B multiply without error, so rounding touches only the small remainders.
-    """
-    size = len(left)
-    bits = (52 - size.bit_length()) // 2
-    left_head, right_head = _leading(left, bits), _leading(right, bits).T
-    left_tail, right_tail = left - left_head, right - right_head
-    exact = left_head @ right_head - np.eye(size)
-    residual = exact + (left_head @ right_tail + left_tail @ right)
-    sizes = np.abs(left_head) @ np.abs(right_tail) + np.abs(left_tail) @ np.abs(right)
-    error = (size + 4) * _EPS * sizes + 2 * _EPS * np.abs(exact) + _TINY
-    products = residual * residual.T
-    slack = 2 * np.abs(residual) * error.T + error * error.T + (size**2 + 4) * _EPS * np.abs(products)
-    bound = products.sum() + 2 * slack.sum()
-    return float(bound) if np.isfinite(bound) else math.inf
-
-
-def _leading(matrix: Floats, bits: int) -> Floats:
-    """Each row rounded to whole multiples of one power of two, at most 2^bits of them."""
-    exponents = np.frexp(np.abs(matrix).max(axis=1, keepdims=True))[1] - bits
-    return np.asarray(np.ldexp(np.rint(np.ldexp(matrix, -exponents)), exponents))
 
 
 def singular_clique(misfit: Misfit, moments: Floats) -> list[int] | None:
