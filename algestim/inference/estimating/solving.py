@@ -7,19 +7,16 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from algestim.algebra.evaluation import Array
 from algestim.algebra.system import System
 from algestim.roots.options import Settings, SolverOptions
 from algestim.runtime.deadline import checked
+from algestim.search.critical.stacked import MANY, StackedRoots
 
 if TYPE_CHECKING:
-    from algestim.roots.family import Family
+    from algestim.roots.family import Family, ManyRoots
     from algestim.roots.result import Completeness, Roots
 
-# With one unknown, so few data sets are solved exactly before the path tracker has loaded.
-_FEW_ROWS = 200
 _MOST_DENOMINATOR = 10**6
 
 
@@ -38,7 +35,7 @@ def missing_roots(completeness: Completeness | None) -> str:
 
 
 def _simplest(value: float) -> Fraction | float:
-    """The ratio of counts that rounds to this mean, if any: 1/6 is special where its decimal is not."""
+    """The ratio of counts that rounds to this mean, if any. Roots can meet at 1/6 but not at its decimal."""
     ratio = Fraction(value).limit_denominator(_MOST_DENOMINATOR)
     return ratio if abs(value) < _MOST_DENOMINATOR**0.5 and float(ratio) == value else value
 
@@ -50,15 +47,18 @@ class RealRoots:
     points: Array
     radii: Array
     owner: Array
-    completeness: Sequence[Completeness]
-    all: Sequence[Roots]
+    all: ManyRoots | StackedRoots  # the complex roots too
+
+    @property
+    def completeness(self) -> Sequence[Completeness]:
+        return self.all.completeness
 
     def roots_of(self, number: int) -> Roots:
         return self.all[number]
 
 
 class Solver:
-    """Keeps the generic solution. `settings` go to `Family`: a bound and symmetries."""
+    """Solves a system for many values of its parameters. `settings`, such as a bound, go to its `Family`."""
 
     def __init__(self, system: System, **settings: Any) -> None:
         self._system, self._settings = system, settings
@@ -88,19 +88,12 @@ class Solver:
         return solve(self._system.substitute(named), **options)
 
     def real_roots(self, rows: Array, options: SolverOptions) -> RealRoots:
-        found: Sequence[Roots]
-        if len(rows) > (_FEW_ROWS if len(self._system.variables) == 1 else 1):
-            found = flat = self._family(options).solve_many(rows, **options)
-            real = flat.is_real
-            return RealRoots(
-                flat.points[real].real, flat.radii[real], flat.owner[real], flat.completeness, found
-            )
-        found = [self.roots(list(map(_simplest, row)), options) for row in checked(rows.tolist())]
-        none = np.empty((0, len(self._system.variables)))
-        return RealRoots(
-            np.vstack([none, *(roots.points[roots.is_real].real for roots in found)]),
-            np.vstack([none, *(roots.radii[roots.is_real] for roots in found)]),
-            np.repeat(np.arange(len(rows)), [roots.is_real.sum() for roots in found]).astype(int),
-            [roots.completeness for roots in found],
-            found,
-        )
+        found: ManyRoots | StackedRoots
+        unknowns = len(self._system.variables)
+        if len(rows) > (MANY if unknowns == 1 else 1):
+            found = self._family(options).solve_many(rows, **options)
+        else:
+            each = [self.roots(list(map(_simplest, row)), options) for row in checked(rows.tolist())]
+            found = StackedRoots(each, unknowns)
+        real = found.is_real
+        return RealRoots(found.points[real].real, found.radii[real], found.owner[real], found)

@@ -21,6 +21,7 @@ from algestim.roots.evidence import RootBound
 from algestim.roots.options import Settings, is_native, work_of
 from algestim.search.candidates import Bounds, Candidate, Search, coverage_by, enclose
 from algestim.search.critical.root_search import RootSearch
+from algestim.search.critical.stacked import MANY, StackedRoots
 from algestim.search.critical.units import Units
 from algestim.search.evidence import Rigour, Step
 from algestim.search.statuses import Kind
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
     from algestim.roots.result import Roots
 
 _FAMILIES_KEPT = 32
-_MANY = 200  # data sets, from which tracking beats exact isolation in one unknown
 _POINTS_AT_ONCE = 4096
 _WITHOUT_ENDGAME = 1e-3  # an effort at which roots that no route reaches are reported as missing
 
@@ -196,69 +196,33 @@ class FamilyRoots(RootSearch):
         return [member.complete(found[place], options) for place, member in enumerate(members)]
 
 
-class _Solved(NamedTuple):
-    """The roots of several data sets, in arrays sorted by data set."""
-
-    each: Sequence[Roots]
-    points: Any
-    is_real: Any
-    is_multiple: Any
-    certified: Any
-    enclosure: Callable[[int, int], tuple[Any, ...]]  # of a data set's root
-    owner: Any
-    coverage: list[Step]
-
-
 _CURVES = Step(Rigour.GAP, "For these data, curves of critical points exist and were not examined.")
 
 
-def _solve_all(members: Sequence[FamilyRoots], statistics: Floats, options: SolverOptions) -> _Solved:
+def _solve_all(
+    members: Sequence[FamilyRoots], statistics: Floats, options: SolverOptions
+) -> ManyRoots | StackedRoots:
     first = members[0]
+    is_isolated = first.has_one_unknown and (len(members) < MANY or not statistics.size)
     with work_of(options):
-        if is_native(options) and not (
-            first.has_one_unknown and (len(members) < _MANY or not statistics.size)
-        ):
+        if is_native(options) and not is_isolated:
             family = first.family(options).prepare(**options)
             if first.skips_endgame() and not first.has_one_unknown:
                 options = {**options, "effort": _WITHOUT_ENDGAME * options.get("effort", 1.0)}
-            return _from_batch(family.solve_many(statistics, **options))
+            return family.solve_many(statistics, **options)
         each = [member._solve_alone(options) for member in members]
-    return _Solved(
-        each,
-        np.concatenate([roots.points for roots in each]),
-        np.concatenate([roots.is_real for roots in each]),
-        np.concatenate([roots.multiplicities > 1 for roots in each]),
-        np.concatenate([roots.certified for roots in each]),
-        partial(_enclosure, each),
-        np.repeat(np.arange(len(each)), [len(roots) for roots in each]),
-        [_CURVES if roots.positive_dimensional else coverage_by(roots.completeness) for roots in each],
-    )
+    return StackedRoots(each, len(each[0].variables))
 
 
-def _enclosure(each: Sequence[Roots], owner: int, row: int) -> tuple[Any, ...]:
-    return each[owner].enclosure(row)
+def _coverage(solved: ManyRoots | StackedRoots) -> list[Step]:
+    """What each data set's roots show.
 
-
-def _from_batch(batch: ManyRoots) -> _Solved:
-    """Data that keep all their roots need no search for curves, since no such curve holds the maximum.
-
-    If one did, generic data nearby would have a maximum beside it, and one root would be lost to the curve.
+    Data that keep all their roots need no search for curves, since no such curve holds the maximum. If one
+    did, generic data nearby would have a maximum beside it, and one root would be lost to the curve.
     """
-    known = {claim: coverage_by(claim) for claim in set(batch.completeness)}
-    coverage = [
-        _CURVES if curves else known[claim]
-        for claim, curves in zip(batch.completeness, batch.curves_in_place_of_roots, strict=True)
-    ]
-    return _Solved(
-        batch,
-        batch.points,
-        batch.is_real,
-        batch.multiplicities > 1,
-        batch.certified,
-        batch.enclosure,
-        batch.owner,
-        coverage,
-    )
+    known = {claim: coverage_by(claim) for claim in set(solved.completeness)}
+    pairs = zip(solved.completeness, solved.curves_in_place_of_roots, strict=True)
+    return [_CURVES if curves else known[claim] for claim, curves in pairs]
 
 
 def interior_roots(members: Sequence[FamilyRoots], options: SolverOptions) -> list[Search]:
@@ -266,6 +230,7 @@ def interior_roots(members: Sequence[FamilyRoots], options: SolverOptions) -> li
     statistics = np.array([member.statistics for member in members])
     constants = np.array([member.constants for member in members])
     solved = _solve_all(members, statistics, options)
+    coverage = _coverage(solved)
     first_rows = np.searchsorted(solved.owner, np.arange(len(members)))
     candidates: list[list[Candidate]] = [[] for _ in members]
     real = np.flatnonzero(solved.is_real)
@@ -280,7 +245,7 @@ def interior_roots(members: Sequence[FamilyRoots], options: SolverOptions) -> li
             rows - first_rows[owners],
             found.loglik,
             admissible,
-            solved.is_multiple[rows],
+            solved.multiplicities[rows] > 1,
             solved.certified[rows],
         )
         for params, owner, row, loglik, inside, multiple, certified in zip(
@@ -293,16 +258,16 @@ def interior_roots(members: Sequence[FamilyRoots], options: SolverOptions) -> li
     return [
         Search(
             candidates[owner],
-            [solved.coverage[owner]],
-            roots=partial(_roots, member, solved.each, owner),
+            [coverage[owner]],
+            roots=partial(_roots, member, solved, owner),
             certified_roots=counts[owner],
         )
         for owner, member in enumerate(members)
     ]
 
 
-def _roots(member: FamilyRoots, each: Sequence[Roots], owner: int) -> Roots:
-    return member._in_user_units(each[owner])
+def _roots(member: FamilyRoots, solved: ManyRoots | StackedRoots, owner: int) -> Roots:
+    return member._in_user_units(solved[owner])
 
 
 def _enclose(member: FamilyRoots, enclosure: Callable[[int, int], Any], owner: int, row: int) -> Bounds:
