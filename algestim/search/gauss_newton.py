@@ -1,6 +1,6 @@
-"""Local steps towards the real zeros of rational equations. They prove nothing."""
+"""Gauss–Newton steps, towards real zeros of rational equations or least squares. They prove nothing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from algestim.data.arrays import Floats
 from algestim.homotopy.least_squares import damped_steps
 from algestim.runtime.precision import working_bits
 
-_POLISHING_STEPS = 40
+_POLISHING_STEPS, _REFINEMENTS = 40, 4
 _POLISHING_BITS, _CORRECT_BITS = 256, 133
 _FAR = 1e30  # beyond this, a point has run off to infinity
 _DAMPING = 1e-14  # keeps a step from running along a curve of zeros
@@ -69,3 +69,26 @@ class Equations:
         with working_bits(_POLISHING_BITS):
             found, lengths = newton(linearise, point.tolist(), _CORRECT_BITS, _POLISHING_STEPS)
         return np.array([float(x.real) for x in found]) if has_converged(lengths, _CORRECT_BITS) else point
+
+
+def refine_least_squares(
+    residuals: Callable[[Floats], Floats],
+    slopes: Callable[[Floats], Floats],
+    point: Floats,
+    directions: Floats,
+) -> Floats:
+    """A few steps along `directions`, while the sum of squares falls. `slopes` is minus the Jacobian.
+
+    Newton's ascent and `Equations.settle` solve normal equations, which lose half the digits of a badly
+    conditioned fit. These steps factor the Jacobian itself. Outside the region, residuals are NaN.
+    """
+    misses = residuals(point)
+    for _ in range(_REFINEMENTS if directions.size else 0):
+        if not np.isfinite(columns := slopes(point) @ directions).all():
+            break
+        sizes = np.linalg.norm(columns, axis=0) + 1e-300
+        trial = point + directions @ (np.linalg.lstsq(columns / sizes, misses, 1e-10)[0] / sizes)
+        if not (left := residuals(trial)) @ left < (1 - 1e-10) * (misses @ misses):
+            break
+        point, misses = trial, left
+    return point

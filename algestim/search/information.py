@@ -1,5 +1,6 @@
 """Observed information: the kind of a critical point, and the covariance of an estimate."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -71,6 +72,11 @@ def flat_direction(columns: Floats, tolerance: float = 1e-10) -> Floats | None:
         return None
     direction = np.where(np.abs(axes[-1]) > 100 * tolerance, axes[-1], 0) / lengths
     return np.asarray(direction / direction[np.abs(direction).argmax()] + 0.0)
+
+
+def named_direction(names: Sequence[str], change: Floats) -> dict[str, float]:
+    """A change of the parameters as `Fit.direction` shows it: by name, with its largest entry of size 1."""
+    return dict(zip(names, (change / np.abs(change).max() + 0.0).tolist(), strict=True))
 
 
 def nullity(columns: Floats, tolerance: float = 1e-10) -> int:

@@ -22,7 +22,7 @@ from algestim.models.gaussian.structured import CovarianceModel
 from algestim.runtime.extras import pandas
 from algestim.search.candidates import Search, not_identified
 from algestim.search.evidence import Rigour, Step, proof_gap
-from algestim.search.information import Information
+from algestim.search.information import Information, named_direction
 from algestim.search.statuses import Kind, Outcome
 from algestim_bridges.errors import InputError
 
@@ -98,9 +98,7 @@ class LatentModel(CovarianceModel):
         """The failure, with the parameters that can change together."""
         if direction is None:
             return not_identified(cause, **rest)
-        steps = dict(
-            zip(self.names, (direction / direction[np.abs(direction).argmax()] + 0.0).tolist(), strict=True)
-        )
+        steps = named_direction(self.names, direction * np.sign(direction[np.abs(direction).argmax()]))
         moving = listed(name for name, step in steps.items() if step)
         return not_identified(f"{cause} Among those left open are {moving}.", direction=steps, **rest)
 

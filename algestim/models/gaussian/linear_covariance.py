@@ -18,7 +18,7 @@ from algestim.models.gaussian.affine.span import Span
 from algestim.roots.options import is_native
 from algestim.search.candidates import Search, not_identified
 from algestim.search.evidence import Rigour, Step
-from algestim.search.information import flat_direction, nullity
+from algestim.search.information import flat_direction, named_direction, nullity
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
@@ -79,7 +79,7 @@ class LinearCovariance(AffineModel):
         if self._flat is not None:
             return not_identified(
                 "The matrices of the basis are linearly dependent. Leave one out.",
-                direction=dict(zip(self.names, self._flat.tolist(), strict=True)),
+                direction=named_direction(self.names, self._flat),
                 dimension=self._nullity,
             )
         if self.needs_search or self.is_singular or not is_native(options):

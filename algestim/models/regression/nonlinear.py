@@ -24,7 +24,8 @@ from algestim.roots.options import Settings
 from algestim.search.ascent import climb
 from algestim.search.candidates import Candidate, Search, no_maximum, not_identified
 from algestim.search.evidence import Rigour
-from algestim.search.information import Information, flat_direction
+from algestim.search.gauss_newton import refine_least_squares
+from algestim.search.information import Information, flat_direction, named_direction
 from algestim.search.objective import Bounder, Objective
 from algestim.search.programs import formula as f
 from algestim.search.programs.formula import Formula, Kind
@@ -41,7 +42,6 @@ if TYPE_CHECKING:
 VARIANCE = "sigma2"
 _RESPONSE = "(response)"
 _TRIAL_POINTS = 16
-_REFINEMENTS = 4
 _ROUNDING = 2.0**-52
 _PERFECT = 64 * _ROUNDING  # residuals below this share of the response are rounding
 
@@ -163,7 +163,7 @@ class NonlinearRegression(CurveModel):
         objective, settings = self.objective(), Settings.read(options)
         found = self._profiled.search_with(objective, self.bounder(), settings)
         if found.failure:
-            # A parameter that is idle everywhere makes climbs wander, which looks like an escape.
+            # If some change never moves the curve, climbs drift along it, which looks like no maximum.
             starts = objective.starts(_TRIAL_POINTS, np.random.default_rng(settings.seed))
             starts = starts[objective.values(starts) > -np.inf]
             ends = objective.params(climb(objective, starts).points)
@@ -187,21 +187,18 @@ class NonlinearRegression(CurveModel):
         return amended(replace(search, candidates=candidates), self._with_variance)
 
     def _refined(self, point: Candidate) -> Candidate:
-        """The search solves normal equations. Gauss–Newton steps win back the digits that those lose."""
-        if self._profiled.region.walls:
+        """With the digits that the search has lost, unless an inequality could hold the point."""
+        profiled = self._profiled
+        if profiled.region.walls:
             return point
-        params, directions = point.params, self._profiled.directions(point.params)
-        misses = self.response - self.curve(params)
-        for _ in range(_REFINEMENTS if directions.size else 0):
-            slopes = self._curve.scores(params) @ directions
-            if not np.isfinite(slopes).all():
-                break
-            sizes = np.linalg.norm(slopes, axis=0) + 1e-300
-            trial = params + directions @ (np.linalg.lstsq(slopes / sizes, misses, 1e-10)[0] / sizes)
-            left = self.response - self.curve(trial)
-            if not left @ left < (1 - 1e-10) * (misses @ misses) or self._profiled.loglik(trial) == -math.inf:
-                break
-            params, misses = trial, left
+
+        def residuals(params: Floats) -> Floats:
+            is_allowed = params is point.params or profiled.loglik(params) > -math.inf
+            return self.response - (self.curve(params) if is_allowed else math.nan)
+
+        params = refine_least_squares(
+            residuals, self._curve.scores, point.params, profiled.directions(point.params)
+        )
         return replace(point, params=params)
 
     def _not_identified(self, best: Candidate) -> Search:
@@ -210,7 +207,7 @@ class NonlinearRegression(CurveModel):
             f"At the best fit, {spell_point(self._coefficients, best.params[:-1])}, some change in the "
             "parameters leaves the curve as it is. Remove a parameter, or fix it with `where`.",
             supremum=best.loglik,
-            direction=dict(zip(self.names, change.tolist(), strict=True)),
+            direction=named_direction(self.names, change),
             rigour=Rigour.GAP,
         )
 
@@ -224,7 +221,7 @@ class NonlinearRegression(CurveModel):
         directions = np.asarray(point.information().directions)[:, :-1]
         slopes = self._slopes(point.params) @ directions[:-1]
         flat = _idle_direction(slopes, point.kind) if directions.size and np.isfinite(slopes).all() else None
-        return None if flat is None else directions @ flat / np.abs(directions @ flat).max()
+        return None if flat is None else directions @ flat
 
     def _slopes(self, params: Floats) -> Floats:
         """The curve's derivative in each coefficient, in columns."""

@@ -66,12 +66,12 @@ class Design:
         directions = turn.T / noise[:, None]
         return directions[:, :rank] / values[:rank], directions[:, rank:]
 
-    def spell(self, direction: Floats) -> Floats:
+    def in_user_terms(self, direction: Floats) -> Floats:
         """A direction in the user's coefficients, without the entries that are only rounding."""
         cleaned = np.where(np.abs(direction) > 1e-9 * np.abs(direction).max(), direction, 0)
         result: Floats = self.to_user @ cleaned
         result[np.abs(result) < 1e-13 * (np.abs(self.to_user) @ np.abs(cleaned))] = 0
-        return result / float(np.abs(result).max())
+        return result
 
 
 def _typical_size(column: Floats) -> float:

@@ -13,7 +13,7 @@ from algestim.models.regression.logit.separation import separate
 from algestim.runtime.work import Work
 from algestim.search.candidates import Candidate, Search, no_maximum, not_identified
 from algestim.search.evidence import Rigour, Step
-from algestim.search.information import Information
+from algestim.search.information import Information, named_direction
 from algestim.search.statuses import Kind
 
 _PATIENCE = 16  # Newton steps after which separation is suspected
@@ -69,7 +69,7 @@ def _separated(
     direction: Floats,
     predicted: NDArray[np.bool_],
 ) -> Search:
-    steps = design.spell(direction)
+    steps = named_direction(names, design.in_user_terms(direction))
     if predicted.all():
         cause, supremum = "Complete separation: every outcome is", 0.0
     else:
@@ -80,27 +80,25 @@ def _separated(
         rows = _signed_rows(rest, signs[~predicted], rest.split()[0])
         supremum = max(at.value for at in iterates(rows, counts[~predicted]))
     return no_maximum(
-        f"{cause} predicted perfectly as the coefficients grow in the direction {_spell(names, steps)}.",
+        f"{cause} predicted perfectly as the coefficients grow in the direction {_spell(steps)}.",
         supremum=supremum,
-        direction=dict(zip(names, steps.tolist(), strict=True)),
+        direction=steps,
         rigour=Rigour.PROOF if predicted.all() else Rigour.FLOATING_POINT,
     )
 
 
 def _collinear(design: Design, names: Sequence[str], unseen: Floats, at: LogitIterate) -> Search:
-    steps = design.spell(unseen[:, 0])
-    steps = steps * np.sign(steps[np.flatnonzero(steps)[0]]) + 0.0
+    change = design.in_user_terms(unseen[:, 0])
+    steps = named_direction(names, change * np.sign(change[np.flatnonzero(change)[0]]))
     more = f", and along {unseen.shape[1] - 1} more" if unseen.shape[1] > 1 else ""
     return not_identified(
         f"The design has rank {len(names) - unseen.shape[1]} for {len(names)} coefficients: the likelihood "
-        f"is constant along the direction {_spell(names, steps)}{more}. Drop a collinear column.",
+        f"is constant along the direction {_spell(steps)}{more}. Drop a collinear column.",
         supremum=at.value,
         dimension=unseen.shape[1],
-        direction=dict(zip(names, steps.tolist(), strict=True)),
+        direction=steps,
     )
 
 
-def _spell(names: Sequence[str], steps: Floats) -> str:
-    return (
-        "(" + ", ".join(f"{name} {step:.6g}" for name, step in zip(names, steps, strict=True) if step) + ")"
-    )
+def _spell(steps: dict[str, float]) -> str:
+    return "(" + ", ".join(f"{name} {step:.6g}" for name, step in steps.items() if step) + ")"

@@ -127,9 +127,8 @@ class Logit(Model):
         return float(self._constant() - weights @ losses)
 
     def information(self, params: Floats) -> Information:
-        tails, design = np.exp(-np.abs(self._predictors(params))), self._design
-        variances = self.responses.weights * self.responses.trials * tails / (1 + tails) ** 2
-        return Information((design.rows.T * variances) @ design.rows, design.to_user)
+        chart, point = self.chart(params)
+        return Information(chart.derivatives(point[None]).curvatures[0], chart.to_user)
 
     def search_special(self, options: SolverOptions) -> Search:
         with work_of(options) as work:

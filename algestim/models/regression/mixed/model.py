@@ -28,7 +28,7 @@ from algestim.search.candidates import Search, no_maximum, not_identified
 from algestim.search.cones.blocks import Blocks
 from algestim.search.cones.deviance import Deviance
 from algestim.search.cones.elimination import EPSILON, SQUARES, SQUARES_ERROR
-from algestim.search.information import Information
+from algestim.search.information import Information, named_direction
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -135,12 +135,13 @@ class MixedLM(VarianceModel):
         if (flat := confounded_variances(self._structure, self._fixed)) is None:
             return None
         change = np.append((self._structure.variances.change @ flat[:-1])[self._order], flat[-1])
-        change = np.append(np.zeros(len(self.design.names)), np.round(change / np.abs(change).max(), 9) + 0.0)
-        moving = ", ".join(name for name, step in zip(self.names, change, strict=True) if step)
+        change = np.append(np.zeros(len(self.design.names)), np.round(change / np.abs(change).max(), 9))
+        steps = named_direction(self.names, change)
+        moving = ", ".join(name for name, step in steps.items() if step)
         return not_identified(
             f"The likelihood does not determine {moving}: the terms overlap with one another or with the "
             "fixed effects, or a slope does not vary within its groups. Leave out a term.",
-            direction=dict(zip(self.names, change.tolist(), strict=True)),
+            direction=steps,
         )
 
     def _exact_fit(self) -> Search:
