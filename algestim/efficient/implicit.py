@@ -30,7 +30,7 @@ from algestim.efficient.submodel import Submodel
 from algestim_bridges.errors import InputError
 
 # Equations written in some coordinates vanish on a whole surface where the dependent block is singular.
-# Below this share of the best block's volume, the stated coordinates give way to the best.
+# So other coordinates are used where the block's determinant is below this share of the best choice's.
 _POOR_BLOCK = 0.05
 _GROEBNER_LIMITS = (100, 2000, 2000)  # polynomials, terms and bits
 _NEWTON_STEPS = 12

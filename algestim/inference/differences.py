@@ -1,4 +1,4 @@
-"""The chart of a model that states none: its own parameters, with derivatives by central differences."""
+"""The default for `Model.chart`: `loglik` in the model's own parameters, with derivatives by differences."""
 
 from __future__ import annotations
 

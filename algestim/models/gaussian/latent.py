@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from algestim.roots.options import SolverOptions
 
 
-_EXACT = 1e-18  # a discrepancy, which is about the square of the relative misfit
+_EXACT = 1e-18  # a smaller discrepancy is a perfect fit; it is about the square of the relative error
 _PROBE = 1e-3  # a step for a second difference, in standard units
 _INDICES = "chi2", "df", "pvalue", "rmsea", "cfi", "tli", "srmr"
 
@@ -130,7 +130,7 @@ class LatentModel(CovarianceModel):
         return whole - normal_loglik(given, given, self.nobs)
 
     def _falls_along(self, flat: Floats, params: Floats) -> bool:
-        """Where the model folds over itself, Σ has a flat direction and yet the maximum is strict."""
+        """Whether the likelihood falls to second order along `flat`, so that the maximum is still strict."""
         step = _PROBE * flat / np.abs(flat / self.parameter_units).max()
         sigma = self.sigma(params)
         whitener = whiten(sigma)[0]
@@ -176,7 +176,7 @@ class LatentFit(Fit):
 
     @property
     def _covariances(self) -> int:
-        """Those that the model explains."""
+        """The number of covariances that the model explains: all but those among the covariates."""
         return math.comb(self.model.size, 2) - math.comb(self.model.covariate_count, 2)
 
     @property

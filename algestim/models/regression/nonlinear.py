@@ -150,7 +150,7 @@ class NonlinearRegression(CurveModel):
         return self._statement(-log(2 * PI * variance) / 2 - self._square / variance / 2, self.names)
 
     def objective(self) -> ProjectedObjective:
-        """The response's rounding is added to the sum of squares, so that a perfect fit ends a climb."""
+        """A floor at the level of rounding is added to the squares, so that a perfect fit stays finite."""
         floor = float(_ROUNDING**2 * (self.response @ self.response)) + 1e-250
         profiled = self._profiled
         formula = self._of_squares(f.total(profiled.row) + f.number(rational(floor)))
@@ -187,7 +187,7 @@ class NonlinearRegression(CurveModel):
         return amended(replace(search, candidates=candidates), self._with_variance)
 
     def _refined(self, point: Candidate) -> Candidate:
-        """With the digits that the search has lost, unless an inequality could hold the point."""
+        """The point with more correct digits. Under inequalities it is left alone, as it may lie on one."""
         profiled = self._profiled
         if profiled.region.walls:
             return point
@@ -268,7 +268,7 @@ class NonlinearRegression(CurveModel):
     def _information(self, params: Floats, directions: Any, kind: Any = None) -> Information:
         slopes = self._slopes(params) @ directions
         if slopes.size and np.isfinite(slopes).all() and _idle_direction(slopes, kind) is None:
-            # Along orthogonal slopes, a predictor such as a date costs half as many digits.
+            # Orthogonal slopes avoid squaring the condition number, which is large for a date, say.
             slopes, triangle = np.linalg.qr(slopes)
             directions = directions @ np.linalg.inv(triangle)
         with np.errstate(all="ignore"):

@@ -20,9 +20,9 @@ from algestim.search.ascent import climb
 from algestim.search.modes import affordable_starts
 from algestim.search.objective import Derivatives, Objective
 
-_STEP = 1e-3  # of a standard error, about, in central differences
+_STEP = 1e-3  # for differences, as a share of a standard error
 _ROUGH_STEPS, _ROUGH_GAIN = 60, 1e-5
-_MEETING = 0.03  # over the length of the series, which is about how narrow a mode can be
+_MEETING = 0.03  # this over n is `Objective.meeting`, since a mode can be as narrow as 1/n
 
 
 class Problem(NamedTuple):
@@ -65,15 +65,16 @@ class _OnAngles(Objective):
     def values(self, points: Floats) -> Floats: ...
 
     def _steps(self, points: Floats) -> Floats:
-        """Near a side the likelihood changes over the distance to it, or over about 1/n."""
+        """The step along each axis: a small share of the length over which the likelihood changes.
+
+        That length is a standard error, about 1/√n. Near a side it is the distance to the side, down to 1/n.
+        """
         n, p = len(self.problem.values), self.problem.p
-        distances, least = (
-            np.minimum(points - self.lower, self.upper - points),
-            np.full(points.shape, 0.3 / n),
-        )
+        distances = np.minimum(points - self.lower, self.upper - points)
+        least = np.full(points.shape, 0.3 / n)
         if p and self.problem.q:  # the coupled angles change faster towards two of their corners
             least[:, : p + 1 : p] *= np.cos(points[:, :1] - points[:, p : p + 1])
-        if p:  # a level that is high above the series' changes brings an AR side's effect nearer
+        if p:  # for a smooth series, the likelihood still changes much closer to an AR side
             least[:, :p] *= self._roughness
         return np.asarray(np.minimum(2 * np.maximum(distances, least), n**-0.5) * _STEP)
 

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 _FAMILIES_KEPT = 32
 _POINTS_AT_ONCE = 4096
-_WITHOUT_ENDGAME = 1e-3  # an effort at which roots that no route reaches are reported as missing
+_WITHOUT_ENDGAME = 1e-3  # an effort so low that failed paths are reported, and not finished
 
 BOUNDARY_UNEXAMINED = Step(Rigour.GAP, "The roots say nothing about the boundary of the parameter space.")
 

@@ -24,8 +24,8 @@ from algestim.search.statuses import Kind
 if TYPE_CHECKING:
     from algestim.roots.options import SolverOptions
 
-_NUDGE = 1e-4  # of a count, and of one observation
-_EMPTY = 1e-7  # of what independence gives an empty cell: if it is fitted less, its probability is zero
+_NUDGE = 1e-4  # each count grows by up to this share of itself plus one
+_EMPTY = 1e-7  # an empty cell is set to zero below this share of its probability under independence
 
 
 class TableRoots(FamilyRoots):

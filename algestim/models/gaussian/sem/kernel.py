@@ -235,7 +235,10 @@ def _sweep_back(steps: Any, partials: Any, adjoints: Any) -> None:
 
 @inner
 def _curvature_column(layout: Layout, work: Scratch, coordinate: int) -> None:
-    """Leave it in `changes`. Unless the coordinate is an operand, only the rows of the like are right."""
+    """Leave one column of minus the Hessian in `changes`.
+
+    For a coordinate that no step uses, only the entries for other such coordinates are worked out.
+    """
     steps, entries, tangents, changes = layout.steps, layout.entries, work.tangents, work.changes
     _clear(tangents)
     _clear(changes)

@@ -232,7 +232,7 @@ class SEM(LatentModel):
         with work_of(options):
             searches = maximise(list(plain.values()), options)
             for (place, factor), search in zip(plain.items(), searches, strict=True):
-                if not search.failure:  # whose direction must be in this model's parameters
+                if not search.failure:  # a failure is searched again, for a direction in these parameters
                     own = models[place]._from_factor(factor, search)
                     found[place] = models[place]._marker_fault(own) or own
             rest = [place for place in range(len(models)) if place not in found]
@@ -387,6 +387,6 @@ class SEM(LatentModel):
 
 
 def _is_well_conditioned(gram: Floats) -> bool:
-    """Only then may a Gram matrix stand in for its vectors, which cost far more to decompose."""
+    """If so, the Gram matrix keeps enough digits to use in place of its vectors, which is far cheaper."""
     values = np.linalg.eigvalsh(gram) if np.isfinite(gram).all() else np.zeros(1)
     return bool(values[0] > 1e-6 * values[-1])

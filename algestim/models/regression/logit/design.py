@@ -10,7 +10,7 @@ from algestim.data.arrays import Floats
 EPSILON = float(np.finfo(float).eps)
 _SAMPLED_ROWS = 1000
 _WELL_CONDITIONED = 1e-7  # least eigenvalue of a Gram matrix with unit diagonal
-_ROUNDINGS = 16  # how many a covariate may have been through before it reached us
+_ROUNDINGS = 16  # the roundings that a covariate is assumed to have suffered already
 
 
 @dataclass(frozen=True)

@@ -38,8 +38,8 @@ if TYPE_CHECKING:
     from algestim.roots.options import SolverOptions
 
 _MOST_VARIANCES = 60
-_NARROW = 5.0  # the logarithm of a variance over the residual's
-_ROUNDING = 1e-14  # of the response's length: a smaller residual is no residual
+_NARROW = 5.0  # the log of a variance over the residual's, past which the search gets better axes
+_ROUNDING = 1e-14  # a residual below this share of the response's length counts as zero
 
 
 class MixedLM(VarianceModel):
@@ -108,7 +108,7 @@ class MixedLM(VarianceModel):
         total, left = _unexplained(blocks, structure.variances.count)
         self._fixed = data[:, : self.reml * len(regression.basis)]
         self._is_exact = left <= (_ROUNDING * np.linalg.norm(self.response) / regression.unit) ** 2
-        # The groups' share of the squares, for each of the fewest groups, is about the largest variance.
+        # A guess at the largest variance: the squares that groups explain, over the fewest groups of a term.
         ratio = total / left if total > left > 0 else 1.0
         span = math.log(4 + self.nobs / min(len(term.levels) for term in structure.terms) * (ratio - 1))
 
@@ -319,7 +319,7 @@ def _check_term(term: RandomTerm, rows: int) -> None:
 
 
 def _unexplained(blocks: Blocks, count: int) -> tuple[float, float]:
-    """The squares with no random effects, and those left with all of them free: zero if that is rounding."""
+    """The residual squares without random effects, and with all of them free; zero if within rounding."""
     points = np.ones((count + 2, 2))
     points[1:] = 0, np.inf
     # Free effects need no correlations, so every column of Z takes the last parameter as its variance.

@@ -26,7 +26,7 @@ from algestim.search.modes import affordable_starts
 from algestim.search.objective import Derivatives, Objective
 
 _STEP = 2.0**-9
-_FAR, _FARTHEST = 1e9, 1e12  # ratios of variances; the second, if the data suggest very large ones
+_FAR, _FARTHEST = 1e9, 1e12  # variance ratios past which rounding is checked: by default, and at most
 _COSTLY_PRICE = 5e-5  # for the derivatives at one point, beyond which a smaller stencil is used
 _UPDATES, _MEETING = 4, 0.1  # for costly models: the updates before a climb, and `Objective.meeting`
 
@@ -131,7 +131,7 @@ class Profiled(Objective):
         return points
 
     def rough_covariances(self) -> list[Floats]:
-        """Each term's G near a mode. Unlike a climb, the updates need no good axes."""
+        """Each term's G near a mode, by fixed-point updates. Unlike Newton's, they suit any coordinates."""
         size = min(math.exp(self.span), self._far / 100)
         point = np.concatenate(
             [term.coordinates(size**0.5 * np.eye(term.size)) for term in self.variances.terms]
@@ -152,7 +152,7 @@ class Profiled(Objective):
 class Full(Objective):
     """In β (whitened), the variances, and the logarithm of the scale unless it is known.
 
-    For REML this is the restricted likelihood with the squares taken at β, so that its maximum in β is that.
+    For REML the residuals are taken at β, so that maximising over β gives the restricted likelihood.
     """
 
     def __init__(self, profiled: Profiled) -> None:
@@ -162,7 +162,7 @@ class Full(Objective):
         self.noise = profiled.noise
         self.cost = profiled.cost + 10 * len(profiled.offsets) * (self.width + 1) ** 2
         self._variances = slice(self.width, self.width + len(profiled.lower))
-        # The profiled constant holds the best scale's terms.
+        # The profile's constant includes terms from maximising over the scale, which do not belong here.
         profiling = self.freedom * (1 - math.log(self.freedom)) if self.freedom else 0.0
         self._constant = sum(profiled.deviance.constants) - profiling
 

@@ -235,7 +235,7 @@ def _merge_equal(
     is_first = np.concatenate([[True], (keys[1:] != keys[:-1]).any(axis=1)])
     kind = is_first.cumsum() - 1
     equals = np.bincount(kind)[kind]
-    # In full sets of data: a triangle has a third of their work, and making it is paid once for all points.
+    # The work of sharing, in sets of data. A triangle costs a third of a set for each row, plus its making.
     sets = np.minimum(equals, size * (width / 3 + equals / 100))
     is_shared = sets * width**2 <= np.bincount(kind, touched[order] ** 2)[kind]
     is_first |= ~is_shared

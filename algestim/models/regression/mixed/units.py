@@ -31,7 +31,7 @@ def combination(columns: Floats, targets: Floats) -> Floats | None:
 
 
 def generic_normals(*shape: int) -> Floats:
-    """The same on every call. Users' simulated data often hold the draws of a plain seed such as 0."""
+    """Fixed random numbers. The seed is unusual, since users' data may be draws from a plain one like 0."""
     return np.random.default_rng([*b"generic"]).standard_normal(shape)
 
 
