@@ -10,6 +10,7 @@ from scipy.optimize import minimize
 
 from algestim import InputError
 from algestim import constraints as c
+from algestim.models import FactorModel
 
 
 @pytest.mark.parametrize("setup", [c.regular, c.near_singular, c.singular])
@@ -74,6 +75,17 @@ def test_no_direct_search_beats_the_likelihood_ratio_fit(seed):
 
     direct = min(minimize(deviance, rng.uniform(-1, 1, 10)).fun for _ in range(6))
     assert direct - 0.5 < c.likelihood_ratio_test(data).statistic < direct + 1e-4
+
+
+@pytest.mark.parametrize("noise", [1, 1e-2])
+def test_the_likelihood_ratio_fit_is_the_proved_one(noise):
+    """Two nearly equal columns put the maximum on the boundary."""
+    data = c.regular(6)(np.random.default_rng(0), 100, 0.0)
+    data[:, 5] = data[:, 4] + noise * data[:, 5]
+    test, fit = c.likelihood_ratio_test(data), FactorModel(data).fit()
+    assert fit.optimality.name == "PROVED"
+    assert test.bartlett * test.statistic == pytest.approx(fit.chi2, abs=1e-6)
+    assert test.on_boundary == (fit.outcome.name == "BOUNDARY") == (noise < 1)
 
 
 def test_likelihood_ratio_refuses_singular_data():

@@ -336,3 +336,12 @@ def test_labels_that_are_no_names_are_written_as_in_r():
     assert fit.llf == pytest.approx(SEM("f =~ x1 + x2 + x3", sample()).fit().llf)
     with pytest.raises(ae.InputError, match=r"Did you mean 'Life\.Exp'"):
         SEM("a.b ~ Life_Exp", rows)
+
+
+@pytest.mark.parametrize("text", ["a ~ x; b ~ a; b ~~ 0.1*a", "a ~ k*x; b ~ k*a"])
+def test_the_roots_of_a_path_model_hold_its_estimate(text):
+    rng = np.random.default_rng(0)
+    model = SEM(text, dict(zip("abx", rng.normal(size=(3, 40)) + rng.normal(size=40), strict=True)))
+    best, fit = model.root_search().search({}).best, model.fit()
+    assert best.params == pytest.approx(fit.values)
+    assert best.enclosure() == pytest.approx([fit.llf] * 2)
