@@ -86,7 +86,7 @@ def is_called(item):
 def entry(item):
     options = {"merge_init_into_class": is_called(item), "filters": ["!^_", f"!^({'|'.join(INTERNAL)})$"]}
     if inspect.isclass(item) and issubclass(item, Model):
-        options["members"] = USERS_CALL if item is Model else []
+        options["members"] = options["inherited_members"] = USERS_CALL if item is Model else []
     elif inspect.isclass(item):  # what comes from a class that has its own entry is not repeated
         shown = {each for field in FIELDS for each in exports(field)}
         options["inherited_members"] = shown.isdisjoint(item.__mro__[1:])

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
-from algestim.inference.many import fit_models
+from algestim.inference.many import maxima
 from algestim.inference.summary import Summary, estimate_table, json_number
 from algestim.inference.wald import check_alpha
 from algestim.roots.options import Settings, SolverOptions, work_of
@@ -20,7 +20,7 @@ from algestim_bridges.errors import InputError, NoEstimate
 if TYPE_CHECKING:
     import pandas as pd
 
-    from algestim.inference.fit import Fit
+    from algestim.inference.maximum import Maximum
 
 
 _DRAWS_AT_ONCE = 2000
@@ -42,7 +42,7 @@ class Bootstrap:
     ((20, 1), 0, (1, 2))
     """
 
-    fit: Fit
+    fit: Maximum
     estimates: Floats
     modes: NDArray[np.int64]
     on_boundary: NDArray[np.bool_]
@@ -130,7 +130,7 @@ class Bootstrap:
         return self.summary().as_html()
 
 
-def run_bootstrap(fit: Fit, draws: int, alpha: float, options: SolverOptions) -> Bootstrap:
+def run_bootstrap(fit: Maximum, draws: int, alpha: float, options: SolverOptions) -> Bootstrap:
     if not isinstance(draws, int | np.integer) or not 2 <= draws <= _MOST_DRAWS:
         raise InputError(f"draws must be a whole number from 2 to {_MOST_DRAWS:,}, not {draws!r}.")
     check_alpha(alpha)
@@ -151,7 +151,7 @@ def run_bootstrap(fit: Fit, draws: int, alpha: float, options: SolverOptions) ->
                     models[draw] = fit.model.redraw(params, rng)
             quiet: SolverOptions = {**options, "progress": False}
             chosen = quiet if draws > _DRAWS_AT_ONCE else options
-            for draw, refit in zip(models, fit_models(models.values(), **chosen), strict=True):
+            for draw, refit in zip(models, maxima(list(models.values()), chosen), strict=True):
                 if refit.has_estimate:
                     estimates[draw], modes[draw] = fit.model.aligned(refit.best.params, params), refit.modes
                     on_boundary[draw] = bool(refit.best.face)

@@ -13,13 +13,14 @@ from algestim.search.candidates import Candidate
 from algestim.search.statuses import Kind
 
 if TYPE_CHECKING:
-    from algestim.inference.fit import Fit
+    from algestim.inference.maximum import Maximum
+    from algestim.inference.profiles.intervals import Intervals
 
 _MODES_SHOWN = 5
 _PARAMETERS_SHOWN = 8
 
 
-def counts(fit: Fit) -> dict[str, int | None]:
+def counts(fit: Maximum) -> dict[str, int | None]:
     """How many critical points are complex, real, admissible and maxima; None where not counted."""
     interior = [(point, kind) for point, kind in fit.listing if not point.face]
     if fit.search.failure and not interior:
@@ -33,7 +34,7 @@ def counts(fit: Fit) -> dict[str, int | None]:
     }
 
 
-def _count_sentence(fit: Fit) -> str:
+def _count_sentence(fit: Maximum) -> str:
     found = counts(fit)
     words = {"maxima": "local maximum" if found["maxima"] == 1 else "local maxima"}
     listed = ", ".join(
@@ -48,7 +49,7 @@ def _count_sentence(fit: Fit) -> str:
     return f"Critical points: {listed or 'not counted'}{edge}.{scope}"
 
 
-def _points(fit: Fit) -> list[str | Table]:
+def _points(fit: Maximum) -> list[str | Table]:
     """Every candidate, in rows."""
     listed = [(point, kind) for point, kind in fit.listing if point.admissible or not point.face]
     values = _without_dust(np.array([point.params for point, _ in listed]))
@@ -65,14 +66,14 @@ def _without_dust(rows: Floats) -> Floats:
     return np.where(np.abs(rows) < 1e-15 * np.abs(rows).max(axis=0), 0, rows)
 
 
-def differences(fit: Fit, modes: list[Candidate]) -> Floats:
+def differences(fit: Maximum, modes: list[Candidate]) -> Floats:
     """How far apart the modes put each parameter, in standard errors where there are any."""
     values = np.array([mode.params for mode in modes])
     units = np.where(fit.standard_errors > 0, fit.standard_errors, np.abs(values).max(axis=0) / 4)
     return np.asarray(np.ptp(values, axis=0) / np.where(units > 0, units, 1))
 
 
-def _rivals(fit: Fit) -> list[str | Table]:
+def _rivals(fit: Maximum) -> list[str | Table]:
     """The best modes side by side, by the parameters in which they differ most."""
     modes = fit.mode_list[:_MODES_SHOWN]
     if len(modes) < 2:
@@ -94,8 +95,7 @@ def _rivals(fit: Fit) -> list[str | Table]:
     return [text, table]
 
 
-def _estimates(fit: Fit, alpha: float, method: str | None) -> list[str | Table]:
-    intervals = fit.intervals(alpha, method)
+def _estimates(fit: Maximum, intervals: Intervals, alpha: float) -> list[str | Table]:
     table = estimate_table(fit.names, fit.values, fit.standard_errors, intervals.limits, alpha)
     # A test of zero means something only where zero lies inside the range.
     testable = (fit.ranges[:, 0] < 0) & (fit.ranges[:, 1] > 0)
@@ -122,7 +122,7 @@ def _estimates(fit: Fit, alpha: float, method: str | None) -> list[str | Table]:
     return blocks
 
 
-def _outcome(fit: Fit) -> str:
+def _outcome(fit: Maximum) -> str:
     outcome = f"Outcome: {fit.outcome.name}: {fit.outcome.value}"
     if fit.best.face:
         return f"{outcome}, at {fit.best.face}. Standard errors treat that as known."
@@ -131,7 +131,7 @@ def _outcome(fit: Fit) -> str:
     return f"{outcome}."
 
 
-def _without_estimate(fit: Fit) -> list[str | Table]:
+def _without_estimate(fit: Maximum) -> list[str | Table]:
     blocks: list[str | Table] = [
         f"Outcome: {fit.outcome.name}: {fit.outcome.value}. {fit.reason}",
         f"Certainty: {fit.optimality.name}.",
@@ -146,13 +146,14 @@ def _without_estimate(fit: Fit) -> list[str | Table]:
     return blocks
 
 
-def summarize(fit: Fit, alpha: float, method: str | None, points: bool) -> Summary:
-    if not fit.has_estimate:
+def summarize(fit: Maximum, intervals: Intervals | None, alpha: float, points: bool) -> Summary:
+    """`intervals` is None if there is no estimate."""
+    if intervals is None:
         blocks = _without_estimate(fit)
     else:
         criteria = zip(("Log-likelihood", "AIC", "BIC"), (fit.llf, fit.aic, fit.bic), strict=True)
         blocks = [
-            *_estimates(fit, alpha, method),
+            *_estimates(fit, intervals, alpha),
             f"Optimality: {fit.optimality.name}: {fit.optimality.value}. {fit.reason}",
             *_rivals(fit),
             "   ".join(f"{name}: {figure(value, 0.1)}" for name, value in criteria),
@@ -164,10 +165,10 @@ def summarize(fit: Fit, alpha: float, method: str | None, points: bool) -> Summa
     # Local searches find modes alone, and those are listed above.
     if fit.listing and (points or all(point.reached is None for point, _ in fit.listing)):
         blocks += [_count_sentence(fit), *(_points(fit) if points else [])]
-    return Summary.of(f"{fit.model.title}, {fit.nobs:,} observation{'s' * (fit.nobs != 1)}", blocks)
+    return Summary.of(f"{fit.title}, {fit.nobs:,} observation{'s' * (fit.nobs != 1)}", blocks)
 
 
-def as_dict(fit: Fit) -> dict[str, Any]:
+def as_dict(fit: Maximum) -> dict[str, Any]:
     def named(values: Any) -> dict[str, float | None]:
         return dict(zip(fit.model.names, map(json_number, values), strict=True))
 

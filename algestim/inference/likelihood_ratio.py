@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from algestim.inference.many import fit_models
+from algestim.inference.many import maxima
 from algestim.inference.nesting import find_nesting, not_nested
 from algestim.inference.summary import Summary, figure, json_number
 from algestim.inference.tails import chi_square_tail
@@ -19,7 +19,7 @@ from algestim.search.statuses import Optimality
 from algestim_bridges.errors import InputError, NoEstimate
 
 if TYPE_CHECKING:
-    from algestim.inference.fit import Fit
+    from algestim.inference.maximum import Maximum
 
 _DEFAULT_DRAWS = 199
 _NESTING_DRAWS = 3
@@ -61,7 +61,7 @@ class LikelihoodRatioTest:
 
 
 def likelihood_ratio_test(
-    larger: Fit, smaller: Fit, draws: int | None, options: SolverOptions
+    larger: Maximum, smaller: Maximum, draws: int | None, options: SolverOptions
 ) -> LikelihoodRatioTest:
     df = _check_comparable(larger, smaller)
     statistic, nesting = _statistic(larger, smaller), find_nesting(larger, smaller)
@@ -82,12 +82,12 @@ def likelihood_ratio_test(
     return LikelihoodRatioTest(statistic, df, pvalue, law)
 
 
-def _statistic(larger: Fit, smaller: Fit) -> float:
+def _statistic(larger: Maximum, smaller: Maximum) -> float:
     gain = larger.llf - smaller.llf
     return 2 * gain if gain > proof_gap(larger.llf) / 1000 else 0.0
 
 
-def _check_comparable(larger: Fit, smaller: Fit) -> int:
+def _check_comparable(larger: Maximum, smaller: Maximum) -> int:
     """The number of parameters that the smaller model gives up."""
     if not np.isfinite([larger.llf, smaller.llf]).all():
         raise NoEstimate("A likelihood ratio test needs two likelihoods that have a maximum.")
@@ -125,11 +125,11 @@ def _check_comparable(larger: Fit, smaller: Fit) -> int:
     return df
 
 
-def _fits_better(smaller: Fit, larger: Fit) -> bool:
+def _fits_better(smaller: Maximum, larger: Maximum) -> bool:
     return smaller.llf - larger.llf > 10 * proof_gap(larger.llf)
 
 
-def _try_to_refute_nesting(larger: Fit, smaller: Fit, options: SolverOptions) -> None:
+def _try_to_refute_nesting(larger: Maximum, smaller: Maximum, options: SolverOptions) -> None:
     """A special case can fit no data better, and other models tend to win on their own data."""
     if type(larger.model) is not type(smaller.model) or not smaller.has_estimate:
         return
@@ -152,7 +152,9 @@ def _equal(first: Any, second: Any) -> bool:
     return np.allclose(first, second, rtol=1e-12, atol=1e-12 * np.abs(first).max(initial=0), equal_nan=True)
 
 
-def _fits_to_draws(larger: Fit, smaller: Fit, draws: int, options: SolverOptions) -> Iterator[list[Fit]]:
+def _fits_to_draws(
+    larger: Maximum, smaller: Maximum, draws: int, options: SolverOptions
+) -> Iterator[list[Maximum]]:
     """Draw from the smaller fit, and fit both models to each draw globally."""
     rng = np.random.default_rng([Settings.read(options).seed, *b"lr_test"])
     quiet: SolverOptions = {**options, "progress": False}
@@ -165,13 +167,13 @@ def _fits_to_draws(larger: Fit, smaller: Fit, draws: int, options: SolverOptions
                 continue
             pair = larger.model.on_data_of(null), null
             with contextlib.suppress(NoEstimate):
-                fits = fit_models(pair, **quiet)
+                fits = maxima(pair, quiet)
                 if np.isfinite([fit.llf for fit in fits]).all():
                     yield fits
 
 
 def _by_bootstrap(
-    larger: Fit, smaller: Fit, df: int, draws: int, options: SolverOptions
+    larger: Maximum, smaller: Maximum, df: int, draws: int, options: SolverOptions
 ) -> LikelihoodRatioTest:
     statistic = _statistic(larger, smaller)
     statistics = [_statistic(*fits) for fits in _fits_to_draws(larger, smaller, draws, options)]

@@ -11,7 +11,7 @@ from algestim.search.evidence import proof_gap
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
-    from algestim.inference.fit import Fit
+    from algestim.inference.maximum import Maximum
 
 
 class Nesting(NamedTuple):
@@ -30,7 +30,7 @@ def not_nested(cause: str) -> InputError:
     )
 
 
-def find_nesting(larger: Fit, smaller: Fit) -> Nesting | None:
+def find_nesting(larger: Maximum, smaller: Maximum) -> Nesting | None:
     """None if it is not known. A model that can tell raises `not_nested` in its `edges_within`."""
     if (edges := larger.model.edges_within(smaller)) is not None:
         return Nesting(edges)
@@ -39,7 +39,7 @@ def find_nesting(larger: Fit, smaller: Fit) -> Nesting | None:
     return None
 
 
-def _by_names(larger: Fit, smaller: Fit) -> Nesting | None:
+def _by_names(larger: Maximum, smaller: Maximum) -> Nesting | None:
     """Look for values of the dropped parameters at which the larger model has the smaller's likelihood."""
     estimate = dict(zip(smaller.names, smaller.values, strict=True))
     dropped = np.array([name not in estimate for name in larger.names])
@@ -65,7 +65,7 @@ def _by_names(larger: Fit, smaller: Fit) -> Nesting | None:
     return Nesting(int((dropped & ((nulls[0] == low) | (nulls[0] == high))).sum())) if nulls else None
 
 
-def _off_the_estimate(fit: Fit) -> Floats:
+def _off_the_estimate(fit: Maximum) -> Floats:
     """For each parameter, a value in its range that is plainly not zero, in the parameter's own units."""
     values, (low, high) = fit.values, fit.ranges.T
     errors = np.where(fit.standard_errors > 0, fit.standard_errors, 1 + np.abs(values))

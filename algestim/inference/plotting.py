@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from algestim.data.arrays import Floats
 from algestim.inference.fit_summary import differences
-from algestim.inference.intervals import profiler_at
+from algestim.inference.profiles.intervals import profiler_at
 from algestim.inference.summary import printable
 from algestim.roots.options import Settings
 from algestim.runtime.extras import pyplot
 from algestim.search.statuses import Kind
 
 if TYPE_CHECKING:
-    from algestim.inference.fit import Fit
+    from algestim.inference.maximum import Maximum
+    from algestim.inference.profiles.sets import Pieces
 
 _MODES_FOLLOWED = 6
 _MARKERS = {
@@ -27,7 +29,9 @@ _MARKERS = {
 }
 
 
-def plot_fit(fit: Fit, parameter: str | int | None, alpha: float, ax: Any) -> Any:
+def plot_fit(
+    fit: Maximum, conf_set: Callable[[int, float], Pieces], parameter: str | int | None, alpha: float, ax: Any
+) -> Any:
     best, names = fit.best, fit.model.names
     points = [(point, kind) for point, kind in fit.listing if point.admissible and not point.mirror]
     index = _most_telling(fit) if parameter is None else fit.position(parameter)
@@ -35,7 +39,7 @@ def plot_fit(fit: Fit, parameter: str | int | None, alpha: float, ax: Any) -> An
     modes = [mode for mode in fit.mode_list[:_MODES_FOLLOWED] if np.isfinite(mode.params[index])]
     places = np.array([mode.params[index] for mode in modes])
     profilers = [profiler for mode in modes if (profiler := profiler_at(fit, mode))]
-    pieces = fit.conf_set(index, alpha) if profiler_at(fit, best) else []
+    pieces = conf_set(index, alpha) if profiler_at(fit, best) else []
     values = _range(places, np.ravel(pieces), fit.standard_errors[index], fit.ranges[index])
     if profilers:
         with Settings.read(fit.options).work() as work:
@@ -77,7 +81,7 @@ def plot_fit(fit: Fit, parameter: str | int | None, alpha: float, ax: Any) -> An
     return ax.figure
 
 
-def _most_telling(fit: Fit) -> int:
+def _most_telling(fit: Maximum) -> int:
     """The first parameter that puts the estimate nearly as far from its best rival as any does."""
     distances = differences(fit, fit.mode_list[:2])
     if not distances.any():  # with no rival, the first one that is off the boundary

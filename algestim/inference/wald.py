@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 
 class WaldResult(ABC):
+    title: str
     names: tuple[str, ...]
     df_resid: float = math.inf  # of the t law of tests and intervals; infinity for the normal law
 
@@ -36,8 +37,9 @@ class WaldResult(ABC):
     def covariance(self) -> Floats:
         """The estimate's covariance as an array; NaN where it is not known."""
 
-    @abstractmethod
-    def summary(self, alpha: float = 0.05) -> Summary: ...
+    def summary(self, alpha: float = 0.05) -> Summary:
+        """The estimates with their standard errors and intervals."""
+        return Summary.of(self.title, [self._table(alpha)])
 
     @property
     def ranges(self) -> Floats:
@@ -164,9 +166,6 @@ class NormalEstimate(WaldResult):
     @property
     def ranges(self) -> Floats:
         return super().ranges if self._ranges is None else self._ranges
-
-    def summary(self, alpha: float = 0.05) -> Summary:
-        return Summary.of(self.title, [self._table(alpha)])
 
     def to_dict(self, alpha: float = 0.05) -> dict[str, Any]:
         limits = [list(map(json_number, ends)) for ends in self.ranged_limits(alpha)]

@@ -10,8 +10,7 @@ if TYPE_CHECKING:
     from algestim.data.covariance import Covariance
     from algestim.inference.bootstrap import Bootstrap
     from algestim.inference.fit import Fit
-    from algestim.inference.many import Fits, fit_models
-    from algestim.inference.model import Model
+    from algestim.inference.model import Fits, Model, fit_models
     from algestim.models.discrete.latent_class.model import LatentClass
     from algestim.models.discrete.log_linear.model import LogLinear
     from algestim.models.discrete.low_rank.model import LowRankTable
@@ -78,7 +77,7 @@ _HOMES = {
     "Covariance": "data.covariance",
     "FactorModel": "models.gaussian.factor.model",
     "Fit": "inference.fit",
-    "Fits": "inference.many",
+    "Fits": "inference.model",
     "GaussianGraph": "models.gaussian.graph",
     "Kind": "search.statuses",
     "LatentClass": "models.discrete.latent_class.model",
@@ -100,7 +99,7 @@ _HOMES = {
     "StudentRegression": "models.regression.student",
     "Toeplitz": "models.gaussian.linear_covariance",
     "VarianceComponents": "models.regression.variance_components.model",
-    "fit_models": "inference.many",
+    "fit_models": "inference.model",
 }
 
 

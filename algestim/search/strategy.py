@@ -33,7 +33,7 @@ _CONFIRMING = 0.05  # the share of `effort` for the real search, if the search b
 
 
 class Searchable(Protocol):
-    """The part of a model that a search uses; `inference/model.py` explains each method."""
+    """The part of a model that a search uses; `inference/statement.py` explains each method."""
 
     def search_special(self, options: SolverOptions) -> Search | None: ...
     def root_search(self) -> RootSearch | None: ...

@@ -6,8 +6,8 @@ from scipy.optimize import brentq, minimize_scalar
 from scipy.stats import chi2
 
 import algestim as ae
-from algestim.inference.intervals import profiler_at
-from algestim.inference.profile_sets import EVALUATIONS_PER_END
+from algestim.inference.profiles.intervals import profiler_at
+from algestim.inference.profiles.sets import EVALUATIONS_PER_END
 from algestim.inference.wald import ranged_limits
 from tests.models.problems import PROBLEMS
 from tests.search.toys import Formula, Toy
@@ -114,7 +114,7 @@ def test_the_dip_between_a_wide_mode_and_a_narrow_one():
 
 
 def test_default_profiles_that_run_long_give_way_to_wald(monkeypatch):
-    monkeypatch.setattr("algestim.inference.profiling._STEP_PRICE", 1)
+    monkeypatch.setattr("algestim.inference.profiles.profiling._STEP_PRICE", 1)
     fit = Toy("-3*log(y) - 3*((x - 1)**2 + 2)/y", [FREE, (0, np.inf)]).fit()
     assert fit.intervals().is_profile == [False, False]
     np.testing.assert_allclose(fit.conf_int(), fit.ranged_limits())
@@ -159,9 +159,9 @@ def test_unknown_methods_and_names_are_refused():
 def test_a_parameter_on_the_boundary_is_the_last_to_lose_its_profile(monkeypatch):
     fit = ae.models.MixedLM("y ~ 1 + (1 | g)", {"y": [1, 5, 2, 4, 3, 3.5], "g": list("aabbcc")}).fit()
     one = 2 * EVALUATIONS_PER_END * profiler_at(fit, fit.best).price
-    monkeypatch.setattr("algestim.inference.intervals.MEDIUM_BUDGET", 1.5 * one)
-    monkeypatch.setattr("algestim.inference.profiling._STEP_PRICE", 0)
-    monkeypatch.setattr("algestim.inference.profile_sets._RESTARTS", 0)
+    monkeypatch.setattr("algestim.inference.profiles.intervals.MEDIUM_BUDGET", 1.5 * one)
+    monkeypatch.setattr("algestim.inference.profiles.profiling._STEP_PRICE", 0)
+    monkeypatch.setattr("algestim.inference.profiles.sets._RESTARTS", 0)
     assert fit.intervals().is_profile == [False, True, False]
 
 

@@ -60,7 +60,7 @@ class FitReport:
         return self.questions.alpha
 
     def run(self, models: list["Model"], keys: list[Key], rows: Rows | None = None) -> None:
-        from algestim.inference.many import fit_models
+        from algestim.inference.model import fit_models
         from algestim.roots.options import work_of
 
         if self.predictions and not hasattr(models[0], "predict"):

@@ -10,7 +10,7 @@ import numpy as np
 from algestim.algebra.text.reading import read_names
 from algestim.data.arrays import Floats
 from algestim.data.labels import match_rows
-from algestim.inference.many import Fits, fit_each
+from algestim.inference.model import Fits, fit_each
 from algestim.models.likelihood.formula import FormulaModel
 from algestim.models.likelihood.reading import (
     check_data,

@@ -15,8 +15,8 @@ from algestim.data.arrays import Floats, is_count, parameters, table
 from algestim.data.categories import MOST_CELLS, MultiwayTable, read_cells, read_multiway_table
 from algestim.data.counts import draw_counts
 from algestim.data.labels import listed
-from algestim.inference.intervals import Intervals, cut_off
 from algestim.inference.model import Model
+from algestim.inference.profiles.intervals import Intervals, cut_off
 from algestim.models.discrete.log_linear.design import from_matrix, hierarchical
 from algestim.models.discrete.log_linear.empty_cells import upper_end
 from algestim.models.discrete.log_linear.faces import Face, find_face

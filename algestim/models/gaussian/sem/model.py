@@ -15,7 +15,7 @@ from algestim.data.arrays import Floats, parameters
 from algestim.data.covariance import Covariance
 from algestim.data.labels import listed
 from algestim.inference.fit import Fit
-from algestim.inference.many import fit_each
+from algestim.inference.model import fit_each
 from algestim.inference.summary import json_number
 from algestim.inference.wald import NormalEstimate
 from algestim.models.gaussian.factor.model import FactorModel
@@ -47,7 +47,7 @@ from algestim_bridges.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from algestim.inference.many import Fits
+    from algestim.inference.model import Fits
     from algestim.inference.summary import Table
     from algestim.roots.options import SolverOptions
 

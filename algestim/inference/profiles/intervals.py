@@ -15,9 +15,9 @@ from algestim.runtime.schedule import MEDIUM_BUDGET, OverBudgetError
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
-    from algestim.inference.fit import Fit
-    from algestim.inference.profile_sets import Pieces
-    from algestim.inference.profiling import Indices, Profiler
+    from algestim.inference.maximum import Maximum
+    from algestim.inference.profiles.profiling import Indices, Profiler
+    from algestim.inference.profiles.sets import Pieces
     from algestim.search.candidates import Candidate
 
 _MOST_MODES = 64
@@ -35,7 +35,7 @@ class Intervals(NamedTuple):
         return np.array([(pieces[0][0], pieces[-1][1]) for pieces in self.pieces], float).reshape(-1, 2)
 
 
-def cut_off(fit: Fit, alpha: float) -> float:
+def cut_off(fit: Maximum, alpha: float) -> float:
     """The log-likelihood above which a parameter is in the confidence set."""
     square = quantile(alpha, fit.df_resid) ** 2
     # With an estimated error variance the F law gives the level, which is exact for a linear mean.
@@ -43,7 +43,7 @@ def cut_off(fit: Fit, alpha: float) -> float:
     return fit.llf - drop / 2
 
 
-def default_intervals(fit: Fit, alpha: float) -> Intervals:
+def default_intervals(fit: Maximum, alpha: float) -> Intervals:
     """The profile where Wald's interval misleads: for a bounded range, or with a rival above the cut-off."""
     modes = _modes_above(fit, cut_off(fit, alpha))
     limits = fit.ranged_limits(alpha)
@@ -52,7 +52,7 @@ def default_intervals(fit: Fit, alpha: float) -> Intervals:
     intervals = Intervals([[(low, high)] for low, high in limits.tolist()], [False] * len(limits))
     if not wanted.any() or (profilers := _profilers(fit, modes)) is None:
         return intervals
-    from algestim.inference.profile_sets import EVALUATIONS_PER_END
+    from algestim.inference.profiles.sets import EVALUATIONS_PER_END
 
     cost = 2 * EVALUATIONS_PER_END * sum(profiler.price for profiler, _ in profilers)
     budget = Settings.read(fit.options).effort * MEDIUM_BUDGET  # profiles that cost more must be asked for
@@ -68,7 +68,7 @@ def default_intervals(fit: Fit, alpha: float) -> Intervals:
     return intervals
 
 
-def profile_intervals(fit: Fit, indices: Indices, alpha: float) -> Intervals:
+def profile_intervals(fit: Maximum, indices: Indices, alpha: float) -> Intervals:
     if (profilers := _profilers(fit, _modes_above(fit, cut_off(fit, alpha)))) is None:
         raise InputError(
             "This fit has no profile intervals: the model is too large, or the estimate is a singular point "
@@ -77,31 +77,31 @@ def profile_intervals(fit: Fit, indices: Indices, alpha: float) -> Intervals:
     return Intervals(_sets(fit, profilers, indices, alpha), [True] * len(indices))
 
 
-def profiler_at(fit: Fit, mode: Candidate) -> Profiler | None:
-    from algestim.inference.profiling import Profiler
+def profiler_at(fit: Maximum, mode: Candidate) -> Profiler | None:
+    from algestim.inference.profiles.profiling import Profiler
 
     chart = fit.model.chart(mode.params)
     return chart and Profiler(*chart)
 
 
-def _modes_above(fit: Fit, cut: float) -> list[Candidate]:
+def _modes_above(fit: Maximum, cut: float) -> list[Candidate]:
     return [mode for mode in fit.mode_list if mode.loglik > cut][:_MOST_MODES]
 
 
-def _profilers(fit: Fit, modes: list[Candidate]) -> list[tuple[Profiler, float]] | None:
+def _profilers(fit: Maximum, modes: list[Candidate]) -> list[tuple[Profiler, float]] | None:
     """None if the estimate has no chart."""
     profilers = [(profiler_at(fit, mode), mode.loglik) for mode in modes]
     return [(profiler, height) for profiler, height in profilers if profiler] if profilers[0][0] else None
 
 
 def _sets(
-    fit: Fit,
+    fit: Maximum,
     profilers: list[tuple[Profiler, float]],
     indices: Indices,
     alpha: float,
     budget: float = math.inf,
 ) -> list[Pieces]:
-    from algestim.inference.profile_sets import Tracing, profile_sets
+    from algestim.inference.profiles.sets import Tracing, profile_sets
 
     settings = Settings.read(fit.options)
     rng = np.random.default_rng([settings.seed, *b"profile"])

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from algestim.data.arrays import Floats
-from algestim.inference.profiling import Indices, ProfilePoints, Profiler
+from algestim.inference.profiles.profiling import Indices, ProfilePoints, Profiler
 from algestim.runtime.schedule import BRIEF_BUDGET, OverBudgetError
 from algestim.runtime.work import Work
 
