@@ -72,7 +72,15 @@ def test_a_thread_is_abandoned_at_the_limit(clock, spread):
     release.set()
 
 
-def test_threads_stop_after_an_interrupt():
+@pytest.fixture
+def interruptible():
+    """A process that a shell starts in the background ignores Ctrl-C, and would wait for ever."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_threads_stop_after_an_interrupt(interruptible):
     stopped = threading.Event()
 
     def job():
