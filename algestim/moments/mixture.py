@@ -133,13 +133,11 @@ class GaussianMixture:
 
     @cached_property
     def _standard(self) -> Standardised:
-        return Standardised.of(self._moments, self.components)
+        return Standardised.of(self._moments, self.components, is_rounded=self._sample is not None)
 
     def equations(self) -> System:
         """The moment equations in weights, means and variances."""
-        return mixture_system(
-            self.components, ("weight", "mean", "variance"), self._moments[: self._order + 1]
-        )
+        return mixture_system(self.components, ("weight", "mean", "variance"), self._standard.raw)
 
     def solve(self, **options: Unpack[SolverOptions]) -> Roots:
         """All complex solutions in every labelling, in standardised unknowns: see `Standardised`."""

@@ -27,6 +27,7 @@ _BOUNDS = {
     3: RootBound.expected(225 * 6, "earlier counts by monodromy"),
     4: RootBound.expected(10_350 * 24, "earlier counts by monodromy"),
 }
+_ROUNDING = fmpq(1, 10**10)  # far above that of data with a few digits, and far below any sampling error
 
 
 def matched_moments(components: int) -> int:
@@ -99,19 +100,39 @@ class Standardised:
     hermite: list[fmpq]  # from the zeroth to the last that is matched, in that unit
 
     @classmethod
-    def of(cls, moments: Sequence[fmpq], components: int) -> "Standardised":
-        order = len(moments) - 1
+    def of(cls, moments: Sequence[fmpq], components: int, is_rounded: bool) -> "Standardised":
+        """Of rounded moments, a Hermite moment within rounding of zero is zero.
+
+        Otherwise rounding would turn the curve of solutions of symmetric data into arbitrary points.
+        """
+        order, last = len(moments) - 1, matched_moments(components)
         central = convolve(moments, normal_moments(-moments[1], 0, order))
         hermite = convolve(central, normal_moments(fmpq(0), -central[2], order))
-        matched = list(enumerate(hermite))[: matched_moments(components) + 1]
+        if is_rounded and (zeros := [r for r in range(3, last + 1) if _is_rounding(hermite[r], r, central)]):
+            hermite = [fmpq(0) if r in zeros else h for r, h in enumerate(hermite)]
+            central = convolve(hermite, normal_moments(fmpq(0), central[2], order))
+        matched = list(enumerate(hermite))[: last + 1]
         sizes = [(_log2(abs(h)) - math.log2(math.factorial(r)) / 2) / r for r, h in matched[3:] if h]
         unit = fmpq(2) ** math.ceil(max(sizes, default=0))
         return cls(moments[1], central[2], unit, central, [h / unit**r for r, h in matched])
 
     @property
+    def raw(self) -> list[fmpq]:
+        """The moments about zero, up to the last that is matched."""
+        return convolve(
+            self.central[: len(self.hermite)], normal_moments(self.mean, 0, len(self.hermite) - 1)
+        )
+
+    @property
     def excess_floor(self) -> float:
         """The excess of a component with no variance."""
         return -to_float(self.variance / self.unit**2)
+
+
+def _is_rounding(moment: fmpq, order: int, central: Sequence[fmpq]) -> bool:
+    """An even central moment gives the size of the terms that were summed."""
+    even = order + order % 2
+    return abs(moment) ** even <= _ROUNDING**even * abs(central[even]) ** order
 
 
 def _log2(number: fmpq) -> float:

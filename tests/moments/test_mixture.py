@@ -83,6 +83,19 @@ def test_symmetric_mixtures_are_recovered(components):
     assert_allclose(fit.params, np.ravel(components), atol=1e-9)
 
 
+@pytest.mark.parametrize(("shift", "scale"), [(0, 1), (0.1, 0.3), (1000.7, 1.1)])
+def test_rounding_picks_no_mixture_from_the_curve_of_a_symmetric_sample(shift, scale):
+    peaked = GaussianMixture(shift + scale * np.arange(5), counts=[2, 3, 30, 3, 2]).fit()
+    assert peaked.candidates.empty and peaked.roots.positive_dimensional
+
+    flat = shift + scale * np.linspace(0.1, 7.3, 50)
+    offset = (-stats.kurtosis(flat) / 2) ** 0.25 * flat.std()  # solves the equation of the fourth moment
+    sd = np.sqrt(flat.var() - offset**2)
+    fit = GaussianMixture(flat).fit()
+    assert len(fit.candidates) == 1
+    assert_allclose(fit.params, [0.5, flat.mean() - offset, sd, 0.5, flat.mean() + offset, sd])
+
+
 def test_a_solution_with_a_weight_below_rounding_is_not_lost():
     components = [(0.45, 3.11, 1), (0.25, 6.69, 1.24), (0.3, 9.61, 1.19)]
     fit = GaussianMixture.from_moments(exact_moments(components, 9), 3).fit()
