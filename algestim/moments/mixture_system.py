@@ -132,7 +132,7 @@ class Standardised:
 def _is_rounding(moment: fmpq, order: int, central: Sequence[fmpq]) -> bool:
     """An even central moment gives the size of the terms that were summed."""
     even = order + order % 2
-    return abs(moment) ** even <= _ROUNDING**even * abs(central[even]) ** order
+    return bool(abs(moment) ** even <= _ROUNDING**even * abs(central[even]) ** order)
 
 
 def _log2(number: fmpq) -> float:
