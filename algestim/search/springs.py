@@ -18,6 +18,7 @@ from algestim.search.evidence import proof_gap
 from algestim.search.objective import Derivatives, Objective
 
 _STIFFNESSES = 1e3, 10, 1e-2, 1e-5  # in multiples of `proof_gap`; longer steps would let climbs drift
+_NEAR = 2.0 ** np.arange(-2, 6)  # further starts lie about this many units from the origin
 _TIGHT = 100
 _MOST_UNITS = 1e6
 
@@ -93,7 +94,9 @@ class PulledIn(NamedTuple):
 
 def pull_in(objective: Objective, starts: Floats, height: float, origin: Floats, units: Floats) -> PulledIn:
     """Climb on springs to the origin, and weaken them in stages. `height` is about the highest."""
-    starts = np.vstack([starts, origin + units / 7])  # in case the others all lie on a plateau
+    # The given starts may all lie on a plateau, or far along a valley that winds.
+    moves = np.random.default_rng(0).normal(size=(len(_NEAR), len(origin))) * units * _NEAR[:, None]
+    starts = np.vstack([starts, origin + units / 7, origin + moves])
     springs, gap = Springs(objective, np.tile(origin, (len(starts), 1)), units), proof_gap(height)
     stages = []
     for stiffness in _STIFFNESSES:

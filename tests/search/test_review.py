@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import optimize, special, stats
 
 from algestim.models import Likelihood, Optimality, Outcome
 from benchmarks import check_outcomes
@@ -187,6 +187,11 @@ def test_formulas_that_are_built_to_have_an_outcome(seed):
     assert check_outcomes.check(seed) == check_outcomes.case(seed).kind
 
 
+@pytest.mark.parametrize("seed", [7011, 7055, 7127, 7153, 7232, 7291, 7443, 7472, 7607, 7735, 7847, 7997])
+def test_winding_valleys_curved_walls_and_odd_units(seed):
+    assert check_outcomes.check(seed).removesuffix(", with no dimension") == check_outcomes.case(seed).kind
+
+
 @pytest.mark.parametrize(("rows", "where"), [(100, ()), (9000, "s > 0")])
 def test_the_spike_of_a_weibull_law_with_a_threshold(rows, where):
     x = 10 + 4 * np.random.default_rng(0).weibull(3, rows)
@@ -228,3 +233,30 @@ def test_a_burr_sample_has_no_pole(unit):
     x = unit * stats.burr12.rvs(3, 1, size=60, random_state=0)
     text = "log(c*k/s) + (c - 1)*log(x/s) - (k + 1)*log(1 + (x/s)^c)"
     assert fitted(text, "c k s", {"x": x}, ["c > 0", "k > 0", "s > 0"], effort=0.1).has_estimate
+
+
+@pytest.mark.parametrize(("seed", "unit"), [(0, 1), (1, 100), (2, 0.01)])
+def test_the_spike_at_the_end_of_an_extreme_value_law(seed, unit):
+    """With a shape below -1, the density is infinite where the support ends."""
+    x = unit * stats.genextreme.rvs(-0.1, 5, 2, 60, random_state=seed)
+    text = "-log(s) - (1 + 1/k)*log(1 + k*(x - m)/s) - (1 + k*(x - m)/s)^(-1/k)"
+    assert fitted(text, "k m s", {"x": x}, "s > 0", effort=0.1).outcome is Outcome.NO_MAXIMUM
+    shape, *others = stats.genextreme.fit(x, -0.1, loc=5 * unit, scale=2 * unit)
+    bounded = fitted(text, "k m s", {"x": x}, ["s > 0", "-0.9 <= k <= 2"], effort=0.1)
+    assert bounded.params.tolist() == pytest.approx([-shape, *others], rel=1e-2)
+
+
+@pytest.mark.parametrize("seed", [0, 1, 3, 4])
+def test_a_negative_binomial_regression_has_no_pole(seed):
+    """With a mean that underflows, the likelihood seems to rise without end as r falls."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=60)
+    k = rng.negative_binomial(2, 2 / (2 + np.exp(1 + x / 2)))
+    text = (
+        "lgamma(k + r) - lgamma(r) - lgamma(k + 1) + r*log(r) + k*(a + b*x) - (k + r)*log(r + exp(a + b*x))"
+    )
+    best = optimize.minimize(
+        lambda p: -stats.nbinom.logpmf(k, p[2], p[2] / (p[2] + np.exp(p[0] + p[1] * x))).sum(), [1, 0.5, 2]
+    )
+    fit = fitted(text, "a b r", {"k": k, "x": x}, "r > 0", effort=0.1)
+    assert fit.params.tolist() == pytest.approx(best.x, rel=1e-4)

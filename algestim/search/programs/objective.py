@@ -30,7 +30,7 @@ SOFTNESS = 1e-7  # about how much log-likelihood a barrier costs; `walls.py` the
 LEEWAY = 1e-100  # keeps a barrier finite in a row whose condition reads 0 ≥ 0
 _LEAST_GAIN = 1e-12  # in the log-likelihood, of a step that is more than noise
 _SOFTNESS = "\0softness"
-_SOFT = f.leaf(Kind.INPUT, _SOFTNESS, Sign.POSITIVE)
+SOFT = f.leaf(Kind.INPUT, _SOFTNESS, Sign.POSITIVE)
 
 
 @cache
@@ -105,11 +105,13 @@ class RegionObjective(FormulaObjective):
     as in lgamma(r + k) − lgamma(r) for a huge r, and take the rounding there for peaks.
     """
 
+    is_projected = False  # whether some coordinates only stand for their best values
+
     def __init__(
         self, formula: Formula, region: Region, reported: Sequence[Formula] = (), *, barrier: bool = True
     ) -> None:
-        self._statement = formula, region, reported
-        penalised = formula + f.add(map(_barrier if barrier else penalty, region.walls))
+        self.formula, self.region, self._reported_formulas = formula, region, reported
+        self.penalised = penalised = formula + f.add(map(_barrier if barrier else penalty, region.walls))
         super().__init__(penalised, region, reported)
         self._enclosure = region.compiler(_SOFTNESS).program([penalised], intervals=True)
         self.cost += self._enclosure.cost
@@ -132,7 +134,9 @@ class RegionObjective(FormulaObjective):
 
     def _lowered(self, values: Floats, points: Floats) -> Floats:
         lowest = self._enclosure(self._inputs(points)[..., None].repeat(2, axis=2))[:, 0, 0]
-        return np.where(np.isfinite(values) & np.isfinite(lowest), lowest, values)
+        # On a side, an interval round 0·log 0 has no lower end. Inside, that means that no digit is left.
+        is_known = np.isfinite(lowest) | (points[..., None] != self._box).all(axis=(1, 2))
+        return np.where(np.isfinite(values) & is_known, np.fmax(lowest, -np.inf), values)
 
     def values(self, points: Floats) -> Floats:
         return self._lowered(super().values(points), points)
@@ -144,16 +148,18 @@ class RegionObjective(FormulaObjective):
     def params(self, points: Floats) -> Floats:
         return super().params(wrapped(points, self.periods))
 
-    def rounding(self, points: Floats) -> Floats:
-        """The width of each value's interval."""
-        return np.asarray(
-            np.ptp(self._enclosure(self._inputs(points)[..., None].repeat(2, axis=2))[:, 0], axis=1)
-        )
+    def rounding(self, points: Floats, *, between_floats: bool = False) -> Floats:
+        """The width of each value's interval: at the point, or as far as the floats next to it."""
+        steps = np.spacing(points) * (points[..., None] != self._box).all(axis=2) if between_floats else 0
+        return np.asarray(np.ptp(self._intervals(points - steps, points + steps), axis=1))
 
     def is_unbounded(self, corners: Floats, opposite: Floats) -> NDArray[np.bool_]:
         """Whether the interval on the box between each two corners has no upper end."""
+        return np.asarray(self._intervals(corners, opposite)[:, 1] == np.inf)
+
+    def _intervals(self, corners: Floats, opposite: Floats) -> Floats:
         boxes = np.sort(np.stack([self._inputs(corners), self._inputs(opposite)], axis=2))
-        return np.asarray(self._enclosure(boxes)[:, 0, 1] == np.inf)
+        return np.asarray(self._enclosure(boxes)[:, 0])
 
     def escape(self, end: Floats) -> Floats | None:
         """The change that the parameters still ask for, if only rounding has stopped them from growing."""
@@ -173,7 +179,9 @@ class RegionObjective(FormulaObjective):
     @cached_property
     def without_barrier(self) -> RegionObjective:
         """Every wall has a penalty, which leaves the inside as it is and lets a climb begin outside."""
-        return self._like(*self._statement, barrier=False) if self._statement[1].walls else self
+        if not self.region.walls:
+            return self
+        return self._like(self.formula, self.region, self._reported_formulas, barrier=False)
 
     def starts(self, count: int, rng: np.random.Generator) -> Floats:
         if self.sample:
@@ -212,7 +220,7 @@ def _barrier(wall: Wall) -> Formula:
         _over_rows(
             f.apply(Kind.LOG, wall.formula + f.number(rational(LEEWAY))) - f.apply(Kind.LOG, wall.formula + 1)
         )
-        * _SOFT
+        * SOFT
     )
 
 
@@ -222,7 +230,7 @@ def penalty(wall: Wall) -> Formula:
     if wall.relation != "=":
         smooth_size = (excess**2 + f.number(fmpq(1, 10**24))) ** Fraction(1, 2)
         excess = (smooth_size - excess) * f.number(fmpq(1, 2))
-    return _over_rows(excess**2) * _SOFT**-1 * f.number(fmpq(-1, 2))
+    return _over_rows(excess**2) * SOFT**-1 * f.number(fmpq(-1, 2))
 
 
 def solve_balanced(matrix: Floats, right: Floats) -> Floats:

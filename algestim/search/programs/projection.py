@@ -38,7 +38,7 @@ class ProjectedObjective(RegionObjective):
     """`formula` falls as the total of `square` rises. The `linear` coordinates of a point stay at zero, and
     stand for their best values given the others."""
 
-    start_count = 200
+    start_count, is_projected = 200, True
 
     def __init__(
         self,
@@ -96,8 +96,8 @@ class ProjectedObjective(RegionObjective):
                 gradients, curvatures = gradients * counts, curvatures * counts[:, None] * counts[..., None]
         return Derivatives(values, gradients, curvatures)
 
-    def rounding(self, points: Floats) -> Floats:
-        return super().rounding(self._completed(points))
+    def rounding(self, points: Floats, *, between_floats: bool = False) -> Floats:
+        return super().rounding(self._completed(points), between_floats=between_floats)
 
     def params(self, points: Floats) -> Floats:
         return super().params(self._completed(points))

@@ -184,7 +184,7 @@ class Statement:
         """The failure, if the likelihood has a pole."""
         modes = sorted(search.candidates, key=lambda point: -point.loglik)[:1]
         points = np.reshape([mode.params[self._kept] for mode in modes], (-1, len(self._kept)))
-        if (pole := find_pole(self.objective, self.region, points, settings.seed)) is None:
+        if (pole := find_pole(self.objective, points, settings.seed)) is None:
             return None
         name, place = self.region.names[pole.axis], pole.point[pole.axis]
         others = np.delete(self.region.names, pole.axis).tolist(), np.delete(pole.point, pole.axis)

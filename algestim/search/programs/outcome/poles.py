@@ -11,11 +11,13 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from flint import arb
 from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
+from algestim.runtime.precision import working_bits
+from algestim.search.programs.balls import in_balls
 from algestim.search.programs.objective import RegionObjective
-from algestim.search.programs.region import Region
 
 _DRAWS, _POINTS = 256, 6  # random points, and how many of the highest have lines through them
 _SUSPECTS, _TRIALS = 32, 256  # places that are followed up, and variations of them
@@ -24,8 +26,9 @@ _DISTANCES = np.array([[1e-5, 1e-7, 1e-9], [1e-7, 1e-9, 1e-11], [1e-10, 1e-12, 1
 _UNSTEADY = 1e-4  # the most by which a rise may slow down between them; a logarithm's does not
 _REACH = np.sinh(np.linspace(-12, 12, 33)) / 10  # the first cuts of a line, in the coordinate's size
 _USUAL = 7  # the most by which a coordinate's logarithm differs from its median
-_DEPTH = 230
-_PIECES, _ROUNDS = 8, 18
+_DEPTH = 230  # factors of e by which floats come nearer to a pole at zero
+_BALL_DEPTH, _BITS = 2**60, 200  # and balls
+_PIECES, _ROUNDS, _HALVINGS = 8, 18, 70
 
 
 class Pole(NamedTuple):
@@ -51,6 +54,10 @@ class _Lines(NamedTuple):
     def places(self) -> Floats:
         return np.asarray(self.points[np.arange(len(self.axes)), self.axes])
 
+    @property
+    def cuts(self) -> Floats:
+        return self.places[:, None] + np.outer(np.abs(self.places) + 1e-2, _REACH)
+
     def at(self, places: Floats) -> Floats:
         """A point for each of the places, of which there is a row for each line."""
         points = self.points.repeat(places.shape[1], axis=0)
@@ -58,22 +65,20 @@ class _Lines(NamedTuple):
         return points
 
 
-def find_pole(objective: RegionObjective, region: Region, best: Floats, seed: int) -> Pole | None:
+def find_pole(objective: RegionObjective, best: Floats, seed: int) -> Pole | None:
     """`best` has the best points that climbs have reached in its rows, if any."""
-    if any(wall.relation == "=" for wall in region.walls):  # lines leave their solutions
+    if any(wall.relation == "=" for wall in objective.region.walls):  # lines leave their solutions
         return None
     with np.errstate(all="ignore"):
-        pole = _search(objective.sample or objective, region, best, np.random.default_rng([seed, *b"poles"]))
+        pole = _search(objective.sample or objective, best, np.random.default_rng([seed, *b"poles"]))
         if pole is None or objective.sample is None:
             return pole
         line = _Lines(pole.point[None], np.array([pole.axis]))
         return _confirmed(objective, line, line.places)
 
 
-def _search(
-    objective: RegionObjective, region: Region, best: Floats, rng: np.random.Generator
-) -> Pole | None:
-    drawn = objective.sampler.draw(_DRAWS, rng)
+def _search(objective: RegionObjective, best: Floats, rng: np.random.Generator) -> Pole | None:
+    region, drawn = objective.region, objective.sampler.draw(_DRAWS, rng)
     # With m next to nothing, log(m/(r + m)) would seem to have a pole at r = 0.
     room = np.fmin(np.abs(drawn), np.fmin(drawn - objective.lower, objective.upper - drawn))
     is_usual = (np.abs(np.log(room / np.median(room, axis=0))) < _USUAL) | (room == 0)
@@ -95,17 +100,41 @@ def _search(
         np.copyto(trials.points, rng.choice(points, len(rows)), where=is_changed)
         if pole := _confirmed(objective, trials, places[rows]):
             return pole
-    return None
+    typical = best[0] if len(best) else np.median(drawn, axis=0)
+    is_tiny = room < math.exp(-_USUAL) * np.abs(typical)
+    return _on_edges(objective, _Lines.through(np.where(is_tiny, typical, drawn)))
+
+
+def _on_edges(objective: RegionObjective, lines: _Lines) -> Pole | None:
+    """A pole where a line meets the edge of the domain.
+
+    The end of a law's support may move with the very exponent that makes it a pole, far from any mode.
+    """
+    if not (arguments := [part for part in objective.region.arguments if not part.sign]):
+        return None
+    compiler = objective.region.compiler()
+    least = compiler.program([compiler.least(arguments)], intervals=False)
+    ends = np.clip(lines.cuts[:, [0, -1]].T, objective.lower[lines.axes], objective.upper[lines.axes]).T
+    is_inside = least(lines.at(ends)).reshape(ends.shape) >= 0
+    rows = np.flatnonzero(is_inside[:, 0] != is_inside[:, 1])
+    lines, (inner, outer) = lines.take(rows), np.where(is_inside[:, :1], ends, ends[:, ::-1])[rows].T
+    ways = np.sign(outer - inner)
+    for _ in range(_HALVINGS):
+        middle = (inner + outer) / 2
+        is_inside = least(lines.at(middle[:, None]))[:, 0] >= 0
+        inner, outer = np.where(is_inside, middle, inner), np.where(is_inside, outer, middle)
+    beside = inner[:, None] - np.outer(ways * np.abs(inner), _DISTANCES[1, :2])
+    rising = np.flatnonzero(np.less(*objective.values(lines.at(beside)).reshape(-1, 2).T))
+    return _confirmed(objective, lines.take(rising), inner[rising])
 
 
 def _suspects(objective: RegionObjective, lines: _Lines) -> tuple[_Lines, Floats]:
     """Narrow down pieces of the lines on which the interval has no upper end, the highest first."""
     lower, upper = objective.lower[lines.axes], objective.upper[lines.axes]
-    cuts = lines.places[:, None] + np.outer(np.abs(lines.places) + 1e-2, _REACH)
     margin = _DISTANCES[1, 0] * np.minimum(
         1 + np.abs(lines.places), upper - lower
     )  # sides have had their turn
-    cuts = np.clip(cuts, (lower + margin)[:, None], (upper - margin)[:, None])
+    cuts = np.clip(lines.cuts, (lower + margin)[:, None], (upper - margin)[:, None])
     for _ in range(_ROUNDS):
         values = objective.values(lines.at(cuts)).reshape(cuts.shape)
         heights = np.maximum(values[:, :-1], values[:, 1:])
@@ -150,4 +179,16 @@ def _goes_on(objective: RegionObjective, last: Floats, pole: Floats, rate: float
     # Floats come far nearer to a pole at zero, and a rise may end on the way.
     nearer = pole + math.exp(-_DEPTH) * (last - pole)
     before, after = objective.values(np.array([last, nearer]))
-    return (nearer == pole).all() or not -np.inf < after < before + 0.998 * _DEPTH * rate
+    if (nearer == pole).all():
+        return True
+    if -np.inf < after < before + 0.998 * _DEPTH * rate:
+        return False
+    # It may even end beyond the floats, as that of -log(r + exp(a)) does if a is -1000.
+    with working_bits(_BITS):
+        nearest = [
+            arb(p) + arb(-_BALL_DEPTH).exp() * x
+            for p, x in zip(pole.tolist(), (last - pole).tolist(), strict=True)
+        ]
+        return not in_balls(objective.formula, objective.region, nearest) < float(
+            before + _BALL_DEPTH * rate / 2
+        )

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -19,14 +20,15 @@ from algestim.data.arrays import Floats
 from algestim.runtime.schedule import SHORT_BUDGET, price
 from algestim.search.ascent import climb
 from algestim.search.evidence import proof_gap
-from algestim.search.information import Information
+from algestim.search.information import Information, chart_information
 from algestim.search.modes import Mode, best_of
 from algestim.search.programs.objective import RegionObjective, solve_balanced
+from algestim.search.programs.outcome.kinks import LADDER, flat_piece, has_kinks, past_kinks
 from algestim.search.programs.walls import NEAR, Walls
 from algestim.search.springs import Springs, origin_of, pull_in
 from algestim.search.statuses import Kind
 
-_OUTWARD, _INWARD = [1, 7], [-1 / 2, -15 / 16, -255 / 256]  # multiples of the way that a climb has come
+_OUTWARD, _INWARD = [2, 8], [1 / 2, 1 / 16, 1 / 256]  # multiples of the way that a climb has come
 _LONG_STEP, _SHORT_STEP = 1 / 2, 1 / 64  # shares of a coordinate's size
 _OVERFLOW = 1e300
 _MORE_STEPS = 3000  # for the best climb, if it is unfinished
@@ -63,7 +65,9 @@ class Review:
             best = best_of(modes)
             if best.escape is None and self._is_at_pole(best):
                 return [replace(best, settled=False, escape=np.zeros_like(best.params))]
-            if self._is_plain(best) and not self._on_plateau(best, best.point):
+            if kinked := self._at_kinks(best, modes):
+                return kinked
+            if self._is_plain(best) and not self._stalled(best):
                 return modes
             if not (tops := self._tops(best)):
                 return modes
@@ -83,6 +87,30 @@ class Review:
         widths = self._objective.rounding(np.array([mode.point for mode in modes]))
         is_noise = widths > 100 * (widths[0] + proof_gap(modes[0].value))
         return [mode for mode, drop in zip(modes, is_noise, strict=True) if not drop]
+
+    def _at_kinks(self, best: Mode, modes: list[Mode]) -> list[Mode]:
+        """The modes, if a kink holds the best end, where springs and profiles would stall too."""
+        if (objective := self._objective).is_projected or not has_kinks(objective.formula):
+            return []
+        # On the kink itself, the slope may come out as zero.
+        beside = np.where(_inside(objective, best.point), best.point * (1 + 1e-13), best.point)
+        is_held = not best.settled or chart_information(objective, beside) is None
+        points = np.array([best.point, *(mode.point for mode in modes[:4])])
+        points = past_kinks(objective, points) if is_held or not self._is_sharp(best) else points[:1]
+        top = replace(self._moved(best, points[0], best.sizes), value=float(objective.values(points[:1])[0]))
+        if best.escape is not None and _apart(top, best):
+            return []
+        heights = np.minimum(objective.values(points), objective.values((points + top.point) / 2))
+        level = [
+            x
+            for x in points[heights > top.value - proof_gap(top.value)]
+            if _apart(replace(top, point=x), top)
+        ]
+        if (other := level[0] if level else flat_piece(objective, top.point)) is not None:
+            return [replace(top, ridge=objective.params(other[None])[0] - top.params)]
+        if not is_held and top.value < best.value + 10 * objective.noise:
+            return []
+        return [self._stalled(top) or top, *(mode for mode in modes if mode.settled and _apart(mode, top))]
 
     def _is_at_pole(self, mode: Mode) -> bool:
         """A climb into a pole is stopped by overflow or rounding, or runs on towards a coordinate of zero."""
@@ -122,11 +150,15 @@ class Review:
         """The highest modes, or one end that escapes or lies on a ridge. Empty if `best` needs no change."""
         resting, leaving = self._pulled_in(best)
         peaks: list[Mode] = []
+        stuck = None  # an end with a profile that rises; one further out may be on the same slope
         for end in resting:
             if all(_apart(end, peak) for peak in peaks):
                 end = end if self._is_sharp(end) else self._profiled_nearby(end)
                 if end.ridge is not None:
-                    return [end]
+                    if escape := stuck and self._on_plateau(stuck, stuck.point, has_risen=True):
+                        return [escape]
+                    return [self._levelling_off(end) or end]
+                stuck = stuck or (None if end.settled else end)
                 if end.settled and self._admits(end.point):
                     peaks.append(end)
         is_lone = best.settled and best.ridge is None
@@ -138,10 +170,10 @@ class Review:
         top = self._falling_all_round(best)
         if top and not is_lone:
             return [top]
-        escape = self._on_plateau(*leaving[0], has_risen=not top) if leaving else None
-        if not escape and best.escape is None:
-            escape = self._on_plateau(best, best.point)
-        if escape:
+        for end, travel in leaving[:1] + leaving[1:][-1:] + ([(stuck, stuck.point)] if stuck else []):
+            if escape := self._on_plateau(end, travel, has_risen=not top):
+                return [escape]
+        if best.escape is None and (escape := self._stalled(best)):
             return [escape]
         return [end] if is_lone and (end := self._profiled_nearby(best)).ridge is not None else []
 
@@ -162,8 +194,12 @@ class Review:
                 leaving.append((replace(end, settled=False), travel))
                 # Where one climb is still on its way, another that is further out may only be stuck.
                 axis = np.argmax((travel != 0) * np.abs(point) / units)
-                horizon[axis] = min(horizon[axis], 1.25 * abs(point[axis]))
-            elif shortfalls[row] <= 1 and ((np.abs(point) < horizon).all() or self._is_sharp(end)):
+                # Along a curved wall, though, climbs are slow even to a top that is just ahead.
+                ahead = point[axis] / 4 if self._walls else -travel[axis] / 2
+                horizon[axis] = min(horizon[axis], abs(point[axis] + ahead))
+            elif shortfalls[row] <= 1 and (
+                (np.abs(point) < horizon).all() or self._is_sharp(replace(end, sizes=np.abs(point) + units))
+            ):
                 resting.append(end)
         return resting, leaving
 
@@ -198,7 +234,7 @@ class Review:
         starts = np.where((objective.values(along) > objective.values(starts))[:, None], along, starts)
         ends = springs.climb(starts, stiffness)
         values, points = ends.values.reshape(places.shape), ends.points.reshape(*places.shape, len(point))
-        highest = values + objective.rounding(ends.points).reshape(places.shape)
+        highest = values + objective.rounding(ends.points, between_floats=True).reshape(places.shape)
         return _Profile(points, values, highest, ends.settled.reshape(places.shape))
 
     def _either_side(self, mode: Mode, share: float) -> Floats:
@@ -239,21 +275,61 @@ class Review:
         falls = found.settled & (found.highest < top.value - 10 * proof_gap(top.value))
         return top if falls.all() else None
 
+    def _levelling_off(self, mode: Mode) -> Mode | None:
+        """The end as an escape, if its ridge is a straight line that falls one way.
+
+        An analytic formula that is constant on a piece of a line is so on all of it, so that only rounding
+        has made this one level.
+        """
+        objective, point = self._objective.without_barrier, mode.point
+        if has_kinks(objective.formula):
+            return None
+        floor = objective.values(point[None])[0] - proof_gap(mode.value)
+        for axis, way in product(mode.free, (1, -1)):
+            moves = np.outer(way * LADDER, np.eye(len(point))[axis])
+            ahead, back = (
+                np.clip(point + each, objective.lower, objective.upper) for each in (moves, -moves)
+            )
+            is_lower = objective.values(back) < floor
+            if not is_lower.any() or (np.nan_to_num(objective.values(ahead), neginf=np.inf) < floor).any():
+                continue
+            fallen = back[is_lower.argmax()]
+            is_inside = not self._walls or self._walls.holds(fallen, 0)
+            if is_inside and (escape := self._on_plateau(mode, point - fallen)):
+                return escape
+        return None
+
+    def _stalled(self, mode: Mode) -> Mode | None:
+        """The end as an escape away from zero, or towards the nearer sides of the box."""
+        objective, point = self._objective, mode.point
+        above, below = objective.upper - point, objective.lower - point
+        to_sides = np.nan_to_num(np.where(above < -below, above, below), neginf=0)
+        return self._on_plateau(mode, point) or self._on_plateau(mode, to_sides)
+
     def _on_plateau(self, mode: Mode, travel: Floats, has_risen: bool = False) -> Mode | None:
         """The end as an escape, if a profile is lower back along `travel`, and no lower further on.
 
         If the climb is known to have risen along `travel`, only a profile that is clearly lower refutes it.
         """
         objective, point = self._objective, mode.point
-        is_loose = (np.isinf(np.where(travel > 0, objective.upper, objective.lower)) & (travel != 0))[
-            mode.free
-        ]
+        sides = np.where(travel > 0, objective.upper, objective.lower)
+        is_far, is_loose = np.isinf(sides), travel[mode.free] != 0
         noise = objective.noise + objective.rounding(point[None])[0]
         if mode.kind is Kind.MAXIMUM and noise < proof_gap(mode.value):  # the curvature can be trusted
-            is_loose &= Information(mode.curvature).variances() > (10 * point[mode.free]) ** 2
+            is_loose &= (
+                Information(mode.curvature).variances()
+                > (10 * np.where(is_far, point, sides - point)[mode.free]) ** 2
+            )
+        if len(near := mode.free[is_loose & ~is_far[mode.free]]):  # a climb ends on a side that has a value
+            on_sides = np.where(np.eye(len(point), dtype=bool)[near], sides, point)
+            is_loose[np.isin(mode.free, near)] = objective.without_barrier.values(on_sides) == -np.inf
         if not len(axes := mode.free[is_loose]):
             return None
-        places = point[:, None] + np.outer(travel, _OUTWARD + _INWARD)
+        shares = np.array(_OUTWARD + _INWARD)
+        moves = np.where(
+            is_far[:, None], np.outer(travel, shares - 1), np.outer(sides - point, 1 - 1 / shares)
+        )
+        places = point[:, None] + moves
         places = np.clip(places, objective.lower[:, None], objective.upper[:, None])
         found, outward = self._profile(mode, axes, places[axes]), len(_OUTWARD)
         height = objective.without_barrier.values(point[None])[0]

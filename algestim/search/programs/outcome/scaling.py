@@ -2,27 +2,37 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from algestim.search.ascent import climb
 from algestim.search.candidates import Candidate, Search, known
 from algestim.search.information import Information
 from algestim.search.objective import Objective
 from algestim.search.programs.outcome.amending import amended
+from algestim.search.springs import origin_of
 
 _TIE = 1e-12  # between log-likelihoods of ordinary size
 _SMALL = 0.1  # a log-likelihood that is typically smaller than this is scaled up
+_FADED, _UNDERFLOW = 1e-8, 2.0**-600
 
 
 def magnification(objective: Objective, seed: int) -> int:
     """The power of two that gives the log-likelihood an ordinary size."""
-    sizes = np.sort(np.abs(objective.derivatives(objective.starts(8, np.random.default_rng(seed))).values))
-    # Sizes that differ widely come from a formula that fades out, and not from its units.
-    is_small = 1e-8 * sizes[2] < sizes[0] and sizes[2] < _SMALL
-    return int(2 ** min(-math.frexp(sizes[2])[1], 600)) if is_small else 1
+    starts = objective.starts(8, np.random.default_rng(seed))
+    size = np.sort(np.abs(objective.derivatives(starts).values))[2]
+    if not size < _SMALL:
+        return 1
+    nothing, finer = max(_FADED * size, _UNDERFLOW), copy.copy(objective)
+    finer.noise *= size
+    if not abs(climb(finer, starts, tolerance=_FADED * nothing).values.max()) > nothing:
+        # Climbs take it to nothing, so the starts may lie where it has faded out, whatever its units.
+        size = max(size, abs(objective.derivatives(origin_of(objective)[0][None]).values[0]))
+    return int(2 ** -math.frexp(size)[1]) if _UNDERFLOW < size < _SMALL else 1
 
 
 def divided(search: Search, factor: int) -> Search:

@@ -1,0 +1,78 @@
+"""Maxima at kinks, such as that of sqrt((x - m)^2), where Newton's method stalls."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from algestim.algebra.numbers.rationals import rational
+from algestim.data.arrays import Floats
+from algestim.search.ascent import climb
+from algestim.search.evidence import proof_gap
+from algestim.search.programs import formula as f
+from algestim.search.programs.formula import Atom, Formula, Kind, Power, Sign
+from algestim.search.programs.objective import SOFT, SOFTNESS, FormulaObjective, RegionObjective
+
+LADDER = 2.0 ** np.arange(-60, 60)  # distances, for a coordinate whose size is unknown
+_BLURS = LADDER[::-4] ** 2
+_KEPT = 11  # climbs that go on from one blur to the next
+
+
+def has_kinks(formula: Formula) -> bool:
+    parts = [formula, *(atom.argument for atom in f.all_atoms([formula]))]
+    return any(_is_kink(*factor) for part in parts for monomial in part.terms for factor in monomial)
+
+
+def _is_kink(atom: Atom, power: Power) -> bool:
+    """A root of what can fall to zero but not below, as a square can."""
+    return bool(atom.inputs) and atom.sign is Sign.NOT_NEGATIVE and power.denominator > 1
+
+
+def _blurred(formula: Formula) -> Formula:
+    """With `SOFT` added under the root of each kink, and fixed in the barriers."""
+
+    def factor(atom: Atom, power: Power) -> Formula:
+        if atom == SOFT.as_atom():
+            return f.number(rational(SOFTNESS)) ** power
+        if atom.kind is not Kind.INPUT and atom.inputs:
+            atom = f.call(atom.kind, _blurred(atom.argument))
+        return f.product({atom: power})
+
+    def blurred(atom: Atom, power: Power) -> Formula:
+        return (factor(atom, 1) + SOFT) ** power if _is_kink(atom, power) else factor(atom, power)
+
+    return f.add(
+        math.prod((blurred(*each) for each in monomial), start=f.number(coefficient))
+        for monomial, coefficient in formula.terms.items()
+    )
+
+
+def past_kinks(objective: RegionObjective, starts: Floats) -> Floats:
+    """The best ends, highest first, of climbs on which the kinks are rounded off less and less.
+
+    The starts join them at each stage, since the right blur to begin with depends on the data's units.
+    """
+    smooth, points = FormulaObjective(_blurred(objective.penalised), objective.region), starts[:0]
+    for blur in _BLURS:
+        points = climb(smooth.softened(blur), np.vstack([points, starts]), most_steps=20).points
+        points = points[np.argsort(-objective.values(points), kind="stable")[:_KEPT]]
+    return points
+
+
+def flat_piece(objective: RegionObjective, point: Floats) -> Floats | None:
+    """Another point, up to which the formula is level along an axis, as between two medians."""
+    height = objective.values(point[None])[0]
+    noise = 10 * (objective.noise + objective.rounding(point[None])[0])
+    for axis in np.vstack([np.eye(len(point)), -np.eye(len(point))]):
+        points = np.clip(point + np.outer(LADDER, axis), objective.lower, objective.upper)
+        falls = height - objective.values(points)
+        # No smooth or sloping formula passes from noise to a clear fall as the distance doubles.
+        first = int((np.abs(falls) > noise).argmax())
+        if (
+            first
+            and proof_gap(height) + 1e3 * noise < falls[first] < np.inf
+            and (points[first - 1] != point).any()
+        ):
+            return np.asarray(points[first - 1])
+    return None
