@@ -5,7 +5,7 @@
 Each formula is a constant, less a positive weight times a sum of misfits, each of which is least at zero.
 The weight may vanish at infinity, so that the supremum is approached there as well. What a formula does
 with its last coordinate decides the outcome. Only the real search is used, and not the exact route.
-It is no proof, and about one formula in fifty still gets a wrong outcome.
+It is no proof, and a few formulas in a thousand get a wrong outcome.
 """
 
 import sys
