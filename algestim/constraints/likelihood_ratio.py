@@ -111,7 +111,7 @@ def _least_discrepancy(correlations: NDArray[np.float64]) -> tuple[float, bool]:
     from algestim.models.gaussian.factor.loadings import Triangle
     from algestim.models.gaussian.factor.objective import Uniquenesses
     from algestim.models.gaussian.likelihood import normal_loglik
-    from algestim.search.modes import Tally
+    from algestim.search.local.modes import Tally
 
     size, spectrum = len(correlations), np.linalg.eigvalsh(correlations)
     if spectrum[0] < _SINGULAR:

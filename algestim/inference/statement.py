@@ -158,7 +158,7 @@ class Statement(ABC):
 
         `height` is NaN if the model is not identified whatever the data, so that no maximum was sought.
         """
-        from algestim.search.ridges import ridge_dimension
+        from algestim.search.local.ridges import ridge_dimension
 
         objective, settings = self.objective(), Settings.read(options)
         return ridge_dimension(objective, height, settings.seed, settings.effort) if objective else None

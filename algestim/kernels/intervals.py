@@ -16,8 +16,8 @@ from numba import types
 from numba.extending import models, register_model
 
 from algestim.kernels.lanes import _REAL, _compiled, _Site
-from algestim.kernels.real_arithmetic import Float, Interval, Parts
-from algestim.kernels.vectors import VECTOR, Vector
+from algestim.kernels.numbers.real import Float, Interval, Parts
+from algestim.kernels.numbers.vectors import VECTOR, Vector
 
 
 class _Reals(types.Type):  # type: ignore[misc]

@@ -19,9 +19,9 @@ from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, models, overload, register_model, type_callable
 
-from algestim.kernels.arithmetic import Ball, Double, DoubleDouble
-from algestim.kernels.multi_double import OctoDouble, QuadDouble
-from algestim.kernels.vectors import MASK, VECTOR, WIDTH, Vector, any_lane
+from algestim.kernels.numbers.complex import Ball, Double, DoubleDouble
+from algestim.kernels.numbers.multi_double import OctoDouble, QuadDouble
+from algestim.kernels.numbers.vectors import MASK, VECTOR, WIDTH, Vector, any_lane
 
 
 class Lanes(types.Type):  # type: ignore[misc]

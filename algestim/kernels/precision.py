@@ -17,10 +17,10 @@ from flint import acb, fmpq
 from numpy.typing import NDArray
 
 from algestim.algebra.numbers.rationals import to_float
-from algestim.kernels.arithmetic import ROUNDOFF, TINY, Ball, Double, DoubleDouble, two_sum
 from algestim.kernels.lanes import register_dtype
-from algestim.kernels.multi_double import OctoDouble, QuadDouble
-from algestim.kernels.vectors import WIDTH
+from algestim.kernels.numbers.complex import ROUNDOFF, TINY, Ball, Double, DoubleDouble, two_sum
+from algestim.kernels.numbers.multi_double import OctoDouble, QuadDouble
+from algestim.kernels.numbers.vectors import WIDTH
 from algestim.runtime.memory import aligned_zeros
 from algestim.runtime.precision import DIGITS_PER_BIT, working_bits
 

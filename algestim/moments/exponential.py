@@ -27,7 +27,7 @@ from algestim.moments.features import exact_matrix
 from algestim.moments.moment_map import MomentMap
 from algestim.moments.result import MomentFit
 from algestim.roots.options import SolverOptions
-from algestim.search.concave import Iterate, newton_iterates
+from algestim.search.local.concave import Iterate, newton_iterates
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:

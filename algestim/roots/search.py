@@ -22,7 +22,8 @@ from algestim.homotopy.monomial_bound import MonomialBound
 from algestim.homotopy.run import Run
 from algestim.homotopy.start.planning import check_paths, choose_start, path_price
 from algestim.homotopy.start.systems import Start, TotalDegree
-from algestim.roots.checking import checked_roots
+from algestim.roots.checking.points import checked_roots
+from algestim.roots.checking.pool import Pool
 from algestim.roots.evidence import (
     Completeness,
     Curves,
@@ -35,7 +36,6 @@ from algestim.roots.evidence import (
 )
 from algestim.roots.listing import RootList
 from algestim.roots.options import Settings
-from algestim.roots.pool import Pool
 from algestim.roots.preparation import Prepared
 from algestim.roots.singular.curves import curves_by_count, search_for_curves
 from algestim.roots.singular.endpoints import (

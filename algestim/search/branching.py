@@ -11,7 +11,7 @@ from algestim.data.arrays import Floats
 from algestim.runtime.schedule import PIECE, price
 from algestim.runtime.work import Work
 from algestim.search.evidence import Ceiling, proof_gap
-from algestim.search.modes import Mode, Tally
+from algestim.search.local.modes import Mode, Tally
 from algestim.search.objective import Bounder, CellBounds, Peak
 
 _PIECES_PER_ROUND = 8  # for threads to share

@@ -16,7 +16,7 @@ from algestim.runtime.work import Work
 from algestim.search.branching import Tree
 from algestim.search.candidates import Candidate, Search, known, no_maximum, not_identified
 from algestim.search.evidence import Rigour, Starts, Step
-from algestim.search.modes import Mode, Tally, best_of
+from algestim.search.local.modes import Mode, Tally, best_of
 from algestim.search.objective import Bounder, Objective
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError

@@ -11,7 +11,7 @@ from scipy import stats
 
 import algestim as ae
 from algestim import models
-from algestim.search.ascent import climb
+from algestim.search.local.ascent import climb
 from benchmarks.check_global_maximum import tally
 from tests.models.problems import PROBLEMS
 

@@ -10,8 +10,8 @@ from algestim.models.gaussian.factor import boxes
 from algestim.models.gaussian.factor.bounder import OneFactor
 from algestim.models.gaussian.factor.loadings import Triangle
 from algestim.models.gaussian.factor.rotation import varimax
-from algestim.search.ascent import climb
 from algestim.search.information import chart_information
+from algestim.search.local.ascent import climb
 from benchmarks.check_one_factor import lost_points
 from tests.models.derivatives import check_derivatives, check_scores
 from tests.shared import shared_path

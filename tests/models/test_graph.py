@@ -35,7 +35,7 @@ def test_a_cycle_on_three_rows_has_a_maximum_when_the_angles_allow(seed):
 
 
 def test_running_out_of_steps_shows_nothing(monkeypatch):
-    monkeypatch.setattr("algestim.search.concave._MOST_STEPS", 2)
+    monkeypatch.setattr("algestim.search.local.concave._MOST_STEPS", 2)
     fit = GaussianGraph(np.random.default_rng(0).normal(size=(4, 4)), CYCLE).fit()
     assert (fit.outcome, fit.optimality) == (Outcome.INTERIOR, Optimality.UNKNOWN)
 

@@ -8,7 +8,7 @@ import pytest
 
 import algestim as ae
 from algestim.models import MetaAnalysis, MixedLM
-from algestim.search.ascent import climb
+from algestim.search.local.ascent import climb
 from tests.models.problems.mixed import unbalanced
 from tests.shared import shared_path
 

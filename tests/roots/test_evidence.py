@@ -13,6 +13,8 @@ import algestim as ae
 from algestim.algebra.polynomial import expand
 from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.run import RunResult
+from algestim.roots.checking.pool import Pool
+from algestim.roots.checking.surplus import may_vanish
 from algestim.roots.evidence import (
     Confirmation,
     Contradiction,
@@ -24,11 +26,9 @@ from algestim.roots.evidence import (
     RootBound,
     completeness,
 )
-from algestim.roots.pool import Pool
 from algestim.roots.preparation import prepare
 from algestim.roots.singular import curves
 from algestim.roots.singular.endpoints import Singular
-from algestim.roots.surplus import may_vanish
 from benchmarks.systems import cyclic, katsura
 
 PROVED, NUMERICAL, INCOMPLETE = ae.Completeness
@@ -222,6 +222,6 @@ def test_flints_global_precision_changes_nothing(equations, monkeypatch):
 
 
 def test_a_surplus_equation_that_only_seems_to_hold_leaves_no_certificate(monkeypatch):
-    monkeypatch.setattr("algestim.roots.surplus.zero_bits", lambda *_: np.inf)
+    monkeypatch.setattr("algestim.roots.checking.surplus.zero_bits", lambda *_: np.inf)
     roots = ae.solve(["x^2 = 2", "y = x", "x*y = 2"])
     assert roots.certified.tolist() == [False, False] and roots.completeness is NUMERICAL

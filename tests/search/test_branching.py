@@ -8,7 +8,7 @@ import pytest
 from algestim.models import Covariance, Likelihood, Toeplitz
 from algestim.runtime.work import Work
 from algestim.search.branching import Tree
-from algestim.search.modes import Tally
+from algestim.search.local.modes import Tally
 from algestim.search.objective import Bounder, CellBounds, Peak
 from tests.search.toys import Toy
 

@@ -9,7 +9,7 @@ from scipy.optimize import lsq_linear
 
 import algestim as ae
 from algestim.roots.options import Settings
-from algestim.search.ascent import climb
+from algestim.search.local.ascent import climb
 from algestim.search.objective import Derivatives
 from algestim.search.real import search_real
 from tests.search.toys import Formula, Toy

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from algestim.data.arrays import Floats
 from algestim.runtime.schedule import BRIEF_BUDGET, PIECE, price
 from algestim.runtime.work import Work
-from algestim.search.ascent import climb
+from algestim.search.local.ascent import climb
 from algestim.search.objective import Derivatives, Objective
 
 Indices = NDArray[np.intp]

@@ -21,11 +21,11 @@ from algestim.data.formulas.frame import as_table
 from algestim.models.likelihood.reading import check_data, read_formula, read_region
 from algestim.models.regression.curve import CurveModel
 from algestim.roots.options import Settings
-from algestim.search.ascent import climb
 from algestim.search.candidates import Candidate, Search, no_maximum, not_identified
 from algestim.search.evidence import Rigour
-from algestim.search.gauss_newton import refine_least_squares
 from algestim.search.information import Information, flat_direction, named_direction
+from algestim.search.local.ascent import climb
+from algestim.search.local.gauss_newton import refine_least_squares
 from algestim.search.objective import Bounder, Objective
 from algestim.search.programs import formula as f
 from algestim.search.programs.formula import Formula, Kind

@@ -13,7 +13,7 @@ from algestim.algebra.expression import Expression, constant, log, symbol, total
 from algestim.algebra.numbers.rationals import rational
 from algestim.data.arrays import Floats
 from algestim.runtime.precision import working_bits
-from algestim.search.ascent import climb
+from algestim.search.local.ascent import climb
 from algestim.search.programs import formula as f
 from algestim.search.programs.bounds.bounder import FormulaBounder
 from algestim.search.programs.formula import Formula

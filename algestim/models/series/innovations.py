@@ -13,7 +13,7 @@ import numpy as np
 from algestim.data.arrays import Floats
 from algestim.kernels.aligned import aligned_parts
 from algestim.kernels.lanes import anywhere, read, splat, write
-from algestim.kernels.vectors import WIDTH
+from algestim.kernels.numbers.vectors import WIDTH
 from algestim.models.series.angles import Filters
 from algestim.runtime.compiled import inner, lean_kernel
 

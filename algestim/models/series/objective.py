@@ -16,8 +16,8 @@ from algestim.models.series.angles import RIGHT_ANGLE, ar_margin, filters_at
 from algestim.models.series.innovations import Sums, sums
 from algestim.models.series.mirrors import tilt_at_mirrors
 from algestim.runtime.schedule import BRIEF_BUDGET
-from algestim.search.ascent import climb
-from algestim.search.modes import affordable_starts
+from algestim.search.local.ascent import climb
+from algestim.search.local.modes import affordable_starts
 from algestim.search.objective import Derivatives, Objective
 
 _STEP = 1e-3  # for differences, as a share of a standard error

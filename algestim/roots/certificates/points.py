@@ -17,13 +17,13 @@ from algestim.roots.certificates.given_points import read_points
 from algestim.roots.certificates.loading import check
 from algestim.roots.certificates.prover import Prover
 from algestim.roots.certificates.saving import certificate_of
-from algestim.roots.checking import checked_roots
+from algestim.roots.checking.points import checked_roots
+from algestim.roots.checking.surplus import may_vanish
 from algestim.roots.evidence import Finding, Remark, RootBound
 from algestim.roots.listing import RootList
 from algestim.roots.options import Settings, SolverOptions
 from algestim.roots.preparation import Prepared, prepare
 from algestim.roots.result import Roots
-from algestim.roots.surplus import may_vanish
 from algestim.runtime.schedule import SHORT_BUDGET
 from algestim.runtime.work import Work
 

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.endgame.endings import SingularEndpoint
 from algestim.homotopy.start.planning import check_paths
+from algestim.roots.checking.pool import ExaminedRun, Pool
 from algestim.roots.evidence import Completeness, Confirmation, Finding, Standing
 from algestim.roots.external.proposals import external_runs
 from algestim.roots.listing import RootList
-from algestim.roots.pool import ExaminedRun, Pool
 from algestim.roots.search import SystemSearch
 from algestim.roots.singular.endpoints import Singular, examine_endpoints, group_endpoints
 from algestim.runtime.schedule import SHORT_BUDGET, Method

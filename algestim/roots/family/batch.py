@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.parameter.routes import Complexes, Routes
-from algestim.roots.checking import CheckedSource
+from algestim.roots.checking.points import CheckedSource
 from algestim.roots.family.data_sets import DataSets
 from algestim.roots.family.screening import Screen
 from algestim.roots.listing import roots_frame, spell_names

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from algestim.certification.enclosures import Enclosures, fixed_turns, shared
 from algestim.homotopy.parameter.routes import ROUNDS, Complexes, Routes, StartSolutions, random_values
 from algestim.kernels.precision import Table
-from algestim.roots.checking import with_conjugates
+from algestim.roots.checking.points import with_conjugates
 from algestim.roots.family.orbits import Orbits
 from algestim.runtime.work import Work
 

@@ -16,7 +16,7 @@ from algestim.algebra.system import System
 from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.parameter.routes import Complexes, StartSolutions, between, random_values
 from algestim.kernels.precision import Exact, Precision
-from algestim.roots.checking import CheckedSource, polished, with_conjugates
+from algestim.roots.checking.points import CheckedSource, polished, with_conjugates
 from algestim.roots.evidence import Contradiction, Curves, Evidence, PathTally, RootBound
 from algestim.roots.family.data_sets import DataSets
 from algestim.roots.family.form import bezout

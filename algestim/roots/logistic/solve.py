@@ -14,12 +14,12 @@ from flint import fmpz_mat
 from algestim.algebra.numbers.rationals import independent_columns
 from algestim.algebra.system import System
 from algestim.homotopy.start.planning import check_paths
+from algestim.roots.checking.proposed import check_points
 from algestim.roots.evidence import Curves, Listed, RootBound
 from algestim.roots.logistic.arrangement import Corner, start_points
 from algestim.roots.logistic.lattice import Lattice
 from algestim.roots.logistic.paths import follow_all
 from algestim.roots.options import Settings
-from algestim.roots.proposed import check_points
 from algestim.roots.result import Roots, assemble
 from algestim.roots.solve import solve
 from algestim.roots.univariate.partial_fractions import Complexes

@@ -28,7 +28,7 @@ class LogQuadratic:
 
     def maximum(self, start: Floats, tolerance: float) -> Floats | None:
         """None if the climb does not settle. `tolerance` is relative to the least weight."""
-        from algestim.search.ascent import climb
+        from algestim.search.local.ascent import climb
 
         if not len(start):
             return start

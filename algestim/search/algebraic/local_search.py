@@ -19,7 +19,7 @@ from algestim.search.algebraic.faces import Face, Region
 from algestim.search.algebraic.form.charts import exact
 from algestim.search.algebraic.points import Locator, Point, Setting
 from algestim.search.algebraic.shape import midpoints
-from algestim.search.gauss_newton import Equations
+from algestim.search.local.gauss_newton import Equations
 
 _STARTS = 48
 _NEWTON_STEPS = 60
@@ -31,7 +31,7 @@ _RIDGE_STEP = 1e-3  # of the size of the point
 
 def starts_and_ends(region: Region, seed: int) -> tuple[Floats, Floats]:
     """Where climbs from random points start and end. The ends lie on the constraints, highest first."""
-    from algestim.search.ascent import climb
+    from algestim.search.local.ascent import climb
     from algestim.search.programs.statement import Statement
 
     problem = region.problem

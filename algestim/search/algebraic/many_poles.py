@@ -44,7 +44,7 @@ def zeros_of_logs(problem: Problem, work: Work) -> Zeros | None:
 def roots_of_score(problem: Problem, system: System, work: Work) -> Roots | None:
     """`system` is the score of `problem`. None unless as many roots are certified as its degree allows."""
     from algestim.certification.certifier import Certifier
-    from algestim.roots.proposed import check_points
+    from algestim.roots.checking.proposed import check_points
     from algestim.roots.result import Completeness
 
     degrees = {f: int(problem.factors[f].total_degree()) for f in sorted(problem.barriers)}

@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
-from algestim.kernels.vectors import WIDTH
+from algestim.kernels.numbers.vectors import WIDTH
 from algestim.runtime.deadline import in_thread
 from algestim.runtime.schedule import PIECE, price
 from algestim.search.cones import elimination

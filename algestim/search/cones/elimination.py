@@ -29,7 +29,7 @@ from numba.extending import register_jitable
 
 from algestim.kernels.intervals import interval, log, lower, sqrt, upper
 from algestim.kernels.lanes import anywhere, larger, read, select, splat, write
-from algestim.kernels.vectors import WIDTH
+from algestim.kernels.numbers.vectors import WIDTH
 from algestim.runtime.compiled import inner, lean_kernel
 
 EPSILON = 2.0**-52  # twice the roundoff

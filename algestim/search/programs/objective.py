@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from algestim.algebra.numbers.rationals import rational
 from algestim.data.arrays import Floats
-from algestim.search.ascent import climb
-from algestim.search.modes import STEPS_PER_CLIMB
+from algestim.search.local.ascent import climb
+from algestim.search.local.modes import STEPS_PER_CLIMB
 from algestim.search.objective import Derivatives, Objective
 from algestim.search.programs import formula as f
 from algestim.search.programs.calculus import expansion

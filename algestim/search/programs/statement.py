@@ -19,6 +19,8 @@ from algestim.roots.options import Settings
 from algestim.search.candidates import Candidate, Search, known, no_maximum
 from algestim.search.evidence import Rigour, proof_gap
 from algestim.search.information import Information
+from algestim.search.local.ridges import STARTS, ridge_dimension
+from algestim.search.local.springs import origin_of, pull_in
 from algestim.search.objective import Bounder
 from algestim.search.programs import formula as f
 from algestim.search.programs.bounds.bounder import FormulaBounder
@@ -33,8 +35,6 @@ from algestim.search.programs.outcome.scaling import divided, magnification
 from algestim.search.programs.region import read_region, solve_linear_equations
 from algestim.search.programs.walls import Walls
 from algestim.search.real import search_real
-from algestim.search.ridges import STARTS, ridge_dimension
-from algestim.search.springs import origin_of, pull_in
 from algestim.search.statuses import Kind as Shape
 
 _WEIGHT = "\0weight"

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
 from algestim.kernels import row_sums as op
-from algestim.search.ascent import climb
 from algestim.search.information import Information
+from algestim.search.local.ascent import climb
 from algestim.search.programs import formula as f
 from algestim.search.programs.calculus import expansion
 from algestim.search.programs.compiling.compiler import Compiler

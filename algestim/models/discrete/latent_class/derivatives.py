@@ -12,7 +12,7 @@ import numpy as np
 
 from algestim.data.arrays import Floats
 from algestim.kernels.lanes import read, write
-from algestim.kernels.vectors import WIDTH
+from algestim.kernels.numbers.vectors import WIDTH
 from algestim.models.discrete.latent_class.patterns import Patterns
 from algestim.runtime.compiled import inner, lean_kernel
 from algestim.search.objective import Derivatives

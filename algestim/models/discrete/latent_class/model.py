@@ -19,11 +19,11 @@ from algestim.models.discrete.latent_class.patterns import columns_of, distinct_
 from algestim.models.discrete.tables import TableFit, TableModel, zero_face
 from algestim.roots.options import Settings
 from algestim.runtime.extras import pandas
-from algestim.search.ascent import climb
 from algestim.search.candidates import Candidate, Search, not_identified
 from algestim.search.evidence import Rigour, Step, proof_gap
 from algestim.search.information import chart_information, flat_direction
-from algestim.search.ridges import STARTS, ridge_dimension
+from algestim.search.local.ascent import climb
+from algestim.search.local.ridges import STARTS, ridge_dimension
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 

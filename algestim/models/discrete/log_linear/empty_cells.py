@@ -15,7 +15,7 @@ from algestim.data.arrays import Floats
 from algestim.models.discrete.log_linear.design import Design
 from algestim.models.discrete.log_linear.faces import find_face
 from algestim.models.discrete.log_linear.likelihood import Coefficients, table_loglik
-from algestim.search.ascent import climb
+from algestim.search.local.ascent import climb
 
 
 def upper_end(design: Design, counts: Floats, cell: int, cut: float) -> float:

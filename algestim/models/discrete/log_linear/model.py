@@ -27,9 +27,9 @@ from algestim.roots.evidence import Remark
 from algestim.roots.options import is_native, work_of
 from algestim.runtime.deadline import check
 from algestim.runtime.extras import pandas
-from algestim.search.ascent import climb
 from algestim.search.candidates import Candidate, Search, known
 from algestim.search.evidence import Rigour, Step, proof_gap
+from algestim.search.local.ascent import climb
 from algestim.search.objective import MOST_CHARTED
 from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError

@@ -18,7 +18,7 @@ from algestim.data.counts import log_coefficient, multinomial_loglik
 from algestim.models.discrete.latent_class.em import climb_by_em
 from algestim.models.discrete.latent_class.objective import em_cost, random_models
 from algestim.models.discrete.latent_class.patterns import Patterns, lay_out
-from algestim.search.ascent import climb
+from algestim.search.local.ascent import climb
 from algestim.search.objective import Derivatives, Objective
 
 # Of the penalty on a negative cell, over the curvature that independence gives a cell.

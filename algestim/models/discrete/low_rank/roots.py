@@ -18,7 +18,7 @@ from algestim.roots.evidence import Remark, RootBound
 from algestim.search.candidates import Candidate, Search
 from algestim.search.critical.family import Description, FamilyRoots, interior_roots
 from algestim.search.evidence import Rigour, Step
-from algestim.search.gauss_newton import Equations
+from algestim.search.local.gauss_newton import Equations
 from algestim.search.statuses import Kind
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from algestim.data.arrays import Floats
 from algestim.models.discrete.polychoric.cells import log_cells
 from algestim.models.discrete.polychoric.objective import FARTHEST, PolychoricObjective
-from algestim.search.ascent import Ends, climb, joined
+from algestim.search.local.ascent import Ends, climb, joined
 
 _STRIDE = 0.125  # of the scan, in artanh ρ
 _ALWAYS_SCANNED = 21  # stations each way, up to |ρ| = 0.987; beyond, while the profile rises

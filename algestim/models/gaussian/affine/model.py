@@ -128,7 +128,7 @@ class AffineModel(CovarianceModel):
         objective = self.objective()
         if not self._deviance(objective.projection) < 2 * CLOSE:
             return None
-        from algestim.search.ascent import climb
+        from algestim.search.local.ascent import climb
 
         return self._close_fit(
             climb(objective, objective.projection[None], tolerance=1e-14).points[0], options

@@ -11,7 +11,7 @@ from algestim.data.arrays import Floats
 from algestim.data.covariance import least_correlation
 from algestim.models.gaussian.affine.span import Span
 from algestim.search.cones.simplices import MOST_MATRICES, WORST_CONDITION, Simplices
-from algestim.search.modes import affordable_starts
+from algestim.search.local.modes import affordable_starts
 from algestim.search.objective import Derivatives, Objective
 
 _NUMBERS_AT_ONCE = 2**21

@@ -8,7 +8,7 @@ from algestim.data.arrays import Floats
 from algestim.models.gaussian.affine.objective import AffineObjective
 from algestim.models.gaussian.likelihood import covariance_terms
 from algestim.runtime.deadline import checked
-from algestim.search.ascent import climb
+from algestim.search.local.ascent import climb
 
 _LEAST_RIDGE = 1e-11  # relative to the moments' diagonal
 _FRESH_LEVELS = 3  # the first ones, at which random starts join in

@@ -13,7 +13,7 @@ import numpy as np
 from algestim.data.arrays import Floats
 from algestim.kernels.aligned import aligned
 from algestim.kernels.lanes import anywhere, larger, read, select, splat, write
-from algestim.kernels.vectors import WIDTH
+from algestim.kernels.numbers.vectors import WIDTH
 from algestim.runtime.compiled import inner, lean_kernel
 
 _MOST_SWEEPS = 200

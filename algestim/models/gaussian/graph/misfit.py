@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from algestim.data.arrays import Floats
 from algestim.runtime.deadline import in_thread
 from algestim.runtime.schedule import BRIEF_BUDGET, SHORT_BUDGET, price
-from algestim.search.concave import Iterate, newton_iterates
+from algestim.search.local.concave import Iterate, newton_iterates
 from algestim.search.objective import Derivatives, Objective
 
 _NEARLY_SINGULAR = 1e4  # an entry of K

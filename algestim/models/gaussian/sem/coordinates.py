@@ -17,7 +17,7 @@ import numpy as np
 from algestim.algebra.cholesky import semidefinite_cholesky
 from algestim.data.arrays import Floats
 from algestim.data.covariance import least_correlation
-from algestim.kernels.vectors import WIDTH
+from algestim.kernels.numbers.vectors import WIDTH
 from algestim.models.gaussian.sem.kernel import CONSTANT, COORDINATE, INVERT, LOG, SQRT, Layout
 from algestim.models.gaussian.sem.pattern import FIXED, Block, Pattern
 from algestim.models.gaussian.sem.tape import Node, Tape, Value, apply

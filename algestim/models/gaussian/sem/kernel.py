@@ -14,7 +14,7 @@ import numpy as np
 
 from algestim.kernels.aligned import aligned_parts
 from algestim.kernels.lanes import anywhere, read, splat, write
-from algestim.kernels.vectors import WIDTH
+from algestim.kernels.numbers.vectors import WIDTH
 from algestim.runtime.compiled import inner, lean_kernel
 
 COORDINATE, CONSTANT, ADD, MULTIPLY, INVERT, SQRT, LOG = range(7)

@@ -15,7 +15,7 @@ from algestim.models.gaussian.sem.coordinates import Coordinates
 from algestim.models.gaussian.sem.pattern import Integers, Pattern
 from algestim.models.gaussian.sem.scales import Scales
 from algestim.models.gaussian.sem.starts import plausible_entries
-from algestim.search.ascent import climb
+from algestim.search.local.ascent import climb
 from algestim.search.objective import Derivatives, Objective
 
 # The weights of the barrier, in units of log-likelihood. The last one stays, and costs about as much.

@@ -12,7 +12,7 @@ import numpy as np
 from algestim.data.arrays import Floats
 from algestim.models.regression.logit.design import EPSILON
 from algestim.runtime.deadline import checked
-from algestim.search.concave import Iterate, newton_iterates
+from algestim.search.local.concave import Iterate, newton_iterates
 
 _BLOCK = 4096  # rows at a time, to stay in the processor's cache
 _NEGLIGIBLE = 1e-40  # a misfit this small cannot move a fitted coefficient

@@ -22,7 +22,7 @@ from algestim.search.cones.boxes import MOST_AXES, Boxes
 from algestim.search.cones.deviance import Deviance
 from algestim.search.cones.elimination import LOG_DET, RESULTS, SQUARES, SQUARES_ERROR
 from algestim.search.cones.sectors import Sectors
-from algestim.search.modes import affordable_starts
+from algestim.search.local.modes import affordable_starts
 from algestim.search.objective import Derivatives, Objective
 
 _STEP = 2.0**-9

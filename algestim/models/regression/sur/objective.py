@@ -11,7 +11,7 @@ from algestim.data.arrays import Floats
 from algestim.models.gaussian.likelihood import ProfiledInformation, pair_curvature, wishart_root
 from algestim.models.regression.sur.regression import Regression, span_of
 from algestim.runtime.schedule import BRIEF_BUDGET
-from algestim.search.modes import affordable_starts
+from algestim.search.local.modes import affordable_starts
 from algestim.search.objective import Derivatives, Objective
 
 

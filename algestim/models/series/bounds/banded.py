@@ -17,7 +17,7 @@ import math
 from typing import Any
 
 from algestim.kernels.lanes import anywhere, read, select, splat, write
-from algestim.kernels.vectors import WIDTH
+from algestim.kernels.numbers.vectors import WIDTH
 from algestim.models.series.bounds.cells import (
     CHART,
     HIGH,

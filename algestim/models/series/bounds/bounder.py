@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from algestim.data.arrays import Floats
-from algestim.kernels.vectors import WIDTH
+from algestim.kernels.numbers.vectors import WIDTH
 from algestim.models.series.angles import RIGHT_ANGLE, filters_at
 from algestim.models.series.bounds import autoregressive, banded
 from algestim.models.series.bounds.cells import CHART, COLUMNS, HIGH, LOW, MOST_CHILDREN, SECOND_HIGH, cut

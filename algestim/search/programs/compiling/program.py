@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from algestim.data.arrays import Floats
 from algestim.kernels import row_sums as op
 from algestim.kernels.aligned import aligned
-from algestim.kernels.vectors import WIDTH
+from algestim.kernels.numbers.vectors import WIDTH
 from algestim.runtime.deadline import check, in_thread
 from algestim.runtime.schedule import PIECE, price
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from algestim.algebra.numbers.rationals import rational
 from algestim.data.arrays import Floats
-from algestim.search.ascent import climb
 from algestim.search.evidence import proof_gap
+from algestim.search.local.ascent import climb
 from algestim.search.programs import formula as f
 from algestim.search.programs.formula import Atom, Formula, Kind, Power, Sign
 from algestim.search.programs.objective import SOFT, SOFTNESS, FormulaObjective, RegionObjective

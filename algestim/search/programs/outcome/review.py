@@ -18,14 +18,14 @@ from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
 from algestim.runtime.schedule import SHORT_BUDGET, price
-from algestim.search.ascent import climb
 from algestim.search.evidence import proof_gap
 from algestim.search.information import Information, chart_information
-from algestim.search.modes import Mode, best_of
+from algestim.search.local.ascent import climb
+from algestim.search.local.modes import Mode, best_of
+from algestim.search.local.springs import Springs, origin_of, pull_in
 from algestim.search.programs.objective import RegionObjective, solve_balanced
 from algestim.search.programs.outcome.kinks import LADDER, flat_piece, has_kinks, past_kinks
 from algestim.search.programs.walls import NEAR, Walls
-from algestim.search.springs import Springs, origin_of, pull_in
 from algestim.search.statuses import Kind
 
 _OUTWARD, _INWARD = [2, 8], [1 / 2, 1 / 16, 1 / 256]  # multiples of the way that a climb has come

@@ -9,12 +9,12 @@ from functools import partial
 
 import numpy as np
 
-from algestim.search.ascent import climb
 from algestim.search.candidates import Candidate, Search, known
 from algestim.search.information import Information
+from algestim.search.local.ascent import climb
+from algestim.search.local.springs import origin_of
 from algestim.search.objective import Objective
 from algestim.search.programs.outcome.amending import amended
-from algestim.search.springs import origin_of
 
 _TIE = 1e-12  # between log-likelihoods of ordinary size
 _SMALL = 0.1  # a log-likelihood that is typically smaller than this is scaled up

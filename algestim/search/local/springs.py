@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
-from algestim.search.ascent import climb
 from algestim.search.evidence import proof_gap
+from algestim.search.local.ascent import climb
 from algestim.search.objective import Derivatives, Objective
 
 _STIFFNESSES = 1e3, 10, 1e-2, 1e-5  # in multiples of `proof_gap`; longer steps would let climbs drift

@@ -11,8 +11,8 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
-from algestim.kernels.arithmetic import Double, Parts, two_product, two_sum
-from algestim.kernels.vectors import VECTOR, Vector
+from algestim.kernels.numbers.complex import Double, Parts, two_product, two_sum
+from algestim.kernels.numbers.vectors import VECTOR, Vector
 
 
 def _limbs(orders: list[Parts]) -> Parts:

@@ -14,11 +14,11 @@ import numpy as np
 
 from algestim.data.arrays import Floats
 from algestim.runtime.schedule import LONG_BUDGET, price
-from algestim.search.ascent import Ends, climb
 from algestim.search.evidence import proof_gap
-from algestim.search.modes import STEPS_PER_CLIMB
+from algestim.search.local.ascent import Ends, climb
+from algestim.search.local.modes import STEPS_PER_CLIMB
+from algestim.search.local.springs import Springs
 from algestim.search.objective import Objective
-from algestim.search.springs import Springs
 
 STARTS = 64
 _TYPICAL, _FLATTEST = 5, 3  # maxima at which the set is examined

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from algestim.algebra.system import System
 from algestim.certification.certifier import Certifier
-from algestim.roots.checking import CheckedSource, polished, with_conjugates
+from algestim.roots.checking.points import CheckedSource, polished, with_conjugates
 from algestim.roots.evidence import ONE_UNKNOWN, Curves, Finding, PathTally, RootBound
 from algestim.roots.result import Roots, assemble, warn_if_incomplete
 from algestim.runtime.work import Work

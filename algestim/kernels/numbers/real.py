@@ -6,9 +6,9 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
-from algestim.kernels import elementary
-from algestim.kernels.elementary import ELEMENTARY_ERROR, EXP_RANGE, at_least, at_most
-from algestim.kernels.vectors import Vector
+from algestim.kernels.numbers import elementary
+from algestim.kernels.numbers.elementary import ELEMENTARY_ERROR, EXP_RANGE, at_least, at_most
+from algestim.kernels.numbers.vectors import Vector
 
 Parts = list[Vector]
 _WithError = Callable[[Vector], tuple[Vector, Vector]]

@@ -22,10 +22,10 @@ from algestim.certification.sharpening import sharpen
 from algestim.homotopy.endgame.endings import SingularEndpoint
 from algestim.kernels.precision import Exact
 from algestim.roots.assembly import list_roots
+from algestim.roots.checking.surplus import ZeroTest
 from algestim.roots.listing import RootList
 from algestim.roots.preparation import Prepared
 from algestim.roots.singular.endpoints import MultipleRoots
-from algestim.roots.surplus import ZeroTest
 from algestim.runtime.precision import DIGITS_PER_BIT, working_bits
 from algestim.runtime.work import Work
 

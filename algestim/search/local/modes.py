@@ -15,11 +15,11 @@ from algestim.data.arrays import Floats
 from algestim.runtime.deadline import checked
 from algestim.runtime.schedule import BRIEF_BUDGET, PIECE, price
 from algestim.runtime.work import Work
-from algestim.search.ascent import FINE, ROUGH, Ends, climb, joined
 from algestim.search.evidence import proof_gap
 from algestim.search.information import Information
+from algestim.search.local.ascent import FINE, ROUGH, Ends, climb, joined
+from algestim.search.local.springs import Springs
 from algestim.search.objective import Objective
-from algestim.search.springs import Springs
 from algestim.search.statuses import Kind
 
 STEPS_PER_CLIMB = 30  # typical; it only sizes pieces of work

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from numba.core import cgutils
 
-from algestim.kernels.vectors import Vector, any_lane, horner
+from algestim.kernels.numbers.vectors import Vector, any_lane, horner
 
 Parts = list[Vector]
 Summand = TypeVar("Summand", bound=Any)  # a vector, or an array of doubles

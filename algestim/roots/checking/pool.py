@@ -6,11 +6,11 @@ from functools import cached_property
 
 from algestim.certification.enclosures import Enclosures
 from algestim.homotopy.run import RunResult
-from algestim.roots.checking import with_conjugates
+from algestim.roots.checking.points import with_conjugates
+from algestim.roots.checking.surplus import may_vanish
 from algestim.roots.evidence import PathTally
 from algestim.roots.preparation import Prepared
 from algestim.roots.singular.endpoints import MultipleRoots, Singular
-from algestim.roots.surplus import may_vanish
 
 _MOST_DIGITS = 100  # longer coefficients can hide a root beyond the range of doubles, which steer the paths
 

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from algestim.algebra.polynomial import Polynomial
 from algestim.certification.certifier import Certifier
 from algestim.certification.enclosures import Enclosures, Point
-from algestim.kernels.arithmetic import ROUNDOFF
 from algestim.kernels.monomials import Monomials
+from algestim.kernels.numbers.complex import ROUNDOFF
 from algestim.kernels.precision import DOUBLE
 from algestim.roots.preparation import Prepared
 from algestim.roots.sources import MOST_PROOF_BITS, settle, zero_bits

@@ -7,7 +7,7 @@ import math
 
 from llvmlite import ir
 
-from algestim.kernels.vectors import VECTOR, WIDTH, Vector, horner
+from algestim.kernels.numbers.vectors import VECTOR, WIDTH, Vector, horner
 
 ELEMENTARY_ERROR = 2.0**-46  # 128 u: the relative error of `exp`, `log` and `atan` is below half of this
 EXP_RANGE = (-700.0, 709.0)

@@ -9,7 +9,7 @@ import numpy as np
 
 from algestim.kernels.aligned import aligned
 from algestim.kernels.lanes import read, write
-from algestim.kernels.vectors import WIDTH
+from algestim.kernels.numbers.vectors import WIDTH
 from algestim.runtime.compiled import inner, lean_kernel
 
 # How a climb stands. BLOCKED: the likelihood rises towards points at which it is not defined.

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
 from algestim.runtime.deadline import checked
-from algestim.search import newton
+from algestim.search.local import newton
 from algestim.search.objective import Objective
 
 # A climb ends when its next step would raise the log-likelihood by less than this.

@@ -1,0 +1,1 @@
+"""The arithmetics that `kernels/lanes.py` compiles to, written on vectors of doubles."""

@@ -1,0 +1,1 @@
+"""From the points that engines propose to roots of the exact system."""
