@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import algestim as ae
 from algestim.models import VarianceComponents
+from algestim.models.regression.mixed.base import VarianceModel
 from algestim.roots.univariate.descartes import positive_roots
 
 TWO_MODES = [[16], [6], [13, 8, 10, 8, 8, 9, 10, 10, 9, 15], [5, 13, 10, 12, 11, 8, 10, 7, 6, 13, 7, 5]]
@@ -34,6 +35,16 @@ def test_agrees_with_statsmodels(reml):
     # Their second parameter is var_between/var_within.
     slope = np.array([0, 1, -expected[1] / expected[2]]) / expected[2]
     assert (slope @ fit.covariance @ slope) ** 0.5 == pytest.approx(theirs.bse.iloc[1], rel=1e-3)
+
+
+@pytest.mark.parametrize("reml", [False, True])
+@pytest.mark.parametrize("groups", [TWO_MODES, [[1, 5, 9], [2, 5, 8.5]], [[1, 2], [1e4, 1e4 + 3], [-3e4]]])
+def test_the_closed_form_of_the_information_is_the_charts(groups, reml):
+    model = VarianceComponents(groups, reml)
+    params = model.fit().values
+    derived = VarianceModel.information(model, params).covariance()
+    sizes = np.sqrt(np.outer(derived.diagonal(), derived.diagonal()))
+    assert (np.abs(model.information(params).covariance() - derived) <= 1e-5 * sizes).all()
 
 
 def test_only_the_variance_on_the_boundary_has_no_standard_error():

@@ -19,6 +19,7 @@ from algestim.roots.evidence import Remark
 from algestim.roots.options import lasting, work_of
 from algestim.search.candidates import Search, no_maximum, not_identified
 from algestim.search.evidence import Rigour
+from algestim.search.information import Information
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:
@@ -110,6 +111,24 @@ class VarianceComponents(VarianceModel):
             [0],
             span,
         )
+
+    def information(self, params: Floats) -> Information:
+        """In closed form, which is quicker than the chart and also serves roots with a negative variance."""
+        mu, between, within = params
+        n, counts, gaps = self._sizes, self._counts, self._means - (mu - self._origin)
+        inverse, slopes = 1 / (within + n * between), np.array([n, np.ones(len(n))])
+        weights = counts * n * inverse
+        bends = n * (self._spreads + counts * gaps**2) * inverse - counts / 2
+        matrix = np.zeros((3, 3))
+        matrix[0, 0] = precision = weights.sum()
+        matrix[0, 1:] = matrix[1:, 0] = slopes @ (weights * gaps * inverse)
+        if self.reml:
+            drift = slopes @ (weights * inverse) / precision
+            matrix[1:, 1:] -= np.outer(drift, drift) / 2
+            bends += weights / precision
+        matrix[1:, 1:] += slopes * (bends * inverse**2) @ slopes.T
+        matrix[2, 2] += (self._within / within - (self.nobs - counts.sum()) / 2) / within**2
+        return Information(matrix) if between else Information(matrix[::2, ::2], np.eye(3)[:, ::2])
 
     def data_key(self) -> tuple[Any, ...]:
         return (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -63,16 +63,22 @@ class RatioRoots(RootSearch):
             found = self.search(options)
             return found.survey() if found.survey else found
 
-    def best_at(self, ratios: Any, number: Any = np.asarray) -> tuple[Any, Any]:
+    @cached_property
+    def _balls(self) -> list[Any]:
+        return [ball_column(np.ravel(column).tolist()) for column in self.groups[:5]]
+
+    def best_at(self, ratios: Any) -> tuple[Any, Any]:
         """The best parameters and log-likelihood at each ratio, in floats or in balls."""
         groups = self.groups
-        n, counts, means, spreads = (number(column).reshape(-1, 1) for column in groups[:4])
+        n, counts, means, spreads, inner_squares = (
+            self._balls if ratios.dtype == object else (np.reshape(column, (-1, 1)) for column in groups[:5])
+        )
         weights = n / (1 + n * ratios)
         precision = (counts * weights).sum(axis=0)
         mu = (counts * weights * means).sum(axis=0) / precision
         squares = (weights * (spreads + counts * (means - mu) * (means - mu))).sum(axis=0)
         freedom = int(groups.sizes @ groups.counts) - groups.reml
-        within = (squares + number([groups.within]).ravel()) / freedom
+        within = (squares + inner_squares[0]) / freedom
         misfit = freedom * (np.log(within) + LOG_2PI + 1) + (counts * np.log(1 + n * ratios)).sum(axis=0)
         misfit = misfit + np.log(precision) if groups.reml else misfit
         return np.array([mu + groups.origin, ratios * within, within]), -misfit / 2
@@ -121,7 +127,7 @@ class RatioRoots(RootSearch):
             return self._enclose_ball(arb(low).union(arb(high)))
 
     def _enclose_ball(self, ratio: Any) -> Bounds:
-        return EXCLUDED if ratio < 0 else enclose(self.best_at(np.array([ratio]), ball_column)[1][0])
+        return EXCLUDED if ratio < 0 else enclose(self.best_at(np.array([ratio]))[1][0])
 
     def _enclose_root(self, roots: Roots, row: int) -> Bounds:
         with precise():
