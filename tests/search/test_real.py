@@ -145,6 +145,14 @@ def test_ends_that_a_level_path_joins_are_one_ridge():
     assert (fit.outcome.name, fit.dimension) == ("NOT_IDENTIFIED", 1)
 
 
+@pytest.mark.parametrize("frequency", [7, 50, 400])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_row_of_equal_peaks_is_no_ridge(frequency, seed):
+    fit = Toy(f"sin(5*x)*sin({frequency}*y) + x/10", [(-3, 3)] * 2).fit(seed=seed, workers=1)
+    assert fit.outcome.name == "INTERIOR" and fit.tie_count > 0
+    assert fit.llf == pytest.approx(1 + 0.09 * np.pi + 0.0002, abs=1e-6)
+
+
 @pytest.mark.parametrize("seed", [0, 1, 2, 3, 13])
 def test_climbs_that_noise_stops_are_no_modes(seed):
     """Two indicators are correlated to 1 - 3e-10, so the log-likelihood has three decimals."""

@@ -28,7 +28,7 @@ _PIECE_NUMBERS = 2**22  # in the curvatures of one piece
 _SPREAD_STARTS = 16  # enough to tell the size of each parameter
 _NO_RISE = 1e-5  # an upward curvature, over the size of the coordinates, that is only a rest of the climb
 _PLATEAU_STEPS = np.array([-2, -1, -0.5, 1, 30, 1000])  # along a ray outwards, in its own length
-_WAYPOINTS = np.array([0.23, 0.47, 0.71])  # between two ends; uneven, so as to miss the peaks of a wave
+_WAYPOINTS = np.array([1e-4, 0.23, 0.47, 0.71])  # shares of the way from one end to another
 
 Result = TypeVar("Result")
 
@@ -225,7 +225,11 @@ class Tally:
         self.modes.append(new)
 
     def _are_joined(self, first: Mode, second: Mode, height: float) -> bool:
-        """Whether a path that dips by no more than about `height` leads from one end to the other."""
+        """Whether a path that dips by no more than about `height` leads from one end to the other.
+
+        A row of equal peaks would look level from the far waypoints, which climb to peaks of their own. The
+        nearest one then climbs back to the first end.
+        """
         if not (first.settled and second.settled):
             return False
         way = second.point - first.point
@@ -233,8 +237,11 @@ class Tally:
         with np.errstate(all="ignore"):
             ends = Springs(self.objective, anchors, length * first.sizes).climb(anchors, 10 * height)
             strays = np.abs((ends.points - anchors) / first.sizes).max() / length
+            headway = np.abs((ends.points[0] - first.point) / first.sizes).max() / length / _WAYPOINTS[0]
         self.spent += len(anchors) * STEPS_PER_CLIMB * self._step_price
-        return bool(strays < 0.2 and (np.abs(ends.values - first.value) <= 3 * height).all())
+        return bool(
+            strays < 0.2 and headway > 0.05 and (np.abs(ends.values - first.value) <= 3 * height).all()
+        )
 
     def _resolution(self, mode: Mode, height: float) -> Floats:
         """How far each parameter can move while the log-likelihood falls by only a few times `height`."""
