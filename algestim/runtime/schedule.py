@@ -11,7 +11,7 @@ method may spend: one of those below, or a share of one, times the option `effor
 
 import math
 from collections.abc import Generator, Mapping
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from algestim.runtime.deadline import check
 from algestim.runtime.work import Work
@@ -58,6 +58,14 @@ class Budget:
             raise OverBudgetError
 
 
+class Resumable(Protocol):
+    def step(self, allowance: float, work: Work) -> bool:
+        """Do the next piece if `allowance` permits, counting the pieces so far. False if none was done."""
+
+
+Taker = TypeVar("Taker", bound=Resumable)
+
+
 class Method:
     """A paced computation, with what it has spent."""
 
@@ -86,7 +94,7 @@ class Schedule:
     def __init__(self, work: Work) -> None:
         self._work, self._budget = work, FIRST_BUDGET / 8
 
-    def step(self, shares: Mapping[Method, float], last_budget: float) -> bool:
+    def step(self, shares: Mapping[Taker, float], last_budget: float) -> bool:
         """Do one piece of the first method whose share covers it. While there is none, the budget doubles.
 
         Returns False if even `last_budget` covers no piece.

@@ -27,8 +27,8 @@ class Tree:
     at most `_closed_bound`, or in the basin of a peak. `ceiling` rests on that alone.
     """
 
-    def __init__(self, bounder: Bounder, tally: Tally) -> None:
-        self.bounder, self.tally = bounder, tally
+    def __init__(self, bounder: Bounder, tally: Tally, budget: float) -> None:
+        self.bounder, self.tally, self._budget = bounder, tally, budget
         self.peaks: dict[Mode, Peak] = {}
         self.floor = -math.inf  # some point is proved to be at least this high
         self.cells = 0  # bounded so far
@@ -37,6 +37,7 @@ class Tree:
         self._open: Floats | None = None  # None until the region is covered
         self._upper = np.zeros(0)
         self._closed_bound = -math.inf
+        self._stuck_at = -math.inf  # the last floor at which the bounder could not cover or split
         self._near_top: list[Floats] = []
 
     @property
@@ -56,34 +57,45 @@ class Tree:
         is_unique = len(basins) == 1 and basins[0].is_unique
         return Ceiling(float(bound), self.floor, self.cells, self.bounder.cell_name, is_unique)
 
-    def advance(self, budget: float, work: Work) -> None:
-        """Go on until every cell is closed, or the tree has cost `budget` in all."""
+    def step(self, allowance: float, work: Work) -> bool:
+        """Take up the tally's new modes, and do one round unless `allowance` or the budget is spent."""
         self.prove_peaks(self.tally.modes)
+        if self._open is not None:
+            self._close_low_cells()
+        if self.is_closed or self.floor <= self._stuck_at:
+            return False
         if self._open is None:
-            if self.floor == -math.inf or (cells := self.bounder.cover(self.floor)) is None:
-                return
-            self._open = cells[:0]
-            self._examine(cells, np.full(len(cells), np.inf), work)
-        at_once = max(8, int(_PIECES_PER_ROUND * _CELLS_PIECE / 2 / self._cell_price))
-        self._close_low_cells()
-        while 0 < len(self._open) < _MOST_CELLS and self.spent < budget:
-            if (
-                len(self._open) > at_once
-            ):  # the highest bounds first, so that an early stop has the best ceiling
-                order = np.argpartition(-self._upper, at_once)
-                self._open, self._upper = self._open[order], self._upper[order]
-            if (children := self.bounder.split(self._open[:at_once])) is None:
-                return
-            limit = self._upper[:at_once].max()
-            self._open, self._upper = self._open[at_once:], self._upper[at_once:]
-            work.report("Bounding", int(1000 * self.spent / budget), 1000)
-            self._examine(children, limit, work)
-        if self.is_closed:
-            self._look_for_ties(work)
+            cells, limit = self.bounder.cover(self.floor), math.inf
+        elif self.spent < min(allowance, self._budget) and len(self._open) < _MOST_CELLS:
+            cells, limit = self._split_highest()
+        else:
+            return False
+        if cells is None:
+            self._stuck_at = self.floor
+            return False
+        work.report("Bounding", int(1000 * self.spent / self._budget), 1000)
+        self._examine(cells, limit, work)
+        return True
 
-    def _examine(self, cells: Floats, limit: Floats | float, work: Work) -> None:
-        """Bound new cells, whose parents were below `limit`, and keep those that stay open."""
+    def _split_highest(self) -> tuple[Floats | None, float]:
+        """The children of the cells with the highest bounds, and the highest of those bounds.
+
+        This order gives an early stop the best ceiling. The parents stay open if they cannot be split.
+        """
         assert self._open is not None
+        at_once = max(8, int(_PIECES_PER_ROUND * _CELLS_PIECE / 2 / self._cell_price))
+        if len(self._open) > at_once:
+            order = np.argpartition(-self._upper, at_once)
+            self._open, self._upper = self._open[order], self._upper[order]
+        limit = self._upper[:at_once].max()
+        if (children := self.bounder.split(self._open[:at_once])) is not None:
+            self._open, self._upper = self._open[at_once:], self._upper[at_once:]
+        return children, limit
+
+    def _examine(self, cells: Floats, limit: float, work: Work) -> None:
+        """Bound new cells, whose parents were below `limit`, and keep those that stay open."""
+        if self._open is None:
+            self._open = cells[:0]
         if not len(cells):
             return
         found = self._bound(cells, work)
@@ -132,7 +144,7 @@ class Tree:
                 if peak.lowest > self.floor:
                     self.floor = peak.lowest
 
-    def _look_for_ties(self, work: Work) -> None:
+    def look_for_ties(self, work: Work) -> None:
         """A mode as high as the best lies in a cell whose bound came close; climb from those far from it."""
         if not self._near_top:
             return

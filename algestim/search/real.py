@@ -1,4 +1,4 @@
-"""Search a model's real region: by branch and bound where it has bounds, and by many starts."""
+"""Search a model's real region: branch and bound and many starts take turns, until the bounds close."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from algestim.data.arrays import Floats
 from algestim.roots.options import Settings
-from algestim.runtime.schedule import LONG_BUDGET, SHORT_BUDGET, price
+from algestim.runtime.schedule import LONG_BUDGET, SHORT_BUDGET, Method, Paced, Resumable, Schedule, price
 from algestim.runtime.work import Work
 from algestim.search.branching import Tree
 from algestim.search.candidates import Candidate, Search, known, no_maximum, not_identified
@@ -22,6 +22,7 @@ from algestim.search.statuses import Kind
 from algestim_bridges.errors import InputError
 
 _BOUNDING_BUDGET = 4 * SHORT_BUDGET
+_STARTS_SHARE = 1 / 20  # of the schedule, since bounds usually close from the first mode found
 _FEWEST_STARTS = 8  # one vector
 
 Reviewer = Callable[[list[Mode]], list[Mode]]
@@ -42,34 +43,36 @@ def search_real(
     budget = settings.effort * _BOUNDING_BUDGET
     if bounder and bounder.fewest_cells * price(nanoseconds=bounder.cost) > budget:
         bounder = None
-    tree = Tree(bounder, tally) if bounder else None
+    tree = Tree(bounder, tally, budget) if bounder else None
     with settings.work() as work:
-        if tree:
-            # Bounds usually close from the first mode found, for less than many starts would cost.
-            tally.draw(_FEWEST_STARTS, work)
-            starts = settings.effort * objective.start_count * tally.start_price
-            tree.advance(min(max(10 * starts, budget / 20), budget), work)
-        if tree and tree.is_closed:
-            survey = partial(_survey, tally.modes, objective, names, replace(settings, executor=None), review)
-            return _result(tally, tree, names, review, survey)
-        _many_starts(tally, settings.effort, work)
-        if tree:
-            tree.advance(budget, work)
-        return _result(tally, tree, names, review)
+        starts, schedule = Method(_many_starts(tally, settings.effort, work)), Schedule(work)
+        if not tree:
+            starts.advance(math.inf, work)
+            return _result(tally, None, names, review)
+        tally.draw(_FEWEST_STARTS, work)  # for a value to beat
+        shares: dict[Resumable, float] = {tree: 1, starts: _STARTS_SHARE}
+        # Each method ends at a budget of its own. Without a proof, the starts are needed whatever they cost.
+        while not tree.is_closed and schedule.step(shares, budget if starts.is_done else math.inf):
+            pass
+        if not tree.is_closed:
+            return _result(tally, tree, names, review)
+        tree.look_for_ties(work)
+        survey = partial(_survey, tally.modes, objective, names, replace(settings, executor=None), review)
+        return _result(tally, tree, names, review, survey)
 
 
-def _many_starts(tally: Tally, effort: float, work: Work) -> None:
+def _many_starts(tally: Tally, effort: float, work: Work) -> Paced[None]:
     """Double the starts while the best mode is rare or more than one start in fifty finds a new mode."""
     wanted = effort * min(tally.objective.start_count, LONG_BUDGET / tally.start_price)
-    count = _FEWEST_STARTS * math.ceil(wanted / _FEWEST_STARTS)
-    tally.draw(count, work)
-    for doubling in range(6):
+    first = _FEWEST_STARTS * math.ceil(wanted / _FEWEST_STARTS)
+    for count in (first, *(first * 2**doubling for doubling in range(6))):
+        yield count * tally.start_price
+        tally.draw(count, work)
         is_thorough = (
             tally.starts >= wanted and tally.modes[0].reached > 2 and 50 * tally.seen_once <= tally.starts
         )
         if is_thorough or (tally.modes and tally.spent > effort * SHORT_BUDGET / 4):
             return
-        tally.draw(count * 2**doubling, work)
 
 
 def _survey(
@@ -79,7 +82,7 @@ def _survey(
     tally = Tally(objective, settings.seed)
     tally.modes = [replace(mode, reached=0) for mode in known]
     with settings.work() as work:
-        _many_starts(tally, settings.effort, work)
+        Method(_many_starts(tally, settings.effort, work)).advance(math.inf, work)
         return _result(tally, None, names, review)
 
 

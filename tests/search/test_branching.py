@@ -44,8 +44,9 @@ def hill(bounder):
 def ceiling(bounder):
     tally, work = Tally(hill(bounder).formula, 0), Work(workers=1)
     tally.draw(8, work)
-    tree = Tree(bounder, tally)
-    tree.advance(1, work)
+    tree = Tree(bounder, tally, 1)
+    while tree.step(1, work):
+        pass
     return tree.ceiling()
 
 
@@ -106,3 +107,43 @@ def test_the_cover_of_an_angle_holds_a_whole_turn():
 def test_the_level_of_concavity_is_where_a_variance_is_twice_the_samples():
     model = Toeplitz(Covariance(np.eye(2), 20))
     assert model.concave_above() == pytest.approx(model.loglik([1.5, 0.5]), abs=1e-9)
+
+
+class Endless(Scripted):
+    """No cell ever closes. It notes how many starts were drawn before each round."""
+
+    cost = 1e6
+
+    def __init__(self):
+        super().__init__([1.0] * 8)
+        self.drawn, self.before_rounds = 0, []
+
+    def split(self, cells):
+        self.before_rounds.append(self.drawn)
+        return cells
+
+
+def test_starts_take_their_turn_between_the_rounds_of_bounds():
+    model = hill(bounder := Endless())
+    starts = model.formula.starts
+
+    def counted(count, rng):
+        bounder.drawn += count
+        return starts(count, rng)
+
+    model.formula.starts = counted
+    assert model.fit(workers=1).optimality.name == "UNKNOWN"
+    assert bounder.before_rounds[0] == 8 < bounder.before_rounds[-1] == bounder.drawn
+    assert len(bounder.before_rounds) == pytest.approx(4 / 0.008, rel=0.1)
+
+
+def test_a_tree_that_cannot_split_goes_on_once_the_floor_has_risen():
+    bounder, work = Scripted([1.0], lowest=-1.0), Work(workers=1)
+    tally = Tally(hill(bounder).formula, 0)
+    tally.draw(8, work)
+    tree = Tree(bounder, tally, 1)
+    assert tree.step(1, work) and not tree.step(1, work)
+    bounder.children = [-0.75]
+    assert not tree.step(1, work)
+    tree.floor = -0.5
+    assert tree.step(1, work) and tree.is_closed
