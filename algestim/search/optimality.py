@@ -64,8 +64,10 @@ def judge(
 
 def is_only_mode(point: Candidate, concave_above: Callable[[], float]) -> bool:
     """Argument 2. Only a certified critical point has a finite enclosure; a climb's end has no upper end."""
+    if not point.loglik > (level := concave_above()):  # which spares the enclosure
+        return False
     lowest, highest = point.enclosure()
-    return math.isfinite(lowest) and math.isfinite(highest) and lowest > concave_above()
+    return math.isfinite(highest) and lowest > level
 
 
 def _comparison(search: Search, tied: Sequence[Candidate], kind_of: Callable[[Candidate], Kind]) -> Step:

@@ -52,7 +52,7 @@ def test_the_proven_gap_holds_at_every_step():
     steps = list(function.iterates(False))
     gaps = [certificates.proven_gap(function, at) for at in steps]
     for at, gap in zip(steps, gaps, strict=True):
-        assert gap >= function.value(at.point) - function.value(steps[-1].point) - 1e-13
+        assert gap >= steps[-1].value - at.value - 1e-13
     assert gaps[0] == np.inf
     assert 0 < gaps[-1] < 1e-20
     assert any(1e-12 < gap < 1 for gap in gaps)

@@ -5,7 +5,6 @@ then keep their kinds and standard errors, which the raw Hessian would lose to r
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -86,37 +85,36 @@ def pair_curvature(products: Floats, misfits: Floats, a: Any, b: Any) -> Floats:
     return np.asarray(sum(terms) * np.outer(halves, halves))
 
 
-def wishart_root(factor: Floats, n: float) -> Floats:
-    """A square root of the covariance of S's upper triangle, for `n` rows of covariance factor·factorᵀ."""
-    rows, columns = triangle(len(factor))
-    root = factor[rows[:, None], rows] * factor[columns[:, None], columns]
-    root += factor[rows[:, None], columns] * factor[columns[:, None], rows]
-    return np.asarray(root / np.sqrt(np.where(rows == columns, 2 * n, n)))
+def wishart_roots(factors: Floats, counts: Floats) -> Floats:
+    """For each of some samples, a square root of the covariance of S's upper triangle.
 
-
-def mean_information(
-    samples: Sequence[tuple[int, Floats, Floats, Floats]], directions: Floats
-) -> Information:
-    """For a linear mean, and a free covariance matrix for each sample that is at its best given the mean.
-
-    A sample is (n, Σ, residual rows, the derivative of the fitted rows in each coordinate of the mean).
-    `directions` takes those coordinates to the mean's parameters; each Σ's upper triangle follows them.
+    Sample k has `counts[k]` rows, of covariance factors[k]·factors[k]ᵀ.
     """
-    size = len(samples[0][1])
+    rows, columns = triangle(factors.shape[1])
+    roots = factors[:, rows[:, None], rows] * factors[:, columns[:, None], columns]
+    roots += factors[:, rows[:, None], columns] * factors[:, columns[:, None], rows]
+    return np.asarray(roots / np.sqrt(counts[:, None, None] * np.where(rows == columns, 2, 1)))
+
+
+def common_mean_information(counts: Floats, sigmas: Floats, gaps: Floats) -> Information:
+    """For samples with one mean, whose covariance matrices are each at their best given that mean.
+
+    `gaps` are the sample means less the common one. Each Σ's upper triangle follows the mean's parameters.
+    """
+    size = gaps.shape[1]
     rows, columns = triangle(size)
-    units = symmetric(np.diag(np.where(rows == columns, 1, 0.5**0.5)), size).transpose(2, 0, 1)
-    corner, lost = np.zeros((2, directions.shape[1], directions.shape[1]))
-    drifts, blocks = [directions], []
-    for n, sigma, residuals, slopes in samples:
-        factor = np.linalg.cholesky(sigma)
-        whitener = np.linalg.inv(factor).T
-        white, steps = slopes @ whitener, units * math.sqrt(2 / n)
-        border = np.tensordot(white, residuals @ whitener @ steps, ([1, 2], [1, 2]))
-        corner += np.tensordot(white, white, ([1, 2], [1, 2]))
-        lost += border @ border.T
-        blocks.append(wishart_root(np.asarray(factor, float), n))
-        drifts.append(-blocks[-1] @ border.T)
-    return ProfiledInformation(corner - lost, np.vstack(drifts), known=corner.diagonal(), blocks=blocks)
+    units = symmetric(np.diag(np.where(rows == columns, 1, 0.5**0.5)), size)
+    factors = np.asarray(np.linalg.cholesky(sigmas), float)
+    whiteners = np.linalg.inv(factors).mT * np.sqrt(counts)[:, None, None]
+    white_gaps = np.einsum("gi,gij->gj", gaps, whiteners) * np.sqrt(2 / counts)[:, None]
+    borders = whiteners @ np.tensordot(white_gaps, units, 1)
+    corner, blocks = (whiteners @ whiteners.mT).sum(axis=0), wishart_roots(factors, counts)
+    return ProfiledInformation(
+        corner - (borders @ borders.mT).sum(axis=0),
+        np.vstack([np.eye(size), -(blocks @ borders.mT).reshape(-1, size)]),
+        known=corner.diagonal(),
+        blocks=blocks,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,7 +122,7 @@ class ProfiledInformation(Information):
     """That of the mean's profile likelihood, which stays small however many covariance matrices there are."""
 
     known: Floats  # the diagonal of `matrix`, were those matrices known
-    blocks: list[Floats]  # a square root of the covariance of each one's entries, given the mean
+    blocks: Floats  # a square root of the covariance of each one's entries, given the mean
 
     def _spectrum(self) -> Floats:
         """The last entry stands for the covariance matrices, in which the likelihood always bends down."""
@@ -132,11 +130,11 @@ class ProfiledInformation(Information):
         return np.append(np.linalg.eigvalsh(self.matrix / size / size[:, None]), 1)
 
     def covariance(self) -> Floats:
-        whole, given = super().covariance(), block_diagonal([block @ block.T for block in self.blocks])
+        whole, given = super().covariance(), block_diagonal(list(self.blocks @ self.blocks.mT))
         whole[-len(given) :, -len(given) :] += given
         return whole
 
     def variances(self) -> Floats:
-        whole, given = super().variances(), (np.vstack(self.blocks) ** 2).sum(axis=1)
+        whole, given = super().variances(), (self.blocks**2).sum(axis=2).ravel()
         whole[-len(given) :] += given
         return whole

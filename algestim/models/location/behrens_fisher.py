@@ -13,7 +13,7 @@ from algestim.data.arrays import LARGEST, Floats, Labels, centered, indexed, par
 from algestim.data.covariance import Covariance, wishart
 from algestim.data.groups import group_name, read_groups
 from algestim.inference.model import Model
-from algestim.models.gaussian.likelihood import mean_information, normal_loglik
+from algestim.models.gaussian.likelihood import common_mean_information, normal_loglik
 from algestim.models.location.common_mean_roots import CommonMeanRoots, critical_point_count
 from algestim.models.location.objectives import (
     CommonMeanObjective,
@@ -115,10 +115,7 @@ class BehrensFisher(Model):
 
     def information(self, params: Floats) -> Information:
         mean, sigmas = self._split(params)
-        identity = np.eye(len(mean))
-        groups = zip(self.counts, sigmas, self.means - mean, strict=True)
-        samples = [(n, sigma, n**0.5 * gap[None], n**0.5 * identity[:, None]) for n, sigma, gap in groups]
-        return mean_information(samples, identity)
+        return common_mean_information(self.counts, sigmas, self.means - mean)
 
     def ml_degree(self, **options: Any) -> Degree:
         return Degree(

@@ -28,7 +28,7 @@ def proven_gap(misfit: Misfit, at: GraphIterate) -> float:
     precision = misfit.matrix(at.point)
     if not is_positive_definite(precision):
         return math.inf
-    whitener = misfit.whitener(at.point)
+    whitener = at.whitener
     # The inverse of K after Newton's step, to first order, is the completion that makes r least.
     correction = whitener @ misfit.matrix(at.step) @ whitener.T
     squares = []

@@ -54,17 +54,6 @@ class Misfit:
         rows, columns = (np.searchsorted(order, ends[kept]) for ends in (self.rows, self.columns))
         return Misfit(rows, columns, self.moments[kept])
 
-    def whitener(self, point: Floats) -> Floats:
-        """A matrix W with WᵀW = K⁻¹."""
-        return np.asarray(np.linalg.inv(np.linalg.cholesky(self.matrix(point))), float)
-
-    def value(self, point: Floats) -> float:
-        try:
-            factor = np.linalg.cholesky(self.matrix(point))
-        except np.linalg.LinAlgError:
-            return math.inf
-        return float(self.weights * self.moments @ point - 2 * np.log(factor.diagonal()).sum())
-
     def gradient(self, sigma: Floats) -> Floats:
         return np.asarray(self.weights * (self.moments - sigma[..., self.rows, self.columns]))
 
@@ -122,19 +111,29 @@ class GraphIterate(Iterate):
     """The value is minus the misfit."""
 
     def __init__(self, misfit: Misfit, point: Floats) -> None:
-        self.misfit, self.point, self.value = misfit, point, -misfit.value(point)
+        self.misfit, self.point, self.value = misfit, point, -math.inf
+        with suppress(np.linalg.LinAlgError):
+            self._factor = np.linalg.cholesky(misfit.matrix(point))
+            log_determinant = 2 * np.log(self._factor.diagonal()).sum()
+            self.value = float(log_determinant - misfit.weights * misfit.moments @ point)
+
+    @cached_property
+    def whitener(self) -> Floats:
+        """A matrix W with WᵀW = K⁻¹."""
+        if self.value == -math.inf:
+            raise np.linalg.LinAlgError("K is not positive definite.")
+        return np.asarray(np.linalg.inv(self._factor), float)
 
     @cached_property
     def _newton(self) -> tuple[Floats, float]:
         return in_thread(self._solve) if len(self.point) > _LONG else self._solve()
 
     def _solve(self) -> tuple[Floats, float]:
-        from scipy.linalg import solve_triangular
+        from scipy.linalg.blas import dtrsv
 
-        whitener = self.misfit.whitener(self.point)
-        factor = self.misfit.hessian_factor(self.point, whitener)
-        white = solve_triangular(factor, self.misfit.gradient(whitener.T @ whitener), "T", check_finite=False)
-        return -solve_triangular(factor, white, check_finite=False), float(white @ white)
+        lower = self.misfit.hessian_factor(self.point, self.whitener).T
+        white = dtrsv(lower, self.misfit.gradient(self.whitener.T @ self.whitener), lower=True)
+        return -dtrsv(lower, white, lower=True, trans=1), float(white @ white)
 
     @property
     def step(self) -> Floats:

@@ -13,7 +13,7 @@ from algestim.data.arrays import Floats, Labels, indexed, parameters
 from algestim.data.covariance import Covariance
 from algestim.data.labels import listed
 from algestim.models.gaussian.graph import certificates
-from algestim.models.gaussian.graph.misfit import GraphObjective, Misfit
+from algestim.models.gaussian.graph.misfit import GraphIterate, GraphObjective, Misfit
 from algestim.models.gaussian.graph.roots import Entries, GraphRoots
 from algestim.models.gaussian.structured import CovarianceModel
 from algestim.roots.options import is_native, lasting, work_of
@@ -77,14 +77,14 @@ class GaussianGraph(CovarianceModel):
         return np.asarray(np.linalg.inv(self._misfit.matrix(params)), float)
 
     def loglik(self, params: Any) -> float:
-        misfit = self._misfit.value(parameters(params, self.names) / self._scale)
-        return float(self._level - self.nobs / 2 * misfit)
+        at = GraphIterate(self._misfit, parameters(params, self.names) / self._scale)
+        return float(self._level + self.nobs / 2 * at.value)
 
     def information(self, params: Floats) -> Information:
         misfit, point = self._misfit, params / self._scale
-        if misfit.value(point) == math.inf:
+        if (at := GraphIterate(misfit, point)).value == -math.inf:
             return Information(self.nobs / 2 * misfit.hessian(self.sigma(params)))
-        factor = misfit.hessian_factor(point, misfit.whitener(point))
+        factor = misfit.hessian_factor(point, at.whitener)
         return Information(self.nobs / 2 * np.eye(len(point)), self._scale[:, None] * np.linalg.inv(factor))
 
     def chart(self, params: Floats) -> tuple[GraphObjective, Floats] | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from algestim.algebra.matrices import LOG_2PI, block_diagonal, triangle
 from algestim.data.arrays import Floats
-from algestim.models.gaussian.likelihood import ProfiledInformation, pair_curvature, wishart_root
+from algestim.models.gaussian.likelihood import ProfiledInformation, pair_curvature, wishart_roots
 from algestim.models.regression.sur.regression import Regression, span_of
 from algestim.runtime.schedule import BRIEF_BUDGET
 from algestim.search.local.modes import affordable_starts
@@ -106,7 +106,7 @@ class Steps(Objective):
             self.derivatives(point).curvatures[0],
             np.vstack([self.directions, drift.T]),
             known=self.n * self._terms(point)[1][0].diagonal()[self.equations],
-            blocks=[wishart_root(factor, self.n)],
+            blocks=wishart_roots(factor[None], np.array([self.n])),
         )
 
 
