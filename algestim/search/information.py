@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,13 @@ from algestim.search.statuses import Kind
 
 # An eigenvalue counts as zero below this share of the largest, once the matrix is balanced.
 _FLAT = 1e-11
+
+
+def balanced(matrix: Floats) -> tuple[Floats, Floats]:
+    """A symmetric matrix with rows of like size, which makes tests free of units, and the scales used."""
+    size = np.sqrt(np.abs(matrix.diagonal()))
+    size[size == 0] = 1
+    return matrix / size / size[:, None], size
 
 
 @dataclass(frozen=True)
@@ -25,32 +33,30 @@ class Information:
     matrix: Floats
     directions: Floats | None = None
 
+    @cached_property
     def _balanced(self) -> tuple[Floats, Floats]:
-        """The matrix with rows of like size, which makes tests free of units, and the scales used."""
-        size = np.sqrt(np.abs(np.diag(self.matrix)))
-        size[size == 0] = 1
-        return self.matrix / size / size[:, None], size
+        return balanced(self.matrix)
 
     def _spectrum(self) -> Floats:
         """Numbers with the signs of the eigenvalues, on a scale that is free of units."""
-        return np.asarray(np.linalg.eigvalsh(self._balanced()[0]), float)
+        return np.asarray(np.linalg.eigvalsh(self._balanced[0]), float)
 
     def kind(self) -> Kind:
         if not len(self.matrix):
             return Kind.MAXIMUM
         if not np.isfinite(self.matrix).all():
             return Kind.DEGENERATE
-        values = self._spectrum()
-        flat = _FLAT * np.abs(values).max()
-        if values.min() > flat:
+        least, greatest = min(values := self._spectrum().tolist()), max(values)
+        flat = _FLAT * max(-least, greatest)
+        if least > flat:
             return Kind.MAXIMUM
-        if values.max() < -flat:
+        if greatest < -flat:
             return Kind.MINIMUM
-        return Kind.SADDLE if values.min() < -flat and values.max() > flat else Kind.DEGENERATE
+        return Kind.SADDLE if least < -flat and greatest > flat else Kind.DEGENERATE
 
     def _inverse(self) -> Floats:
-        balanced, size = self._balanced()
-        return np.asarray(np.linalg.inv(balanced) / size / size[:, None])
+        matrix, size = self._balanced
+        return np.asarray(np.linalg.inv(matrix) / size / size[:, None])
 
     def covariance(self) -> Floats:
         inverse = self._inverse()

@@ -16,7 +16,7 @@ from algestim.runtime.deadline import checked
 from algestim.runtime.schedule import BRIEF_BUDGET, PIECE, price
 from algestim.runtime.work import Work
 from algestim.search.evidence import proof_gap
-from algestim.search.information import Information
+from algestim.search.information import Information, balanced
 from algestim.search.local.ascent import FINE, ROUGH, Ends, climb, joined
 from algestim.search.local.springs import Springs
 from algestim.search.objective import Objective
@@ -246,8 +246,8 @@ class Tally:
     def _resolution(self, mode: Mode, height: float) -> Floats:
         """How far each parameter can move while the log-likelihood falls by only a few times `height`."""
         assert self._spreads is not None
-        sizes = np.sqrt(mode.curvature.diagonal())
-        values, axes = np.linalg.eigh(mode.curvature / sizes / sizes[:, None])
+        curvature, sizes = balanced(mode.curvature)
+        values, axes = np.linalg.eigh(curvature)
         moves = np.zeros((len(values) + 1, len(mode.point)))
         moves[1:, mode.free] = (axes * np.sqrt(10 * height / values)).T / sizes
         with np.errstate(all="ignore"):

@@ -1,11 +1,13 @@
 """A design matrix in well-scaled coordinates, and the directions that it cannot see."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
+from algestim.search.information import balanced
 
 EPSILON = float(np.finfo(float).eps)
 _SAMPLED_ROWS = 1000
@@ -49,19 +51,16 @@ class Design:
     def split(self) -> tuple[Floats, Floats]:
         """Columns that span the directions the rows tell apart, and columns that span the rest."""
         width = self.rows.shape[1]
-        gram = self.rows.T @ self.rows
-        lengths = np.sqrt(np.diag(gram))
-        lengths[lengths == 0] = 1
-        noise = _ROUNDINGS * EPSILON * (1 + np.abs(self.origin) * np.sqrt(len(self.rows)) / lengths)
-        least = np.linalg.eigvalsh(gram / np.outer(lengths, lengths))[0]
-        if least > max(_WELL_CONDITIONED, 4 * noise @ noise):
+        cosines, lengths = balanced(self.rows.T @ self.rows)
+        noise = _ROUNDINGS * EPSILON * (1 + np.abs(self.origin) * len(self.rows) ** 0.5 / lengths)
+        if np.linalg.eigvalsh(cosines)[0] > max(_WELL_CONDITIONED, 4 * noise @ noise):
             return np.eye(width), np.empty((width, 0))
         # One huge row would hide the others, so each row gets unit length first.
         sizes = np.maximum(np.linalg.norm(self.rows, axis=1), 1)
-        balanced = self.rows / sizes[:, None]
-        noise = np.linalg.norm(balanced, axis=0) + np.abs(self.origin) * np.linalg.norm(1 / sizes)
+        levelled = self.rows / sizes[:, None]
+        noise = np.linalg.norm(levelled, axis=0) + np.abs(self.origin) * np.linalg.norm(1 / sizes)
         noise[noise == 0] = 1
-        _, values, turn = np.linalg.svd(np.linalg.qr(balanced / noise, mode="r"))
+        _, values, turn = np.linalg.svd(np.linalg.qr(levelled / noise, mode="r"))
         rank = int((values > _ROUNDINGS * EPSILON * width).sum())
         directions = turn.T / noise[:, None]
         return directions[:, :rank] / values[:rank], directions[:, rank:]
@@ -79,4 +78,4 @@ def _typical_size(column: Floats) -> float:
     sample = np.abs(column[:: max(1, len(column) // _SAMPLED_ROWS)])
     sizes = sample[sample > 0]
     size = np.sort(sizes)[len(sizes) // 2] if len(sizes) else np.abs(column).max()
-    return float(2.0 ** np.frexp(size)[1])
+    return 2.0 ** math.frexp(size)[1]

@@ -12,6 +12,7 @@ import numpy as np
 from algestim.data.arrays import Floats
 from algestim.models.regression.logit.design import EPSILON
 from algestim.runtime.deadline import checked
+from algestim.search.information import balanced
 from algestim.search.local.concave import Iterate, newton_iterates
 
 _BLOCK = 4096  # rows at a time, to stay in the processor's cache
@@ -49,7 +50,7 @@ class LogitIterate(Iterate):
     @property
     def rounding(self) -> float:
         """That of the sum, and that of the margins."""
-        return -64 * EPSILON * self.value * (1 + float(np.abs(self.point).sum()))
+        return -64 * EPSILON * self.value * (1 + sum(map(abs, self.point.tolist())))
 
     @cached_property
     def is_settled(self) -> bool:
@@ -68,10 +69,10 @@ def iterates(rows: Floats, counts: Floats | None) -> Iterator[LogitIterate]:
 
 def _newton_step(information: Floats, score: Floats) -> Floats:
     """It leaves out the directions whose curvature is lost in rounding."""
-    sizes = np.sqrt(information.diagonal())
-    sizes[sizes == 0] = 1
-    values, axes = np.linalg.eigh(information / sizes / sizes[:, None])
-    values[np.abs(values) <= 4 * EPSILON * values.max(initial=0)] = np.inf
+    matrix, sizes = balanced(information)
+    values, axes = np.linalg.eigh(matrix)
+    if len(values) and values[0] <= (noise := 4 * EPSILON * values[-1]):
+        values[np.abs(values) <= noise] = np.inf
     return np.asarray(axes @ ((score / sizes) @ axes / values) / sizes)
 
 
@@ -81,11 +82,11 @@ def proves_maximum(at: LogitIterate) -> bool:
     The misfits r are positive, and a Newton step δ turns them into r − r(1 − r)·a·δ, which weigh the rows to
     exactly zero. If every |a·δ| < 1 those weights are positive too, so no direction separates the rows.
     """
-    rows, sizes = at.rows, np.sqrt(np.diag(at.information))
-    if not sizes.all():
+    if not at.information.diagonal().all():
         return False
+    rows, (matrix, sizes) = at.rows, balanced(at.information)
     rounding = (len(rows) + 8) * EPSILON
-    least = np.linalg.eigvalsh(at.information / np.outer(sizes, sizes)).min(initial=1) - rounding * len(sizes)
+    least = np.linalg.eigvalsh(matrix).min(initial=1) - rounding * len(sizes)
     lengths = np.sqrt(np.einsum("ij,ij,j->i", rows, rows, sizes**-2.0))
     counted = at.pulls > _NEGLIGIBLE  # if these rows alone are not separated, neither are all
     slack = np.linalg.norm(at.score / sizes) + (at.pulls * np.where(counted, rounding, 1)) @ lengths
@@ -94,6 +95,8 @@ def proves_maximum(at: LogitIterate) -> bool:
 
 
 def _gram(rows: Floats, roots_of_weights: Floats) -> Floats:
-    starts = range(0, len(rows), _BLOCK)
-    blocks = (rows[k : k + _BLOCK] * roots_of_weights[k : k + _BLOCK, None] for k in checked(starts))
-    return np.asarray(sum(block.T @ block for block in blocks))
+    if len(rows) <= _BLOCK:
+        block = rows * roots_of_weights[:, None]
+        return block.T @ block
+    blocks = (slice(first, first + _BLOCK) for first in checked(range(0, len(rows), _BLOCK)))
+    return np.asarray(sum(_gram(rows[block], roots_of_weights[block]) for block in blocks))
