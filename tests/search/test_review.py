@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import optimize, special, stats
 
+from algestim.inference.fit import Fit
 from algestim.models import Likelihood, Optimality, Outcome
 from benchmarks import check_outcomes
 
@@ -190,6 +191,66 @@ def test_formulas_that_are_built_to_have_an_outcome(seed):
 @pytest.mark.parametrize("seed", [7011, 7055, 7127, 7153, 7232, 7291, 7443, 7472, 7607, 7735, 7847, 7997])
 def test_winding_valleys_curved_walls_and_odd_units(seed):
     assert check_outcomes.check(seed).removesuffix(", with no dimension") == check_outcomes.case(seed).kind
+
+
+def by_real_search(text, names, where=()):
+    model, options = Likelihood(text, names, where=where), {"workers": 1, "effort": 0.3}
+    return Fit(model, model.search_real(options), options)
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1, 1e3, 1e5])
+@pytest.mark.parametrize(
+    ("weight", "misfit", "top"),
+    [
+        (
+            "1/(1 + exp(C - 0.3))",
+            "exp(a + 0.1 - sin(C)) - (a + 0.1 - sin(C)) - 1 + exp((b - 0.2)^2) - 1 + (C - 0.3)^4",
+            [math.sin(0.3) - 0.1, 0.2, 0.3],
+        ),
+        (
+            "exp(0.8 - C)",
+            "log(1 + (a - 0.1 + C/2)^2) + exp((b + 0.7 - sin(C))^2) - 1 + (C - 0.8)^4",
+            [-0.3, math.sin(0.8) - 0.7, 0.8],
+        ),
+        ("exp(-C)", "(a - sin(C))^2 + b^2 + atan(C)^2", [0, 0, 0]),
+    ],
+)
+def test_a_peak_as_high_as_a_plateau_is_an_estimate_in_any_units(weight, misfit, top, unit):
+    fit = by_real_search(f"250 - {weight}*({misfit})".replace("C", f"({unit}*c)"), "a b c")
+    assert fit.outcome is Outcome.INTERIOR
+    assert fit.params.to_numpy() * [1, 1, unit] == pytest.approx(top, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "-3 - exp(0.2 - b)*(exp(a + 0.8 + b/2) - (a + 0.8 + b/2) - 1) - log(1 + exp(b - 0.2))",
+        "-(a + 0.8 - sin(b/1000))^2/(1 + (b/1000 - 0.6)^2) - log(1 + exp(b/1000 - 0.6))",
+    ],
+)
+def test_a_climb_that_is_stuck_where_others_still_rise_shows_no_ridge(text):
+    assert by_real_search(text, "a b").outcome is Outcome.NO_MAXIMUM
+
+
+def test_rounding_on_a_plateau_is_not_taken_for_small_units():
+    text = "-atan(a + 0.3 - sin(100000*b))^2/(1 + (100000*b + 0.9)^2) - log(1 + exp(100000*b + 0.9))"
+    assert by_real_search(text, "a b").outcome is Outcome.NO_MAXIMUM
+
+
+def test_a_plateau_beside_a_peak_at_the_origin_is_not_taken_for_small_units():
+    fit = by_real_search("-exp(-100000*b)*((a - sin(100000*b))^2 + atan(100000*b)^2)", "a b")
+    assert fit.params.tolist() == pytest.approx([0, 0], abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "where"),
+    [
+        ("-3 - (exp((a - 0.9)^2) - 1)/(1 + (b + 0.6)^2)", "a b", "a^2 + 2*b^2 < 16"),
+        ("250 - log(1 + (a + 0.4)^2)/(1 + exp(c - 0.1))", "a b c", "a^2 + 2*b^2 + 3*c^2 < 16"),
+    ],
+)
+def test_a_climb_that_creeps_along_a_wall_is_no_escape(text, names, where):
+    assert by_real_search(text, names, where).outcome is Outcome.NOT_IDENTIFIED
 
 
 @pytest.mark.parametrize(("rows", "where"), [(100, ()), (9000, "s > 0")])

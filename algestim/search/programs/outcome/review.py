@@ -186,22 +186,21 @@ class Review:
         ends = pull_in(objective, starts, best.value, origin, units)
         height = max(climb(objective, best.point[None]).values[0], ends.values.max())
         shortfalls, rows = (height - ends.values) / proof_gap(height), np.argsort(ends.stretches)
-        resting, leaving, horizon = [], [], np.full(len(origin), np.inf)
-        for row in rows[shortfalls[rows] <= _NEARLY_UP]:
-            point, travel = ends.points[row], ends.travel[row]
-            end = self._moved(best, point, np.abs(point) + np.maximum(units, 1))
-            if travel.any():
-                leaving.append((replace(end, settled=False), travel))
-                # Where one climb is still on its way, another that is further out may only be stuck.
-                axis = np.argmax((travel != 0) * np.abs(point) / units)
-                # Along a curved wall, though, climbs are slow even to a top that is just ahead.
-                ahead = point[axis] / 4 if self._walls else -travel[axis] / 2
-                horizon[axis] = min(horizon[axis], abs(point[axis] + ahead))
-            elif shortfalls[row] <= 1 and (
-                (np.abs(point) < horizon).all() or self._is_sharp(replace(end, sizes=np.abs(point) + units))
-            ):
-                resting.append(end)
-        return resting, leaving
+        rows, is_leaving = rows[shortfalls[rows] <= _NEARLY_UP], np.asarray(ends.travel.any(axis=1))
+
+        def end_of(row: int) -> Mode:
+            return self._moved(best, ends.points[row], np.abs(ends.points[row]) + units)
+
+        # Where one climb was still on its way, another that is further out may only be stuck.
+        # Along a curved wall, though, climbs are slow even to a top that is just ahead.
+        on_the_way = ends.points + ((ends.travel != 0) * ends.points / 4 if self._walls else -ends.travel / 2)
+        distances = np.linalg.norm(np.arcsinh((on_the_way - origin) / units), axis=1)
+        horizon = distances[rows[is_leaving[rows]]].min(initial=np.inf)
+        resting = [
+            (end_of(row), distances[row]) for row in rows if not is_leaving[row] and shortfalls[row] <= 1
+        ]
+        leaving = [(replace(end_of(row), settled=False), ends.travel[row]) for row in rows if is_leaving[row]]
+        return [end for end, distance in resting if distance < horizon or self._is_sharp(end)], leaving
 
     def _moved(self, mode: Mode, point: Floats, sizes: Floats) -> Mode:
         """A settled end at another point."""
@@ -311,7 +310,7 @@ class Review:
 
         If the climb is known to have risen along `travel`, only a profile that is clearly lower refutes it.
         """
-        objective, point = self._objective, mode.point
+        objective, point = self._objective.without_barrier, mode.point
         sides = np.where(travel > 0, objective.upper, objective.lower)
         is_far, is_loose = np.isinf(sides), travel[mode.free] != 0
         noise = objective.noise + objective.rounding(point[None])[0]

@@ -13,25 +13,31 @@ from algestim.search.candidates import Candidate, Search, known
 from algestim.search.information import Information
 from algestim.search.local.ascent import climb
 from algestim.search.local.springs import origin_of
-from algestim.search.objective import Objective
+from algestim.search.programs.objective import RegionObjective
 from algestim.search.programs.outcome.amending import amended
 
 _TIE = 1e-12  # between log-likelihoods of ordinary size
 _SMALL = 0.1  # a log-likelihood that is typically smaller than this is scaled up
-_FADED, _UNDERFLOW = 1e-8, 2.0**-600
+_FADED, _UNDERFLOW = 1e-8, 2.0**-600  # a value is nothing below this share of the typical one, or this size
+_INWARD = 0.5 ** np.arange(60)  # shares of the way from the origin to a start
 
 
-def magnification(objective: Objective, seed: int) -> int:
+def magnification(objective: RegionObjective, seed: int) -> int:
     """The power of two that gives the log-likelihood an ordinary size."""
     starts = objective.starts(8, np.random.default_rng(seed))
-    size = np.sort(np.abs(objective.derivatives(starts).values))[2]
-    if not size < _SMALL:
+    sizes = np.abs(objective.values(starts))
+    typical = np.argsort(sizes)[2]
+    if not (size := sizes[typical]) < _SMALL:
         return 1
     nothing, finer = max(_FADED * size, _UNDERFLOW), copy.copy(objective)
     finer.noise *= size
-    if not abs(climb(finer, starts, tolerance=_FADED * nothing).values.max()) > nothing:
+    ends = climb(finer, starts, tolerance=_FADED * nothing)
+    best = ends.values.argmax()
+    if not abs(ends.values[best]) > nothing + objective.rounding(ends.points[best, None])[0]:
         # Climbs take it to nothing, so the starts may lie where it has faded out, whatever its units.
-        size = max(size, abs(objective.derivatives(origin_of(objective)[0][None]).values[0]))
+        origin = origin_of(objective)[0]
+        on_the_way = np.abs(objective.values(origin + np.outer(_INWARD, starts[typical] - origin)))
+        size = on_the_way.max(where=np.isfinite(on_the_way), initial=size)
     return int(2 ** -math.frexp(size)[1]) if _UNDERFLOW < size < _SMALL else 1
 
 
