@@ -148,7 +148,7 @@ class System:
 
     def approximated(self) -> System:
         """An exact system: with each float as it prints, and 30 digits of each constant."""
-        return self if self.is_exact else self.with_values({c: approximation(c) for c in self.constants})
+        return self if self.is_exact else self.with_values({c: approximation(c)[0] for c in self.constants})
 
     def substitute(self, values: Mapping[str, Any]) -> System:
         """The system with some or all parameters given values."""

@@ -19,15 +19,30 @@ from algestim.runtime.work import Work
 
 
 def find_roots(system: System, bound: RootBound | None, settings: Settings, work: Work) -> RootList:
-    if system.is_exact:
-        roots = _solve(system, bound, settings, work)
-    else:
-        from algestim.roots.inexact.stand_in import StandIn
-
-        check_degrees(system, settings.max_degree)
-        stand_in = StandIn(system, bound, settings)
-        roots = stand_in.restate(_solve(stand_in.exact, stand_in.bound, settings, work))
+    roots = (_solve if system.is_exact else _solve_inexact)(system, bound, settings, work)
     check_bound(bound, len(roots))
+    return roots
+
+
+def _solve_inexact(system: System, bound: RootBound | None, settings: Settings, work: Work) -> RootList:
+    """With more and more digits of the constants, until they settle every root."""
+    from algestim.roots.inexact.restating import TOO_FEW_DIGITS
+    from algestim.roots.inexact.stand_in import StandIn
+    from algestim.roots.inexact.template import PRECISIONS, RoundingError
+
+    check_degrees(system, settings.max_degree)
+    roots = None
+    for bits in PRECISIONS if system.constants else PRECISIONS[:1]:
+        try:
+            stand_in = StandIn(system, bound, settings, bits)
+            roots = stand_in.restate(_solve(stand_in.exact, stand_in.bound, settings, work))
+        except RoundingError as error:
+            refusal = error
+            continue
+        if TOO_FEW_DIGITS not in roots.evidence:
+            break
+    if roots is None:
+        raise refusal
     return roots
 
 

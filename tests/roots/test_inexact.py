@@ -8,7 +8,16 @@ import pytest
 import sympy as sp
 from flint import acb, arb
 
-from algestim import Completeness, Family, InputError, System, UndecidedWarning, root_bounds, solve
+from algestim import (
+    Completeness,
+    Family,
+    IncompleteWarning,
+    InputError,
+    System,
+    UndecidedWarning,
+    root_bounds,
+    solve,
+)
 from algestim.roots.evidence import RootBound
 from algestim.roots.inexact.enclosing import InexactSource, certified_balls
 from algestim.roots.inexact.stand_in import StandIn
@@ -124,7 +133,7 @@ def test_what_holds_only_to_30_digits_is_not_certified():
     found = solve(["x = log(4)", "x = 2*log(2)"], "x")
     assert len(found) == 1 and not found.certified.any() and found.completeness is Completeness.NUMERICAL
     assert not len(solve(["x = pi", "x = 3.14159265358979323846"], "x"))
-    with pytest.raises(InputError, match="to 30 digits"):
+    with pytest.raises(InputError, match="to 270 digits"):
         solve(["x^2 - 2*sqrt(pi)*x + pi"])
 
 
@@ -196,21 +205,72 @@ def test_multiple_roots_that_the_error_does_not_touch_are_kept(equations, multip
     assert solve(equations).multiplicities.tolist() == multiplicities
 
 
+# Each constant is 1 to more than 30 digits. Beside it is its series, as far as the roots' doubles can tell.
+NEARLY_ONE = {
+    "exp(1e-28)": "1 + 1e-28",
+    "exp(1e-40)": "1 + 1e-40",
+    "exp(1e-70)": "1 + 1e-70",
+    "cos(1e-20)": "1 - 1e-40/2",
+    "exp(1 + 1e-40)/exp(1)": "1 + 1e-40",
+    "1 + pi - 3.14159265358979323846264338327950288": "1 + 4.1971693993751058210e-36",
+    "1 + sin(sin(1e-5)/cos(1e-5)) - sin(sin(1e-5))/cos(sin(1e-5))": "1 - 1e-35/30 - 29e-45/756",
+}
+
+
+@pytest.mark.parametrize(("constant", "series"), NEARLY_ONE.items())
 @pytest.mark.parametrize(
     "equations",
     [
-        ["x^2 + y^2 = 1", "x^2 + exp(1e-40)*y^2 + x = 3"],  # the approximations go to the resultant
-        ["x^2 + y^2 = 1", "x^2 + exp(1e-40)*y^2 + x = 3", "z = 1"],  # to isotropic coordinates
-        ["x*y + z = 1", "exp(1e-40)*x*y + z + x = 3", "z = y"],  # to a basis over the rationals
-        ["(exp(1e-40) - 1)*x^2 + x = 1"],
-        ["(exp(1e-40) - 1)*x^2*y + x*y = 1", "x*y + x = 3", "z*x = 1"],  # to the mixed volume
+        ["x^2 + y^2 = 1", "x^2 + C*y^2 + x = 3"],  # at C = 1, roots are lost
+        ["x^2 + y^2 = 1", "x^2 + C*y^2 + x = 3", "z = 1"],
+        ["x*y + z = 1", "C*x*y + z + x = 3", "z = y"],
+        ["(C - 1)*x^2 + x = 1"],
+        ["(C - 1)*x^2*y + x*y = 1", "x*y + x = 3", "z*x = 1"],
+        ["x + y = 1", "x + C*y = 2"],
+        ["(x - 1)/(x - C)"],
+        ["x^2 - 2*x + C"],  # roots merge
+        ["x = C - 1"],  # a sign is lost
+        ["x = 1", "x = C"],  # a root appears
+        ["x + y = 1", "x + C*y = 1"],  # a curve appears
+        ["(x - y)*(x + 2)", "(x - C*y)*(y - 1) = C - 1"],
     ],
 )
-def test_a_bound_on_the_approximations_proves_nothing_of_the_constants(equations):
-    """To 30 digits the constant is 1, which leaves fewer roots than it has in truth."""
-    found = solve(equations)
-    nearly_true = solve([equation.replace("exp(1e-40)", "(1 + 1e-40)") for equation in equations])
-    assert len(found) < len(nearly_true) and found.completeness is Completeness.NUMERICAL
+def test_a_constant_whose_rounding_would_make_the_system_special(equations, constant, series):
+    names = [name for name in "xyz" if name in "".join(equations)]
+    found, meant = (solve([e.replace("C", f"({c})") for e in equations], names) for c in (constant, series))
+    assert found.completeness is not Completeness.INCOMPLETE and found.certified.all()
+    assert len(found) == len(meant) and found.is_real.sum() == meant.is_real.sum()
+    assert not found.positive_dimensional
+    for point in meant:
+        assert np.isclose(found.points, point, rtol=1e-13, atol=0).all(axis=1).any()
+
+
+def test_roots_that_rounding_would_lose_are_enclosed_for_the_true_constant():
+    found = solve(["x^2 + y^2 = 1", "x^2 + exp(1e-40)*y^2 + x = 3"])
+    assert found.completeness is Completeness.PROVED
+    with working_bits(2000):
+        gap = (arb(10) ** -40).expm1()  # y^2 = 1 - x^2 leaves gap*x^2 - x + 2 - gap = 0
+        far = (1 + (1 - 4 * gap * (2 - gap)).sqrt()) / (2 * gap)
+        assert [ball.contains(far) for ball, _ in found.refine(200)] == [False, False, True, True]
+
+
+@pytest.mark.parametrize("constant", ["exp(1e-400)", "exp(exp(-10^6))", "1 + log(1 + 1e-5000)"])
+@pytest.mark.parametrize("line", ["z = 1", "z = sqrt(2)"])
+def test_digits_past_the_last_precision_leave_the_list_incomplete(constant, line):
+    with pytest.warns(IncompleteWarning, match="Further digits"):
+        found = solve([f"({constant} - 1)*x^2 + x = 1", line])
+    assert len(found) == 1 and found.completeness is Completeness.INCOMPLETE
+
+
+@pytest.mark.parametrize("zero", ["sin(pi)", "log(8) - 3*log(2)", "sin(0.12345)^2 + cos(0.12345)^2 - 1"])
+def test_an_exact_relation_among_constants_adds_no_root(zero):
+    found = solve([f"({zero})*x^2 + x = 1"])
+    assert found.points.tolist() == [[1]] and found.completeness is Completeness.NUMERICAL
+
+
+def test_a_constant_that_is_a_short_number_keeps_multiple_roots_and_curves():
+    assert solve(["x^2 + 2*cos(pi)*x + 1"]).multiplicities.tolist() == [2]
+    assert solve(["x*y = log(4) - 2*log(2)", "x = 0"]).positive_dimensional
 
 
 OSCILLATORS = [

@@ -42,7 +42,7 @@ class InexactSource:
         with working_bits(bits + _GUARD_BITS):
             if ball is None:
                 # For a multiple root, the effect of the constants is an estimate.
-                error = 2.0 ** (20 - APPROXIMATION_BITS) * bool(self._template.constants)
+                error = 2.0 ** (20 - self._template.bits) * bool(self._template.constants)
                 ball = [x + about_zero(abs(x) * error) for x in self._approximate(row, bits)]
             return tuple(
                 x + about_zero(2 * drift) for x, drift in zip(ball, self._drifts[row].tolist(), strict=True)
@@ -55,10 +55,11 @@ class InexactSource:
         """Balls that hold just one root for the true constants."""
         if self._roots.multiplicities[row] > 1 or not np.isfinite(self._roots.radii[row]).all():
             return None
-        template, start = self._template, self._approximate(row, 2 * APPROXIMATION_BITS)
+        template, start = self._template, self._approximate(row, 2 * self._template.bits)
+        guard = _GUARD_BITS + 2 * (template.bits - APPROXIMATION_BITS)  # such roots are ill-conditioned
         zeros = [x.is_zero() for x in start]
         zeros = zeros if template.forces_zeros(zeros) else [False] * len(zeros)
-        for precision in (bits + _GUARD_BITS, 2 * bits + 4 * _GUARD_BITS):
+        for precision in (bits + guard, 2 * bits + 4 * guard):
             constants = {name: enclose(atom, precision) for name, atom in template.constants.items()}
             with working_bits(precision):
                 linearise = partial(template.linearise, numbers=template.middle_balls() | constants)

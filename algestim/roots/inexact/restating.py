@@ -6,9 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.roots.assembly import in_order
-from algestim.roots.evidence import Completeness, Confirmation, Curves, Finding, Listed, Remark, RootBound
+from algestim.roots.evidence import (
+    Completeness,
+    Confirmation,
+    Contradiction,
+    Curves,
+    Finding,
+    Listed,
+    Remark,
+    RootBound,
+)
 from algestim.roots.listing import RootList
 from algestim.roots.sources import Source
+
+TOO_FEW_DIGITS = Contradiction("Further digits of the constants may add roots, or change these.")
 
 _INNER = "In that solve: "
 
@@ -24,7 +35,8 @@ def restate(
     certified = int(roots.certified[kept].sum())
     findings: list[Finding] = [Listed(certified, int(kept.sum()) - certified)]
     findings.append(Remark(how) if roots.completeness is Completeness.INCOMPLETE else Confirmation(how))
-    inner = (str(finding) for finding in roots.evidence if not isinstance(finding, Curves | Listed))
+    findings += [TOO_FEW_DIGITS] * (TOO_FEW_DIGITS in roots.evidence)
+    inner = (str(f) for f in roots.evidence if not isinstance(f, Curves | Listed) and f != TOO_FEW_DIGITS)
     findings += [Remark(_INNER + sentence.removeprefix(_INNER)) for sentence in inner]
     findings += [bound] if bound else []
     findings += [finding for finding in roots.evidence if isinstance(finding, Curves)]

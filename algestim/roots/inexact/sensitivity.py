@@ -26,7 +26,6 @@ from algestim.roots.listing import RootList
 from algestim.runtime.deadline import check, checked
 from algestim.runtime.precision import working_bits
 
-_DIGITS, _BITS = 100, 400  # of a root that is looked at closely, and of the arithmetic on it
 _DIRECTIONS = 2  # in one alone, the effects of two numbers may cancel
 _SCREEN = 2.0**-36  # the least relative move in the screen, which must stand out from the rounding of doubles
 _BATCH = 2**18  # entries of Jacobians
@@ -55,8 +54,8 @@ def examine(template: Template, roots: RootList) -> tuple[NDArray[Any], NDArray[
         firm &= roots.is_real | (steps < np.abs(points.imag)).any(axis=1)
         doubtful = simple & ~firm
     for row in checked(np.flatnonzero(doubtful).tolist()):
-        point = roots.enclosure(row, _DIGITS)
-        with working_bits(_BITS):
+        point = roots.enclosure(row, template.bits)  # as digits, so over three times as many as the constants
+        with working_bits(4 * template.bits):
             fates[row], drifts[row] = _look_closely(template, point, turns, simple[row], roots.is_real[row])
     _check_multiple_roots(template, roots, (roots.multiplicities > 1) & (fates != Fate.EXTRANEOUS))
     if (fates == Fate.AT_INFINITY).all():
@@ -121,7 +120,7 @@ def _look_closely(
     inverse = (
         slopes.mid().solve(acb_mat(n, n, 1), algorithm="approx", nonstop=True) if is_simple else acb_mat(n, n)
     )
-    drift, change = np.zeros(n), 0.0
+    drift, change, runs_away = np.zeros(n), 0.0, np.zeros(n, bool)
     slack = [value.rad() for value in template.in_balls(point, middles)[2]]
     for row in turns.tolist():
         numbers = {
@@ -133,14 +132,13 @@ def _look_closely(
             [x - d for x, d in zip(centre, step, strict=True)], numbers
         )
         drift = np.maximum(drift, [abs(complex(d)) for d in step])
+        # Compared in balls, since such a root can be too large for doubles.
+        runs_away |= [abs(d) > FIRM * abs(x) for x, d in zip(centre, step, strict=True)]
         change = max(change, _spectral_radius(inverse * new_slopes - acb_mat(n, n, 1)) if is_simple else 0)
         slack = [s + abs(new - old) for s, new, old in zip(slack, new_surplus, surplus, strict=True)]
     x = np.array([0 if part.contains(0) else complex(part) for part in point], complex)
     if not change < FIRM:
-        if (
-            not template.leftovers
-            and ((drift > FIRM * np.abs(x)) & (np.abs(x) > _FAR * _sizes(template))).any()
-        ):
+        if not template.leftovers and (runs_away & (np.abs(x) > _FAR * _sizes(template))).any():
             return Fate.AT_INFINITY, drift
         where = ", ".join(
             f"{name} = {v.real if is_real else v:.6g}"

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from flint import acb, acb_mat, fmpq, fmpq_mat
 
-from algestim.algebra.atoms import UNIT, atoms
+from algestim.algebra.atoms import UNIT, Call, atoms
 from algestim.algebra.derivatives import jacobian
 from algestim.algebra.evaluation import numbered_names
 from algestim.algebra.expression import Expression, constant, fold, substitute, symbol, total
-from algestim.algebra.numbers.constants import APPROXIMATION_BITS, approximation
+from algestim.algebra.numbers.constants import APPROXIMATION_BITS, approximation, span_bits
 from algestim.algebra.numbers.rationals import to_float
 from algestim.algebra.numbers.rounding import Rounded
 from algestim.algebra.numbers.values import in_balls
@@ -22,29 +22,39 @@ from algestim.algebra.polynomial import degree_bound, expand, terms_of, to_flint
 from algestim.algebra.system import System
 from algestim.runtime.child import stoppable
 from algestim.runtime.deadline import checked
+from algestim.runtime.precision import DIGITS_PER_BIT
 from algestim_bridges.errors import InputError
 
+PRECISIONS = (APPROXIMATION_BITS, 200, 400, 900)  # of constants, in bits; the last error is still a double
 FIRM = 0.25  # a quantity is trusted if the error of the numbers changes it by less than this share
 
 _LEFTOVER = fmpq(1, 2**40)  # of the largest number of its equation
 _PLAINLY_INDEPENDENT = 1e-8  # the least singular value of scaled coefficients, relative to the largest
 _DRAWS = 2**24
+_MARGIN_BITS = 40
 
 Terms = dict[tuple[int, ...], fmpq]
+
+
+class RoundingError(InputError):
+    """The error of the inexact numbers leaves the answer open."""
 
 
 class Template:
     """`system` has a name for each of the `numbers`, which lies within its radius of its middle.
 
     `square` has as many equations as unknowns, if there are enough. Its roots must satisfy `surplus` too.
+    Constants are taken to `bits`.
     """
 
-    def __init__(self, system: System, rng: np.random.Generator, max_terms: int) -> None:
+    def __init__(
+        self, system: System, rng: np.random.Generator, max_terms: int, bits: int = APPROXIMATION_BITS
+    ) -> None:
         floats = [atom for atom in atoms([*system, *system.nonzero]) if isinstance(atom, Rounded)]
         names = numbered_names("number", len(system.constants), system.variables)
         self.constants = dict(zip(names, system.constants, strict=True))
         self.has_floats, self.variables, self.rng = bool(floats), system.variables, rng
-        self.max_terms = max_terms
+        self.max_terms, self.bits = max_terms, bits
         self.numbers = [*floats, *self.constants]
         self.system = (
             system.with_values(dict(zip(system.constants, map(symbol, names), strict=True)))
@@ -56,26 +66,36 @@ class Template:
         self.leftovers = [atom for equation in self.system for atom in _leftovers(equation)] if floats else []
         self.radii |= {atom: 2 * atom.value for atom in self.leftovers}
         for name, atom in self.constants.items():
-            self.middles[name] = approximation(atom)
-            size = sum(map(abs, self.middles[name].terms.values()), fmpq(0))
-            self.radii[name] = (size or 1) / fmpq(2) ** APPROXIMATION_BITS
+            self.middles[name], self.radii[name] = approximation(atom, bits)
         self.square, self.surplus = self._squared() if self.numbers else (system.equations, ())
 
     @property
     def description(self) -> str:
         floats = ["each float as it prints"] * self.has_floats
-        return " and ".join(floats + [f"{symbol(atom)} to 30 digits" for atom in self.constants.values()])
+        digits = int(self.bits * DIGITS_PER_BIT)
+        return " and ".join(floats + [f"{symbol(c)} to {digits} digits" for c in self.constants.values()])
 
-    def refusal(self, symptom: str) -> InputError:
-        """The error for an answer that the inexact numbers leave open."""
+    @property
+    def convincing_bits(self) -> int:
+        """A relation among the constants that holds to so many bits is very likely exact.
+
+        A span counts twice, since cos(t) differs from 1 by t**2/2. A short one counts eight times, since
+        sin(tan(t)) differs from tan(sin(t)) by t**7/30.
+        """
+        span = max(map(span_bits, self.constants.values()), default=0)
+        brackets = (atom.argument for atom in atoms(self.system) if isinstance(atom, Call))
+        heights = (c.height_bits() for part in (*self.system, *brackets) for c in part.terms.values())
+        return max(min(8 * span, PRECISIONS[-2]), _MARGIN_BITS + max([2 * span, *heights]))
+
+    def refusal(self, symptom: str) -> RoundingError:
         if not self.has_floats:
-            return InputError(
+            return RoundingError(
                 f"With {self.description}, {symptom}. An exact relation between the constants may be "
                 "the cause: simplify the equations, or add an unknown for each algebraic number."
             )
         suspect = self.leftovers[0] if self.leftovers else self.numbers[0]
         which = f"{to_float(suspect.value)!r}" + ", which may stand for zero" * bool(self.leftovers)  # type: ignore[attr-defined]
-        return InputError(
+        return RoundingError(
             f"The answer depends on the rounding of floats such as {which}: {symptom}. Compute the "
             "coefficients with exact numbers (sympy.Rational), or give the equations as text to take every "
             "digit as exact."
