@@ -23,7 +23,6 @@ from algestim.roots.evidence import (
     Finding,
     Listed,
     Remark,
-    completeness,
 )
 from algestim.roots.listing import RootList
 from algestim.roots.options import Settings, SolverOptions
@@ -60,10 +59,11 @@ def _decompose(roots: RootList, settings: Settings, work: Work) -> Components:
     largest = np.abs(roots.points).max(axis=0, initial=0)
     units = np.where(largest > 0, np.minimum(largest, 1), 1)
     parts = [Component(roots.variables, 0, 1, True, x[None], units) for x in roots.points]
-    evidence: list[Finding] = [Remark(f"Dimension 0: {finding}") for finding in roots.evidence]
-    is_sure = roots.completeness is not Completeness.INCOMPLETE
-    if is_sure and not roots.positive_dimensional:
-        return Components(parts, _claim(is_sure), tuple(evidence))
+    listed, *rest = roots.evidence
+    # As remarks, since a bound on the isolated roots proves nothing about the other components.
+    evidence: list[Finding] = [listed, *(Remark(f"Dimension 0: {each}") for each in rest), _coverage(0, roots)]
+    if roots.completeness is not Completeness.INCOMPLETE and not roots.positive_dimensional:
+        return Components(parts, tuple(evidence))
     variety, rng = Variety(roots.system, settings), np.random.default_rng([settings.seed, 5])
     if roots.system.marked:
         evidence.append(Remark("Each float in the equations was taken as it prints."))
@@ -81,17 +81,19 @@ def _decompose(roots: RootList, settings: Settings, work: Work) -> Components:
             is_whole = is_listed and not any(isinstance(each, Contradiction) for each in findings)
             if is_whole or _FRAGILE in findings:  # other planes could only hide that doubt
                 break
-        parts, is_sure, expects_more = parts + found, is_sure and is_whole, has_more
+        parts, expects_more = parts + found, has_more
         evidence += [type(each)(f"Dimension {dimension}: {each}") for each in findings]
+        evidence.append(_coverage(dimension, section.roots))
         if is_listed and not has_more:
             break
-    return Components(parts, _claim(is_sure), tuple(evidence))
+    return Components(parts, tuple(evidence))
 
 
-def _claim(is_sure: bool) -> Completeness:
-    """No bound on the number of components is known, so sections in floating point are all the evidence."""
-    finding = "Every section's points were accounted for, and passed the trace test."
-    return completeness([Listed(0), *([Confirmation(finding)] if is_sure else [])])
+def _coverage(dimension: int, points: RootList | None) -> Remark:
+    """Whether this dimension's solve found all its points. Planes that leave one point need no solve."""
+    if points is not None and points.completeness is Completeness.INCOMPLETE:
+        return Contradiction(f"Dimension {dimension}: Points may be missing.")
+    return Confirmation(f"Dimension {dimension}: Every point was accounted for.")
 
 
 def _of_section(

@@ -13,7 +13,7 @@ from algestim.certification.enclosures import first_overlap
 from algestim.homotopy.parameter.routes import Complexes, random_values
 from algestim.roots.certificates.given_points import read_points
 from algestim.roots.components.witness import Witness
-from algestim.roots.evidence import Completeness, Evidence
+from algestim.roots.evidence import Completeness, Evidence, completeness
 from algestim.roots.options import whole_number
 from algestim.runtime.work import Work
 from algestim_bridges.errors import AlgestimError, InputError
@@ -117,18 +117,16 @@ class Components(tuple[Component, ...]):
         evidence: the findings for each dimension.
     """
 
-    completeness: Completeness
     evidence: Evidence
 
-    def __new__(
-        cls,
-        parts: Iterable[Component],
-        completeness: Completeness = Completeness.INCOMPLETE,
-        evidence: Evidence = (),
-    ) -> Components:
+    def __new__(cls, parts: Iterable[Component], evidence: Evidence = ()) -> Components:
         components = super().__new__(cls, sorted(parts, key=lambda part: (-part.dimension, part.degree)))
-        components.completeness, components.evidence = completeness, evidence
+        components.evidence = evidence
         return components
+
+    @property
+    def completeness(self) -> Completeness:
+        return completeness(self.evidence)
 
     @property
     def dimension(self) -> int:
