@@ -5,9 +5,10 @@ from functools import cache
 
 from flint import fmpq
 
-from algestim.algebra.atoms import Call, Function, Monomial, with_power
+from algestim.algebra.atoms import Function, Monomial, with_power
 from algestim.algebra.expression import (
     ONE,
+    Call,
     Expression,
     call,
     constant,

@@ -11,8 +11,8 @@ from typing import Any
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
-from algestim.algebra.atoms import UNIT, Call, Function
-from algestim.algebra.expression import Expression, fold, symbol, term, total
+from algestim.algebra.atoms import UNIT, Function
+from algestim.algebra.expression import Call, Expression, fold, symbol, term, total
 from algestim.algebra.numbers.constants import functions_in
 from algestim.runtime.child import stoppable
 from algestim.runtime.deadline import checked

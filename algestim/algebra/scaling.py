@@ -7,8 +7,8 @@ import numpy as np
 from flint import fmpq, fmpz
 from numpy.typing import NDArray
 
-from algestim.algebra.atoms import Call, Monomial
-from algestim.algebra.expression import Expression
+from algestim.algebra.atoms import Monomial
+from algestim.algebra.expression import Call, Expression
 from algestim.algebra.polynomial import Polynomial
 from algestim.runtime.deadline import checked
 

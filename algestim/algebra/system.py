@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from algestim.algebra.atoms import UNIT, Call, Function, atoms
-from algestim.algebra.expression import Expression, constant, reciprocal, substitute, symbol
+from algestim.algebra.atoms import UNIT, Function
+from algestim.algebra.expression import Call, Expression, atoms, constant, reciprocal, substitute, symbol
 from algestim.algebra.numbers.constants import approximation, functions_in
 from algestim.algebra.numbers.rounding import Rounded
 from algestim.algebra.polynomial import MAX_TERMS, Polynomial, expand

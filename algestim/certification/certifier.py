@@ -15,8 +15,8 @@ import numpy as np
 from flint import acb, acb_mat
 from numpy.typing import NDArray
 
-from algestim.algebra.atoms import Call, Function
-from algestim.algebra.expression import Expression, reciprocal
+from algestim.algebra.atoms import Function
+from algestim.algebra.expression import Call, Expression, reciprocal
 from algestim.algebra.system import System
 from algestim.certification import krawczyk
 from algestim.certification.enclosures import Enclosures, Point

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from algestim.algebra.atoms import Call, Function, atoms
+from algestim.algebra.atoms import Function
 from algestim.algebra.derivatives import jacobian
 from algestim.algebra.evaluation import (
     RANK_TOLERANCE,
@@ -22,7 +22,7 @@ from algestim.algebra.evaluation import (
     least_eigenvalue,
     numbered_names,
 )
-from algestim.algebra.expression import ONE, Expression, fold, log, symbol, total
+from algestim.algebra.expression import ONE, Call, Expression, atoms, fold, log, symbol, total
 from algestim.algebra.text.reading import Condition, as_list, read_expression
 from algestim.efficient.geometry import Geometry
 from algestim.efficient.rational import Field, Rational, composed, derivative, inverse, numeric, rank

@@ -14,8 +14,8 @@ import numpy as np
 from flint import fmpq
 from numpy.typing import NDArray
 
-from algestim.algebra.atoms import UNIT, Call, Function, Monomial, with_power
-from algestim.algebra.expression import ONE, Expression
+from algestim.algebra.atoms import UNIT, Function, Monomial, with_power
+from algestim.algebra.expression import ONE, Call, Expression
 from algestim.kernels.assembler import UNITY, Assembler, Term, complex_product
 from algestim.kernels.evaluation import EXPONENTIAL, INVERSE
 from algestim.kernels.precision import BALL, DOUBLE, Exact, Precision

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from algestim.algebra.atoms import Call, Function, atoms
+from algestim.algebra.atoms import Function
 from algestim.algebra.derivatives import derivative
 from algestim.algebra.evaluation import (
     RANK_TOLERANCE,
@@ -18,7 +18,7 @@ from algestim.algebra.evaluation import (
     inverses,
     least_eigenvalue,
 )
-from algestim.algebra.expression import Expression
+from algestim.algebra.expression import Call, Expression, atoms
 from algestim.algebra.numbers.rationals import to_float
 from algestim.algebra.text.reading import Condition, as_list, read_expression, read_names
 from algestim.inference.estimating.ranges import Ranges

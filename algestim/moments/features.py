@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from algestim.algebra.atoms import Call, Function, atoms
+from algestim.algebra.atoms import Function
 from algestim.algebra.evaluation import Array, Formulas
-from algestim.algebra.expression import Expression, symbol
+from algestim.algebra.expression import Call, Expression, atoms, symbol
 from algestim.algebra.numbers.rationals import rational
 from algestim.algebra.polynomial import degree_bound, to_flint
 from algestim.algebra.text.reading import natural_order, read_expression

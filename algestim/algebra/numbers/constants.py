@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from flint import acb, arb, fmpq
 
-from algestim.algebra.atoms import UNIT, Call, Function, atoms
-from algestim.algebra.expression import Expression, constant, fold, symbol
+from algestim.algebra.atoms import UNIT, Function
+from algestim.algebra.expression import Call, Expression, atoms, constant, fold, symbol
 from algestim.algebra.numbers.rationals import check_size
 from algestim.algebra.numbers.values import in_balls
 from algestim.runtime.precision import working_bits

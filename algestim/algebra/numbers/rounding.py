@@ -15,8 +15,7 @@ from typing import Any
 
 from flint import fmpq
 
-from algestim.algebra.atoms import atoms
-from algestim.algebra.expression import Expression, constant, symbol
+from algestim.algebra.expression import Expression, atoms, constant, symbol
 from algestim.algebra.numbers.rationals import rational
 from algestim.runtime.precision import DIGITS_PER_BIT
 

@@ -6,8 +6,8 @@ from functools import partial
 
 from flint import fmpq
 
-from algestim.algebra.atoms import Call, Function
-from algestim.algebra.expression import Expression, call, exp, log, power, symbol
+from algestim.algebra.atoms import Function
+from algestim.algebra.expression import Call, Expression, call, exp, log, power, symbol
 
 _lgamma, _sin, _cos = (partial(call, f) for f in (Function.LGAMMA, Function.SIN, Function.COS))
 

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.algebra.atoms import Call, atoms
-from algestim.algebra.expression import Expression, reciprocal, symbol, symbols
+from algestim.algebra.expression import Call, Expression, atoms, reciprocal, symbol, symbols
 from algestim.algebra.system import System
 from algestim.certification.certifier import Certifier, enclose_all
 from algestim.certification.enclosures import Enclosures, shared

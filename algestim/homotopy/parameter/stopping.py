@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algestim.algebra.atoms import Call, atoms
+from algestim.algebra.expression import Call, atoms
 from algestim.algebra.polynomial import degree_bound
 from algestim.algebra.system import System
 from algestim.homotopy.parameter.monodromy import BENDS, MOST_DIGITS, Monodromy

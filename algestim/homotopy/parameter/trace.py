@@ -16,8 +16,7 @@ import numpy as np
 from flint import acb, arb, fmpq
 from numpy.typing import NDArray
 
-from algestim.algebra.atoms import Call, atoms
-from algestim.algebra.expression import symbol, symbols, total
+from algestim.algebra.expression import Call, atoms, symbol, symbols, total
 from algestim.algebra.polynomial import degree_bound
 from algestim.algebra.system import System
 from algestim.certification.certifier import PRECISE_BITS

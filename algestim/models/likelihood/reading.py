@@ -9,8 +9,8 @@ from typing import Any, TypeGuard
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.algebra.atoms import Call, Function, atoms
-from algestim.algebra.expression import ONE, Expression, symbol, term
+from algestim.algebra.atoms import Function
+from algestim.algebra.expression import ONE, Call, Expression, atoms, symbol, term
 from algestim.algebra.text.parser import ParseError
 from algestim.algebra.text.reading import Condition, as_list, entries, read_conditions, read_relation
 from algestim.data.arrays import Floats, distinct, numbers, vector

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from algestim.algebra.atoms import atoms
-from algestim.algebra.expression import Expression
+from algestim.algebra.expression import Expression, atoms
 from algestim.algebra.numbers.rationals import to_float
 from algestim.algebra.numbers.rounding import Rounded
 from algestim.algebra.polynomial import terms_of, to_flint

@@ -61,7 +61,11 @@ def _decompose(roots: RootList, settings: Settings, work: Work) -> Components:
     parts = [Component(roots.variables, 0, 1, True, x[None], units) for x in roots.points]
     listed, *rest = roots.evidence
     # As remarks, since a bound on the isolated roots proves nothing about the other components.
-    evidence: list[Finding] = [listed, *(Remark(f"Dimension 0: {each}") for each in rest), _coverage(0, roots)]
+    evidence: list[Finding] = [
+        listed,
+        *(Remark(f"Dimension 0: {each}") for each in rest),
+        _coverage(0, roots),
+    ]
     if roots.completeness is not Completeness.INCOMPLETE and not roots.positive_dimensional:
         return Components(parts, tuple(evidence))
     variety, rng = Variety(roots.system, settings), np.random.default_rng([settings.seed, 5])

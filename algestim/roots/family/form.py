@@ -7,9 +7,9 @@ from collections.abc import Mapping
 
 from flint import fmpq, fmpq_mat
 
-from algestim.algebra.atoms import UNIT, Call, Function, atoms
+from algestim.algebra.atoms import UNIT, Function
 from algestim.algebra.derivatives import Derivatives
-from algestim.algebra.expression import Expression, symbol
+from algestim.algebra.expression import Call, Expression, atoms, symbol
 from algestim.algebra.polynomial import degree_bound, to_flint
 from algestim.algebra.system import System
 from algestim.homotopy.parameter import trace

@@ -14,9 +14,9 @@ from dataclasses import dataclass
 import numpy as np
 from flint import acb, fmpq
 
-from algestim.algebra.atoms import UNIT, Call
+from algestim.algebra.atoms import UNIT
 from algestim.algebra.evaluation import numbered_names
-from algestim.algebra.expression import Expression, constant, symbol
+from algestim.algebra.expression import Call, Expression, constant, symbol
 from algestim.algebra.numbers.rationals import check_size
 from algestim.algebra.polynomial import Polynomial
 from algestim.algebra.system import System

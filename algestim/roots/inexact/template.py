@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from flint import acb, acb_mat, fmpq, fmpq_mat
 
-from algestim.algebra.atoms import UNIT, Call, atoms
+from algestim.algebra.atoms import UNIT
 from algestim.algebra.derivatives import jacobian
 from algestim.algebra.evaluation import numbered_names
-from algestim.algebra.expression import Expression, constant, fold, substitute, symbol, total
+from algestim.algebra.expression import Call, Expression, atoms, constant, fold, substitute, symbol, total
 from algestim.algebra.numbers.constants import APPROXIMATION_BITS, approximation, span_bits
 from algestim.algebra.numbers.rationals import to_float
 from algestim.algebra.numbers.rounding import Rounded

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from algestim.algebra.atoms import Call, Function, atoms
+from algestim.algebra.atoms import Function
 from algestim.algebra.derivatives import jacobian
-from algestim.algebra.expression import Expression, symbol, term, total
+from algestim.algebra.expression import Call, Expression, atoms, symbol, term, total
 from algestim.algebra.system import System
 from algestim.algebra.text.reading import Condition
 from algestim.data.arrays import Floats

@@ -7,9 +7,9 @@ import numpy as np
 from flint import fmpq, fmpq_mpoly
 from numpy.typing import NDArray
 
-from algestim.algebra.atoms import Call, Function, atoms
+from algestim.algebra.atoms import Function
 from algestim.algebra.derivatives import derivative
-from algestim.algebra.expression import Expression, constant, fold, reciprocal, symbol, total
+from algestim.algebra.expression import Call, Expression, atoms, constant, fold, reciprocal, symbol, total
 from algestim.algebra.numbers.rationals import rational
 from algestim.algebra.polynomial import ring
 from algestim.algebra.text.reading import Condition
