@@ -253,6 +253,29 @@ def test_a_climb_that_creeps_along_a_wall_is_no_escape(text, names, where):
     assert by_real_search(text, names, where).outcome is Outcome.NOT_IDENTIFIED
 
 
+@pytest.mark.parametrize("unit", [1e-3, 1, 1e3])
+def test_a_ridge_that_runs_into_an_open_edge(unit):
+    rng = np.random.default_rng(1)
+    data = {"x": unit * rng.normal(size=60), "y": rng.integers(2, size=60)}
+    fit = fitted("y*(a + b*x)/s - log(1 + exp((a + b*x)/s))", "a b s", data, "s > 0", effort=0.1)
+    assert fit.outcome is Outcome.NOT_IDENTIFIED
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1, 1e3])
+def test_a_variance_that_fades_below_rounding_is_no_ridge(unit):
+    rng = np.random.default_rng(1)
+    data = {"y": unit * rng.normal(0, 0.5, 60), "v": unit**2 * rng.uniform(1, 2, 60)}
+    fit = fitted("-log(v + exp(t))/2 - (y - m)^2/(2*(v + exp(t)))", "m t", data, effort=0.1)
+    assert (fit.outcome, fit.direction["t"]) == (Outcome.NO_MAXIMUM, -1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_dispersion_that_rounding_stops_short_of_zero_is_no_estimate(seed):
+    k = np.random.default_rng(seed).binomial(8, 0.5, 60)
+    fit = fitted(IN_MEAN.replace("r", "(1/d)"), "d m", {"k": k}, ["d > 0", "m > 0"], effort=0.1)
+    assert fit.outcome is Outcome.NO_MAXIMUM
+
+
 @pytest.mark.parametrize(("rows", "where"), [(100, ()), (9000, "s > 0")])
 def test_the_spike_of_a_weibull_law_with_a_threshold(rows, where):
     x = 10 + 4 * np.random.default_rng(0).weibull(3, rows)

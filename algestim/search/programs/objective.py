@@ -148,6 +148,17 @@ class RegionObjective(FormulaObjective):
     def params(self, points: Floats) -> Floats:
         return super().params(wrapped(points, self.periods))
 
+    def completed(self, points: Floats) -> Floats:
+        """With the values that the coordinates stand for."""
+        return points
+
+    def penalty_cost(self, point: Floats) -> float:
+        """Where walls give way, a maximum gains twice the cost of their penalties, so is too high by it."""
+        if not self.region.walls:
+            return 0.0
+        penalties = f.add(map(penalty, self.region.walls))
+        return -float(FormulaObjective(penalties, self.region).values(point[None])[0])
+
     def rounding(self, points: Floats, *, between_floats: bool = False) -> Floats:
         """The width of each value's interval: at the point, or as far as the floats next to it."""
         steps = np.spacing(points) * (points[..., None] != self._box).all(axis=2) if between_floats else 0

@@ -69,7 +69,7 @@ class ProjectedObjective(RegionObjective):
         gram[~np.isfinite(gram).all(axis=(1, 2))] = 0
         return np.asarray(np.linalg.solve(gram + _RIDGE * np.eye(len(self._linear)), right / sizes) / sizes)
 
-    def _completed(self, points: Floats) -> Floats:
+    def completed(self, points: Floats) -> Floats:
         """With the best linear parameters. The second pass wins back digits that normal equations lose."""
         points = points.copy()
         points[:, self._linear] = 0
@@ -80,10 +80,10 @@ class ProjectedObjective(RegionObjective):
         return points
 
     def values(self, points: Floats) -> Floats:
-        return super().values(self._completed(points))
+        return super().values(self.completed(points))
 
     def derivatives(self, points: Floats) -> Derivatives:
-        values, gradients, curvatures = super().derivatives(self._completed(points))
+        values, gradients, curvatures = super().derivatives(self.completed(points))
         if len(self._linear):
             cross = curvatures[:, self._linear]
             with np.errstate(all="ignore"):
@@ -97,7 +97,7 @@ class ProjectedObjective(RegionObjective):
         return Derivatives(values, gradients, curvatures)
 
     def rounding(self, points: Floats, *, between_floats: bool = False) -> Floats:
-        return super().rounding(self._completed(points), between_floats=between_floats)
+        return super().rounding(self.completed(points), between_floats=between_floats)
 
     def params(self, points: Floats) -> Floats:
-        return super().params(self._completed(points))
+        return super().params(self.completed(points))

@@ -3,20 +3,48 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from algestim.algebra.numbers.rationals import rational
 from algestim.data.arrays import Floats
 from algestim.search.evidence import proof_gap
+from algestim.search.information import chart_information
 from algestim.search.local.ascent import climb
+from algestim.search.local.modes import Mode
 from algestim.search.programs import formula as f
 from algestim.search.programs.formula import Atom, Formula, Kind, Power, Sign
 from algestim.search.programs.objective import SOFT, SOFTNESS, FormulaObjective, RegionObjective
+from algestim.search.programs.outcome.ends import CLEARLY, are_apart, end_at, is_free, is_sharp
+from algestim.search.programs.walls import Walls
 
 LADDER = 2.0 ** np.arange(-60, 60)  # distances, for a coordinate whose size is unknown
 _BLURS = LADDER[::-4] ** 2
 _KEPT = 11  # climbs that go on from one blur to the next
+_RIVALS = 4  # the highest ends, from which they begin
+_SUDDEN = 1e3  # times the noise: no smooth or sloping fall grows so much as the distance doubles
+_OFF_KINK = 1e-13  # of a coordinate: on the kink itself, the slope may come out as zero
+
+
+def top_at_kinks(
+    objective: RegionObjective, walls: Walls | None, best: Mode, modes: list[Mode]
+) -> Mode | None:
+    """The maximum, which may lie on a level piece, if a kink holds the best end or hides a higher one."""
+    if objective.is_projected or not has_kinks(objective.formula):
+        return None
+    beside = best.point * (1 + _OFF_KINK * is_free(objective, best.point))
+    is_held = not best.settled or chart_information(objective, beside) is None
+    points = np.array([best.point, *(mode.point for mode in modes[:_RIVALS])])
+    points = _past_kinks(objective, points) if is_held or not is_sharp(objective, walls, best) else points[:1]
+    top = end_at(objective, points[0], best.sizes, best.reached)
+    if best.escape is not None and are_apart(top.point, best):
+        return None
+    heights = np.minimum(objective.values(points), objective.values((points + top.point) / 2))
+    level = [x for x in points[heights > top.value - proof_gap(top.value)] if are_apart(x, top)]
+    if (other := level[0] if level else _flat_piece(objective, top.point)) is not None:
+        return replace(top, ridge=objective.params(other[None])[0] - top.params)
+    return top if is_held or top.value >= best.value + CLEARLY * objective.noise else None
 
 
 def has_kinks(formula: Formula) -> bool:
@@ -48,7 +76,7 @@ def _blurred(formula: Formula) -> Formula:
     )
 
 
-def past_kinks(objective: RegionObjective, starts: Floats) -> Floats:
+def _past_kinks(objective: RegionObjective, starts: Floats) -> Floats:
     """The best ends, highest first, of climbs on which the kinks are rounded off less and less.
 
     The starts join them at each stage, since the right blur to begin with depends on the data's units.
@@ -60,18 +88,17 @@ def past_kinks(objective: RegionObjective, starts: Floats) -> Floats:
     return points
 
 
-def flat_piece(objective: RegionObjective, point: Floats) -> Floats | None:
+def _flat_piece(objective: RegionObjective, point: Floats) -> Floats | None:
     """Another point, up to which the formula is level along an axis, as between two medians."""
     height = objective.values(point[None])[0]
-    noise = 10 * (objective.noise + objective.rounding(point[None])[0])
+    noise = CLEARLY * (objective.noise + objective.rounding(point[None])[0])
     for axis in np.vstack([np.eye(len(point)), -np.eye(len(point))]):
         points = np.clip(point + np.outer(LADDER, axis), objective.lower, objective.upper)
         falls = height - objective.values(points)
-        # No smooth or sloping formula passes from noise to a clear fall as the distance doubles.
         first = int((np.abs(falls) > noise).argmax())
         if (
             first
-            and proof_gap(height) + 1e3 * noise < falls[first] < np.inf
+            and proof_gap(height) + _SUDDEN * noise < falls[first] < np.inf
             and (points[first - 1] != point).any()
         ):
             return np.asarray(points[first - 1])

@@ -16,8 +16,11 @@ from numpy.typing import NDArray
 
 from algestim.data.arrays import Floats
 from algestim.runtime.precision import working_bits
+from algestim.search.evidence import proof_gap
+from algestim.search.local.modes import Mode
 from algestim.search.programs.balls import in_balls
 from algestim.search.programs.objective import RegionObjective
+from algestim.search.statuses import Kind
 
 _DRAWS, _POINTS = 256, 6  # random points, and how many of the highest have lines through them
 _SUSPECTS, _TRIALS = 32, 256  # places that are followed up, and variations of them
@@ -29,6 +32,14 @@ _USUAL = 7  # the most by which a coordinate's logarithm differs from its median
 _DEPTH = 230  # factors of e by which floats come nearer to a pole at zero
 _BALL_DEPTH, _BITS = 2**60, 200  # and balls
 _PIECES, _ROUNDS, _HALVINGS = 8, 18, 70
+_OVERFLOW, _HUGE = (
+    1e300,
+    1e8,
+)  # log-likelihoods; a huge one is at a pole once rounding takes a hundredth of it
+_BESIDE, _WITHIN = (
+    1e-3,
+    1e-12,
+)  # shares of a coordinate: where a pole shows as a steep fall, and where it lies
 
 
 class Pole(NamedTuple):
@@ -63,6 +74,22 @@ class _Lines(NamedTuple):
         points = self.points.repeat(places.shape[1], axis=0)
         points[np.arange(len(points)), self.axes.repeat(places.shape[1])] = places.ravel()
         return points
+
+
+def is_at_pole(objective: RegionObjective, mode: Mode) -> bool:
+    """A climb into a pole is stopped by overflow or rounding, or runs on towards a coordinate of zero."""
+    point, rounding = mode.point, objective.rounding(mode.point[None])[0]
+    if mode.value > _OVERFLOW or (100 * rounding > abs(mode.value) > _HUGE and len(mode.free)):
+        return True
+    if mode.kind is Kind.MAXIMUM and rounding < proof_gap(mode.value):
+        return False
+    moves = np.diag(point)[mode.free]
+    trials = point + np.vstack([share * moves for share in (-1 / 2, -_BESIDE, _BESIDE)])
+    halved, *beside = objective.values(np.clip(trials, objective.lower, objective.upper)).reshape(3, -1)
+    reach = moves[halved > mode.value + 0.1]
+    if (np.isfinite(beside) & np.less(beside, mode.value - 1)).any():
+        reach = np.vstack([reach, _WITHIN * moves.sum(axis=0)])
+    return bool(objective.is_unbounded(point - reach, point + reach).any())
 
 
 def find_pole(objective: RegionObjective, best: Floats, seed: int) -> Pole | None:
