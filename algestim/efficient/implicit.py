@@ -8,31 +8,29 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from flint import fmpz_mpoly_ctx, fmpz_mpoly_vec
 
 from algestim.algebra.derivatives import jacobian
 from algestim.algebra.evaluation import RANK_TOLERANCE, Array, Formulas
+from algestim.algebra.ideals.ideal import Ideal
 from algestim.algebra.text.reading import as_list, read_equation, read_names
 from algestim.efficient.geometry import Geometry, Jet, contract
 from algestim.efficient.rational import (
-    Rational,
     composed,
     derivative,
     inverse,
     kernel,
     numeric,
-    primitive,
     primitive_columns,
     rank,
     row_reduce,
 )
 from algestim.efficient.submodel import Submodel
+from algestim.runtime.schedule import LONG_BUDGET, Budget, OverBudgetError
 from algestim_bridges.errors import InputError
 
 # Equations written in some coordinates vanish on a whole surface where the dependent block is singular.
 # So other coordinates are used where the block's determinant is below this share of the best choice's.
 _POOR_BLOCK = 0.05
-_GROEBNER_LIMITS = (100, 2000, 2000)  # polynomials, terms and bits
 _NEWTON_STEPS = 12
 
 
@@ -242,18 +240,13 @@ class Implicit(Submodel):
         return self.vanishes(self._mean_gradients @ vectors)
 
     def vanishes(self, functions: Array) -> bool:
-        ring = fmpz_mpoly_ctx.get(("v", len(self.field.names)), "degrevlex")
-
-        def integral(function: Rational) -> Any:
-            (whole,) = primitive([function, self.field.number(1)])[:1]
-            return ring.from_dict({powers: c.p for powers, c in whole.above.terms()})
-
-        ideal = fmpz_mpoly_vec([integral(constraint) for constraint in self.constraints], ring)
-        basis, finished = ideal.buchberger_naive(limits=_GROEBNER_LIMITS)
-        if all(integral(f).reduction_primitive_part(basis).is_zero() for f in functions.flat if f):
+        if not any(functions.flat):
             return True
-        if not finished:
+        budget = Budget(LONG_BUDGET)
+        try:
+            ideal = Ideal.of((part.above for part in self.constraints), len(self.field.names), budget)
+            return all(ideal.holds(function.above, budget) for function in functions.flat)
+        except OverBudgetError:
             raise InputError(
                 "The constraints are too large to check these vectors against. Use the defaults."
-            )
-        return False
+            ) from None

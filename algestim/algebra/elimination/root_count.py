@@ -14,23 +14,24 @@ from functools import reduce
 from hashlib import sha256
 
 import numpy as np
-from flint import fmpq_poly, fmpz, fmpz_mpoly_ctx, fmpz_mpoly_vec, nmod_poly
+from flint import fmpq_poly, fmpz, fmpz_mpoly_ctx, nmod_poly
 
 from algestim.algebra.elimination.groebner import Basis
 from algestim.algebra.elimination.lifting import Lift
 from algestim.algebra.elimination.matrices import SMALLEST_PRIME, TooLargeError
 from algestim.algebra.elimination.quotient import Image, Quotient, values_at
 from algestim.algebra.elimination.staircase import count_below, finite_staircase, has_curves
+from algestim.algebra.ideals.buchberger import stages
 from algestim.algebra.polynomial import Polynomial
 from algestim.runtime.deadline import checked
-from algestim.runtime.schedule import FIRST_BUDGET, Method, Paced, price
+from algestim.runtime.schedule import FIRST_BUDGET, Budget, Method, OverBudgetError, Paced, price
 from algestim.runtime.work import Work
 
 Whole = list[dict[tuple[int, ...], int]]  # polynomials with whole coefficients
 
 _MOST_MISFITS = 5  # primes in a row; more show that the first was the odd one
-_MOST_PROVED_TERMS = 5000  # of the modular basis; flint's own cannot be interrupted, and then takes 0.1 s
-_MOST_PROVED_BITS = 2000  # of a coefficient in flint's basis
+_MOST_PROVED_TERMS = 5000  # of the modular basis
+_OVERRUN = 5  # times its forecast that the rational basis may cost, since its coefficients are not foreseen
 
 
 class ModularRootCount(Method):
@@ -91,18 +92,22 @@ class ModularRootCount(Method):
         return self.counts is not None and not self._unwritten()
 
     def prove(self) -> Paced[None]:
-        """Count again over the rationals, once the modular basis has shown how large that job is."""
-        if self.curves is not False or (terms := int(self._starts[-1])) > _MOST_PROVED_TERMS:
+        """Count again over the rationals, once the modular basis has shown how large that job is.
+
+        The leads of any members of the ideal bound the count, so it is enough to reach the modular leads.
+        """
+        if self.curves is not False or self._terms > _MOST_PROVED_TERMS:
             return
-        yield price(products=10 * terms**2, calls=4 * terms)
+        yield (forecast := price(products=10 * self._terms**2, calls=4 * self._terms))
         whole, copies = _over_integers(self._polynomials)
-        ring = fmpz_mpoly_ctx.get(("v", len(next(iter(whole[0])))), "degrevlex")
-        basis, finished = fmpz_mpoly_vec(list(map(ring.from_dict, whole)), ring).buchberger_naive(
-            limits=(3 * len(self._starts), terms, _MOST_PROVED_BITS)
-        )
-        leads = np.array([list(map(int, polynomial.monomial(0))) for polynomial in basis], np.int32)
-        if finished and not has_curves(leads):
-            self.proved_total = (yield from count_below(leads)) // copies
+        ring = fmpz_mpoly_ctx.get(("v", self._leads.shape[1]), "degrevlex")
+        wanted, budget = set(map(tuple, self._leads.tolist())), Budget(_OVERRUN * (FIRST_BUDGET + forecast))
+        with contextlib.suppress(OverBudgetError):
+            for stage in stages(list(map(ring.from_dict, whole)), budget):
+                if wanted <= stage.keys():
+                    break
+            if not has_curves(leads := np.array(list(stage), np.int32)):
+                self.proved_total = (yield from count_below(leads)) // copies
 
     def _while_it_fits(self) -> Paced[None]:
         if self._polynomials:
@@ -118,7 +123,7 @@ class ModularRootCount(Method):
         basis, primes = Basis(whole, rng), _primes(rng)
         prime = next(primes)
         first = yield from basis.compute(prime)
-        self.curves, self._starts = has_curves(basis.leads), basis.starts
+        self.curves, self._leads, self._terms = has_curves(basis.leads), basis.leads, int(basis.starts[-1])
         if not len(staircase := (yield from finite_staircase(basis.leads))):
             self.counts, self.total = {}, 0
             return

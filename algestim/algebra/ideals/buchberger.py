@@ -1,11 +1,12 @@
-"""Reduced Gröbner bases over the rationals, by Buchberger's algorithm with Gebauer and Möller's criteria.
+"""Gröbner bases over the rationals, by Buchberger's algorithm with Gebauer and Möller's criteria.
 
-flint has the algorithm too, but without the criteria, and it cannot be interrupted. It is quicker on a small
-basis, so `elimination/root_count.py`, which knows the size beforehand, uses flint's.
+flint has the algorithm too, but without the criteria, and it cannot be interrupted.
 """
 
 import operator
-from collections.abc import Sequence
+from bisect import insort
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from flint import fmpz_mpoly, fmpz_mpoly_vec
 
@@ -36,12 +37,16 @@ def words(polynomial: fmpz_mpoly) -> int:
     return 1 + max((int(polynomial.coefficient(k).bit_length()) for k in ends), default=0) // 64
 
 
-class Divisors:
-    """Polynomials to divide by."""
+def _size(polynomial: fmpz_mpoly) -> int:
+    return len(polynomial) * words(polynomial)
 
-    def __init__(self, polynomials: Sequence[fmpz_mpoly]) -> None:
+
+class Divisors:
+    """Polynomials to divide by. `size` is the words in all of them, if that is known."""
+
+    def __init__(self, polynomials: Sequence[fmpz_mpoly], size: int | None = None) -> None:
         self._vector = fmpz_mpoly_vec(list(polynomials), polynomials[0].context()) if polynomials else None
-        self._words = sum(len(polynomial) * words(polynomial) for polynomial in polynomials)
+        self._words = sum(map(_size, polynomials)) if size is None else size
 
     def remainder(self, polynomial: fmpz_mpoly, budget: Budget) -> fmpz_mpoly:
         """The remainder, up to a constant factor."""
@@ -55,11 +60,23 @@ def reduced_basis(
     polynomials: Sequence[fmpz_mpoly], budget: Budget, known: Sequence[fmpz_mpoly] = ()
 ) -> list[fmpz_mpoly]:
     """The basis for `polynomials` and the reduced basis `known`: primitive, and sorted by leads."""
-    store, leads = list(known), list(map(lead_of, known))
+    *_, members = known, *(stage.values() for stage in stages(polynomials, budget, known))
+    basis: list[fmpz_mpoly] = []
+    for member in members:  # a term can be divided only by a lower lead
+        polynomial = Divisors(basis).remainder(member, budget)
+        basis.append(polynomial if polynomial.leading_coefficient() > 0 else -polynomial)
+    return basis
+
+
+def stages(
+    polynomials: Sequence[fmpz_mpoly], budget: Budget, known: Sequence[fmpz_mpoly] = ()
+) -> Iterator[dict[Monomial, fmpz_mpoly]]:
+    """Members of the ideal by rising leads, each time one is added. The last stage is a Gröbner basis."""
+    store, leads, sizes = list(known), list(map(lead_of, known)), list(map(_size, known))
     alive = list(range(len(store)))
     pairs: dict[tuple[int, int], Monomial] = {}
     waiting = sorted(polynomials, key=lambda polynomial: (-polynomial.total_degree(), -len(polynomial)))
-    divisors = Divisors(known)
+    divisors = Divisors(known, sum(sizes))
     while waiting or pairs:
         pair = min(pairs, key=lambda pair: _rank(pairs[pair]), default=None)
         if pair is None or (waiting and waiting[-1].total_degree() <= sum(pairs[pair])):
@@ -69,25 +86,23 @@ def reduced_basis(
             polynomial = store[pair[0]].spoly(store[pair[1]])
         if (polynomial := divisors.remainder(polynomial, budget)).is_zero():
             continue
-        if polynomial.is_constant():
-            return [polynomial**0]
         store.append(polynomial)
         leads.append(lead := lead_of(polynomial))
-        budget.spend(_STEP_PRICE + _PAIR_PRICE * (4 * len(pairs) + len(alive) * (len(alive) // 4 + 8)))
-        pairs = _updated(pairs, leads, alive)
-        alive = [k for k in alive if not divides(lead, leads[k])]
-        alive = sorted([*alive, len(store) - 1], key=lambda k: _rank(leads[k]))
-        divisors = Divisors([store[k] for k in alive])
-    basis: list[fmpz_mpoly] = []
-    for k in alive:  # a term can be divided only by a lower lead
-        polynomial = Divisors(basis).remainder(store[k], budget)
-        basis.append(polynomial if polynomial.leading_coefficient() > 0 else -polynomial)
-    return basis
+        sizes.append(_size(polynomial))
+        earlier, alive = alive, [k for k in alive if not divides(lead, leads[k])]
+        insort(alive, len(store) - 1, key=lambda k: _rank(leads[k]))
+        yield {leads[k]: store[k] for k in alive}
+        if polynomial.is_constant():
+            return
+        budget.spend(_STEP_PRICE + _PAIR_PRICE * (4 * len(pairs) + len(earlier) * (len(earlier) // 4 + 8)))
+        pairs = _updated(pairs, leads, earlier)
+        divisors = Divisors([store[k] for k in alive], sum(sizes[k] for k in alive))
 
 
-def _rank(monomial: Monomial) -> tuple[int, list[int]]:
+@lru_cache(maxsize=4096)
+def _rank(monomial: Monomial) -> tuple[int, ...]:
     """A sort key for the graded reverse lexicographic order."""
-    return sum(monomial), [-power for power in reversed(monomial)]
+    return sum(monomial), *(-power for power in reversed(monomial))
 
 
 def _updated(
