@@ -70,7 +70,7 @@ class System:
                 relations.append(read_relation(source, names, CONSTANTS, marked=True, known=known))
             except ParseError as error:
                 reason, text, offset, _ = error.args
-                raise ParseError(reason, text, offset, number) from None
+                raise type(error)(reason, text, offset, number) from None
             found.update(relations[-1].undeclared)
             check_unknowns(len(found) - len(parameters) - len(found & BUILT_IN))
         return cls._assemble(relations, variables, parameters)

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from algestim.cli.output.results import Status, notice
-from algestim.cli.output.wording import in_command_terms
+from algestim.cli.output.wording import error_message, in_command_terms
 from algestim_bridges.errors import AlgestimError, InputError
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
@@ -46,7 +46,7 @@ def _run(arguments: Sequence[str] | None) -> int:
         notice("Interrupted.")
         return Status.INTERRUPTED
     except AlgestimError as error:
-        notice(f"Error: {in_command_terms(str(error))}")
+        notice(f"Error: {error_message(error)}")
         return Status.BAD_INPUT if isinstance(error, InputError) else Status.FAILURE
     except MemoryError:
         notice(

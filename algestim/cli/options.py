@@ -36,12 +36,27 @@ def split_names(values: Iterable[str] | str | None) -> list[str]:
     return [name.strip() for piece in pieces for name in piece.split(",") if name.strip()]
 
 
+class UndeclaredInOptionError(InputError):
+    """A command that knows more ways to declare the name puts its own advice after `mistake`."""
+
+    def __init__(self, mistake: str, advice: str) -> None:
+        super().__init__(f"{mistake}. {advice}" if advice else mistake)
+        self.mistake = mistake
+
+
 def read_each(flag: str, texts: Iterable[str] | None, read: Callable[[str], Any]) -> list[Any]:
     """Read the formulas of an option, so that a mistake names the option and shows before the work."""
+    from algestim.algebra.text.parser import ParseError, UndeclaredNameError
+
     try:
         return [read(text) for text in texts or []]
+    except ParseError as error:
+        message = f"{flag}: {f'line {error.line}, ' * (error.line > 1)}{error.within_line}"
+        if isinstance(error, UndeclaredNameError):
+            raise UndeclaredInOptionError(message, error.advice) from error
+        raise InputError(message) from error
     except InputError as error:
-        raise InputError(f"{flag}: {str(error).removeprefix('line 1, ')}") from error
+        raise InputError(f"{flag}: {error}") from error
 
 
 def writable(path: Path | None) -> Path | None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from algestim.data.labels import by_name, is_frame, is_pandas
 from algestim.data.levels import is_categorical
 from algestim.data.mistakes import EXACT_INTEGERS, check_no_row_names, check_no_total_row, first_rounded
-from algestim_bridges.errors import InputError
+from algestim_bridges.errors import InputError, MissingValueError, RowError
 
 Labels = tuple[str, ...] | None
 
@@ -45,14 +45,18 @@ def numbers(values: Any, what: str, *, may_round: bool = False) -> Floats:
     if not (largest := np.abs(array).max()) <= LARGEST:
         place = np.argwhere(~(np.abs(np.atleast_1d(array)) <= LARGEST))[0]
         value = np.atleast_1d(array)[tuple(place)]
-        where = f"position {place[0]}" if len(place) == 1 else f"row {place[0]}"
+        noun, column = "position", ""
         if len(place) > 1:
-            where += f", column {values.columns[place[1]] if hasattr(values, 'columns') else place[1]!r}"
+            noun, column = (
+                "row",
+                repr(values.columns[place[1]] if hasattr(values, "columns") else int(place[1])),
+            )
         if np.isnan(value):
-            raise InputError(f"{what} has a missing value at {where} (from 0). Drop or fill it first.")
-        raise InputError(
-            f"{what} holds {value} at {where} (from 0). Rescale it to below {LARGEST:g} in size."
-        )
+            raise MissingValueError(
+                f"{what} has a missing value", place[0], "Drop or fill it first.", noun, column
+            )
+        advice = f"Rescale it to below {LARGEST:g} in size."
+        raise RowError(f"{what} holds {value}", place[0], advice, noun, column)
     if largest >= EXACT_INTEGERS and not may_round:
         _check_digits(values, what)
     return array

@@ -22,7 +22,7 @@ from algestim.data.labels import (
 )
 from algestim.data.mistakes import check_no_row_names, check_no_row_numbers, check_no_total_row
 from algestim.runtime.extras import pandas
-from algestim_bridges.errors import InputError
+from algestim_bridges.errors import AdvisedError, InputError, MissingValueError
 
 MOST_CELLS = 10**6
 _MOST_CODES = 10  # the answers to a question are rarely numbered further
@@ -132,14 +132,11 @@ def _levels_of(column: Any, name: str) -> tuple[Any, tuple[str, ...]]:
     except TypeError as error:
         raise InputError(f"The values of {name!r} are not categories of one kind: {error}") from error
     if codes.min() < 0:
-        raise InputError(
-            f"{name!r} has a missing value at row {codes.argmin()} (from 0). Drop incomplete rows, or make "
-            "the missing answer a level of its own."
-        )
+        advice = "Drop incomplete rows, or make the missing answer a level of its own."
+        raise MissingValueError(f"{name!r} has a missing value", codes.argmin(), advice)
     if len(levels) > 10 and 2 * len(levels) > len(codes) and column.dtype.kind == "f" and (levels % 1).any():
-        raise InputError(
-            f"{name!r} holds measurements, not categories. Bin it, or leave it out. In Python, pd.cut makes "
-            "bins."
+        raise AdvisedError(
+            f"{name!r} holds measurements, not categories. Bin it, or leave it out.", "pd.cut makes bins."
         )
     labels = (f"{level:.15g}" if isinstance(level, float) else str(level) for level in levels.tolist())
     return codes, distinct(labels, f"The levels of {name!r}")

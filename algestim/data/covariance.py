@@ -14,7 +14,7 @@ import numpy as np
 from algestim.data.arrays import LARGEST, Floats, Labels, centered, distinct, labels_of, numbers, table
 from algestim.data.labels import square
 from algestim.data.mistakes import check_no_row_numbers, is_covariance_matrix
-from algestim_bridges.errors import InputError
+from algestim_bridges.errors import AdvisedError, InputError
 
 # A correlation matrix is singular if an eigenvalue is below this, for each variable: rounding reaches there.
 SINGULAR = 2e-14
@@ -91,10 +91,10 @@ class Covariance:
             return data
         rows, labels = table(data, "data")
         if is_covariance_matrix(data, rows):
-            raise InputError(
-                "data is a covariance or correlation matrix, not rows of observations. In Python, pass "
-                "Covariance(matrix, n) with the number n of observations. On the command line, give the "
-                "number of observations with --sample-size."
+            raise AdvisedError(
+                "data is a covariance or correlation matrix, not rows of observations.",
+                "Pass Covariance(matrix, n) with the number n of observations.",
+                "Give the number of observations with --sample-size.",
             )
         check_no_row_numbers(data, "data")
         moments = cls.of_deviations(centered(rows)[1] if center else rows, labels, "data")
@@ -145,11 +145,11 @@ class Covariance:
             # This is Chernoff's bound on the tail of the χ² law. Within a tenth of 1 is not plain.
             if freedom / 2 * (ratio - 1 - math.log(ratio)) > _PLAINLY and abs(ratio - 1) > 0.1:
                 name = repr(self.labels[place]) if self.labels else f"{place} (from 0)"
-                raise InputError(
-                    f"This model takes every variance to be 1, but that of column {name} is {variance:.3g}. "
-                    "In Python, standardise with (data - data.mean(axis=0)) / data.std(axis=0, ddof=0), or "
-                    "insist with Covariance.of(data). On the command line, pass --standardize, or insist "
-                    "with --known-variances."
+                raise AdvisedError(
+                    f"This model takes every variance to be 1, but that of column {name} is {variance:.3g}.",
+                    "Standardise with (data - data.mean(axis=0)) / data.std(axis=0, ddof=0), or insist with "
+                    "Covariance.of(data).",
+                    "Pass --standardize, or insist with --known-variances.",
                 )
 
     def redraw(self, sigma: Floats, rng: np.random.Generator) -> Covariance:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algestim.data.labels import listed
-from algestim_bridges.errors import InputError
+from algestim_bridges.errors import AdvisedError
 
 _NUMBER = r"-?\d+(?:\.\d+)?"
 # Usual scales, each rising. Some of them happen to be in alphabetical order, and some against it.
@@ -63,10 +63,10 @@ def ordinal_positions(index: Any, what: str, *, sign_matters: bool = True) -> ND
     # Half of all pairs that people type are alphabetical. An axis that pandas tabulated has a name.
     is_doubtful = len(labels) > 2 or (sign_matters and (index.name is not None or _rises(labels[::-1])))
     if is_doubtful and is_alphabetical(labels):
-        raise InputError(
-            f"{what} are in alphabetical order ({listed(labels)}), which may not be their own. In Python, "
-            "state it with pd.Categorical(values, levels, ordered=True), or keep it with counts.to_numpy(). "
-            "On the command line, list the labels from low to high with --order."
+        raise AdvisedError(
+            f"{what} are in alphabetical order ({listed(labels)}), which may not be their own.",
+            "State it with pd.Categorical(values, levels, ordered=True), or keep it with counts.to_numpy().",
+            "List the labels from low to high with --order.",
         )
     return np.arange(len(labels))
 

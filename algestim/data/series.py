@@ -8,7 +8,7 @@ import numpy as np
 from algestim.data.arrays import Floats, vector
 from algestim.data.labels import is_pandas
 from algestim.runtime.extras import pandas
-from algestim_bridges.errors import InputError
+from algestim_bridges.errors import AdvisedError, InputError, MissingValueError
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d)?")
 _UNEVEN = 1.6  # of the usual step
@@ -22,15 +22,12 @@ def read_series(values: Any, what: str) -> tuple[Floats, Any]:
         values = _in_order(values, what)
     try:
         return vector(values, what).copy(), values.index if is_pandas(values) else None
-    except InputError as error:
-        cause, is_missing, _ = str(error).partition("Drop or fill it first.")
-        if not is_missing:
-            raise
+    except MissingValueError as error:
         advice = "Dropping it would shift the times that follow. Fill it, or fit a stretch without gaps."
         known = np.flatnonzero(~pandas().isna(np.ravel(values)))
         if (np.diff(known) == 1).all():  # as after differencing
             advice = "Values are missing only at the ends of the series, so drop them."
-        raise InputError(cause + advice) from None
+        raise MissingValueError(error.fault, error.row, advice, error.noun, error.column) from None
 
 
 def _in_order(values: Any, what: str) -> Any:
@@ -69,10 +66,11 @@ def check_no_gaps(index: Any, what: str) -> None:
     elif index.dtype.kind in "iu" and index[0] > _LATEST_YEAR:
         return  # such as 202012, 202101
     if (gaps := steps > max(_UNEVEN * np.median(steps), longest)).any():
-        raise InputError(
+        raise AdvisedError(
             f"{what} has a gap after {str(index[gaps.argmax()]).partition(' 00:00:00')[0]}. Fill it, or fit "
-            "a stretch without gaps. In Python, .to_numpy() takes the values as evenly spaced. On the "
-            "command line, remove the column to take them as evenly spaced."
+            "a stretch without gaps.",
+            "Use .to_numpy() to take the values as evenly spaced.",
+            "Remove the column to take the values as evenly spaced.",
         )
 
 

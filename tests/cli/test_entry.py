@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -20,6 +21,8 @@ from algestim.cli.commands.fit.catalogue import ESTIMATORS, LIKELIHOODS
 from algestim.cli.flags import command_name
 from algestim.cli.output.formatting import format_table
 from algestim.cli.output.results import jsonable
+from algestim.cli.output.wording import error_message
+from algestim_bridges.errors import AdvisedError, RowError
 from tests.cli.running import run
 
 ALGESTIM = [sys.executable, "-m", "algestim"]
@@ -143,3 +146,20 @@ def test_json_is_strict():
 def test_tables_align_and_keep_labels_inert():
     lines = format_table(["label", "n"], [["\x1b[2J", 1], ["[b]東京", 100]]).splitlines()
     assert lines == ["label      n", "-------  ---", "\\x1b[2J    1", "[b]東京  100"]
+
+
+@pytest.mark.parametrize(
+    ("error", "in_python", "in_command"),
+    [
+        (
+            RowError("'at row 0' is inf", 1, "Fix it.", "position"),
+            "'at row 0' is inf at position 1 (from 0). Fix it.",
+            "'at row 0' is inf at row 7. Fix it.",
+        ),
+        (AdvisedError("Bad.", "Pass f(x).", "Pass --f."), "Bad. Pass f(x).", "Bad. Pass --f."),
+        (AdvisedError("Bad.", "Pass f(x)."), "Bad. Pass f(x).", "Bad."),
+    ],
+)
+def test_an_error_carries_what_the_command_line_words_differently(error, in_python, in_command):
+    copied = pickle.loads(pickle.dumps(error))
+    assert (str(copied), error_message(copied, [5, 7])) == (in_python, in_command)

@@ -62,7 +62,20 @@ class ParseError(InputError):
 
     def __str__(self) -> str:
         which = "" if self.equation is None else f"Equation {self.equation + 1}, "
-        return f"{which}line {self.line}, column {self.column}: {self.reason} (in {self._near!r})"
+        return f"{which}line {self.line}, {self.within_line}"
+
+    @property
+    def within_line(self) -> str:
+        return f"column {self.column}: {self.reason} (in {self._near!r})"
+
+
+class UndeclaredNameError(ParseError):
+    """A name that is not among those given. A caller that knows where to declare it sets `advice`."""
+
+    advice = ""
+
+    def __str__(self) -> str:
+        return f"{super().__str__()}. {self.advice}" if self.advice else super().__str__()
 
 
 @lru_cache(maxsize=16)
@@ -109,9 +122,9 @@ class Parser:
             raise self._unexpected()
         return sides, signs
 
-    def _error(self, reason: str, token: int) -> ParseError:
+    def _error(self, reason: str, token: int, kind: type[ParseError] = ParseError) -> ParseError:
         match = next(islice(self._pattern.finditer(self._text), token, None), None)
-        return ParseError(reason, self._text, match.start() if match else len(self._text.rstrip()))
+        return kind(reason, self._text, match.start() if match else len(self._text.rstrip()))
 
     def _unexpected(self) -> ParseError:
         token = self._tokens[self._at]
@@ -242,7 +255,7 @@ class Parser:
         if self._names is not None:
             close = get_close_matches(name, self._names, 1)
             hint = f"did you mean {close[0]!r}?" if close else f"the names are {sorted(self._names)[:20]}"
-            raise self._error(f"undeclared name {name!r}; {hint}", self._at)
+            raise self._error(f"undeclared name {name!r}; {hint}", self._at, UndeclaredNameError)
         return name
 
     def _call(self, name: str) -> Expression:

@@ -1,6 +1,5 @@
 """From a data file to the data sets of `algestim fit`: one, or with --by one for each part of the rows."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 
 from algestim.cli.options import option
 from algestim.cli.output.results import Output
-from algestim.cli.output.wording import in_command_terms
+from algestim.cli.output.wording import error_message
 from algestim.cli.readers.sources import FileFormat
 from algestim.cli.readers.tables import Table, read_table
 from algestim_bridges.errors import InputError
@@ -57,18 +56,9 @@ def build_each(
         try:
             built.append(build(part))
         except InputError as error:
-            message = in_command_terms(_with_file_rows(str(error), part.index))
+            message = error_message(error, part.index)
             raise InputError(f"For {spelled(key)}: {message}" if key else message) from error
     return built, keys
-
-
-def _with_file_rows(message: str, rows: Any) -> str:
-    """The library counts a model's rows from 0, and a user counts those of the file."""
-    return re.sub(
-        r"(?<=at )(?:row|position) (\d+)(?: \(from 0\))?",
-        lambda found: f"row {rows[int(found[1])]}" if int(found[1]) < len(rows) else found[0],
-        message,
-    )
 
 
 def spelled(key: Key) -> str:

@@ -15,7 +15,7 @@ from algestim.data.formulas.syntax import Node
 from algestim.data.formulas.terms import Bar, Formula, Term, Terms, expand
 from algestim.data.formulas.variables import Learned, Variables
 from algestim.data.mistakes import ROW_NAMES
-from algestim_bridges.errors import InputError
+from algestim_bridges.errors import AdvisedError, InputError
 
 INTERCEPT = "(Intercept)"
 _MOST_COLUMNS = 2000
@@ -62,9 +62,10 @@ class Design:
         """The random terms of new rows, with the levels that those rows have."""
         data, names = as_table(data), Formula(None, Terms(True, ()), self._formula.bars).columns()
         if absent := [name for name in names if name not in {*map(str, data.columns), *data.index.names}]:
-            raise InputError(
+            raise AdvisedError(
                 f"The new rows have no column {absent[0]!r}. Add it; a group that the fit has not seen gets "
-                "no random effect. In Python, random=False leaves out all random effects."
+                "no random effect.",
+                "random=False leaves out all random effects.",
             )
         frame = Frame(data, names)
         return _random_terms(self._formula, Variables(frame, self._learned), 0)
@@ -100,9 +101,10 @@ def read_formula(
             "for such outcomes. Remove the term, or make it a fixed effect: factor(group)."
         )
     if parsed.bars and not random:
-        raise InputError(
-            "This model takes no random terms such as (1 | group). Remove them, or fit a mixed model. In "
-            "Python, that is MixedLM. On the command line, that is algestim fit mixed-lm."
+        raise AdvisedError(
+            "This model takes no random terms such as (1 | group). Remove them, or fit a mixed model.",
+            "That is MixedLM.",
+            "That is algestim fit mixed-lm.",
         )
     if parsed.offsets and not offset:
         advice = "Leave it out." if binary else "Subtract it from the response instead, as in I(y - z) ~ x."

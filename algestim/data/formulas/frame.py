@@ -13,7 +13,7 @@ from algestim.data.labels import as_frame, is_frame, no_column
 from algestim.data.missing import check_missing
 from algestim.data.mistakes import check_no_total_row
 from algestim.runtime.extras import pandas
-from algestim_bridges.errors import InputError
+from algestim_bridges.errors import InputError, MissingValueError, RowError
 
 Integers = NDArray[np.intp]
 
@@ -56,10 +56,8 @@ class Frame:
             gaps = column.codes < 0 if isinstance(column, Factor) else np.isnan(column)
             if missing != "drop" and gaps.any():
                 means = " with missing='drop'" if missing else ""
-                raise InputError(
-                    f"Column {name!r} has {gaps.sum()} missing of {len(data)} values, the first at row "
-                    f"{gaps.argmax()} (from 0). Fill them, or leave those rows out{means}."
-                )
+                fault = f"Column {name!r} has {gaps.sum()} missing of {len(data)} values, the first"
+                raise MissingValueError(fault, gaps.argmax(), f"Fill them, or leave those rows out{means}.")
             absent |= gaps
         self.rows = np.flatnonzero(~absent)
         self.dropped = len(data) - len(self.rows)
@@ -137,7 +135,7 @@ def check_size(values: Floats, what: str, rows: Integers) -> None:
         advice = (
             f"Rescale it to below {LARGEST:g}" if np.isfinite(value) else "Change it, or leave that row out"
         )
-        raise InputError(f"{what} is {value} at row {rows[place[0]]} (from 0). {advice}.")
+        raise RowError(f"{what} is {value}", rows[place[0]], f"{advice}.")
 
 
 def _find(data: Any, labels: dict[str, list[Any]], name: str) -> Any:

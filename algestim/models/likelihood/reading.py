@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from algestim.algebra.atoms import Function
 from algestim.algebra.expression import ONE, Call, Expression, atoms, symbol, term
-from algestim.algebra.text.parser import ParseError
+from algestim.algebra.text.parser import UndeclaredNameError
 from algestim.algebra.text.reading import Condition, as_list, entries, read_conditions, read_relation
 from algestim.data.arrays import Floats, distinct, numbers, vector
 from algestim_bridges.errors import InputError
@@ -31,11 +31,9 @@ def read_formula(
         source = source.xreplace({sympy.pi: sympy.Rational(repr(math.pi))})
     try:
         relation = read_relation(source, [*names, *fixed], functions, allowed=())
-    except ParseError as error:
-        if not error.reason.startswith("undeclared name"):
-            raise
-        reason = error.reason if error.reason.endswith("?") else f"{error.reason}."
-        raise ParseError(f"{reason} Add it to `parameters` if it is one", *error.args[1:]) from None
+    except UndeclaredNameError as error:
+        error.advice = "Add it to `parameters` if it is one."
+        raise
     kept = atoms([relation.difference])
     # 0·log p is gone from the expression, but still keeps p from being negative.
     gone = [atom for atom in atoms(relation.calls) if atom not in kept and _is_call(atom, *_OF_POSITIVE)]

@@ -26,7 +26,7 @@ from algestim.runtime.extras import pandas
 from algestim.search.cones.blocks import Blocks
 from algestim.search.cones.deviance import Deviance
 from algestim.search.information import Information
-from algestim_bridges.errors import InputError
+from algestim_bridges.errors import InputError, RowError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -109,10 +109,8 @@ class MetaAnalysis(VarianceModel):
             )
         if not self.variances.min() >= 1 / LARGEST:
             place = int(self.variances.argmin())
-            raise InputError(
-                f"variances must be positive, but holds {self.variances[place]:g} at position {place} "
-                "(from 0). Give each study's squared standard error."
-            )
+            fault = f"variances must be positive, but holds {self.variances[place]:g}"
+            raise RowError(fault, place, "Give each study's squared standard error.", "position")
         self.moderators = read_covariates(moderators, self.nobs, intercept=True, what="moderators")
         self.matrix, coefficients = self.moderators.design, self.moderators.names
         self.names = distinct((*coefficients, "tau2"), "The parameters")

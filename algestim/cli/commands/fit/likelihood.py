@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from algestim.cli.commands.fit.fitting import FitFlags, Parameters, parameter_names
-from algestim.cli.options import Weights, Where, option, read_each
+from algestim.cli.options import UndeclaredInOptionError, Weights, Where, option, read_each
 from algestim.cli.output.results import notice
 from algestim.cli.readers.tables import Table
 from algestim.data.labels import listed
@@ -108,10 +108,5 @@ def columns_named(
 def _declared(names_used: NamesUsed, known: Collection[str], alternative: str) -> set[str]:
     try:
         return names_used(known)
-    except InputError as error:
-        if "undeclared name" not in str(error):
-            raise
-        cause = str(error).partition(" Add it to")[0].removesuffix(".")
-        raise InputError(
-            f"{cause}{'.' * (cause[-1] != '?')} Add it to --parameters, {alternative}."
-        ) from error
+    except UndeclaredInOptionError as error:
+        raise InputError(f"{error.mistake}. Add it to --parameters, {alternative}.") from error

@@ -13,7 +13,7 @@ from algestim.data.labels import is_pandas, match_rows
 from algestim.data.levels import is_categorical
 from algestim.data.missing import complete_rows
 from algestim.data.mistakes import EXACT_INTEGERS
-from algestim_bridges.errors import InputError
+from algestim_bridges.errors import InputError, RowError
 
 
 class Responses(NamedTuple):
@@ -95,14 +95,12 @@ def _responses(outcomes: Floats, trials: Any, weights: Any, name: str) -> Respon
     elif trials is not None:
         totals = _frequencies(trials, count, "trials")
         if len(strays := np.flatnonzero(_frequencies(successes, count, name) > totals)):
-            raise InputError(f"{name} has more successes than there are trials, at position {strays[0]}.")
+            raise RowError(f"{name} has more successes than there are trials,", strays[0], "", "position")
     else:
         totals = ones
         if len(strays := np.flatnonzero((successes != 0) & (successes != 1))):
-            raise InputError(
-                f"{name} must hold only 0 and 1, but has {successes[strays[0]]:g} at position {strays[0]}. "
-                "For counts of successes, give trials too."
-            )
+            fault = f"{name} must hold only 0 and 1, but has {successes[strays[0]]:g}"
+            raise RowError(fault, strays[0], "For counts of successes, give trials too.", "position")
     weights = ones if weights is None else _frequencies(weights, count, "weights")
     if not 0 < weights @ totals < EXACT_INTEGERS:
         raise InputError(f"There must be at least 1 trial and fewer than 2^53, not {weights @ totals:g}.")
