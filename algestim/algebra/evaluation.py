@@ -2,13 +2,14 @@
 
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from flint import fmpq
 from numpy.typing import NDArray
 
+from algestim.algebra.atoms import UNIT
 from algestim.algebra.expression import Expression, fold
 from algestim.algebra.numbers.rationals import to_float
 from algestim.algebra.numbers.values import in_floats, times_logarithm
@@ -54,6 +55,17 @@ class Formulas:
 def _double(number: fmpq) -> np.float64:
     """Unlike Python's floats, numpy's give no error on overflow or division by zero."""
     return np.float64(to_float(number))
+
+
+def complex_values(expressions: Iterable[Expression], columns: Mapping[str, Any]) -> Array:
+    """Along a new last axis, for arrays of complex values of the names. Shared parts are computed once."""
+    shape = np.broadcast_shapes(*map(np.shape, columns.values()))
+    with np.errstate(all="ignore"):
+        values = fold(expressions, {**columns, UNIT: 1j}.__getitem__, to_float, in_floats)
+    table = np.empty((*shape, len(values)), complex)
+    for place, value in enumerate(values):
+        table[..., place] = value
+    return table
 
 
 def inverses(matrices: Array) -> Array:

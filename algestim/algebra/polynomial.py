@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 
 from algestim.algebra.atoms import UNIT, Function
 from algestim.algebra.expression import Call, Expression, fold, symbol, term, total
@@ -132,11 +132,11 @@ def to_flint(
 
 
 def _coprime(left: fmpq_mpoly, right: fmpq_mpoly) -> tuple[fmpq_mpoly, fmpq_mpoly]:
-    """Both, divided by their greatest common divisor."""
-    return (left, right) if right.is_constant() else stoppable(_cancel, left, right)
+    return (left, right) if right.is_constant() else stoppable(cancelled, left, right)
 
 
-def _cancel(left: fmpq_mpoly, right: fmpq_mpoly) -> tuple[fmpq_mpoly, fmpq_mpoly]:
+def cancelled(left: fmpq_mpoly, right: fmpq_mpoly) -> tuple[fmpq_mpoly, fmpq_mpoly]:
+    """Both, divided by their greatest common divisor, which is monic."""
     common = left.gcd(right)
     return left / common, right / common
 
@@ -146,6 +146,12 @@ def from_flint(polynomial: fmpq_mpoly, variables: Sequence[str]) -> Expression:
         term(fmpq(coefficient), {name: power for name, power in zip(variables, key, strict=False) if power})
         for key, coefficient in terms_of(polynomial)
     )
+
+
+def dense(polynomial: fmpq_mpoly, unknown: int = 0) -> fmpq_poly:
+    """A polynomial that holds this unknown alone."""
+    coefficients = {int(powers[unknown]): c for powers, c in polynomial.terms()}
+    return fmpq_poly([coefficients.get(power, 0) for power in range(max(coefficients, default=0) + 1)])
 
 
 def _pairwise_sum(parts: list[_Ratio]) -> _Ratio:

@@ -17,7 +17,7 @@ from flint import fmpq, fmpq_mpoly
 from algestim.algebra.evaluation import Array, Formulas, inverses
 from algestim.algebra.expression import Expression, constant
 from algestim.algebra.numbers.rationals import rational
-from algestim.algebra.polynomial import from_flint, ring, to_flint
+from algestim.algebra.polynomial import cancelled, from_flint, ring, to_flint
 from algestim.runtime.child import stoppable
 from algestim.runtime.deadline import check
 
@@ -35,14 +35,14 @@ def _lowest_terms(above: fmpq_mpoly, below: fmpq_mpoly) -> Pair:
 
 def _sum(a: fmpq_mpoly, b: fmpq_mpoly, c: fmpq_mpoly, d: fmpq_mpoly) -> Pair:
     """a/b + c/d."""
-    common = b.gcd(d)
-    return _lowest_terms(a * (d / common) + c * (b / common), b * (d / common))
+    left, right = cancelled(b, d)
+    return _lowest_terms(a * right + c * left, b * right)
 
 
 def _product(a: fmpq_mpoly, b: fmpq_mpoly, c: fmpq_mpoly, d: fmpq_mpoly) -> Pair:
     """a/b · c/d."""
-    left, right = a.gcd(d), c.gcd(b)
-    return (a / left) * (c / right), (b / right) * (d / left)
+    (a, d), (c, b) = cancelled(a, d), cancelled(c, b)
+    return a * c, b * d
 
 
 class Field:

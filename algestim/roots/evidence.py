@@ -41,7 +41,7 @@ class Standing(Enum):
     EXPECTED = "earlier numerical computations"
 
 
-def _counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
@@ -57,7 +57,7 @@ class Listed:
             return "No isolated root was found."
         rest = f", and {self.uncertified:,} more found without such a proof" if self.uncertified else ""
         verb = "was" if self.certified == 1 else "were"
-        return f"{_counted(self.certified, 'distinct root')} {verb} certified on the exact equations{rest}."
+        return f"{counted(self.certified, 'distinct root')} {verb} certified on the exact equations{rest}."
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class PathTally:
 
     def __str__(self) -> str:
         tally = ", ".join(f"{count:,} {outcome}" for outcome, count in self.outcomes.items() if count)
-        total = _counted(sum(self.outcomes.values()), "path")
+        total = counted(sum(self.outcomes.values()), "path")
         return f"Of {total} {self.origin}{', all accounted for' * self.accounted}: {tally or 'none'}."
 
 
@@ -119,9 +119,9 @@ class ModularCount:
     supplied: int = 0  # roots in the list that came from the same algebra
 
     def __str__(self) -> str:
-        source = f"; the same algebra gave {_counted(self.supplied, 'root')}" if self.supplied else ""
+        source = f"; the same algebra gave {counted(self.supplied, 'root')}" if self.supplied else ""
         return (
-            f"A Gröbner basis modulo a random prime counts {_counted(self.total, 'isolated root')} with "
+            f"A Gröbner basis modulo a random prime counts {counted(self.total, 'isolated root')} with "
             f"multiplicity, which {'agrees' if self.agrees else 'does not agree'} with the list{source}."
         )
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from algestim.cli.options import Encoding, InputFile, OutputFlags, Timeout, Variables
-from algestim.cli.output.formatting import counted
 from algestim.cli.output.results import notice
 from algestim.cli.readers.systems import read_system
+from algestim.roots.evidence import counted
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:

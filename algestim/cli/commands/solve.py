@@ -17,11 +17,12 @@ from algestim.cli.options import (
     read_each,
     writable,
 )
-from algestim.cli.output.formatting import counted, format_table, format_value
+from algestim.cli.output.formatting import format_table, format_value
 from algestim.cli.output.pictures import picture_option, save_figure
 from algestim.cli.output.results import Output
 from algestim.cli.readers.systems import read_system
 from algestim.data.labels import listed
+from algestim.roots.evidence import counted
 from algestim_bridges.errors import InputError
 
 if TYPE_CHECKING:

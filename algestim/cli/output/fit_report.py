@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from algestim.cli.output.formatting import counted, format_table
+from algestim.cli.output.formatting import format_table
 from algestim.cli.output.pictures import save_figure
 from algestim.cli.output.results import Output, notice
 from algestim.cli.readers.datasets import Key, emit_each, overview_header, spelled
+from algestim.roots.evidence import counted
 from algestim.runtime.files import write_file
 from algestim_bridges.errors import InputError, NoEstimate
 

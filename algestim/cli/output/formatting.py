@@ -48,7 +48,3 @@ def format_table(header: Sequence[object], rows: Iterable[Sequence[Any]]) -> str
         ]
         columns.append([padded[0], "-" * width, *padded[1:]])
     return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -8,11 +8,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from algestim.cli.output.formatting import counted
 from algestim.cli.output.results import notice
 from algestim.cli.readers import layout, spelling
 from algestim.cli.readers.sources import FileFormat
 from algestim.data.labels import is_total, listed
+from algestim.roots.evidence import counted
 from algestim_bridges.errors import InputError
 
 MAX_COLUMNS = 16_384  # as in Excel

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from algestim.cli.options import split_names
-from algestim.cli.output.formatting import counted
 from algestim.cli.output.results import notice
 from algestim.cli.readers import spelling
 from algestim.cli.readers.cells import Cells
 from algestim.cli.readers.sources import MAX_TABLE_BYTES, FileFormat, read_text, source_name
 from algestim.cli.readers.workbooks import WORKBOOK_SUFFIXES, sheet_as_csv
 from algestim.data.labels import listed, name_key, no_column
+from algestim.roots.evidence import counted
 from algestim_bridges.errors import InputError
 
 

@@ -5,11 +5,9 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from algestim.algebra.atoms import UNIT
 from algestim.algebra.derivatives import Derivatives
-from algestim.algebra.expression import fold, symbols, total
-from algestim.algebra.numbers.rationals import to_float
-from algestim.algebra.numbers.values import in_floats
+from algestim.algebra.evaluation import complex_values
+from algestim.algebra.expression import symbols, total
 from algestim.algebra.system import System
 from algestim.homotopy.least_squares import damped_steps
 from algestim.homotopy.parameter.routes import Complexes, Routes, random_values
@@ -91,7 +89,5 @@ def linearise(system: System, pairs: Complexes) -> tuple[Complexes, Complexes]:
 
 def _evaluate(system: System, pairs: Complexes) -> Complexes:
     """The last axis holds the unknowns and then the parameters; in the result, the equations."""
-    named = dict(zip((*system.variables, *system.parameters), np.moveaxis(pairs, -1, 0).copy(), strict=True))
-    with np.errstate(all="ignore"):  # one pass for all, since score equations share their denominators
-        values = fold(system, {**named, UNIT: 1j}.__getitem__, to_float, in_floats)
-        return np.stack([value + np.zeros(pairs.shape[:-1], complex) for value in values], axis=-1)
+    names = (*system.variables, *system.parameters)
+    return complex_values(system, dict(zip(names, np.moveaxis(pairs, -1, 0).copy(), strict=True)))

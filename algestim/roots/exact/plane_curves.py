@@ -8,8 +8,9 @@ from typing import Any
 from flint import acb, fmpq, fmpq_mpoly, fmpz_poly
 
 from algestim.algebra.elimination.resultant import Rows, sheared, subresultants
+from algestim.algebra.polynomial import dense
 from algestim.roots.exact.conjugates import Conjugates
-from algestim.roots.exact.values import dense, real_roots
+from algestim.roots.exact.values import real_roots
 from algestim.roots.exact.zeros import Zeros
 from algestim.runtime.child import stoppable
 

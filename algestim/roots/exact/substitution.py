@@ -10,8 +10,9 @@ from typing import Any
 from flint import acb, fmpq_mpoly
 
 from algestim.algebra.factoring import irreducible_factors
+from algestim.algebra.polynomial import dense
 from algestim.roots.exact.plane_curves import plane_zeros
-from algestim.roots.exact.values import BITS, dense, real_roots, value_at
+from algestim.roots.exact.values import BITS, real_roots, value_at
 from algestim.roots.exact.zeros import Zeros
 from algestim.runtime.deadline import checked
 from algestim.runtime.precision import working_bits

@@ -27,12 +27,6 @@ def sign_of(value: Any) -> int:
     return int(value > 0) - int(value < 0)
 
 
-def dense(polynomial: fmpq_mpoly, unknown: int = 0) -> fmpq_poly:
-    """A polynomial that holds this unknown alone."""
-    coefficients = {int(powers[unknown]): c for powers, c in polynomial.terms()}
-    return fmpq_poly([coefficients.get(power, 0) for power in range(max(coefficients) + 1)])
-
-
 def real_roots(irreducible: fmpq_poly) -> list[Any]:
     """A rational, or balls at the working precision."""
     if irreducible.degree() == 1:

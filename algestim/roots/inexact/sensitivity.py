@@ -14,11 +14,8 @@ import numpy as np
 from flint import acb, acb_mat
 from numpy.typing import NDArray
 
-from algestim.algebra.atoms import UNIT
-from algestim.algebra.evaluation import inverses
-from algestim.algebra.expression import fold
+from algestim.algebra.evaluation import complex_values, inverses
 from algestim.algebra.numbers.rationals import to_float
-from algestim.algebra.numbers.values import in_floats
 from algestim.algebra.scaling import balance
 from algestim.roots.inexact.multiple import may_lie_on_a_curve
 from algestim.roots.inexact.template import FIRM, Template
@@ -89,12 +86,8 @@ def screen(
     steps, turns = np.zeros(roots.shape), _directions(template)
 
     def at(points: NDArray[Any], numbers: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        leaves = dict(
-            zip([*template.variables, *template.numbers, UNIT], [*points.T, *numbers, 1j], strict=True)
-        )
-        table = np.empty((len(points), n + n * n), complex)
-        for column, value in enumerate(fold(template.expressions, leaves.__getitem__, to_float, in_floats)):
-            table[:, column] = value
+        columns = dict(zip([*template.variables, *template.numbers], [*points.T, *numbers], strict=True))
+        table = complex_values(template.expressions[: n + n * n], columns)
         return table[:, :n, None], table[:, n:].reshape(-1, n, n)
 
     for rows in np.array_split(np.arange(len(roots)), min(len(roots), 1 + len(roots) * n * n // _BATCH)):

@@ -15,7 +15,7 @@ import numpy as np
 from flint import acb, acb_poly, fmpq, fmpq_poly, fmpz, fmpz_poly
 
 from algestim.algebra.expression import Expression
-from algestim.algebra.polynomial import Polynomial, degree_bound, from_polynomial, to_flint
+from algestim.algebra.polynomial import Polynomial, degree_bound, dense, from_polynomial, to_flint
 from algestim.algebra.system import System
 from algestim.roots.assembly import in_doubles, list_roots
 from algestim.roots.evidence import ONE_UNKNOWN, Curves, Listed, RootBound
@@ -134,14 +134,13 @@ def _squarefree_factors(system: System, settings: Settings) -> Factors | None:
 
 def _factor(system: System, max_terms: int, max_degree: int) -> Factors | None:
     def numerator(expression: Expression) -> fmpq_poly:
-        terms = to_flint(expression, system.variables, max_terms)[0].to_dict()
-        degree = max((int(power) for (power,) in terms), default=0)
-        if degree > max_degree:
+        above, _ = to_flint(expression, system.variables, max_terms)
+        if (degree := int(above.total_degree())) > max_degree:
             raise InputError(
                 f"Cleared of denominators, an equation has degree {degree:,}; the limit is "
                 f"{max_degree:,}. Raise it with the option max_degree."
             )
-        return fmpq_poly([terms.get((power,), 0) for power in range(degree + 1)])
+        return dense(above)
 
     common = reduce(fmpq_poly.gcd, map(numerator, system), fmpq_poly(0))
     poles = list(map(numerator, system.denominators))

@@ -7,8 +7,8 @@ from typing import Any
 
 from flint import arb
 
-from algestim.algebra.polynomial import ring
-from algestim.roots.exact.values import BITS, dense, real_roots, sign_of, value_at
+from algestim.algebra.polynomial import dense, ring
+from algestim.roots.exact.values import BITS, real_roots, sign_of, value_at
 from algestim.runtime.precision import working_bits
 from algestim.search.algebraic.form.problem import Problem
 

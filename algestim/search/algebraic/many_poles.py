@@ -9,8 +9,8 @@ import numpy as np
 from flint import arb
 
 from algestim.algebra.numbers.rationals import to_float
+from algestim.algebra.polynomial import dense
 from algestim.algebra.system import System
-from algestim.roots.exact.values import dense
 from algestim.roots.exact.zeros import Zeros
 from algestim.roots.univariate.partial_fractions import Complexes, isolate, iterate, neighbours
 from algestim.runtime.precision import working_bits
