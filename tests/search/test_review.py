@@ -276,6 +276,14 @@ def test_a_dispersion_that_rounding_stops_short_of_zero_is_no_estimate(seed):
     assert fit.outcome is Outcome.NO_MAXIMUM
 
 
+@pytest.mark.parametrize("seed", [14, 16, 17])
+def test_rounding_that_grows_with_the_degrees_of_freedom_is_no_peak(seed):
+    y = np.random.default_rng(seed).uniform(1, 3, 60)
+    text = "lgamma((V + 1)/2) - lgamma(V/2) - v/2 - log(s) - (V + 1)/2*log(1 + ((y - m)/s)^2/V)"
+    fit = fitted(text.replace("V", "exp(v)"), "m s v", {"y": y}, "v >= 0", effort=0.1)
+    assert (fit.outcome, fit.direction["v"]) == (Outcome.NO_MAXIMUM, 1)
+
+
 @pytest.mark.parametrize(("rows", "where"), [(100, ()), (9000, "s > 0")])
 def test_the_spike_of_a_weibull_law_with_a_threshold(rows, where):
     x = 10 + 4 * np.random.default_rng(0).weibull(3, rows)

@@ -40,6 +40,7 @@ def profile(
     objective, point, places = objective.without_barrier, mode.point, places[axes]
     held, starts = np.repeat(axes, places.shape[1]), np.tile(point, (places.size, 1))
     springs = Springs(objective, starts.copy(), mode.sizes)
+    springs.noise += np.nan_to_num(objective.rounding(point[None])[0], posinf=0)  # or no climb may settle
     for rows in (starts, springs.lower, springs.upper):
         rows[np.arange(places.size), held] = places.ravel()
     # In a narrow valley the others must move too, as the curvature says, or the start overflows.

@@ -101,6 +101,7 @@ class Review:
         new = [peak for peak in peaks if not _is_lone(best) or are_apart(best.point, peak)]
         kept = [best] if len(new) < len(peaks) else []
         tops = kept + [top for peak in new if (top := polished(objective, peak))]
+        tops = [top for top in tops if not stalled(objective, top)]  # growing rounding can feign a peak
         return tops or self._beyond_springs(best, leaving[:1] + leaving[1:][-1:] + stuck)
 
     def _beyond_springs(self, best: Mode, leaving: list[_Arrival]) -> list[Mode]:
