@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
-from algestim.algebra.text.reading import read_names
 from algestim.data.arrays import Floats
 from algestim.data.labels import match_rows
 from algestim.inference.model import Fits, fit_each
@@ -16,9 +15,10 @@ from algestim.models.likelihood.reading import (
     check_data,
     read_column,
     read_columns,
+    read_parameter_names,
     read_weights,
 )
-from algestim.models.likelihood.rounding import Formulas
+from algestim.models.likelihood.rounding import read_with_twin
 from algestim.roots.degrees.degree import Degree
 from algestim.roots.options import work_of
 from algestim_bridges.errors import InputError, NoEstimate
@@ -77,15 +77,10 @@ class Likelihood(FormulaModel):
         *,
         weights: Any = None,
     ) -> None:
-        self.names = read_names(parameters, "parameters")
-        if not self.names:
-            raise InputError("parameters is empty. Name at least one.")
         given = dict(read_columns(data))
-        if shared := set(given).intersection(self.names):
-            raise InputError(f"{min(shared)!r} is both a parameter and a column of the data. Rename one.")
-        known = [*self.names, *given]
-        self._formulas = Formulas.of(loglik, where, subject_to, known)
-        self.expression, self.conditions = self._formulas.read()
+        self.names = read_parameter_names(parameters, given)
+        plain, self._shaken = read_with_twin(loglik, where, subject_to, [*self.names, *given])
+        self.expression, self.conditions = plain
         formulas = [self.expression, *(condition.expression for condition in self.conditions)]
         lengths = {len(values) for values in given.values() if np.ndim(values)}
         if len(lengths) > 1 or 0 in lengths:
@@ -110,10 +105,10 @@ class Likelihood(FormulaModel):
         self.weights, self.rows, self.nobs = weights[kept], int(kept.sum()), int(weights.sum())
 
     def shaken(self) -> Self | None:
-        if (moved := self._formulas.shaken) is None:
+        if self._shaken is None:
             return None
         twin = copy.copy(self)
-        twin.expression, twin.conditions = moved.read()
+        twin.expression, twin.conditions = self._shaken
         return twin
 
     def ml_degree(self, **options: Unpack[SolverOptions]) -> Degree:

@@ -7,17 +7,31 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any, TypeGuard
 
 import numpy as np
-from numpy.typing import NDArray
 
 from algestim.algebra.atoms import Function
 from algestim.algebra.expression import ONE, Call, Expression, atoms, symbol, term
 from algestim.algebra.text.parser import UndeclaredNameError
-from algestim.algebra.text.reading import Condition, as_list, entries, read_conditions, read_relation
+from algestim.algebra.text.reading import (
+    Condition,
+    as_list,
+    entries,
+    read_conditions,
+    read_names,
+    read_relation,
+)
 from algestim.data.arrays import Floats, distinct, numbers, vector
 from algestim_bridges.errors import InputError
 
 _RATIONAL = (Function.GROUP, Function.INVERSE)
 _OF_POSITIVE = (Function.LOG, Function.POWER, Function.LGAMMA)
+
+
+def read_parameter_names(parameters: Any, columns: Collection[str]) -> tuple[str, ...]:
+    if not (names := read_names(parameters, "parameters")):
+        raise InputError("parameters is empty. Name at least one.")
+    if shared := set(columns).intersection(names):
+        raise InputError(f"{min(shared)!r} is both a parameter and a column of the data. Rename one.")
+    return names
 
 
 def read_formula(
@@ -84,13 +98,12 @@ def check_data(expression: Expression, columns: Mapping[str, Floats]) -> None:
     for part in [*(atom.argument for atom in calls if atom not in fixed), *exponents, expression]:
         for monomial in part.terms:
             if data := {atom: power for atom, power in monomial if atom in fixed}:
-                with np.errstate(all="ignore"):
-                    _refuse_rows(
-                        term(ONE, data), ~np.isfinite(np.atleast_1d(term(ONE, data).evaluate(columns)))
-                    )
+                _refuse_rows(term(ONE, data), columns)
 
 
-def _refuse_rows(part: Expression, is_bad: NDArray[np.bool_]) -> None:
+def _refuse_rows(part: Expression, columns: Mapping[str, Floats]) -> None:
+    with np.errstate(all="ignore"):
+        is_bad = ~np.isfinite(np.atleast_1d(part.evaluate(columns)))
     if is_bad.any():
         place = f" in row {is_bad.argmax()} of the data" if part.names else ""
         raise InputError(f"{part} has no finite value{place}.")

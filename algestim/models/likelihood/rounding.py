@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -33,29 +32,23 @@ _ADVICE = (
 )
 
 
-@dataclass(frozen=True)
-class Formulas:
+Formulas = tuple[Expression, list[Condition]]
+
+
+def read_with_twin(
+    loglik: Any, where: Any, subject_to: Any, names: Collection[str]
+) -> tuple[Formulas, Formulas | None]:
     """A likelihood and its conditions, and the same with computed floats moved, if there are any."""
+    inequalities = as_list(where)
 
-    expression: Expression
-    conditions: tuple[Condition, ...]
-    shaken: Formulas | None = None
+    def read(loglik: Any, *rest: Any) -> Formulas:
+        expression, needs = read_formula(loglik, names, ANALYTIC)
+        return expression, needs + read_region(
+            rest[: len(inequalities)], rest[len(inequalities) :], names, ANALYTIC
+        )
 
-    @classmethod
-    def of(cls, loglik: Any, where: Any, subject_to: Any, names: Collection[str]) -> Formulas:
-        inequalities = as_list(where)
-
-        def read(sources: Sequence[Any]) -> Formulas:
-            expression, needs = read_formula(sources[0], names, ANALYTIC)
-            split = 1 + len(inequalities)
-            return cls(expression, (*needs, *read_region(sources[1:split], sources[split:], names, ANALYTIC)))
-
-        sources = [loglik, *inequalities, *without_rounded_repeats(subject_to, names)]
-        plain, moved = read(sources), shaken(sources)
-        return replace(plain, shaken=read(moved)) if moved else plain
-
-    def read(self) -> tuple[Expression, list[Condition]]:
-        return self.expression, list(self.conditions)
+    sources = [loglik, *inequalities, *without_rounded_repeats(subject_to, names)]
+    return read(*sources), read(*moved) if (moved := shaken(sources)) else None
 
 
 def shaken(sources: Sequence[Any]) -> list[Any] | None:

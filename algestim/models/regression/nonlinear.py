@@ -13,12 +13,12 @@ from algestim.algebra.expression import PI, Expression, log, symbol
 from algestim.algebra.matrices import block_diagonal
 from algestim.algebra.numbers.rationals import rational
 from algestim.algebra.text.functions import ANALYTIC
-from algestim.algebra.text.reading import read_expression, read_names
+from algestim.algebra.text.reading import read_expression
 from algestim.data.arrays import Floats, flag
 from algestim.data.arrays import parameters as read_parameters
 from algestim.data.formulas import Frame
 from algestim.data.formulas.frame import as_table
-from algestim.models.likelihood.reading import check_data, read_formula, read_region
+from algestim.models.likelihood.reading import check_data, read_formula, read_parameter_names, read_region
 from algestim.models.regression.curve import CurveModel
 from algestim.roots.options import Settings
 from algestim.search.candidates import Candidate, Search, no_maximum, not_identified
@@ -86,15 +86,12 @@ class NonlinearRegression(CurveModel):
         missing: str = "raise",
         allow_poles: bool = False,
     ) -> None:
-        self._coefficients, data = read_names(parameters, "parameters"), as_table(data)
+        data = as_table(data)
+        available = [*map(str, data.columns), *(name for name in data.index.names if isinstance(name, str))]
+        self._coefficients = read_parameter_names(parameters, available)
         self.names, self.allow_poles = (*self._coefficients, VARIANCE), flag(allow_poles, "allow_poles")
-        if not self._coefficients:
-            raise InputError("parameters is empty. Name at least one.")
         if VARIANCE in self._coefficients:
             raise InputError(f"{VARIANCE!r} is the name of the error variance. Rename that parameter.")
-        available = [*map(str, data.columns), *(name for name in data.index.names if isinstance(name, str))]
-        if shared := set(available).intersection(self._coefficients):
-            raise InputError(f"{min(shared)!r} is both a parameter and a column of the data. Rename one.")
         known, (left, right) = [*self._coefficients, *available], sides(formula)
         response = read_expression(left, known, ANALYTIC)
         self.mean, self.conditions = read_formula(right, known, ANALYTIC)
@@ -219,16 +216,13 @@ class NonlinearRegression(CurveModel):
         """A direction that the conditions allow, and in which the curve's derivative is zero."""
         assert point.information is not None
         directions = np.asarray(point.information().directions)[:, :-1]
-        slopes = self._slopes(point.params) @ directions[:-1]
+        slopes = self._curve.scores(point.params[:-1]) @ directions[:-1]
         flat = _idle_direction(slopes, point.kind) if directions.size and np.isfinite(slopes).all() else None
         return None if flat is None else directions @ flat
 
-    def _slopes(self, params: Floats) -> Floats:
-        """The curve's derivative in each coefficient, in columns."""
-        return self._curve.scores(params[:-1])
-
     @cached_property
     def _curve(self) -> Statement:
+        """Its scores are the curve's derivatives in the coefficients."""
         inequalities = [condition for condition in self.conditions if condition.relation != "="]
         return Statement(self.mean, inequalities, self._coefficients, self.columns, self.nobs)
 
@@ -266,7 +260,7 @@ class NonlinearRegression(CurveModel):
         return self._information(params, self._profiled.directions(params[:-1]))
 
     def _information(self, params: Floats, directions: Any, kind: Any = None) -> Information:
-        slopes = self._slopes(params) @ directions
+        slopes = self._curve.scores(params[:-1]) @ directions
         if slopes.size and np.isfinite(slopes).all() and _idle_direction(slopes, kind) is None:
             # Orthogonal slopes avoid squaring the condition number, which is large for a date, say.
             slopes, triangle = np.linalg.qr(slopes)

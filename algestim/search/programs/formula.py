@@ -6,9 +6,10 @@ over the rows of data. It keeps no record of where it is defined; `translation` 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from enum import Enum, IntEnum, auto
 from fractions import Fraction
+from functools import reduce
 from hashlib import blake2b
 
 from flint import fmpq
@@ -127,6 +128,14 @@ class Formula:
         """The terms that hold `atom`, divided by it."""
         held = Formula({monomial: c for monomial, c in self.terms.items() if atom in dict(monomial)})
         return distribute(held, product({atom: -1}))
+
+    def rebuilt(self, factor: Callable[[Atom, Power], Formula]) -> Formula:
+        """With `factor(atom, power)` in place of each power of an atom that holds an input."""
+        terms = []
+        for monomial, coefficient in self.terms.items():
+            factors = (factor(atom, p) if atom.inputs else product({atom: p}) for atom, p in monomial)
+            terms.append(reduce(distribute, factors, number(coefficient)))
+        return add(terms)
 
     def parts(self) -> list[Formula]:
         return [Formula({monomial: c}) for monomial, c in self.terms.items()]

@@ -188,13 +188,7 @@ class _Bounds:
 
 def _at_zero(formula: Formula) -> Formula:
     """A linear formula where its input is zero."""
-    parts = []
-    for monomial, coefficient in formula.terms.items():
-        term = f.product({atom: power for atom, power in monomial if not atom.inputs}, coefficient)
-        for atom, power in monomial:
-            term = term * _at_zero(atom.argument) ** power if atom.inputs else term
-        parts.append(term)
-    return f.add(parts)
+    return formula.rebuilt(lambda atom, power: _at_zero(atom.argument) ** power)
 
 
 def solve_linear_equations(

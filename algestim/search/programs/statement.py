@@ -18,7 +18,7 @@ from algestim.data.arrays import Floats
 from algestim.roots.options import Settings
 from algestim.search.candidates import Candidate, Search, known, no_maximum
 from algestim.search.evidence import Rigour, proof_gap
-from algestim.search.information import Information
+from algestim.search.information import Information, named_direction
 from algestim.search.local.ridges import STARTS, ridge_dimension
 from algestim.search.local.springs import origin_of, pull_in
 from algestim.search.objective import Bounder
@@ -64,8 +64,10 @@ class Statement:
         solved, self._conditions = solve_linear_equations(conditions, names)
         self._kept = [index for index, name in enumerate(names) if name not in solved]
         reported = [solved.get(name, symbol(name)) for name in names] if solved else []
+        expression = expression.substitute(solved) if solved else expression
+        self._weighted = expression if weights is None else expression * symbol(_WEIGHT)
         (self.row, *self.reported), self.region = read_region(
-            [expression.substitute(solved) if solved else expression, *reported],
+            [expression, *reported],
             self._conditions,
             [names[index] for index in self._kept],
             {**columns, **({} if weights is None else {_WEIGHT: weights})},
@@ -184,7 +186,7 @@ class Statement:
         """The failure, if the likelihood has a pole."""
         modes = sorted(search.candidates, key=lambda point: -point.loglik)[:1]
         points = np.reshape([mode.params[self._kept] for mode in modes], (-1, len(self._kept)))
-        if (pole := find_pole(self.objective, points, settings.seed)) is None:
+        if (pole := find_pole(self.objective, self._weighted, points, settings.seed)) is None:
             return None
         name, place = self.region.names[pole.axis], pole.point[pole.axis]
         others = np.delete(self.region.names, pole.axis).tolist(), np.delete(pole.point, pole.axis)
@@ -246,7 +248,7 @@ class Statement:
             f"The likelihood keeps rising beyond {spell_point(self.names, best.params)}, where rounding "
             "stops the search. Bound the parameters, or use the simpler model that is the limit there.",
             supremum=math.nan,
-            direction=dict(zip(self.names, (change / np.abs(change).max()).tolist(), strict=True)),
+            direction=named_direction(self.names, change),
             rigour=Rigour.GAP,
         )
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from enum import Flag
-from functools import reduce
 
 from algestim.search.programs import formula as f
 from algestim.search.programs.compiling.compiler import Compiler
@@ -44,10 +43,7 @@ def _inverted(formula: Formula, scales: set[Atom]) -> Formula:
             return -f.product({atom: 1})
         return f.apply(atom.kind, _inverted(atom.argument, scales))
 
-    return f.add(
-        reduce(f.distribute, (replaced(atom) ** power for atom, power in monomial), f.number(coefficient))
-        for monomial, coefficient in formula.terms.items()
-    )
+    return formula.rebuilt(lambda atom, power: replaced(atom) ** power)
 
 
 def _without_cumulants(formula: Formula, compiler: Compiler) -> Formula:

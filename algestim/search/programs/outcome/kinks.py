@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -63,17 +62,10 @@ def _blurred(formula: Formula) -> Formula:
     def factor(atom: Atom, power: Power) -> Formula:
         if atom == SOFT.as_atom():
             return f.number(rational(SOFTNESS)) ** power
-        if atom.kind is not Kind.INPUT and atom.inputs:
-            atom = f.call(atom.kind, _blurred(atom.argument))
-        return f.product({atom: power})
+        inner = atom if atom.kind is Kind.INPUT else f.call(atom.kind, _blurred(atom.argument))
+        return (f.product({inner: 1}) + SOFT) ** power if _is_kink(atom, power) else f.product({inner: power})
 
-    def blurred(atom: Atom, power: Power) -> Formula:
-        return (factor(atom, 1) + SOFT) ** power if _is_kink(atom, power) else factor(atom, power)
-
-    return f.add(
-        math.prod((blurred(*each) for each in monomial), start=f.number(coefficient))
-        for monomial, coefficient in formula.terms.items()
-    )
+    return formula.rebuilt(factor)
 
 
 def _past_kinks(objective: RegionObjective, starts: Floats) -> Floats:

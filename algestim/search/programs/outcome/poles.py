@@ -7,19 +7,22 @@ one. Lines parallel to the axes meet every pole that is a surface. It proves not
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from flint import arb
+from flint import acb, arb
 from numpy.typing import NDArray
 
+from algestim.algebra.expression import Expression, fold
+from algestim.algebra.numbers.values import in_balls
 from algestim.data.arrays import Floats
 from algestim.runtime.precision import working_bits
 from algestim.search.evidence import proof_gap
 from algestim.search.local.modes import Mode
-from algestim.search.programs.balls import in_balls
 from algestim.search.programs.objective import RegionObjective
+from algestim.search.programs.region import Region
 from algestim.search.statuses import Kind
 
 _DRAWS, _POINTS = 256, 6  # random points, and how many of the highest have lines through them
@@ -76,6 +79,9 @@ class _Lines(NamedTuple):
         return points
 
 
+_Places = tuple[_Lines, Floats]  # one on each line
+
+
 def is_at_pole(objective: RegionObjective, mode: Mode) -> bool:
     """A climb into a pole is stopped by overflow or rounding, or runs on towards a coordinate of zero."""
     point, rounding = mode.point, objective.rounding(mode.point[None])[0]
@@ -92,19 +98,21 @@ def is_at_pole(objective: RegionObjective, mode: Mode) -> bool:
     return bool(objective.is_unbounded(point - reach, point + reach).any())
 
 
-def find_pole(objective: RegionObjective, best: Floats, seed: int) -> Pole | None:
-    """`best` has the best points that climbs have reached in its rows, if any."""
+def find_pole(objective: RegionObjective, row: Expression, best: Floats, seed: int) -> Pole | None:
+    """The objective is the total of `row`. `best` has the best points of climbs in its rows, if any."""
     if any(wall.relation == "=" for wall in objective.region.walls):  # lines leave their solutions
         return None
     with np.errstate(all="ignore"):
-        pole = _search(objective.sample or objective, best, np.random.default_rng([seed, *b"poles"]))
+        sample, rng = objective.sample or objective, np.random.default_rng([seed, *b"poles"])
+        poles = (_confirmed(sample, row, *each) for each in _places_to_try(sample, best, rng))
+        pole = next(filter(None, poles), None)
         if pole is None or objective.sample is None:
             return pole
         line = _Lines(pole.point[None], np.array([pole.axis]))
-        return _confirmed(objective, line, line.places)
+        return _confirmed(objective, row, line, line.places)
 
 
-def _search(objective: RegionObjective, best: Floats, rng: np.random.Generator) -> Pole | None:
+def _places_to_try(objective: RegionObjective, best: Floats, rng: np.random.Generator) -> Iterator[_Places]:
     region, drawn = objective.region, objective.sampler.draw(_DRAWS, rng)
     # With m next to nothing, log(m/(r + m)) would seem to have a pole at r = 0.
     room = np.fmin(np.abs(drawn), np.fmin(drawn - objective.lower, objective.upper - drawn))
@@ -112,7 +120,7 @@ def _search(objective: RegionObjective, best: Floats, rng: np.random.Generator) 
     points = np.vstack([best, drawn[is_usual.all(axis=1)]])
     heights = objective.values(points)
     if not (count := min(_POINTS, (heights > -np.inf).sum())):
-        return None
+        return
     lines = _Lines.through(points[np.argsort(-heights)[:count]])
     sides = np.concatenate([objective.lower[lines.axes], objective.upper[lines.axes]])
     rows = np.flatnonzero(np.isfinite(sides))
@@ -125,20 +133,19 @@ def _search(objective: RegionObjective, best: Floats, rng: np.random.Generator) 
         is_changed = rng.random(trials.points.shape) < 0.5
         is_changed[: len(places)] = is_changed[np.arange(len(rows)), trials.axes] = False
         np.copyto(trials.points, rng.choice(points, len(rows)), where=is_changed)
-        if pole := _confirmed(objective, trials, places[rows]):
-            return pole
+        yield trials, places[rows]
     typical = best[0] if len(best) else np.median(drawn, axis=0)
     is_tiny = room < math.exp(-_USUAL) * np.abs(typical)
-    return _on_edges(objective, _Lines.through(np.where(is_tiny, typical, drawn)))
+    yield _on_edges(objective, _Lines.through(np.where(is_tiny, typical, drawn)))
 
 
-def _on_edges(objective: RegionObjective, lines: _Lines) -> Pole | None:
-    """A pole where a line meets the edge of the domain.
+def _on_edges(objective: RegionObjective, lines: _Lines) -> _Places:
+    """Where the lines rise to the edge of the domain.
 
     The end of a law's support may move with the very exponent that makes it a pole, far from any mode.
     """
     if not (arguments := [part for part in objective.region.arguments if not part.sign]):
-        return None
+        return lines, np.zeros(0)
     compiler = objective.region.compiler()
     least = compiler.program([compiler.least(arguments)], intervals=False)
     ends = np.clip(lines.cuts[:, [0, -1]].T, objective.lower[lines.axes], objective.upper[lines.axes]).T
@@ -152,10 +159,10 @@ def _on_edges(objective: RegionObjective, lines: _Lines) -> Pole | None:
         inner, outer = np.where(is_inside, middle, inner), np.where(is_inside, outer, middle)
     beside = inner[:, None] - np.outer(ways * np.abs(inner), _DISTANCES[1, :2])
     rising = np.flatnonzero(np.less(*objective.values(lines.at(beside)).reshape(-1, 2).T))
-    return _confirmed(objective, lines.take(rising), inner[rising])
+    return lines.take(rising), inner[rising]
 
 
-def _suspects(objective: RegionObjective, lines: _Lines) -> tuple[_Lines, Floats]:
+def _suspects(objective: RegionObjective, lines: _Lines) -> _Places:
     """Narrow down pieces of the lines on which the interval has no upper end, the highest first."""
     lower, upper = objective.lower[lines.axes], objective.upper[lines.axes]
     margin = _DISTANCES[1, 0] * np.minimum(
@@ -175,10 +182,12 @@ def _suspects(objective: RegionObjective, lines: _Lines) -> tuple[_Lines, Floats
     return lines, cuts[:, _PIECES // 2]
 
 
-def _confirmed(objective: RegionObjective, lines: _Lines, places: Floats) -> Pole | None:
+def _confirmed(objective: RegionObjective, row: Expression, lines: _Lines, places: Floats) -> Pole | None:
     """The first of the places towards which the formula rises no more slowly than a logarithm."""
+    if not len(places):
+        return None
     sizes = np.abs(places) + np.clip(np.abs(lines.places - places), 1e-3, 1)
-    for way, distances in product((1.0, -1.0), _DISTANCES) if len(places) else ():
+    for way, distances in product((1.0, -1.0), _DISTANCES):
         beside = places[:, None] - way * np.outer(sizes, distances)
         near = lines.at(beside)
         is_inside = ((objective.lower <= near) & (near <= objective.upper)).all(axis=1)
@@ -187,14 +196,14 @@ def _confirmed(objective: RegionObjective, lines: _Lines, places: Floats) -> Pol
         first, second = (
             np.diff(values.reshape(-1, 3)) / -np.diff(np.log(np.abs(beside - places[:, None])))
         ).T
-        for row in np.flatnonzero((first > 0) & (second >= (1 - _UNSTEADY) * first)):
-            pole = lines.take(np.array([row])).at(places[row, None, None])[0]
-            if _goes_on(objective, near[3 * row + 2], pole, second[row]):
-                return Pole(pole, int(lines.axes[row]), way)
+        for k in np.flatnonzero((first > 0) & (second >= (1 - _UNSTEADY) * first)):
+            pole = lines.take(np.array([k])).at(places[k, None, None])[0]
+            if _goes_on(objective, row, near[3 * k + 2], pole, second[k]):
+                return Pole(pole, int(lines.axes[k]), way)
     return None
 
 
-def _goes_on(objective: RegionObjective, last: Floats, pole: Floats, rate: float) -> bool:
+def _goes_on(objective: RegionObjective, row: Expression, last: Floats, pole: Floats, rate: float) -> bool:
     """Whether the rise at `last`, by `rate` for each factor of e in the distance, lasts up to the pole."""
     beyond = np.clip(2 * pole - last, objective.lower, objective.upper)
     # Rounding can look like a rise, and so can a bounded power such as -x^0.00001.
@@ -216,6 +225,17 @@ def _goes_on(objective: RegionObjective, last: Floats, pole: Floats, rate: float
             arb(p) + arb(-_BALL_DEPTH).exp() * x
             for p, x in zip(pole.tolist(), (last - pole).tolist(), strict=True)
         ]
-        return not in_balls(objective.formula, objective.region, nearest) < float(
-            before + _BALL_DEPTH * rate / 2
-        )
+        return not _total_in_balls(row, objective.region, nearest) < float(before + _BALL_DEPTH * rate / 2)
+
+
+def _total_in_balls(row: Expression, region: Region, point: list[arb]) -> arb:
+    """Balls neither overflow nor underflow. NaN if the formula is not defined there."""
+    values = {
+        name: np.frompyfunc(arb, 1, 1)(column) for name, column in region.columns.items() if name in row.names
+    }
+    values |= dict(zip(region.names, point, strict=True))
+    raised = np.frompyfunc(lambda ball, power: (acb(ball) ** power).real, 2, 1)  # also if it holds zero
+    (each,) = fold(
+        [row], values.__getitem__, arb, np.frompyfunc(in_balls, 2, 1), raised=raised, real_power=np.power
+    )
+    return arb(np.broadcast_to(each, region.rows).sum())
