@@ -316,3 +316,21 @@ def test_roots_for_the_true_constants_must_be_distinct_and_proved_real():
     assert certified(roots.points, [True, True]) == [True, True]
     assert certified(roots.points[[0, 0]], [True, True]) == [False, False]
     assert certified(roots.points, [True, False]) == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("c", "exact"), [("log(8) - 3*log(2)", "0"), ("exp(1e-40) - 1", "1e-40"), ("cos(pi/2)", "0")]
+)
+@pytest.mark.parametrize(
+    "equations",
+    [
+        ["c*x*y = 1"],
+        ["x*(y - 1) = c", "x*(y - 2) = c"],
+        ["c*x + y = 1", "y^2 = 1"],
+        ["c*x + 1/y = 1/x", "x + y = 5"],
+    ],
+)
+def test_a_coefficient_that_cancels_makes_and_hides_no_curve(equations, c, exact):
+    ours, known = (solve([e.replace("c", f"({value})") for e in equations], "x y") for value in (c, exact))
+    assert (len(ours), ours.positive_dimensional) == (len(known), known.positive_dimensional)
+    assert ours.completeness is not Completeness.INCOMPLETE

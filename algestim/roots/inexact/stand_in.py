@@ -91,4 +91,4 @@ def _needs_more_digits(
     if is_rough.any() and not template.has_floats:
         return True
     is_in_doubt = is_rough.any() or (fates == Fate.AT_INFINITY).any() or (fates == Fate.BLURRED).any()
-    return bool(is_in_doubt) and template.bits < template.convincing_bits
+    return bool(is_in_doubt or template.may_lose_terms) and template.bits < template.convincing_bits

@@ -2,27 +2,40 @@
 
 from __future__ import annotations
 
+import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from operator import methodcaller
 from typing import Any
 
 import numpy as np
-from flint import acb, acb_mat, fmpq, fmpq_mat
+from flint import acb, acb_mat, arb, fmpq, fmpq_mat
 
 from algestim.algebra.atoms import UNIT
 from algestim.algebra.derivatives import jacobian
 from algestim.algebra.evaluation import numbered_names
-from algestim.algebra.expression import Call, Expression, atoms, constant, fold, substitute, symbol, total
+from algestim.algebra.expression import (
+    Call,
+    Expression,
+    atoms,
+    constant,
+    fold,
+    substitute,
+    symbol,
+    term,
+    total,
+)
 from algestim.algebra.numbers.constants import APPROXIMATION_BITS, approximation, span_bits
 from algestim.algebra.numbers.rationals import to_float
 from algestim.algebra.numbers.rounding import Rounded
 from algestim.algebra.numbers.values import in_balls
 from algestim.algebra.polynomial import degree_bound, expand, terms_of, to_flint
 from algestim.algebra.system import System
+from algestim.certification.newton import about_zero
 from algestim.runtime.child import stoppable
 from algestim.runtime.deadline import checked
-from algestim.runtime.precision import DIGITS_PER_BIT
+from algestim.runtime.precision import DIGITS_PER_BIT, working_bits
 from algestim_bridges.errors import InputError
 
 PRECISIONS = (APPROXIMATION_BITS, 200, 400, 900)  # of constants, in bits; the last error is still a double
@@ -103,9 +116,36 @@ class Template:
 
     @cached_property
     def approximated(self) -> System:
-        """The square part, with each number at its middle."""
-        nonzero = self.system.denominators if self.surplus else self.system.nonzero
-        return System(self.square, self.variables, nonzero=nonzero).with_values(self.middles)
+        """The square part, with each number at its middle, less the terms that are convincingly zero."""
+        drops_terms = self.may_lose_terms and self.bits >= self.convincing_bits
+        equations = self._without_vanishing_terms if drops_terms else self.square
+        nonzero = self.system.denominators if self.surplus or drops_terms else self.system.nonzero
+        return System(equations, self.variables, nonzero=nonzero).with_values(self.middles)
+
+    @property
+    def may_lose_terms(self) -> bool:
+        """Whether the error of the constants could explain a whole coefficient, as log(8) - 3*log(2)."""
+        return bool(self.constants) and self._without_vanishing_terms != self.square
+
+    @cached_property
+    def _without_vanishing_terms(self) -> tuple[Expression, ...]:
+        n, names, equations = len(self.variables), (*self.variables, *self.numbers, UNIT), []
+        with working_bits(2 * self.bits):
+            numbers = self.middle_balls()
+            numbers |= {name: numbers[name] + about_zero(arb(self.radii[name])) for name in self.constants}
+            balls = [*(numbers[name] for name in self.numbers), acb(0, 1)]
+            for equation in checked(self.square):
+                terms, coefficients = self._terms(equation, self.numbers), defaultdict[Any, acb](acb)
+                for key, c in terms.items():
+                    coefficients[key[:n]] += c * math.prod(
+                        x**k for x, k in zip(balls, key[n:], strict=True) if k
+                    )
+                kept = {key: c for key, c in terms.items() if not coefficients[key[:n]].contains(0)}
+                parts = (
+                    term(c, {x: k for x, k in zip(names, key, strict=True) if k}) for key, c in kept.items()
+                )
+                equations.append(equation if len(kept) == len(terms) else total(parts))
+        return tuple(equations)
 
     @cached_property
     def expressions(self) -> list[Expression]:
