@@ -131,3 +131,62 @@ def test_every_form_of_the_likelihood_agrees(name):
                 assert point.loglik == pytest.approx(model.loglik(point.params), rel=1e-6)
                 compared += 1
     assert compared
+
+
+@each_model
+def test_the_information_that_a_model_states_is_that_of_its_fit(name):
+    _, fit = interior_fit(name)
+    stated = fit.model.information(fit.values).covariance()
+    assert (np.abs(stated - fit.covariance) <= 1e-5 * np.outer(fit.bse, fit.bse)).all()
+
+
+@each_model
+def test_a_model_knows_its_own_data_from_others(name):
+    problem, fit = interior_fit(name)
+    drawn = fit.model.redraw(fit.values, np.random.default_rng(0))
+    with pytest.raises(ae.InputError, match="not nested by"):
+        fit.lr_test(problem.model.fit())
+    with pytest.raises(ae.InputError, match="same data"):
+        fit.lr_test(drawn.fit())
+
+
+@each_model
+def test_a_model_moved_to_other_data_has_their_likelihood(name):
+    _, fit = interior_fit(name)
+    drawn = fit.model.redraw(fit.values, np.random.default_rng(0))
+    try:
+        moved = fit.model.on_data_of(drawn)
+    except ae.InputError as error:
+        pytest.skip(str(error))
+    assert moved.loglik(fit.values) == pytest.approx(drawn.loglik(fit.values))
+    assert moved.loglik(fit.values) != pytest.approx(fit.llf)
+
+
+@each_model
+def test_the_scores_of_single_rows_add_up_to_the_gradient(name):
+    _, fit = interior_fit(name)
+    point = fit.values + 1e-2 * fit.covariance @ (1 / fit.bse)
+    try:
+        scores = fit.model.scores(point)
+    except ae.InputError as error:
+        pytest.skip(str(error))
+    if len(scores) != fit.nobs or not getattr(fit.model, "has_observed_errors", True):
+        pytest.skip("rows are merged or follow another convention, which the model's own tests check")
+    if np.linalg.matrix_rank(fit.covariance) < len(fit.params):
+        pytest.skip("the parameters are constrained, so straight lines leave the model")
+    steps = 1e-5 * np.diag(fit.bse)
+    slopes = [(fit.model.loglik(point + step) - fit.model.loglik(point - step)) / 2e-5 for step in steps]
+    assert (scores.sum(axis=0) * fit.bse).tolist() == pytest.approx(slopes, rel=1e-3, abs=1e-5)
+
+
+@each_model
+def test_fitted_values_and_residuals_add_up_to_the_same_response(name):
+    _, fit = interior_fit(name)
+    if not hasattr(fit.model, "resid"):
+        pytest.skip("the model has no response")
+    nearby = fit.values + 1e-2 * fit.covariance @ (1 / fit.bse)
+    fitted, moved = np.asarray(fit.fittedvalues), np.asarray(fit.model.fittedvalues(nearby))
+    assert not np.array_equal(fitted, moved)
+    np.testing.assert_allclose(fitted + fit.resid, moved + fit.model.resid(nearby), atol=1e-9)
+    predicted = fit.predict()
+    np.testing.assert_allclose(np.ravel(getattr(predicted, "predicted", predicted)), fitted.ravel())
