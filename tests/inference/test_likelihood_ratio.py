@@ -101,6 +101,22 @@ def test_against_no_random_effects():
     )
 
 
+def test_a_moderator_is_tested_as_in_least_squares_when_the_variances_are_equal():
+    rng = np.random.default_rng(0)
+    x, other = rng.normal(size=(2, 12))
+    y, variances = x + rng.normal(size=12), np.full(12, 0.04)
+    larger, smaller = (MetaAnalysis(y, variances, given, reml=False).fit() for given in (x, None))
+    ols = sm.OLS(y, sm.add_constant(x)).fit()
+    statistic, pvalue, _ = ols.compare_lr_test(sm.OLS(y, np.ones(12)).fit())
+    test = larger.lr_test(smaller)
+    assert (test.statistic, test.pvalue) == pytest.approx((statistic, pvalue))
+    assert larger.random_effects.tolist() == pytest.approx(ols.resid * (1 - 0.04 * 12 / ols.ssr))
+    with pytest.raises(ae.InputError, match="moderator that the larger lacks"):
+        MetaAnalysis(y, variances, np.c_[x, x**2], reml=False).fit().lr_test(
+            MetaAnalysis(y, variances, other, reml=False).fit()
+        )
+
+
 def test_a_rate_whose_amplitude_is_dropped_needs_a_bootstrap():
     x = np.linspace(0, 5, 30)
     data = {"x": x, "y": 4 * np.exp(-x) + np.random.default_rng(0).normal(size=30)}

@@ -78,9 +78,9 @@ class Loops:
 
     def _past_the_bound(self) -> Checks | None:
         """A user's bound may be too low, so only a count or a solve from scratch confirms it."""
-        self._monodromy.close()
         if (count := self._count(_WITH_RULE)) is not None:
             return self._meet(count)
+        self._monodromy.close()
         if self._is_quick(_WITHOUT_RULE):
             return None
         if self._monodromy.paths * self._routes.price < FIRST_BUDGET * max(self._effort, 1):

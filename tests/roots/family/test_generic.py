@@ -166,6 +166,28 @@ def test_symmetries_save_paths_and_change_nothing(monkeypatch):
     assert_like_solve(symmetric, [[2, 1], [0, 0], [1, 0]])
 
 
+def test_monodromy_carries_one_root_of_each_orbit(monkeypatch):
+    """The power sums of six unknowns have 720 roots, which are the orders of one."""
+    names = [f"x{k}" for k in range(6)]
+    equations = [" + ".join(f"{x}^{power}" for x in names) + f" = p{power}" for power in range(1, 7)]
+    tracked, track = [], Routes.track
+
+    def counting(routes, points, *rest, **named):
+        tracked.append(len(points))
+        return track(routes, points, *rest, **named)
+
+    monkeypatch.setattr(Routes, "track", counting)
+    sums = ae.Family(
+        equations,
+        names,
+        "p1 p2 p3 p4 p5 p6",
+        symmetries=lambda p: [np.roll(p, 1, axis=1), p[:, [1, 0, 2, 3, 4, 5]]],
+    )
+    assert (sums.degree, sums.method, sums.completeness.name) == (720, "monodromy", "PROVED")
+    assert sum(tracked) < 720
+    assert len(np.unique(sums.solutions[1].round(6), axis=0)) == 720
+
+
 @pytest.mark.parametrize("symmetries", [lambda p: [2 * p], lambda p: [p[:, :1]], lambda p: None, "swap"])
 def test_false_symmetries_are_refused(symmetries):
     with pytest.raises(ae.InputError, match="symmetries"):
