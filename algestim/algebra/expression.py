@@ -342,8 +342,7 @@ def fold(
 
     def rebuild(expression: Expression) -> Any:
         products: list[Any] = []
-        for monomial, coefficient in expression.terms.items():
-            check()
+        for monomial, coefficient in checked(expression.terms.items()):
             # The coefficient comes last, so that it is not multiplied into a sum that other terms share.
             factors = [known[atom] if power == 1 else raised(known[atom], power) for atom, power in monomial]
             factors.append(number(coefficient))
