@@ -184,6 +184,18 @@ def test_curves_without_an_estimate(formula, outcome, cause):
     assert cause in fit.reason
 
 
+@pytest.mark.parametrize("unit", [1e-2, 1, 1e3])
+@pytest.mark.parametrize(
+    ("curve", "names", "where"),
+    [("a*(1 - exp(-b*x))", "a b", "b > 0"), ("a + b*exp(c*x)", "a b c", "c < 0")],
+)
+def test_a_saturating_curve_through_convex_data_tends_to_a_line(curve, names, where, unit):
+    t = np.linspace(1, 10, 15)
+    data = {"x": unit * t, "y": t + t**2 / 20 + np.random.default_rng(10).normal(size=15) / 9}
+    fit = NonlinearRegression(f"y ~ {curve}", names, data, where).fit(workers=1, effort=0.2)
+    assert fit.outcome is Outcome.NO_MAXIMUM
+
+
 def test_nonlinear_regression_after_the_fit():
     table = pd.concat([ENZYME, pd.DataFrame({"conc": [3.0]}, [9])])
     fit = NonlinearRegression("log(rate) ~ a + b*log(conc)", "a b", table, missing="drop").fit(workers=1)

@@ -15,6 +15,7 @@ from algestim.search.programs.objective import FormulaObjective, RegionObjective
 from algestim.search.programs.region import Region
 
 _RIDGE = 1e-14  # on the balanced normal equations, so that collinear terms still get coefficients
+_UNSEEN = 10  # what the ridge holds back, over the gain that one more pass predicts
 
 
 def linear_parameters(square: Formula, region: Region) -> list[int]:
@@ -65,9 +66,11 @@ class ProjectedObjective(RegionObjective):
         """With the block of the linear parameters."""
         gram = curvatures[:, self._linear[:, None], self._linear]
         sizes = np.sqrt(np.abs(gram.diagonal(axis1=1, axis2=2)))[..., None] + 1e-150
-        gram = gram / sizes / sizes.transpose(0, 2, 1)
-        gram[~np.isfinite(gram).all(axis=(1, 2))] = 0
-        return np.asarray(np.linalg.solve(gram + _RIDGE * np.eye(len(self._linear)), right / sizes) / sizes)
+        identity = np.eye(len(self._linear))
+        gram = gram / sizes / sizes.transpose(0, 2, 1) + _RIDGE * identity
+        # It may have overflowed, or rounding may have cancelled the ridge.
+        gram[~np.isfinite(np.linalg.slogdet(gram).logabsdet)] = identity
+        return np.asarray(np.linalg.solve(gram, right / sizes) / sizes)
 
     def completed(self, points: Floats) -> Floats:
         """With the best linear parameters. The second pass wins back digits that normal equations lose."""
@@ -97,7 +100,13 @@ class ProjectedObjective(RegionObjective):
         return Derivatives(values, gradients, curvatures)
 
     def rounding(self, points: Floats, *, between_floats: bool = False) -> Floats:
-        return super().rounding(self.completed(points), between_floats=between_floats)
+        """Where terms are nearly collinear, the ridge costs more than rounding does."""
+        points = self.completed(points)
+        _, gradients, curvatures = super().derivatives(points)
+        slopes = gradients[:, self._linear, None]
+        with np.errstate(all="ignore"):
+            gains = np.nan_to_num(np.abs((slopes * self._solve(curvatures, slopes)).sum(axis=(1, 2))))
+        return np.asarray(super().rounding(points, between_floats=between_floats) + _UNSEEN * gains)
 
     def params(self, points: Floats) -> Floats:
         return super().params(self.completed(points))

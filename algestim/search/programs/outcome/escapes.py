@@ -1,4 +1,4 @@
-"""Tell by the profile likelihood whether an end is on its way to infinity, or to a side that has no value.
+"""Tell by the profile likelihood whether an end is on its way to infinity, or to a side that lacks the limit.
 
 Each function returns the end as an escape, or None.
 """
@@ -37,9 +37,6 @@ def escape_along(
         is_loose &= (
             standard_errors(mode) > CLEARLY * np.abs(np.where(is_far, point, sides - point))[mode.free]
         )
-    if len(near := mode.free[is_loose & ~is_far[mode.free]]):  # a climb ends on a side that has a value
-        on_sides = np.where(np.eye(len(point), dtype=bool)[near], sides, point)
-        is_loose[np.isin(mode.free, near)] = objective.values(on_sides) == -np.inf
     if not len(axes := mode.free[is_loose]):
         return None
     shares, outward = np.array(_OUTWARD + _INWARD), len(_OUTWARD)
@@ -50,6 +47,10 @@ def escape_along(
     rising = (is_high | ~found.settled)[:, :outward].all(axis=1)
     if not has_risen:
         rising &= is_high[:, 0] & found.is_below(height - CLEARLY * noise)[:, outward:].any(axis=1)
+    if (rising & ~is_far[axes]).any():  # a climb ends on a side, unless the likelihood drops away there
+        on_sides = profile(objective, mode, axes, np.where(is_far, point, sides)[:, None])
+        drops = (on_sides.lowest == -np.inf) | on_sides.is_below(height - CLEARLY * noise)
+        rising &= is_far[axes] | drops[:, 0]
     if not rising.any():
         return None
     further = objective.params(found.points[rising.argmax(), :1])[0]
