@@ -232,6 +232,11 @@ def test_a_climb_that_is_stuck_where_others_still_rise_shows_no_ridge(text):
     assert by_real_search(text, "a b").outcome is Outcome.NO_MAXIMUM
 
 
+def test_a_profile_that_rises_until_sines_have_no_digits_left_is_an_escape():
+    text = "-(exp((a - 0.2 - sin(b))^2) - 1) - (pi/2 - atan(b - 0.6))"
+    assert by_real_search(text, "a b").outcome is Outcome.NO_MAXIMUM
+
+
 def test_rounding_on_a_plateau_is_not_taken_for_small_units():
     text = "-atan(a + 0.3 - sin(100000*b))^2/(1 + (100000*b + 0.9)^2) - log(1 + exp(100000*b + 0.9))"
     assert by_real_search(text, "a b").outcome is Outcome.NO_MAXIMUM

@@ -114,11 +114,12 @@ class Review:
             return [top]
         if escape := self._escape(leaving, not is_peak) or (best.escape is None and stalled(objective, best)):
             return [escape]
-        return (
-            [end]
-            if _is_lone(best) and (end := examined(objective, best, self._admits)).ridge is not None
-            else []
-        )
+        if not _is_lone(best):
+            return []
+        end = examined(objective, best, self._admits)
+        if not end.settled and (escape := escape_along(objective, end, end.point, has_risen=True)):
+            return [escape]
+        return [] if end.ridge is None else [end]
 
     def _escape(self, leaving: list[_Arrival], has_risen: bool = True) -> Mode | None:
         escapes = (escape_along(self._objective, end, travel, has_risen) for end, travel in leaving)
