@@ -252,6 +252,8 @@ def test_a_plateau_beside_a_peak_at_the_origin_is_not_taken_for_small_units():
     [
         ("-3 - (exp((a - 0.9)^2) - 1)/(1 + (b + 0.6)^2)", "a b", "a^2 + 2*b^2 < 16"),
         ("250 - log(1 + (a + 0.4)^2)/(1 + exp(c - 0.1))", "a b c", "a^2 + 2*b^2 + 3*c^2 < 16"),
+        ("250 - (exp((a + 0.8)^2) - 1)/(1 + exp(b + 0.9))", "a b", "a^2 + 2*b^2 <= 16"),
+        ("250 - exp(c + 0.3)*log(1 + (a + 0.1 - sin(c))^2)", "a b c", "a^2 + 2*b^2 + 3*c^2 >= 1"),
     ],
 )
 def test_a_climb_that_creeps_along_a_wall_is_no_escape(text, names, where):

@@ -101,7 +101,7 @@ class Walls:
         return self._newton(point, touches, np.arange(len(point)))[0].information
 
     def holds(self, point: Floats, tolerance: float) -> bool:
-        """Whether each condition holds, up to this share of the size of its terms."""
+        """Whether each condition holds, up to this share of the size of its terms; if negative, by it."""
         for surface in self.surfaces:
             found = surface.at(point, surface.table)
             slack = tolerance * (

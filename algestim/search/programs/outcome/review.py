@@ -137,9 +137,11 @@ class Review:
         rows, is_leaving = rows[shortfalls[rows] <= _NEARLY_UP], np.asarray(ends.travel.any(axis=1))
         # Where one climb was still on its way, another that is further out may only be stuck.
         # Along a curved wall, though, climbs are slow even to a top that is just ahead.
-        on_the_way = ends.points + ((ends.travel != 0) * ends.points / 4 if walls else -ends.travel / 2)
-        distances = np.linalg.norm(np.arcsinh((on_the_way - origin) / units), axis=1)
-        horizon = distances[rows[is_leaving[rows]]].min(initial=np.inf)
+        half_way = ends.points - ends.travel / 2
+        distances = np.linalg.norm(np.arcsinh((half_way - origin) / units), axis=1)
+        tracks = np.stack([half_way, ends.points], axis=1)
+        is_clear = np.array([not walls or all(walls.holds(x, -NEAR) for x in track) for track in tracks])
+        horizon = distances[rows[(is_leaving & is_clear)[rows]]].min(initial=np.inf)
         resting, leaving = [], []
         for row in rows:
             point = ends.points[row]
