@@ -138,7 +138,8 @@ class Review:
         # Where one climb was still on its way, another that is further out may only be stuck.
         # Along a curved wall, though, climbs are slow even to a top that is just ahead.
         half_way = ends.points - ends.travel / 2
-        distances = np.linalg.norm(np.arcsinh((half_way - origin) / units), axis=1)
+        passed = ends.points if walls else half_way  # a wall may have been in the way until the end
+        distances = np.linalg.norm(np.arcsinh((passed - origin) / units), axis=1)
         tracks = np.stack([half_way, ends.points], axis=1)
         is_clear = np.array([not walls or all(walls.holds(x, -NEAR) for x in track) for track in tracks])
         horizon = distances[rows[(is_leaving & is_clear)[rows]]].min(initial=np.inf)
