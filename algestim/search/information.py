@@ -35,7 +35,8 @@ class Information:
 
     @cached_property
     def _balanced(self) -> tuple[Floats, Floats]:
-        return balanced(self.matrix)
+        with np.errstate(all="ignore"):  # far from a maximum, an entry can dwarf the diagonal
+            return balanced(self.matrix)
 
     def _spectrum(self) -> Floats:
         """Numbers with the signs of the eigenvalues, on a scale that is free of units."""
@@ -44,7 +45,7 @@ class Information:
     def kind(self) -> Kind:
         if not len(self.matrix):
             return Kind.MAXIMUM
-        if not np.isfinite(self.matrix).all():
+        if not np.isfinite(self._balanced[0]).all():
             return Kind.DEGENERATE
         least, greatest = min(values := self._spectrum().tolist()), max(values)
         flat = _FLAT * max(-least, greatest)

@@ -34,6 +34,7 @@ from algestim.search.programs.outcome.review import Review
 from algestim.search.programs.outcome.scaling import divided, magnification
 from algestim.search.programs.region import read_region, solve_linear_equations
 from algestim.search.programs.walls import Walls
+from algestim.search.programs.whitening import whiten
 from algestim.search.real import search_real
 from algestim.search.statuses import Kind as Shape
 
@@ -47,7 +48,7 @@ class Statement:
     """`expression`, added over the rows with positive `weights`, where the `conditions` hold in every row.
 
     With `of_total`, the log-likelihood is that function of the sum. An equation that is linear in a parameter
-    removes it; the others are the coordinates of the search.
+    removes it. The others are the coordinates of the search, once `whitening` has mixed those that need it.
     """
 
     def __init__(
@@ -63,13 +64,16 @@ class Statement:
         self.names, self._weights = tuple(names), weights
         solved, self._conditions = solve_linear_equations(conditions, names)
         self._kept = [index for index, name in enumerate(names) if name not in solved]
-        reported = [solved.get(name, symbol(name)) for name in names] if solved else []
+        kept = [names[index] for index in self._kept]
+        held = {name for condition in conditions for name in condition.expression.names}
         expression = expression.substitute(solved) if solved else expression
+        expression, mixed, self._to_coordinates = whiten(expression, kept, held, columns, rows)
+        reported = [(solved | mixed).get(name, symbol(name)) for name in names] if solved or mixed else []
         self._weighted = expression if weights is None else expression * symbol(_WEIGHT)
         (self.row, *self.reported), self.region = read_region(
             [expression, *reported],
             self._conditions,
-            [names[index] for index in self._kept],
+            kept,
             {**columns, **({} if weights is None else {_WEIGHT: weights})},
             rows,
         )
@@ -101,9 +105,13 @@ class Statement:
             return None
         return FormulaBounder(self.formula, self.region, self.objective, row=self._summand, walls=self._walls)
 
+    def _point(self, params: Floats) -> Floats:
+        kept = params[self._kept]
+        return kept if self._to_coordinates is None else self._to_coordinates @ kept
+
     def loglik(self, params: Floats) -> float:
-        point = params[self._kept]
-        misfit = np.abs(self._penalised.params(point[None])[0] - params)
+        point = self._point(params)
+        misfit = np.delete(np.abs(self._penalised.params(point[None])[0] - params), self._kept)
         is_inside = (
             (misfit <= _ON_SURFACE * np.abs(params).max()).all()
             and ((self._plain.lower <= point) & (point <= self._plain.upper)).all()
@@ -113,14 +121,14 @@ class Statement:
         return float(self._plain.values(point[None])[0]) if is_inside else -math.inf
 
     def information(self, params: Floats) -> Information:
-        point = params[self._kept]
+        point = self._point(params)
         if self._walls:
             return self._in_params(self._walls.information(point), point)
         return self._in_params(Information(self._plain.derivatives(point[None]).curvatures[0]), point)
 
     def directions(self, params: Floats) -> Floats:
         """The ways in which the parameters can move without leaving a side of the box, in columns."""
-        point = params[self._kept]
+        point = self._point(params)
         free = np.eye(len(point))[:, (point[:, None] != self.region.box.nearest).all(axis=1)]
         return np.asarray(self._in_params(Information(np.zeros(0), free), point).directions)
 
@@ -136,7 +144,7 @@ class Statement:
 
     def chart(self, params: Floats) -> tuple[FormulaObjective, Floats]:
         """Walls are penalties here, so that a climb may start on or beyond them."""
-        return self._penalised, params[self._kept]
+        return self._penalised, self._point(params)
 
     @cached_property
     def _penalised(self) -> FormulaObjective:
@@ -170,9 +178,10 @@ class Statement:
         region = self.region
         compiler = Compiler([*region.names, *region.columns], {}, 1)
         gradient = compiler.program(expansion(self.row, region.variables, 1)[1:], intervals=False)
-        point = np.broadcast_to(params[self._kept], (region.rows, len(self._kept)))
+        point = np.broadcast_to(self._point(params), (region.rows, len(self._kept)))
         scores = np.zeros((region.rows, len(self.names)))
-        scores[:, self._kept] = gradient(np.column_stack([point, *region.columns.values()]))
+        slopes = gradient(np.column_stack([point, *region.columns.values()]))
+        scores[:, self._kept] = slopes if self._to_coordinates is None else slopes @ self._to_coordinates
         return scores if self._weights is None else scores * np.sqrt(self._weights)[:, None]
 
     def search(self, settings: Settings) -> Search:
@@ -185,17 +194,21 @@ class Statement:
     def _unbounded(self, search: Search, settings: Settings) -> Search | None:
         """The failure, if the likelihood has a pole."""
         modes = sorted(search.candidates, key=lambda point: -point.loglik)[:1]
-        points = np.reshape([mode.params[self._kept] for mode in modes], (-1, len(self._kept)))
+        points = np.reshape([self._point(mode.params) for mode in modes], (-1, len(self._kept)))
         if (pole := find_pole(self.objective, self._weighted, points, settings.seed)) is None:
             return None
-        name, place = self.region.names[pole.axis], pole.point[pole.axis]
-        others = np.delete(self.region.names, pole.axis).tolist(), np.delete(pole.point, pole.axis)
+        params = self.objective.params(pole.point[None])[0][self._kept]
+        change = np.asarray(
+            self._in_params(Information(np.zeros(0), np.eye(len(params))), pole.point).directions
+        )
+        name, place = self.region.names[pole.axis], params[pole.axis]
+        others = np.delete(self.region.names, pole.axis).tolist(), np.delete(params, pole.axis)
         held = f", for instance with {spell_point(*others, digits=3)}" if others[0] else ""
         local = "".join(f" The best local maximum is at {spell_point(self.names, m.params)}." for m in modes)
         return no_maximum(
             f"The likelihood grows without bound as {name} tends to {round(place, 12) + 0.0:.10g}{held}. "
             f"Keep the parameters away from there with `where`.{local}",
-            direction={other: pole.way if other == name else 0.0 for other in self.names},
+            direction=named_direction(self.names, pole.way * change[:, pole.axis]),
             rigour=Rigour.GAP,
         )
 
@@ -241,7 +254,7 @@ class Statement:
             return search
         best = max(search.candidates, key=lambda point: point.loglik)
         with np.errstate(all="ignore"):
-            change = objective.escape(np.clip(best.params[self._kept], objective.lower, objective.upper))
+            change = objective.escape(np.clip(self._point(best.params), objective.lower, objective.upper))
         if change is None:
             return self._complete(search)
         return no_maximum(
@@ -281,7 +294,7 @@ class Statement:
 
     def _held(self, candidate: Candidate) -> tuple[Candidate, bool] | None:
         """The candidate on its walls, and whether the region leaves it out."""
-        point = candidate.params[self._kept]
+        point = self._point(candidate.params)
         if self._walls is None:
             loglik = float(self._plain.values(point[None])[0])
             return replace(candidate, loglik=loglik), self._is_left_out(point)
