@@ -177,6 +177,6 @@ def test_the_shortfall_covers_the_distance_to_the_mode(step):
 def test_columns_in_their_own_units_are_refused():
     rows = 10 * np.random.default_rng(0).standard_normal((30, 3))
     for attempt in (lambda: Correlation(rows), lambda: Correlation.fit_many([rows / 10, rows])):
-        with pytest.raises(ae.InputError, match="standardise"):
+        with pytest.raises(ae.InputError, match="Standardise with"):
             attempt()
     assert Correlation(ae.Covariance.of(rows)).fit().has_estimate
