@@ -102,7 +102,7 @@ def is_native(options: SolverOptions) -> bool:
 
 def lasting(options: SolverOptions) -> SolverOptions:
     """The options for work put off until first use, by when an executor may be shut down."""
-    return {**options, "executor": None}
+    return options if options.get("executor") is None else {**options, "executor": None}
 
 
 def work_of(options: SolverOptions) -> Work:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from algestim.data.arrays import Floats
@@ -104,14 +104,15 @@ class Search:
 class Once(Generic[Value]):
     """A value that is worked out on first use, and then kept. It can be pickled."""
 
-    def __init__(self, compute: Callable[[], Value]) -> None:
-        self._compute = compute
+    __slots__ = ("_arguments", "_compute", "_value")  # `fit_many` makes one for each data set
+    _value: Value
 
-    @cached_property
-    def _value(self) -> Value:
-        return self._compute()
+    def __init__(self, compute: Callable[..., Value], *arguments: object) -> None:
+        self._compute, self._arguments = compute, arguments
 
     def __call__(self) -> Value:
+        if not hasattr(self, "_value"):
+            self._value = self._compute(*self._arguments)
         return self._value
 
 

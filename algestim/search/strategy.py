@@ -15,7 +15,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
 from algestim.roots.options import SolverOptions, is_native, lasting, work_of
@@ -84,7 +83,7 @@ def _after_roots(
         options = {**options, "effort": _CONFIRMING * options.get("effort", 1)}
     if not roots.leaves_doubt(by_roots):
         # Bounds may yet turn numerical evidence into a proof, but only a user who asks waits for that.
-        return replace(by_roots, ceiling=Once(partial(_ceiling, model, lasting(options))))
+        return replace(by_roots, ceiling=Once(_ceiling, model, lasting(options)))
     if not (by_roots.best and is_only_mode(by_roots.best, model.concave_above)):
         with suppress(InputError):  # as when no start lies in the region
             if model.objective() is not None:
