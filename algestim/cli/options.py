@@ -40,8 +40,11 @@ class UndeclaredInOptionError(InputError):
     """A command that knows more ways to declare the name puts its own advice after `mistake`."""
 
     def __init__(self, mistake: str, advice: str) -> None:
-        super().__init__(f"{mistake}. {advice}" if advice else mistake)
-        self.mistake = mistake
+        super().__init__(mistake, advice)
+        self.mistake, self.advice = mistake, advice
+
+    def __str__(self) -> str:
+        return f"{self.mistake}. {self.advice}" if self.advice else self.mistake
 
 
 def read_each(flag: str, texts: Iterable[str] | None, read: Callable[[str], Any]) -> list[Any]:

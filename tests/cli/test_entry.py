@@ -19,6 +19,7 @@ from algestim.cli.app import app
 from algestim.cli.commands import solve
 from algestim.cli.commands.fit.catalogue import ESTIMATORS, LIKELIHOODS
 from algestim.cli.flags import command_name
+from algestim.cli.options import UndeclaredInOptionError
 from algestim.cli.output.formatting import format_table
 from algestim.cli.output.results import jsonable
 from algestim.cli.output.wording import error_message
@@ -158,6 +159,7 @@ def test_tables_align_and_keep_labels_inert():
         ),
         (AdvisedError("Bad.", "Pass f(x).", "Pass --f."), "Bad. Pass f(x).", "Bad. Pass --f."),
         (AdvisedError("Bad.", "Pass f(x)."), "Bad. Pass f(x).", "Bad."),
+        (UndeclaredInOptionError("--where: k", "Add it."), "--where: k. Add it.", "--where: k. Add it."),
     ],
 )
 def test_an_error_carries_what_the_command_line_words_differently(error, in_python, in_command):

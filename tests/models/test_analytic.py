@@ -9,7 +9,7 @@ import pytest
 import sympy
 from scipy import optimize, stats
 
-from algestim.models import Likelihood, Optimality, Outcome
+from algestim.models import Likelihood, NonlinearRegression, Optimality, Outcome
 from algestim_bridges.errors import InputError, SolverTimeout
 from benchmarks.check_bounds import KINDS, check
 
@@ -233,7 +233,7 @@ def test_many_rows_are_proved_and_mind_the_time_limit():
 @pytest.mark.parametrize(
     ("text", "more", "message"),
     [
-        ("exp(a)*log(x)", {}, "log\\(x\\) has no finite value in row 1"),
+        ("exp(a)*log(x)", {}, "log\\(x\\) has no finite value at row 1"),
         ("exp(a*log(x + 1))", {}, "row 1"),
         ("exp(a)/(x + 1)", {}, "row 1"),
         ("exp(a)*x", {"where": ["a > 1", "a < 0"]}, "No parameters satisfy"),
@@ -255,3 +255,11 @@ def test_bad_input(text, more, message):
 @pytest.mark.parametrize("seed", range(3 * len(KINDS)))
 def test_no_search_exceeds_the_bound(seed):
     assert not [label for label in check(seed, searches=100) if label.isupper()]
+
+
+def test_a_row_without_a_value_keeps_its_number_when_others_are_dropped():
+    data = {"x": [1, 2, 3, 0, 4], "y": [np.nan, 1, 2, 3, 4], "w": [0, 1, 1, 1, 1]}
+    with pytest.raises(ValueError, match="at row 3"):
+        Likelihood("-(a - log(x))^2", "a", data, weights="w")
+    with pytest.raises(ValueError, match="at row 3"):
+        NonlinearRegression("y ~ a*log(x)", "a", data, missing="drop")

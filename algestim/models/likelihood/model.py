@@ -93,10 +93,12 @@ class Likelihood(FormulaModel):
         *values, counts = match_rows(members, "The columns of data")
         self.nobs = self.rows = lengths.pop() if lengths else 1
         self.columns = {name: read_column(x, name, self.rows) for name, x in zip(names, values, strict=True)}
+        rows = np.arange(self.rows)
         if counts is not None:
-            self._weigh(read_weights(counts, self.rows))
+            self._weigh(counts := read_weights(counts, self.rows))
+            rows = rows[counts > 0]
         for formula in formulas:
-            check_data(formula, self.columns)
+            check_data(formula, self.columns, rows)
 
     def _weigh(self, weights: Floats) -> None:
         """A row of weight zero plays no part, not even in the conditions."""

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any, TypeGuard
 
 import numpy as np
+from numpy.typing import NDArray
 
 from algestim.algebra.atoms import Function
 from algestim.algebra.expression import ONE, Call, Expression, atoms, symbol, term
@@ -20,7 +21,7 @@ from algestim.algebra.text.reading import (
     read_relation,
 )
 from algestim.data.arrays import Floats, distinct, numbers, vector
-from algestim_bridges.errors import InputError
+from algestim_bridges.errors import InputError, RowError
 
 _RATIONAL = (Function.GROUP, Function.INVERSE)
 _OF_POSITIVE = (Function.LOG, Function.POWER, Function.LGAMMA)
@@ -90,23 +91,26 @@ def is_algebraic(loglik: Expression, conditions: Iterable[Condition], parameters
     return form_of(loglik) != other and not any(_has_function(part.expression) for part in conditions)
 
 
-def check_data(expression: Expression, columns: Mapping[str, Floats]) -> None:
-    """Refuse a row in which a function of the data alone has no value. 0·log 0 is zero."""
+def check_data(expression: Expression, columns: Mapping[str, Floats], rows: NDArray[np.intp]) -> None:
+    """Refuse a row in which a function of the data alone has no value. 0·log 0 is zero.
+
+    `rows` has the number of each in the user's data, from which some may have been dropped.
+    """
     calls = [atom for atom in atoms([expression]) if isinstance(atom, Call)]
     fixed = {atom for atom in calls if symbol(atom).names <= set(columns)}.union(columns)
     exponents = [atom.exponent for atom in calls if atom.exponent is not None]
     for part in [*(atom.argument for atom in calls if atom not in fixed), *exponents, expression]:
         for monomial in part.terms:
             if data := {atom: power for atom, power in monomial if atom in fixed}:
-                _refuse_rows(term(ONE, data), columns)
+                _refuse_rows(term(ONE, data), columns, rows)
 
 
-def _refuse_rows(part: Expression, columns: Mapping[str, Floats]) -> None:
+def _refuse_rows(part: Expression, columns: Mapping[str, Floats], rows: NDArray[np.intp]) -> None:
     with np.errstate(all="ignore"):
         is_bad = ~np.isfinite(np.atleast_1d(part.evaluate(columns)))
     if is_bad.any():
-        place = f" in row {is_bad.argmax()} of the data" if part.names else ""
-        raise InputError(f"{part} has no finite value{place}.")
+        fault = f"{part} has no finite value"
+        raise RowError(fault, rows[is_bad.argmax()], "") if part.names else InputError(f"{fault}.")
 
 
 def read_region(

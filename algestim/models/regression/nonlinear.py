@@ -112,8 +112,8 @@ class NonlinearRegression(CurveModel):
             )
         self.columns = {name: frame.numbers(name) for name in available if name in used}
         observed = {name: frame.numbers(name) for name in response.names}
-        check_data(response, observed)
-        check_data(self.mean, self.columns)
+        check_data(response, observed, frame.rows)
+        check_data(self.mean, self.columns, frame.rows)
         self.response = np.asarray(response.evaluate(observed), float)
 
     def _statement(self, row: Expression, names: tuple[str, ...], **more: Any) -> Statement:
