@@ -111,7 +111,7 @@ class RegionObjective(FormulaObjective):
         self, formula: Formula, region: Region, reported: Sequence[Formula] = (), *, barrier: bool = True
     ) -> None:
         self.formula, self.region, self._reported_formulas = formula, region, reported
-        self.penalised = penalised = formula + f.add(map(_barrier if barrier else penalty, region.walls))
+        self.penalised = penalised = formula + f.add(map(log_barrier if barrier else penalty, region.walls))
         super().__init__(penalised, region, reported)
         self._enclosure = region.compiler(_SOFTNESS).program([penalised], intervals=True)
         self.cost += self._enclosure.cost
@@ -223,7 +223,7 @@ def _over_rows(formula: Formula) -> Formula:
     return f.total(formula) if formula.by_row else formula
 
 
-def _barrier(wall: Wall) -> Formula:
+def log_barrier(wall: Wall) -> Formula:
     """log(g/(g + 1)) for a wall g ≥ 0. Unlike log g it is bounded, so it cannot outweigh the likelihood."""
     if wall.relation == "=":
         return penalty(wall)

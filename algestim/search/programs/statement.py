@@ -27,7 +27,7 @@ from algestim.search.programs.bounds.bounder import FormulaBounder
 from algestim.search.programs.calculus import expansion
 from algestim.search.programs.compiling.compiler import Compiler
 from algestim.search.programs.formula import Formula, Kind, Sign
-from algestim.search.programs.objective import FormulaObjective, RegionObjective, penalty
+from algestim.search.programs.objective import FormulaObjective, RegionObjective, log_barrier, penalty
 from algestim.search.programs.outcome.amending import amended, spell_point
 from algestim.search.programs.outcome.poles import find_pole
 from algestim.search.programs.outcome.review import Review
@@ -39,9 +39,10 @@ from algestim.search.real import search_real
 from algestim.search.statuses import Kind as Shape
 
 _WEIGHT = "\0weight"
-_COMPILED = ("objective", "_walls", "_plain", "_penalised")
+_COMPILED = ("objective", "_walls", "_plain", "_penalised", "_fenced", "_inner_points")
 _CLEARANCE = 1e-3  # of 1 + |coordinate|: nearer to an open edge, a point may be at the top only in the limit
 _ON_SURFACE = 1e-9  # how far given parameters may miss a condition, as a share of the size of its terms
+_NUDGES = np.append(0, 10.0 ** np.arange(-15, -5))  # shares of the way to a point inside the domain
 
 
 class Statement:
@@ -118,7 +119,14 @@ class Statement:
             and (self._walls is None or self._walls.holds(point, _ON_SURFACE))
             and not self._is_left_out(point)
         )
-        return float(self._plain.values(point[None])[0]) if is_inside else -math.inf
+        if not is_inside:
+            return -math.inf
+        if (value := self._plain.values(point[None])[0]) == -math.inf and self._fenced:
+            # Rounding can put a point just past an edge. At a pole, the values beside it do not agree.
+            values = self._plain.values(self._nudged(point)).reshape(len(_NUDGES), -1).max(axis=1)
+            near = values[values > -math.inf][:2]
+            value = near[0] if len(near) == 2 and np.ptp(near) < proof_gap(near[0]) else value
+        return float(value)
 
     def information(self, params: Floats) -> Information:
         point = self._point(params)
@@ -143,8 +151,30 @@ class Statement:
         return Information(information.matrix, change if along is None else change @ along)
 
     def chart(self, params: Floats) -> tuple[FormulaObjective, Floats]:
-        """Walls are penalties here, so that a climb may start on or beyond them."""
-        return self._penalised, self._point(params)
+        """Walls inside the domain are penalties here, so that a climb may start on or beyond them."""
+        if self._fenced is None:
+            return self._penalised, self._point(params)
+        points = self._nudged(self._point(params))
+        return self._fenced, points[self._fenced.values(points).argmax()]
+
+    @cached_property
+    def _fenced(self) -> FormulaObjective | None:
+        """Past an edge of the domain there is no value to penalise, so climbs slide along a barrier."""
+        edges, walls = {part.key for part in self.region.arguments}, self.region.walls
+        if not any(wall.formula.key in edges for wall in walls):
+            return None
+        terms = (log_barrier(wall) if wall.formula.key in edges else penalty(wall) for wall in walls)
+        return FormulaObjective(self.formula + f.add(terms), self.region, self.reported)
+
+    @cached_property
+    def _inner_points(self) -> Floats:
+        with np.errstate(all="ignore"):
+            return self.objective.starts(8, np.random.default_rng(0))
+
+    def _nudged(self, point: Floats) -> Floats:
+        """The point, then points ever further towards the inside. All keep its sides of the box."""
+        ways = (self._inner_points - point) * (point[:, None] != self.region.box.nearest).all(axis=1)
+        return np.asarray(point + _NUDGES[:, None, None] * ways).reshape(-1, len(point))
 
     @cached_property
     def _penalised(self) -> FormulaObjective:
