@@ -1,6 +1,7 @@
 """The delta method: a user's functions of an estimate, and their covariance."""
 
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,9 +25,13 @@ class Functions(NamedTuple):
 
 
 def delta_method(
-    functions: Any, names: tuple[str, ...], values: Floats, covariance: Floats, possible: Floats
+    functions: Any,
+    names: tuple[str, ...],
+    values: Floats,
+    propagate: Callable[[Floats], Floats],
+    possible: Floats,
 ) -> Functions:
-    """`possible` has rows of parameters from all over their region."""
+    """`propagate` takes slopes to a covariance. `possible` has rows from all over the region."""
     if not (sources := as_list(functions)):
         raise InputError(f"`delta` needs at least one formula in {', '.join(names)}.")
     stem = fresh_name("p", names, r"\d+")
@@ -55,12 +60,7 @@ def delta_method(
     found = seen[0]
     for place in np.flatnonzero(np.isnan(found))[:1]:
         raise InputError(f"{sources[place]} is not defined at the estimate.")
-    slopes = Formulas(jacobian(expressions, words), words).at(values)
-    # A parameter on the boundary has no variance, which must spoil only the functions that use it.
-    unknown = np.isnan(covariance.diagonal())
-    spoiled = (slopes[:, unknown] != 0).any(axis=1)
-    result = slopes[:, ~unknown] @ covariance[np.ix_(~unknown, ~unknown)] @ slopes[:, ~unknown].T
-    covariance = np.where(spoiled | spoiled[:, None], np.nan, result)
+    covariance = propagate(Formulas(jacobian(expressions, words), words).at(values))
     return Functions(tuple(map(str, sources)), found, covariance, _ranges(seen, covariance.diagonal()))
 
 

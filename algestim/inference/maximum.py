@@ -211,6 +211,9 @@ class Maximum(WaldResult):
             unknown | unknown[:, None], np.nan, self._information.covariance() if self._information else 0
         )
 
+    def _covariance_of(self, slopes: Floats) -> Floats:
+        return self._information.covariance_of(slopes) if self._information else slopes @ slopes.T * 0
+
     def _chart(self) -> tuple[Objective, Floats] | None:
         return self.model.chart(self.values)
 

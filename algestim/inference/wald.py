@@ -102,8 +102,19 @@ class WaldResult(ABC):
                 objective, point = chart
                 possible = objective.params(scattered(point, objective.lower, objective.upper))
         possible = np.clip(possible, *self.ranges.T)
-        found = delta_method(functions, self.names, self.values, self.covariance, possible)
+        found = delta_method(functions, self.names, self.values, self._propagated, possible)
         return _Transformed("Delta method", *found, df_resid=self.df_resid)
+
+    def _propagated(self, slopes: Floats) -> Floats:
+        """A parameter on the boundary has no variance, which must spoil only the functions that use it."""
+        unknown = np.isnan(self.standard_errors)
+        spoiled = (slopes[:, unknown] != 0).any(axis=1)
+        return np.where(spoiled | spoiled[:, None], np.nan, self._covariance_of(np.where(unknown, 0, slopes)))
+
+    def _covariance_of(self, slopes: Floats) -> Floats:
+        """That of linear functions of the parameters whose variance is known."""
+        unknown = np.isnan(self.standard_errors)
+        return np.asarray(slopes @ np.where(unknown | unknown[:, None], 0, self.covariance) @ slopes.T)
 
     def _chart(self) -> tuple[Objective, Floats] | None:
         """Coordinates for the parameters and the estimate in them, if they cannot fill their ranges."""

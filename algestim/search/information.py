@@ -63,6 +63,11 @@ class Information:
         inverse = self._inverse()
         return inverse if self.directions is None else self.directions @ inverse @ self.directions.T
 
+    def covariance_of(self, slopes: Floats) -> Floats:
+        """That of linear functions of the parameters. By way of `covariance`, their terms could cancel."""
+        along = slopes if self.directions is None else slopes @ self.directions
+        return np.asarray(along @ self._inverse() @ along.T)
+
     def variances(self) -> Floats:
         """The diagonal of `covariance`, which may be too large to form."""
         if self.directions is None:

@@ -69,3 +69,23 @@ def test_the_change_of_coordinates_is_exact(held):
 def test_other_parameters_are_left_alone(text):
     expression = read_expression(f"exp({text})", ["a", "b", "t"], ANALYTIC)
     assert whiten(expression, ["a", "b"], (), {"t": YEARS}, 60) == (expression, {}, None)
+
+
+@pytest.mark.parametrize("t", [YEARS, 1.7e9 + 3600 * YEARS, 2_460_000 + YEARS])
+def test_a_narrow_trend_is_proved_and_has_the_errors_of_its_predictions(t):
+    y, design = sample(t)
+    theirs = sm.GLM(y, design, sm.families.Poisson()).fit(tol=1e-13)
+    fit = Likelihood(POISSON, "a b c", {"t": t, "y": y}).fit()
+    assert (fit.optimality.name, fit.llf) == ("PROVED", pytest.approx(theirs.llf, abs=1e-6))
+    error = fit.delta(TREND.replace("t", f"{t[7]:.0f}")).bse.iloc[0]
+    assert error**2 == pytest.approx(design[7] @ theirs.cov_params() @ design[7], rel=1e-3)
+
+
+def test_a_phase_stays_in_the_turn_round_zero():
+    angles = 0.3 * (YEARS - 2015) + np.random.default_rng(0).normal(1, 0.4, 60)
+    fit, centred = (
+        Likelihood("cos(y - a - b*t)", "a b", {"t": t, "y": angles}, "-1 < b < 1").fit()
+        for t in (YEARS, YEARS - 2015)
+    )
+    phase = np.angle(np.exp(1j * (centred.params.a - 2015 * centred.params.b)))
+    assert fit.params.a == pytest.approx(phase, abs=1e-4)

@@ -134,6 +134,9 @@ class ProfiledInformation(Information):
         whole[-len(given) :, -len(given) :] += given
         return whole
 
+    def covariance_of(self, slopes: Floats) -> Floats:
+        return np.asarray(slopes @ self.covariance() @ slopes.T)
+
     def variances(self) -> Floats:
         whole, given = super().variances(), (self.blocks**2).sum(axis=2).ravel()
         whole[-len(given) :] += given

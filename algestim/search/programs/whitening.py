@@ -6,12 +6,15 @@ looks like a ridge. The change of coordinates is made exactly, so a proof in the
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from flint import fmpq
 
+from algestim.algebra.atoms import Function
 from algestim.algebra.expression import (
     Call,
     Expression,
@@ -22,6 +25,7 @@ from algestim.algebra.expression import (
     power,
     symbol,
     symbols,
+    term,
     total,
 )
 from algestim.data.arrays import Floats
@@ -59,17 +63,23 @@ def whiten(
         triangle[len(free) :] = np.eye(len(members))[len(free) :]
         places, change = list(map(names.index, members)), np.triu(np.linalg.inv(triangle))
         to_coordinates[np.ix_(places, places)] = triangle
-        expression = _changed(expression, members, change)
+        expression = _changed(expression, members, change, columns)
         values |= {name: _combination(symbols(members), row) for name, row in zip(free, change, strict=False)}
     return Whitened(expression, values, to_coordinates if values else None)
 
 
 def _predictors(expression: Expression, names: Sequence[str]) -> list[dict[str, Expression]]:
-    """Sets of parameters that occur in the same sums, only times data; with their slopes in the first."""
+    """Sets of parameters that occur in the same sums, only times data; with their slopes in the first.
+
+    Those in an angle are left alone, since mixing them would hide the period of a phase.
+    """
     calls = [atom for atom in atoms([expression]) if isinstance(atom, Call)]
     sums = [*(part for atom in calls for part in (atom.argument, atom.exponent) if part), expression]
     groups: dict[tuple[int, ...], dict[str, Expression]] = defaultdict(dict)
+    angles = [atom.argument for atom in calls if atom.function in (Function.SIN, Function.COS)]
     for name in names:
+        if any(name in angle.names for angle in angles):
+            continue
         slopes = {place: slope for place, part in enumerate(sums) if (slope := _slope(part, name))}
         if slopes and all(slope.names.isdisjoint(names) for slope in slopes.values()):
             groups[tuple(slopes)][name] = slopes[min(slopes)]
@@ -96,18 +106,36 @@ def _triangle(design: Floats) -> Floats | None:
     return triangle if lengths.all() and _HARMLESS < np.linalg.cond(triangle / lengths) < _DEPENDENT else None
 
 
-def _changed(expression: Expression, members: list[str], change: Floats) -> Expression:
+def _changed(
+    expression: Expression, members: list[str], change: Floats, data: Mapping[str, Floats]
+) -> Expression:
     """Each new column stays in a bracket, so that its cancellation happens once, and not at each point."""
 
     def regrouped(terms: list[Expression]) -> Expression:
         whole = total(terms)
         slopes = [_slope(whole, name) for name in members]
         rest = Expression({m: c for m, c in whole.terms.items() if dict(m).keys().isdisjoint(members)})
-        columns = (_combination(slopes, column) for column in change.T)
+        columns = (_centred(_combination(slopes, column), data) for column in change.T)
         return total([rest, *(symbol(_NEW + name) * new for name, new in zip(members, columns, strict=True))])
 
     (changed,) = fold([expression], symbol, constant, call, regrouped, real_power=power)
     return changed.substitute({_NEW + name: symbol(name) for name in members})
+
+
+def _centred(part: Expression, data: Mapping[str, Floats]) -> Expression:
+    """In powers of t − t₀ for each column t that is far from zero, so that large terms cancel exactly."""
+    for name in sorted(part.names.intersection(data)):
+        if np.ptp(data[name]) >= abs(middle := float(np.median(data[name]))) / 2:
+            continue
+        origin, terms = fmpq(*middle.as_integer_ratio()), []
+        for monomial, coefficient in part.terms.items():
+            rest = dict(monomial)
+            degree = rest.pop(name) if rest.get(name, 0) > 0 else 0
+            for k in range(degree + 1):
+                factor = math.comb(degree, k) * origin ** (degree - k)
+                terms.append(term(coefficient * factor, rest | ({_NEW: k} if k else {})))
+        part = total(terms).substitute({_NEW: symbol(name) - constant(origin)})
+    return part
 
 
 def _combination(parts: Sequence[Expression], weights: Floats) -> Expression:
