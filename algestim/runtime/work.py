@@ -124,6 +124,7 @@ class Work:
         pool: Any = self.executor or self._threads
         if self.executor is None:
             function = partial(self._limit._replace(stops=(self.stop,)).within(current.get()).run, function)
+            function = np.errstate(**np.geterr())(function)  # a new thread would forget the caller's
         running: deque[Future[Result]] = deque()
         done = 0
         try:

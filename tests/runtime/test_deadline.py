@@ -8,6 +8,7 @@ from operator import methodcaller
 from types import SimpleNamespace
 
 import flint
+import numpy as np
 import pytest
 
 from algestim import SolverTimeout, System
@@ -167,3 +168,8 @@ def test_a_fork_waits_for_an_import_that_a_fit_has_begun(tmp_path, monkeypatch):
         os._exit(0 if require("slow_module", "") else 1)
     thread.join()
     assert os.waitpid(process, 0)[1] == 0
+
+
+def test_threads_keep_the_callers_handling_of_numpy_errors():
+    with Work(workers=2) as work, np.errstate(all="ignore"):
+        assert list(work.map(np.geterr, [(), ()])) == [np.geterr()] * 2
