@@ -37,6 +37,7 @@ class Objective(ABC):
     meeting = 0.0  # starts that `approach` brings this close in every coordinate share one climb
     noise = 1e-11  # the absolute error of a value, beyond its last digits
     start_count = 100  # random starts by default; more where good modes are known to be narrow
+    softer: tuple[Objective, ...] = ()  # easier forms that lead up to a stiff barrier, for profiles
 
     @abstractmethod
     def derivatives(self, points: Floats) -> Derivatives:

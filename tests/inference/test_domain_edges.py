@@ -1,4 +1,4 @@
-"""Zero counts put the estimate on an edge of a formula's domain, which profiles must follow."""
+"""Profiles at an edge of a formula's domain, where zero counts put the estimate, and at a kink."""
 
 import numpy as np
 import pytest
@@ -36,3 +36,21 @@ def test_a_rate_that_starts_from_zero(first, exposure):
     expected = limits(profile, 0.01, y.sum() / steps.sum(), 9)
     assert (fit.conf_int().loc["b"] * exposure).tolist() == pytest.approx(expected, rel=1e-4)
     assert fit.model.loglik(fit.params) == pytest.approx(fit.llf)
+
+
+def test_a_profile_follows_a_curved_edge():
+    data = {"i": [3], "j": [7], "k": [0]}
+    fit = Likelihood("i*log(p) + j*log(q) + k*log(1 - p^2 - q^2)", "p q", data).fit()
+    expected = limits(lambda p: 3 * np.log(p) + 3.5 * np.log(1 - p**2), 0.01, 0.3**0.5, 0.99)
+    assert fit.conf_int().loc["p"].tolist() == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("first", [-5, 2010])
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_kink_has_profiles_and_no_standard_errors(seed, first):
+    steps = np.arange(61) // 5
+    y = np.random.default_rng(seed).normal(steps / 2).round(2)
+    fit = Likelihood("-sqrt((y - a - b*t)^2)", "a b", {"t": first + steps, "y": y}).fit()
+    assert fit.bse.isna().all()
+    expected = limits(lambda b: -np.abs(y - b * steps - np.median(y - b * steps)).sum(), 0, fit.params.b, 1)
+    assert fit.conf_int().loc["b"].tolist() == pytest.approx(expected, rel=1e-3)

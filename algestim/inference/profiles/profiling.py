@@ -6,6 +6,7 @@ near the target. One climb thus gives an exact point of the profile and the slop
 
 from __future__ import annotations
 
+import copy
 import math
 from typing import NamedTuple
 
@@ -95,6 +96,14 @@ class Profiler(Objective):
         is_fixed = np.arange(rows.shape[1]) >= self.size
         lower, upper = np.where(is_fixed, rows, self.lower), np.where(is_fixed, rows, self.upper)
         ends = climb(self, rows, tolerance=_TOLERANCE, lower=lower, upper=upper)
+        if self.chart.softer and len(slow := np.flatnonzero(~ends.settled & (ends.values > -np.inf))):
+            stage, points = copy.copy(self), ends.points[slow]
+            for stage.chart in (*self.chart.softer, self.chart):
+                again = climb(stage, points, tolerance=_TOLERANCE, lower=lower[slow], upper=upper[slow])
+                points = again.points
+                ends.evaluations[slow] += again.evaluations
+            better = again.values > ends.values[slow]
+            ends.points[slow[better]], ends.values[slow[better]] = points[better], again.values[better]
         return ends.points[:, : self.size], ends.values, ends.evaluations
 
     def derivatives(self, points: Floats) -> Derivatives:

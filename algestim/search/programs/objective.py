@@ -50,6 +50,7 @@ class FormulaObjective(Objective):
     softness = SOFTNESS
 
     def __init__(self, formula: Formula, region: Region, reported: Sequence[Formula] = ()) -> None:
+        self.written, self.region, self.reported = formula, region, reported
         self._names, self._box = region.names, region.box.nearest
         self.lower, self.upper = region.box.nearest.T.copy()
         compiler = region.compiler(_SOFTNESS)
@@ -110,8 +111,8 @@ class RegionObjective(FormulaObjective):
     def __init__(
         self, formula: Formula, region: Region, reported: Sequence[Formula] = (), *, barrier: bool = True
     ) -> None:
-        self.formula, self.region, self._reported_formulas = formula, region, reported
-        self.penalised = penalised = formula + f.add(map(log_barrier if barrier else penalty, region.walls))
+        self.formula = formula
+        penalised = formula + f.add(map(log_barrier if barrier else penalty, region.walls))
         super().__init__(penalised, region, reported)
         self._enclosure = region.compiler(_SOFTNESS).program([penalised], intervals=True)
         self.cost += self._enclosure.cost
@@ -129,8 +130,8 @@ class RegionObjective(FormulaObjective):
         # A stiff barrier lets a climb slide along a curved wall only in tiny steps, so it hardens in stages.
         walls = sum(region.rows if wall.formula.by_row else 1 for wall in region.walls)
         first = math.sqrt(region.rows) / (10 * walls) if walls else 0
-        self._stages = [softness for softness in first * 0.05 ** np.arange(12) if softness > SOFTNESS]
-        self.approach_cost = STEPS_PER_CLIMB * self.cost * len(self._stages) / 2
+        self.stages = [softness for softness in first * 0.05 ** np.arange(12) if softness > SOFTNESS]
+        self.approach_cost = STEPS_PER_CLIMB * self.cost * len(self.stages) / 2
 
     def _lowered(self, values: Floats, points: Floats) -> Floats:
         lowest = self._enclosure(self._inputs(points)[..., None].repeat(2, axis=2))[:, 0, 0]
@@ -192,7 +193,7 @@ class RegionObjective(FormulaObjective):
         """Every wall has a penalty, which leaves the inside as it is and lets a climb begin outside."""
         if not self.region.walls:
             return self
-        return self._like(self.formula, self.region, self._reported_formulas, barrier=False)
+        return self._like(self.formula, self.region, self.reported, barrier=False)
 
     def starts(self, count: int, rng: np.random.Generator) -> Floats:
         if self.sample:
@@ -207,10 +208,10 @@ class RegionObjective(FormulaObjective):
         found = [points]
         if self.sample:
             found.append(climb(self.sample, self.sample.approach(points), tolerance=1e-3).points)
-        if self._stages:
+        if self.stages:
             found.append(climb(self, points, tolerance=SOFTNESS, most_steps=20).points)
             ends = found[-2]
-            for softness in self._stages:
+            for softness in self.stages:
                 ends = climb(self.softened(softness), ends, tolerance=softness / 100, most_steps=50).points
             found.append(climb(self, ends, tolerance=SOFTNESS / 100, most_steps=20).points)
         if len(found) == 1:

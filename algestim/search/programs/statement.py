@@ -29,6 +29,7 @@ from algestim.search.programs.compiling.compiler import Compiler
 from algestim.search.programs.formula import Formula, Kind, Sign
 from algestim.search.programs.objective import FormulaObjective, RegionObjective, log_barrier, penalty
 from algestim.search.programs.outcome.amending import amended, spell_point
+from algestim.search.programs.outcome.kinks import has_kinks, is_at_kink, rounded_off
 from algestim.search.programs.outcome.poles import find_pole
 from algestim.search.programs.outcome.review import Review
 from algestim.search.programs.outcome.scaling import divided, magnification
@@ -152,10 +153,12 @@ class Statement:
 
     def chart(self, params: Floats) -> tuple[FormulaObjective, Floats]:
         """Walls inside the domain are penalties here, so that a climb may start on or beyond them."""
-        if self._fenced is None:
-            return self._penalised, self._point(params)
-        points = self._nudged(self._point(params))
-        return self._fenced, points[self._fenced.values(points).argmax()]
+        chart, point = self._fenced or self._penalised, self._point(params)
+        if self._fenced:
+            points = self._nudged(point)
+            point = points[chart.values(points).argmax()]
+        is_rough = has_kinks(self.formula) and is_at_kink(self.objective, point)
+        return rounded_off(chart, point) if is_rough else chart, point
 
     @cached_property
     def _fenced(self) -> FormulaObjective | None:
@@ -164,7 +167,9 @@ class Statement:
         if not any(wall.formula.key in edges for wall in walls):
             return None
         terms = (log_barrier(wall) if wall.formula.key in edges else penalty(wall) for wall in walls)
-        return FormulaObjective(self.formula + f.add(terms), self.region, self.reported)
+        fenced = FormulaObjective(self.formula + f.add(terms), self.region, self.reported)
+        fenced.softer = tuple(map(fenced.softened, self.objective.stages))
+        return fenced
 
     @cached_property
     def _inner_points(self) -> Floats:
@@ -327,6 +332,9 @@ class Statement:
         point = self._point(candidate.params)
         if self._walls is None:
             loglik = float(self._plain.values(point[None])[0])
+            if is_at_kink(self.objective, point):  # the curvature there is rounding
+                unknown = self._in_params(Information(np.full((len(point),) * 2, np.nan)), point)
+                candidate = replace(candidate, information=known(unknown))
             return replace(candidate, loglik=loglik), self._is_left_out(point)
         if (contact := self._walls.contact(point)) is None:
             return None

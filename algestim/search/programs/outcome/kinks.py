@@ -20,6 +20,7 @@ from algestim.search.programs.walls import Walls
 
 LADDER = 2.0 ** np.arange(-60, 60)  # distances, for a coordinate whose size is unknown
 _BLURS = LADDER[::-4] ** 2
+_SLIGHT, _STAGES = 1e-4, 4  # what a profile's blur may cost in height, and the wider blurs that lead up to it
 _KEPT = 11  # climbs that go on from one blur to the next
 _RIVALS = 4  # the highest ends, from which they begin
 _SUDDEN = 1e3  # times the noise: no smooth or sloping fall grows so much as the distance doubles
@@ -32,8 +33,7 @@ def top_at_kinks(
     """The maximum, which may lie on a level piece, if a kink holds the best end or hides a higher one."""
     if objective.is_projected or not has_kinks(objective.formula):
         return None
-    beside = best.point * (1 + _OFF_KINK * is_free(objective, best.point))
-    is_held = not best.settled or chart_information(objective, beside) is None
+    is_held = not best.settled or is_at_kink(objective, best.point)
     points = np.array([best.point, *(mode.point for mode in modes[:_RIVALS])])
     points = _past_kinks(objective, points) if is_held or not is_sharp(objective, walls, best) else points[:1]
     top = end_at(objective, points[0], best.sizes, best.reached)
@@ -44,6 +44,13 @@ def top_at_kinks(
     if (other := level[0] if level else _flat_piece(objective, top.point)) is not None:
         return replace(top, ridge=objective.params(other[None])[0] - top.params)
     return top if is_held or top.value >= best.value + CLEARLY * objective.noise else None
+
+
+@np.errstate(all="ignore")
+def is_at_kink(objective: RegionObjective, top: Floats) -> bool:
+    """Whether the slope is far from zero just beside a maximum."""
+    beside = top * (1 + _OFF_KINK * is_free(objective, top))
+    return has_kinks(objective.formula) and chart_information(objective, beside) is None
 
 
 def has_kinks(formula: Formula) -> bool:
@@ -68,12 +75,23 @@ def _blurred(formula: Formula) -> Formula:
     return formula.rebuilt(factor)
 
 
+@np.errstate(all="ignore")
+def rounded_off(chart: FormulaObjective, point: Floats) -> FormulaObjective:
+    """The chart with kinks so slightly rounded that the height at `point` hardly changes."""
+    smooth = FormulaObjective(_blurred(chart.written), chart.region, chart.reported)
+    stages, height = list(map(smooth.softened, _BLURS)), chart.values(point[None])[0]
+    changes = np.abs([stage.values(point[None])[0] - height for stage in stages])
+    last = int((changes < _SLIGHT).argmax())
+    stages[last].softer = tuple(stages[max(0, last - _STAGES) : last])
+    return stages[last] if changes[last] < _SLIGHT else chart
+
+
 def _past_kinks(objective: RegionObjective, starts: Floats) -> Floats:
     """The best ends, highest first, of climbs on which the kinks are rounded off less and less.
 
     The starts join them at each stage, since the right blur to begin with depends on the data's units.
     """
-    smooth, points = FormulaObjective(_blurred(objective.penalised), objective.region), starts[:0]
+    smooth, points = FormulaObjective(_blurred(objective.written), objective.region), starts[:0]
     for blur in _BLURS:
         points = climb(smooth.softened(blur), np.vstack([points, starts]), most_steps=20).points
         points = points[np.argsort(-objective.values(points), kind="stable")[:_KEPT]]
