@@ -91,7 +91,7 @@ class SystemSearch:
         """After the first pass, do one piece at a time of whichever method can strengthen the status."""
         (pool, paths), count, work = self._first_pass, self._count, self._work
         del self._first_pass  # its paths refer to this search, so it would keep their memory in a cycle
-        schedule, proof = Schedule(work), Method(count.prove())
+        schedule, proof = Schedule(work), Method(count.prove(self._settings.effort))
         # The longer the coefficients, the better a root can hide from paths, so the more the count may cost.
         hiding = min(max(1, self._prepared.digits / TOLERANCES.short_digits) ** 2, 20)
         judged, status, going = None, Completeness.INCOMPLETE, True

@@ -13,7 +13,7 @@ from algestim.algebra.elimination.lifting import Lift
 from algestim.algebra.elimination.matrices import RowSpace, krylov_blocks, product
 from algestim.algebra.elimination.root_count import ModularRootCount
 from algestim.algebra.polynomial import expand
-from algestim.runtime.schedule import Budget, Method
+from algestim.runtime.schedule import Method
 from algestim.runtime.work import Work
 from benchmarks.systems import cyclic, katsura
 
@@ -95,11 +95,12 @@ def test_the_count_over_the_rationals(equations, total):
     assert count.proved_total == total
 
 
-def test_an_unfinished_basis_over_the_rationals_proves_nothing(monkeypatch):
-    monkeypatch.setattr(root_count, "Budget", lambda _: Budget(1e-4))
+def test_an_unfinished_basis_over_the_rationals_proves_nothing():
     count = counted(["x^3 - 7*y", "y^3 - 5*x", "x*y*(x + y) - 3*x - 11*y"])
-    Method(count.prove()).advance(1, Work())
+    Method(count.prove(effort=2e-3)).advance(1, Work())
     assert (count.total, count.proved_total) == (1, None)
+    Method(count.prove()).advance(1, Work())
+    assert count.proved_total == 1
 
 
 def test_matrices_past_the_limit_end_the_count(monkeypatch):

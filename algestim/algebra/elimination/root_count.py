@@ -91,7 +91,7 @@ class ModularRootCount(Method):
         """Whether `written` has every root, but for the simple ones if `simple_found` is all of them."""
         return self.counts is not None and not self._unwritten()
 
-    def prove(self) -> Paced[None]:
+    def prove(self, effort: float = 1) -> Paced[None]:
         """Count again over the rationals, once the modular basis has shown how large that job is.
 
         The leads of any members of the ideal bound the count, so it is enough to reach the modular leads.
@@ -101,7 +101,8 @@ class ModularRootCount(Method):
         yield (forecast := price(products=10 * self._terms**2, calls=4 * self._terms))
         whole, copies = _over_integers(self._polynomials)
         ring = fmpz_mpoly_ctx.get(("v", self._leads.shape[1]), "degrevlex")
-        wanted, budget = set(map(tuple, self._leads.tolist())), Budget(_OVERRUN * (FIRST_BUDGET + forecast))
+        wanted = set(map(tuple, self._leads.tolist()))
+        budget = Budget(effort * _OVERRUN * (FIRST_BUDGET + forecast))
         with contextlib.suppress(OverBudgetError):
             for stage in stages(list(map(ring.from_dict, whole)), budget):
                 if wanted <= stage.keys():

@@ -37,7 +37,7 @@ def bound_by(method: str, prover: Prover, budget: float, settings: Settings, wor
         if method == "one-unknown":
             return _by_factoring(prover, settings)
         if method == "groebner":
-            return _by_basis(prover, budget, work)
+            return _by_basis(prover, budget, settings.effort, work)
         if not (supports := _supports(prover.system, settings)):
             return 0
         monomials = MonomialBound(supports, np.random.default_rng(0))
@@ -76,13 +76,13 @@ def _by_factoring(prover: Prover, settings: Settings) -> int | None:
     return 0 if polynomial is system else degree_bound(polynomial[0], system.variables)
 
 
-def _by_basis(prover: Prover, budget: float, work: Work) -> int | None:
+def _by_basis(prover: Prover, budget: float, effort: float, work: Work) -> int | None:
     """Radicals as unknowns multiply the count by their degree. The modular basis only foretells the cost."""
     if not (polynomials := list(filter(None, prover.polynomials))):
         return None
     count = ModularRootCount(polynomials, 0)
     count.find_curves(budget, work)
-    Method(count.prove()).advance(budget, work)
+    Method(count.prove(effort)).advance(budget, work)
     return None if count.proved_total is None else count.proved_total // Radicals(prover.system).degree
 
 
