@@ -212,7 +212,9 @@ class Maximum(WaldResult):
         )
 
     def _covariance_of(self, slopes: Floats) -> Floats:
-        return self._information.covariance_of(slopes) if self._information else slopes @ slopes.T * 0
+        return (
+            self._information.covariance_of(slopes) if self._information else super()._covariance_of(slopes)
+        )
 
     def _chart(self) -> tuple[Objective, Floats] | None:
         return self.model.chart(self.values)

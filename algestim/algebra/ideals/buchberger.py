@@ -60,7 +60,9 @@ def reduced_basis(
     polynomials: Sequence[fmpz_mpoly], budget: Budget, known: Sequence[fmpz_mpoly] = ()
 ) -> list[fmpz_mpoly]:
     """The basis for `polynomials` and the reduced basis `known`: primitive, and sorted by leads."""
-    *_, members = known, *(stage.values() for stage in stages(polynomials, budget, known))
+    members = known
+    for stage in stages(polynomials, budget, known):
+        members = list(stage.values())
     basis: list[fmpz_mpoly] = []
     for member in members:  # a term can be divided only by a lower lead
         polynomial = Divisors(basis).remainder(member, budget)

@@ -138,18 +138,22 @@ class Statement:
     def directions(self, params: Floats) -> Floats:
         """The ways in which the parameters can move without leaving a side of the box, in columns."""
         point = self._point(params)
-        free = np.eye(len(point))[:, (point[:, None] != self.region.box.nearest).all(axis=1)]
-        return np.asarray(self._in_params(Information(np.zeros(0), free), point).directions)
+        return self._slopes(point)[:, (point[:, None] != self.region.box.nearest).all(axis=1)]
 
     def _in_params(self, information: Information, point: Floats) -> Information:
         if not self.reported:
             return information
+        change, along = self._slopes(point), information.directions
+        return Information(information.matrix, change if along is None else change @ along)
+
+    def _slopes(self, point: Floats) -> Floats:
+        """The derivative of each parameter in each coordinate."""
+        if not self.reported:
+            return np.eye(len(point))
         slopes = [
             part for formula in self.reported for part in expansion(formula, self.region.variables, 1)[1:]
         ]
-        change = self.region.compiler().program(slopes, intervals=False)(point[None]).reshape(-1, len(point))
-        along = information.directions
-        return Information(information.matrix, change if along is None else change @ along)
+        return self.region.compiler().program(slopes, intervals=False)(point[None]).reshape(-1, len(point))
 
     def chart(self, params: Floats) -> tuple[FormulaObjective, Floats]:
         """Walls inside the domain are penalties here, so that a climb may start on or beyond them."""
@@ -233,9 +237,6 @@ class Statement:
         if (pole := find_pole(self.objective, self._weighted, points, settings.seed)) is None:
             return None
         params = self.objective.params(pole.point[None])[0][self._kept]
-        change = np.asarray(
-            self._in_params(Information(np.zeros(0), np.eye(len(params))), pole.point).directions
-        )
         name, place = self.region.names[pole.axis], params[pole.axis]
         others = np.delete(self.region.names, pole.axis).tolist(), np.delete(params, pole.axis)
         held = f", for instance with {spell_point(*others, digits=3)}" if others[0] else ""
@@ -243,7 +244,7 @@ class Statement:
         return no_maximum(
             f"The likelihood grows without bound as {name} tends to {round(place, 12) + 0.0:.10g}{held}. "
             f"Keep the parameters away from there with `where`.{local}",
-            direction=named_direction(self.names, pole.way * change[:, pole.axis]),
+            direction=named_direction(self.names, pole.way * self._slopes(pole.point)[:, pole.axis]),
             rigour=Rigour.GAP,
         )
 

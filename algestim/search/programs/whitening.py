@@ -63,7 +63,7 @@ def whiten(
         triangle[len(free) :] = np.eye(len(members))[len(free) :]
         places, change = list(map(names.index, members)), np.triu(np.linalg.inv(triangle))
         to_coordinates[np.ix_(places, places)] = triangle
-        expression = _changed(expression, members, change, columns)
+        expression = _changed(expression, members, change, _origins(expression, columns))
         values |= {name: _combination(symbols(members), row) for name, row in zip(free, change, strict=False)}
     return Whitened(expression, values, to_coordinates if values else None)
 
@@ -107,7 +107,7 @@ def _triangle(design: Floats) -> Floats | None:
 
 
 def _changed(
-    expression: Expression, members: list[str], change: Floats, data: Mapping[str, Floats]
+    expression: Expression, members: list[str], change: Floats, origins: Mapping[str, fmpq]
 ) -> Expression:
     """Each new column stays in a bracket, so that its cancellation happens once, and not at each point."""
 
@@ -115,19 +115,27 @@ def _changed(
         whole = total(terms)
         slopes = [_slope(whole, name) for name in members]
         rest = Expression({m: c for m, c in whole.terms.items() if dict(m).keys().isdisjoint(members)})
-        columns = (_centred(_combination(slopes, column), data) for column in change.T)
+        columns = (_centred(_combination(slopes, column), origins) for column in change.T)
         return total([rest, *(symbol(_NEW + name) * new for name, new in zip(members, columns, strict=True))])
 
     (changed,) = fold([expression], symbol, constant, call, regrouped, real_power=power)
     return changed.substitute({_NEW + name: symbol(name) for name in members})
 
 
-def _centred(part: Expression, data: Mapping[str, Floats]) -> Expression:
-    """In powers of t − t₀ for each column t that is far from zero, so that large terms cancel exactly."""
-    for name in sorted(part.names.intersection(data)):
-        if np.ptp(data[name]) >= abs(middle := float(np.median(data[name]))) / 2:
-            continue
-        origin, terms = fmpq(*middle.as_integer_ratio()), []
+def _origins(expression: Expression, columns: Mapping[str, Floats]) -> dict[str, fmpq]:
+    """The median of each of its columns that is far from zero."""
+    middles = {name: float(np.median(columns[name])) for name in expression.names.intersection(columns)}
+    return {
+        name: fmpq(*middle.as_integer_ratio())
+        for name, middle in middles.items()
+        if np.ptp(columns[name]) < abs(middle) / 2
+    }
+
+
+def _centred(part: Expression, origins: Mapping[str, fmpq]) -> Expression:
+    """In powers of t − t₀ for each column t with an origin t₀, so that large terms cancel exactly."""
+    for name in sorted(part.names.intersection(origins)):
+        origin, terms = origins[name], []
         for monomial, coefficient in part.terms.items():
             rest = dict(monomial)
             degree = rest.pop(name) if rest.get(name, 0) > 0 else 0

@@ -35,14 +35,10 @@ _USUAL = 7  # the most by which a coordinate's logarithm differs from its median
 _DEPTH = 230  # factors of e by which floats come nearer to a pole at zero
 _BALL_DEPTH, _BITS = 2**60, 200  # and balls
 _PIECES, _ROUNDS, _HALVINGS = 8, 18, 70
-_OVERFLOW, _HUGE = (
-    1e300,
-    1e8,
-)  # log-likelihoods; a huge one is at a pole once rounding takes a hundredth of it
-_BESIDE, _WITHIN = (
-    1e-3,
-    1e-12,
-)  # shares of a coordinate: where a pole shows as a steep fall, and where it lies
+# Log-likelihoods; a huge one is at a pole once rounding takes a hundredth of it.
+_OVERFLOW, _HUGE = 1e300, 1e8
+# Shares of a coordinate: where a pole shows as a steep fall, and where it lies.
+_BESIDE, _WITHIN = 1e-3, 1e-12
 
 
 class Pole(NamedTuple):
